@@ -1,0 +1,1 @@
+"""The computations and file formats. Nothing here imports QGIS."""

@@ -1,0 +1,64 @@
+"""A decoded point cloud and its coordinate system."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Array
+from .store import Store
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A coordinate system: its WKT (empty for a local grid) and its units in metres."""
+
+    wkt: str = ""
+    horizontal_unit: float = 1.0
+    vertical_unit: float = 1.0
+
+    @property
+    def units(self) -> Array:
+        """Metres per unit of x, y and z."""
+        return np.array([self.horizontal_unit, self.horizontal_unit, self.vertical_unit])
+
+
+ALL_POINTS = "all points"
+GROUND_POINTS = "ground points (class 2), since the ground is classified"
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a cloud came from, for messages and reports.
+
+    `resolution` is the step in metres to which the file rounds coordinates, `selection` says in
+    words which of its points were used, and `sha256` identifies its bytes.
+    """
+
+    name: str
+    resolution: float = 0.0
+    selection: str = ALL_POINTS
+    sha256: str = ""
+
+
+@dataclass(frozen=True)
+class Cloud:
+    """Points in metres, in chunks of shape (3, n)."""
+
+    points: Store
+    reference: Reference
+    source: Source
+
+    def sample(self, count: int) -> Array:
+        """At most `count` points, shape (n, 3), in random order. The same cloud gives the same ones."""
+        total = self.points.count
+        rng = np.random.default_rng(0)
+        wanted = np.arange(total) if total <= count else np.unique(rng.integers(total, size=count))
+        picked, start = [], 0
+        for chunk in self.points.chunks:
+            xyz = self.points[chunk]
+            first, last = np.searchsorted(wanted, [start, start + xyz.shape[1]])
+            picked.append(xyz[:, wanted[first:last] - start].T)
+            start += xyz.shape[1]
+        return np.concatenate(picked)[rng.permutation(len(wanted))]

@@ -1,0 +1,9 @@
+"""The package's exceptions."""
+
+
+class SplineDeformError(Exception):
+    """A problem with the user's input. The message names the file and the cause."""
+
+
+class Cancelled(Exception):  # noqa: N818
+    """Raised by a progress callback to stop the work."""

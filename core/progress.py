@@ -1,0 +1,71 @@
+"""Progress, cancelling and the threads that share the work."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+#: Takes the share done (0 to 1) and the name of the current step. It raises `Cancelled` to stop.
+Callback = Callable[[float, str], None]
+
+#: More threads than this add memory and little speed, since numpy's small steps hold the GIL.
+MOST_THREADS = 8
+
+
+class Progress:
+    """One part of a job. Parts may advance in any order and from any thread."""
+
+    def __init__(self, callback: Callback | None = None) -> None:
+        self._callback = callback
+        self._done = 0.0
+        self._step = ""
+        self._lock = threading.Lock()
+
+    def __call__(self, done: float = 0.0, step: str = "") -> None:
+        """Report that at least `done` of this part is finished, and give a chance to cancel."""
+        self._advance(max(0.0, min(done, 1.0) - self._done), step)
+
+    def _advance(self, amount: float, step: str) -> None:
+        with self._lock:
+            self._done = min(1.0, self._done + amount)
+            self._step = step or self._step
+            if self._callback:
+                self._callback(self._done, self._step)
+
+    def split(self, *weights: float) -> list[Progress]:
+        """Divide this part in proportion to `weights`."""
+        return [self._part(weight / sum(weights)) for weight in weights]
+
+    def _part(self, share: float) -> Progress:
+        passed_on = 0.0
+
+        def pass_on(done: float, step: str) -> None:
+            nonlocal passed_on
+            amount, passed_on = share * (done - passed_on), done
+            self._advance(amount, step)
+
+        return Progress(pass_on)
+
+
+def in_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], progress: Progress | None = None, step: str = ""
+) -> Iterator[Result]:
+    """Yield `work(item)` in order, with only one unread result a thread in memory."""
+    threads = min(os.cpu_count() or 1, MOST_THREADS)
+    running: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        running.extend(pool.submit(work, item) for item in items[:threads])
+        for index in range(len(items)):
+            result = running.popleft().result()
+            if progress:
+                progress((index + 1) / len(items), step)
+            if index + threads < len(items):
+                running.append(pool.submit(work, items[index + threads]))
+            yield result

@@ -1,0 +1,1 @@
+"""Choosing a spline's complexity from the data."""

@@ -1,0 +1,163 @@
+"""The search for the best lattice of a height field, on per-cell sums alone."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from ..arrays import Array
+from ..progress import Progress
+from ..splines.solve import Fit, least_squares
+from ..splines.sums import CellSums
+from ..splines.surface import SplineSurface, surface_design
+from .criteria import Criterion, Evidence, model_weights
+
+Spans = tuple[int, int]
+
+#: Above this many control points the search only halves and doubles, and takes half-steps between.
+FINE_STEPS_UP_TO = 3000
+#: A periodic cubic needs this many spans for its functions not to meet themselves.
+FEWEST_PERIODIC_SPANS = 4
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One lattice that was tried."""
+
+    control_points: tuple[int, int]
+    supported: int
+    residual_sum: float
+    score: float
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The evidence for a lattice. `at_limit` says that the best one is the finest on offer along an axis."""
+
+    criterion: str
+    candidates: tuple[Candidate, ...]
+    at_limit: bool = False
+
+    @property
+    def best(self) -> Candidate:
+        return min(self.candidates, key=lambda each: each.score)
+
+    @property
+    def weights(self) -> Array:
+        return model_weights(np.array([each.score for each in self.candidates]))
+
+
+@dataclass(frozen=True)
+class PointAccess:
+    """For criteria that need the points: their (u, v) in chunks, and the noise of one."""
+
+    chunks: Callable[[], Iterable[tuple[Array, Array]]]
+    sigma: float
+
+
+class Search:
+    """Scores lattices on one set of sums, each once, and remembers the best."""
+
+    def __init__(
+        self, sums: CellSums, criterion: Criterion, points: PointAccess | None = None, progress: Progress | None = None
+    ) -> None:
+        self._sums, self._criterion, self._points = sums, criterion, points
+        self._progress = progress or Progress()
+        self._tried: dict[Spans, Candidate] = {}
+        self._best: tuple[Spans, Fit] | None = None
+
+    def score(self, spans: Spans) -> float:
+        """Fit the lattice with this many spans along u and v, and return its score."""
+        if spans not in self._tried:
+            bases = self._sums.grid.bases(spans)
+            start = self._best[1].surface if self._best else None
+            fit = least_squares(self._sums.normal_equations(bases), start, 1.0, self._progress)
+            score = self._criterion.score(self._evidence(fit))
+            self._tried[spans] = Candidate((bases[0].size, bases[1].size), fit.supported, fit.residual_sum, score)
+            if self._best is None or score < self._tried[self._best[0]].score:
+                self._best = spans, fit
+            self._progress(1 - 0.9 ** len(self._tried))
+        return self._tried[spans].score
+
+    def _evidence(self, fit: Fit) -> Evidence:
+        points = self._points
+        if points is None:
+            return Evidence(fit.residual_sum, self._sums.count, fit.supported)
+
+        def designs() -> Iterable[sparse.csr_matrix]:
+            for u, v in points.chunks():
+                self._progress()
+                yield surface_design(fit.surface.bases, u, v)
+
+        return Evidence(fit.residual_sum, self._sums.count, fit.supported, designs=designs, sigma=points.sigma)
+
+    def explore(self) -> None:
+        """Double a square lattice up to one span a cell, then walk downhill from the best.
+
+        All doublings are tried, since a ribbed surface gains nothing until the spans resolve its ribs.
+        """
+        grid = self._sums.grid
+        ladders = _ladder(1, grid.shape[0]), _ladder(FEWEST_PERIODIC_SPANS if grid.periodic else 1, grid.shape[1])
+
+        def nearest(wanted: Iterable[float]) -> Spans:
+            u, v = (min(rungs, key=lambda rung: abs(math.log(rung / goal))) for rungs, goal in zip(ladders, wanted))
+            return u, v
+
+        self.score((ladders[0][0], ladders[1][0]))
+        for halvings in range(math.ceil(math.log2(max(grid.shape))), -1, -1):
+            spans = nearest(cells / 2**halvings for cells in grid.shape)
+            if spans[0] * spans[1] < self._sums.count / 2:
+                self.score(spans)
+        centre = None
+        while centre != self.best_spans:
+            centre = self.best_spans
+            if centre[0] * centre[1] > FINE_STEPS_UP_TO:
+                moves = [(f, g) for factor in (2 / 3, 3 / 2) for f, g in ((factor, 1), (1, factor))]
+                neighbours = [nearest((centre[0] * f, centre[1] * g)) for f, g in moves]
+            else:
+                neighbours = _neighbours(centre, ladders)
+            for spans in neighbours:
+                if spans[0] * spans[1] < self._sums.count / 2:
+                    self.score(spans)
+
+    @property
+    def best_spans(self) -> Spans:
+        return min(self._tried, key=lambda spans: self._tried[spans].score)
+
+    @property
+    def selection(self) -> Selection:
+        """The scores of all lattices that were tried."""
+        finest = any(count == cells for count, cells in zip(self.best_spans, self._sums.grid.shape))
+        candidates = tuple(self._tried[each] for each in sorted(self._tried))
+        return Selection(self._criterion.name, candidates, finest and len(candidates) > 1)
+
+    def surface(self) -> SplineSurface:
+        """The best surface, solved to full precision."""
+        equations = self._sums.normal_equations(self._sums.grid.bases(self.best_spans))
+        return least_squares(equations, self._best[1].surface if self._best else None, progress=self._progress).surface
+
+
+def _ladder(fewest: int, most: int) -> list[int]:
+    """Span counts: every one up to 12, then four to each doubling, and the most."""
+    coarse = (step * 2**power for power in range(1, most.bit_length()) for step in (7, 8, 10, 12))
+    rungs = {*range(1, 13), *coarse}
+    return sorted({rung for rung in rungs if fewest <= rung and (rung <= 12 or rung < 0.9 * most) and rung < most} | {most})
+
+
+def _neighbours(centre: Spans, ladders: tuple[list[int], list[int]]) -> list[Spans]:
+    """Lattices a rung away along both axes, and two rungs, half or double along one."""
+    near, far = [], []
+    for count, rungs in zip(centre, ladders):
+        at = rungs.index(count)
+        near.append(rungs[max(at - 1, 0) : at + 2])
+        far.append([*rungs[max(at - 2, 0) : at + 3], *(each for each in (count // 2, 2 * count) if each in rungs)])
+    return [
+        *itertools.product(near[0], near[1]),
+        *((count, centre[1]) for count in far[0]),
+        *((centre[0], count) for count in far[1]),
+    ]

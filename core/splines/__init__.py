@@ -1,0 +1,1 @@
+"""B-spline bases, curves and surfaces, per-cell sums and their solvers."""

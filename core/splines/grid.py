@@ -1,0 +1,109 @@
+"""Regular grids of cells over (u, v)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ..arrays import Array
+from .basis import Basis
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Cells indexed [along u, along v]. A periodic grid closes on itself along v."""
+
+    origin: tuple[float, float]
+    step: tuple[float, float]
+    shape: tuple[int, int]
+    periodic: bool = False
+
+    @property
+    def size(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        return self.step[0] * self.shape[0], self.step[1] * self.shape[1]
+
+    @property
+    def modes(self) -> tuple[str, str]:
+        """How `scipy.ndimage` filters continue the grid: with zeros, or round the seam."""
+        return "constant", "wrap" if self.periodic else "constant"
+
+    def divided(self, shape: tuple[int, int]) -> Grid:
+        """The same rectangle in another number of cells."""
+        return Grid(self.origin, (self.extent[0] / shape[0], self.extent[1] / shape[1]), shape, self.periodic)
+
+    def about(self, cells: float) -> Grid:
+        """The same rectangle in about this many nearly square cells."""
+        side = np.sqrt(self.extent[0] * self.extent[1] / max(cells, 1))
+        return self.divided((max(1, round(self.extent[0] / side)), max(1, round(self.extent[1] / side))))
+
+    def centres(self, axis: int) -> Array:
+        return self.origin[axis] + (np.arange(self.shape[axis]) + 0.5) * self.step[axis]
+
+    def edges(self, axis: int) -> Array:
+        return self.origin[axis] + np.arange(self.shape[axis] + 1) * self.step[axis]
+
+    def contains(self, u: Array, v: Array) -> Array:
+        (u0, v0), (length, width) = self.origin, self.extent
+        slack = 1e-9 * max(length, width)
+        inside = (u >= u0 - slack) & (u <= u0 + length + slack)
+        return inside & np.isfinite(v) if self.periodic else inside & (v >= v0 - slack) & (v <= v0 + width + slack)
+
+    def locate(self, x: Array, axis: int) -> tuple[Array, Array]:
+        """The nearest cell along one axis, and the place within it, from 0 to 1."""
+        position = (x - self.origin[axis]) * (1 / self.step[axis])
+        if axis == 1 and self.periodic:
+            position -= self.shape[1] * np.floor(position / self.shape[1])
+        index = position.astype(np.intp)
+        np.clip(index, 0, self.shape[axis] - 1, out=index)
+        position -= index
+        return index, position
+
+    def cell(self, u: Array, v: Array) -> Array:
+        """The flat index of the nearest cell."""
+        return self.locate(u, 0)[0] * self.shape[1] + self.locate(v, 1)[0]
+
+    def bases(self, spans: tuple[int, int], *, clamped: bool = True) -> tuple[Basis, Basis]:
+        """Cubic bases with knots on the cell edges nearest to even spacing."""
+
+        def along(axis: int) -> Basis:
+            edges = np.rint(np.linspace(0, self.shape[axis], spans[axis] + 1)).astype(int)
+            return Basis.on(self.edges(axis)[edges], periodic=self.periodic and axis == 1, clamped=clamped)
+
+        return along(0), along(1)
+
+    def window_sum(self, values: Array, size: int) -> Array:
+        """The sum over the `size` x `size` cells around each cell, for an array at any resolution."""
+        values = values if values.dtype.kind == "f" else values.astype(np.float32)
+        return ndimage.uniform_filter(values, size, mode=self.modes) * size**2
+
+    def grown(self, mask: Array, cells: int) -> Array:
+        """`mask`, widened by this many cells on every side."""
+        return ndimage.maximum_filter(mask, 2 * cells + 1, mode=self.modes)
+
+
+def pooled(values: Array, size: int = 2) -> Array:
+    """Sums over blocks of `size` x `size` cells. Blocks at the far edges may be incomplete."""
+    for _ in range(2):
+        total = values[::size].astype(np.result_type(values, np.int32) if values.dtype.kind != "f" else values.dtype)
+        for start in range(1, size):
+            part = values[start::size]
+            total[: len(part)] += part
+        values = total.T
+    return values
+
+
+def spread(values: Array, size: int, shape: tuple[int, ...]) -> Array:
+    """The reverse of `pooled`: each block's value in all of its cells."""
+    return values.repeat(size, axis=0)[: shape[0]].repeat(size, axis=1)[:, : shape[1]]
+
+
+def ratio(numerator: Array, denominator: Array) -> Array:
+    """The quotient, and 0 where the denominator is not positive."""
+    result = np.zeros(np.broadcast(numerator, denominator).shape, np.result_type(numerator, denominator, np.float32))
+    return np.divide(numerator, denominator, out=result, where=denominator > 0)

@@ -1,0 +1,127 @@
+"""Least-squares height fields from normal equations, with holes bridged."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from ..arrays import Array
+from ..progress import Progress
+from .banded import Cholesky, band_order
+from .basis import Basis
+from .sums import NormalEquations
+from .surface import SplineSurface
+
+#: A control point with fewer points than this to a span is tied to its neighbours.
+ENOUGH_POINTS = 4.0
+#: The weight of such a tie where there are no points, in units of one point's weight.
+TIE = 0.05
+#: Lattices that cost more operations than this to factor are solved by conjugate gradients.
+DIRECT_OPERATIONS = 5e8
+MOST_ITERATIONS = 150
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A fitted height field, its weighted residual sum, and how many control points the data support."""
+
+    surface: SplineSurface
+    residual_sum: float
+    supported: int
+
+
+def least_squares(
+    equations: NormalEquations,
+    start: SplineSurface | None = None,
+    tolerance: float = 1e-6,
+    progress: Progress | None = None,
+) -> Fit:
+    """Solve for the control points. Where every one has data, this is plain least squares.
+
+    Large lattices are iterated from `start` until a step lowers the residual sum by less than
+    `tolerance` times the variance of one point for each thousand control points.
+    """
+    bases = equations.bases
+    shape = bases[0].size, bases[1].size
+    weight = equations.matrix @ np.ones(len(equations.right))
+    unit = weight.sum() / equations.count
+    points = weight.reshape(shape) / unit
+    per_span = points / np.outer(*(basis.integrals * basis.spans / basis.length for basis in bases))
+    lack = np.clip(1 - per_span / ENOUGH_POINTS, 0, 1)
+    ties = unit * (TIE * bending(bases, lack) + sparse.diags(1e-10 * lack.ravel()))
+    place, width = band_order(bases)
+    if len(place) * width**2 <= DIRECT_OPERATIONS:
+        # The trace of a ridge keeps the factor positive where many points share a few positions.
+        ridge = sparse.diags(1e-13 * equations.matrix.diagonal())
+        flat = Cholesky.of(equations.matrix + ties + ridge, place).solve(equations.right)
+    else:
+        guess = np.zeros(shape) if start is None else start.on_grid(bases[0].greville, bases[1].greville)
+        flat = _conjugate_gradients(equations, ties.tocsr(), guess.ravel(), 1 - lack, tolerance, progress or Progress())
+    supported = round(float(np.minimum(per_span, 1).sum()))
+    return Fit(SplineSurface(bases, flat.reshape(shape)), equations.residual_sum(flat), supported)
+
+
+def bending(bases: tuple[Basis, Basis], weight: Array) -> sparse.csr_matrix:
+    """The thin-plate sum of squared second differences, weighted by the control points that each joins."""
+    total = sparse.csr_matrix((weight.size, weight.size))
+    for orders, count in (((2, 0), 1), ((1, 1), 2), ((0, 2), 1)):
+        along_u, along_v = (basis.differences(order) for basis, order in zip(bases, orders))
+        touch_u, touch_v = (abs(each).sign() / (order + 1) for each, order in zip((along_u, along_v), orders))
+        strength = touch_u @ (touch_v @ weight.T).T
+        rows, columns = np.nonzero(strength)
+        if len(rows):
+            differences = _row_products(along_u[rows], along_v[columns])
+            total = total + differences.T @ sparse.diags(count * strength[rows, columns]) @ differences
+    return total.tocsr()
+
+
+def _row_products(first: sparse.csr_matrix, second: sparse.csr_matrix) -> sparse.csr_matrix:
+    """The Kronecker product of each pair of rows, for matrices with equally many entries in each row."""
+    count, width = first.shape[0], second.shape[1]
+    columns = first.indices.reshape(count, -1, 1) * width + second.indices.reshape(count, 1, -1)
+    values = first.data.reshape(count, -1, 1) * second.data.reshape(count, 1, -1)
+    pointers = np.arange(count + 1) * (values.size // count)
+    return sparse.csr_matrix((values.ravel(), columns.ravel(), pointers), (count, first.shape[1] * width))
+
+
+def _conjugate_gradients(
+    equations: NormalEquations, ties: sparse.csr_matrix, guess: Array, firm: Array, tolerance: float, progress: Progress
+) -> Array:
+    """Preconditioned by the normal matrix of evenly spread points, which splits into one factor an axis."""
+    factors = []
+    for basis in equations.bases:
+        gram = basis.gram()
+        unit = sparse.diags(gram.diagonal() ** -0.5)
+        factors.append(splu((unit @ gram @ unit).tocsc(), permc_spec="NATURAL"))
+    diagonal = (equations.matrix.diagonal() + ties.diagonal()).reshape(firm.shape)
+    stiff = equations.matrix.diagonal().reshape(firm.shape) / diagonal
+    coupled = firm * stiff**8
+    scale, alone = coupled / np.sqrt(diagonal), (1 - coupled**2) / diagonal
+
+    def precondition(flat: Array) -> Array:
+        residual = flat.reshape(firm.shape)
+        return (scale * factors[1].solve(factors[0].solve(scale * residual).T).T + alone * residual).ravel()
+
+    solution = guess.copy()
+    residual = equations.right - equations.matrix @ solution - ties @ solution
+    remaining = equations.residual_sum(solution) + float(solution @ (ties @ solution))
+    direction = precondition(residual)
+    size = float(residual @ direction)
+    for _ in range(MOST_ITERATIONS):
+        progress()
+        if size <= 0:
+            break
+        product = equations.matrix @ direction + ties @ direction
+        step = size / float(direction @ product)
+        solution += step * direction
+        residual -= step * product
+        remaining -= step * size
+        if step * size < tolerance * len(guess) / 1000 * max(remaining, 1e-14 * equations.squares) / equations.count:
+            break
+        scaled = precondition(residual)
+        size, previous = float(residual @ scaled), size
+        direction = scaled + size / previous * direction
+    return solution

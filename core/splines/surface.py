@@ -1,0 +1,95 @@
+"""Tensor-product B-spline surfaces."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from ..arrays import Array
+from .basis import Basis, rows_to_matrix
+
+#: Points evaluated at a time, so that the intermediate arrays stay in the processor's cache.
+BATCH = 32_768
+
+
+def surface_design(bases: tuple[Basis, Basis], u: Array, v: Array) -> sparse.csr_matrix:
+    """The design matrix, shape (points, n * m), with control point (i, j) in column i * m + j."""
+    return _products(bases, bases[0].values(u), bases[1].values(v))
+
+
+def _products(bases: tuple[Basis, Basis], first: tuple[Array, Array], second: tuple[Array, Array]) -> sparse.csr_matrix:
+    (rows, along_u), (columns, along_v) = first, second
+    shape = len(rows), rows.shape[1] * columns.shape[1]
+    members = rows.astype(np.int32)[:, :, None] * np.int32(bases[1].size) + columns.astype(np.int32)[:, None, :]
+    values = along_u[:, :, None] * along_v[:, None, :]
+    return rows_to_matrix(members.reshape(shape), values.reshape(shape), bases[0].size * bases[1].size)
+
+
+@dataclass(frozen=True, eq=False)
+class SplineSurface:
+    """A height field, with `control_points` of shape (n, m), or a surface in space, with (n, m, 3)."""
+
+    bases: tuple[Basis, Basis]
+    control_points: Array
+
+    @property
+    def knot_spacing(self) -> tuple[float, float]:
+        """The mean length of a span along u and v."""
+        return self.bases[0].length / self.bases[0].spans, self.bases[1].length / self.bases[1].spans
+
+    def __call__(self, u: Array, v: Array) -> Array:
+        """Values at scattered parameters, shape (points,) or (points, 3)."""
+        u, v = np.asarray(u, dtype=float), np.asarray(v, dtype=float)
+        if self.control_points.ndim == 2 and len(u) > self.control_points.size / 4:
+            return self._heights(u, v)
+        return self.derivatives(u, v, [(0, 0)])[0]
+
+    def derivatives(self, u: Array, v: Array, orders: Sequence[tuple[int, int]]) -> list[Array]:
+        """One array like that of a call for each pair of derivative orders along u and v."""
+        flat = self.control_points.reshape(-1, *self.control_points.shape[2:])
+        results = [np.empty((len(u), *flat.shape[1:])) for _ in orders]
+        for start in range(0, len(u), BATCH):
+            at = slice(start, start + BATCH)
+            along_u = {order: self.bases[0].values(u[at], order) for order in {each[0] for each in orders}}
+            along_v = {order: self.bases[1].values(v[at], order) for order in {each[1] for each in orders}}
+            for result, order in zip(results, orders):
+                result[at] = _products(self.bases, along_u[order[0]], along_v[order[1]]) @ flat
+        return results
+
+    def on_grid(self, u: Array, v: Array, derivative: tuple[int, int] = (0, 0)) -> Array:
+        """Values or derivatives at every pair of `u` and `v`, shape (len(u), len(v)[, 3])."""
+        values = self.control_points
+        for basis, x, order in zip(self.bases, (u, v), derivative):
+            flat = basis.design(x, order) @ values.reshape(basis.size, -1)
+            values = flat.reshape(len(x), *values.shape[1:]).swapaxes(0, 1)
+        return np.ascontiguousarray(values)
+
+    def _heights(self, u: Array, v: Array) -> Array:
+        """Many heights, from the polynomials of the patches in the rows that `u` reaches."""
+        along_u, along_v = self.bases
+        first, last = 0, along_u.spans - 1
+        if not along_u.periodic:
+            first, last = along_u.locate(np.array([u.min(), u.max()]))[0]
+        spans = np.arange(first, last + 1)
+        rows = np.einsum("sfp,sfm->psm", along_u.pieces[spans], self.control_points[along_u.members(spans)])
+        members = along_v.members(np.arange(along_v.spans))
+        patches = np.zeros((len(rows), along_v.degree + 1, len(spans), along_v.spans))
+        for function, member in enumerate(members.T):
+            patches += rows[:, None, :, member] * along_v.pieces[:, function].T[:, None, :]
+        patches = patches.reshape(*patches.shape[:2], -1)
+        heights = np.zeros(len(u))
+        for start in range(0, len(u), BATCH):
+            at = slice(start, start + BATCH)
+            (row, s), (column, t) = along_u.locate(u[at]), along_v.locate(v[at])
+            patch, total = (row - first) * along_v.spans + column, heights[at]
+            for powers in patches[::-1]:
+                inner = powers[-1].take(patch)
+                for coefficients in powers[-2::-1]:
+                    inner *= t
+                    inner += coefficients.take(patch)
+                total *= s
+                total += inner
+        return heights

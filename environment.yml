@@ -1,0 +1,27 @@
+# The development environment: real QGIS and everything that the tests and checks need.
+name: splinedeform
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - qgis=3.44
+  - sqlite>=3.46  # an older one shadows the library that QGIS was built against
+  - numpy
+  - scipy
+  - laspy
+  - lazrs-python
+  - pyproj
+  - matplotlib-base
+  - jinja2
+  - rasterio
+  - pyogrio
+  - shapely
+  - tqdm
+  - dask-core
+  - distributed
+  - pytest
+  - ruff
+  - mypy
+  - python-build
+  - setuptools>=77
+  - pip
