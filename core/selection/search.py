@@ -146,7 +146,9 @@ def _ladder(fewest: int, most: int) -> list[int]:
     """Span counts: every one up to 12, then four to each doubling, and the most."""
     coarse = (step * 2**power for power in range(1, most.bit_length()) for step in (7, 8, 10, 12))
     rungs = {*range(1, 13), *coarse}
-    return sorted({rung for rung in rungs if fewest <= rung and (rung <= 12 or rung < 0.9 * most) and rung < most} | {most})
+    return sorted(
+        {rung for rung in rungs if fewest <= rung and (rung <= 12 or rung < 0.9 * most) and rung < most} | {most}
+    )
 
 
 def _neighbours(centre: Spans, ladders: tuple[list[int], list[int]]) -> list[Spans]:

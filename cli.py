@@ -1,0 +1,124 @@
+"""The command line."""
+
+from __future__ import annotations
+
+import argparse
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from .core import verbs
+from .core.demo import demo
+from .core.errors import Cancelled, SplineDeformError
+from .core.options import OPTIONS, Option
+from .core.report.summaries import summarize
+from .core.report.verdicts import verdict
+from .core.version import VERSION
+
+#: For each command: its function, what it does, its inputs, and the file to point the user to.
+COMMANDS: dict[str, tuple[Any, str, dict[str, str], str]] = {
+    "demo": (demo, "make two simulated scans and compare them", {}, "report.html"),
+    "compare": (
+        verbs.compare,
+        "map the deformation between two scans",
+        {"earlier": "the earlier point cloud", "later": "the later point cloud"},
+        "report.html",
+    ),
+    "parameterize": (
+        verbs.parameterize,
+        "fit the frame that all epochs share",
+        {"cloud": "a point cloud"},
+        "frame.npz",
+    ),
+    "fit": (verbs.fit, "fit a B-spline surface to one scan", {"cloud": "a point cloud"}, "report.html"),
+    "difference": (
+        verbs.difference,
+        "map the deformation between two fitted surfaces",
+        {"earlier": "the earlier surface.npz", "later": "the later surface.npz, on the same frame"},
+        "report.html",
+    ),
+}
+_ARGUMENTS: dict[str, dict[str, Any]] = {
+    "choice": {},
+    "frame": {"metavar": "auto|horizontal|plane|freeform|tube|FILE"},
+    "point": {"nargs": 3, "type": float, "metavar": ("X", "Y", "Z")},
+    "classes": {"metavar": "2,6|all"},
+    "polygons": {"metavar": "FILE"},
+    "stable": {"metavar": "FILE|auto"},
+    "crs": {"metavar": "EPSG:CODE"},
+    "lattice": {"nargs": 2, "type": int, "metavar": ("N", "M")},
+    "length": {"type": float, "metavar": "METRES"},
+    "flag": {"action": "store_true"},
+}
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="splinedeform", description="Deformation maps from repeat laser scans.")
+    parser.add_argument("--version", action="version", version=f"splinedeform {VERSION}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (_, purpose, inputs, _) in COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+        for argument, text in inputs.items():
+            command.add_argument(argument, metavar=argument.upper(), help=text)
+        command.add_argument("--out", required=True, type=Path, metavar="DIR", help="the folder for the results")
+        for option in OPTIONS.get(name, ()):
+            _add(command, option)
+    commands.choices["parameterize"].add_argument(
+        "--write-cloud", action="store_true", help="also write the points with u, v and offset, as parameterized.laz"
+    )
+    return parser
+
+
+def _add(command: argparse.ArgumentParser, option: Option) -> None:
+    choices = {"choices": option.choices} if option.kind == "choice" else {}
+    flag, text = f"--{option.name.replace('_', '-')}", option.help.replace("%", "%%")
+    command.add_argument(flag, default=option.default, help=text, **_ARGUMENTS[option.kind], **choices)
+
+
+class _Bar:
+    """A progress bar on a terminal. It turns Ctrl-C into a cancel that reaches every thread."""
+
+    def __init__(self) -> None:
+        self._bar = tqdm(
+            total=100, bar_format="{percentage:3.0f}% |{bar:30}| {elapsed} {desc}", disable=None, leave=False
+        )
+        self._interrupted = False
+
+    def __enter__(self) -> _Bar:
+        self._handlers = {each: signal.signal(each, self._interrupt) for each in (signal.SIGINT, signal.SIGTERM)}
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.close()
+        for each, handler in self._handlers.items():
+            signal.signal(each, handler)
+
+    def _interrupt(self, *_: object) -> None:
+        self._interrupted = True
+
+    def __call__(self, done: float, step: str) -> None:
+        if self._interrupted:
+            raise Cancelled
+        self._bar.set_description_str(step, refresh=False)
+        self._bar.update(100 * done - self._bar.n)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    values = vars(build_parser().parse_args(arguments))
+    verb, _, _, main_file = COMMANDS[values.pop("command")]
+    try:
+        with _Bar() as bar:
+            result = verb(**values, progress=bar)
+    except SplineDeformError as error:
+        print(f"splinedeform: {error}", file=sys.stderr)
+        return 1
+    except Cancelled:
+        print("splinedeform: cancelled; no result was written.", file=sys.stderr)
+        return 130
+    lines = [*verdict(summarize(result)), f"Wrote {(values['out'] / main_file).resolve()}"]
+    print("\n".join(lines).encode(sys.stdout.encoding or "utf-8", "replace").decode(sys.stdout.encoding or "utf-8"))
+    return 0

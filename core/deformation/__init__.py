@@ -1,0 +1,1 @@
+"""Epochs, their differences, and what can be said about them."""

@@ -1,0 +1,231 @@
+"""The comparison of two epochs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Array
+from ..cloud import ALL_POINTS, GROUND_POINTS
+from ..errors import SplineDeformError
+from ..frames.frame import Frame
+from ..geodata import Features, Points, Raster, multipolygon_wkb
+from ..progress import Progress
+from ..selection.criteria import Criterion
+from .datum import Datum, datum_error, stable_majority
+from .epoch import Surface
+from .field import Field, estimate_field
+from .maps import Map, map_grid
+from .observations import FEWEST_CELLS, Observations, observe
+from .rigid import RigidFit, RigidModel
+from .significance import Z95, congruency, smallest_detectable, states
+from .zones import Limits, Zone, find_zones, outline
+
+
+@dataclass(frozen=True, eq=False)
+class DatumRequest:
+    """`stable` marks cells of the frame, or is None for the robust majority. `origin` names it in reports."""
+
+    origin: str
+    stable: Array | None
+    align: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """What moved between two epochs.
+
+    `deformation` and `lod95` are in metres over the cells of `frame.grid`, with NaN where nothing was
+    measured. `rigid` is the shift and tilt that best explain the deformation, and `distortion` the rest.
+    `datum_variance` is the part of each cell's variance that all cells share.
+    """
+
+    earlier: Surface
+    later: Surface
+    observations: Observations
+    field: Field
+    deformation: Array
+    lod95: Array
+    distortion: Array
+    rigid: RigidFit
+    datum: Datum | None
+    registration_error: float
+    datum_variance: Array
+    p_value: float
+    detectable: list[tuple[float, float]]
+    limits: Limits
+    map: Map
+
+    @property
+    def frame(self) -> Frame:
+        return self.earlier.frame
+
+    @property
+    def moved(self) -> bool:
+        """The verdict of the global test, at the 5 % level."""
+        return self.p_value < 0.05
+
+    @cached_property
+    def significant(self) -> Array:
+        return states(self.deformation, self.lod95)
+
+    @cached_property
+    def bands(self) -> dict[str, Array]:
+        """`deformation`, `lod95` and `significant` over the output's cells."""
+        value, lod95 = self.map.resampled(self.deformation), self.map.resampled(self.lod95)
+        return {"deformation": value, "lod95": lod95, "significant": states(value, lod95)}
+
+    @cached_property
+    def raster(self) -> Raster:
+        return self.map.raster(self.bands)
+
+    @property
+    def points(self) -> Points:
+        return self.map.points(self.bands)
+
+    @cached_property
+    def zones(self) -> list[Zone]:
+        return find_zones(self)
+
+    @cached_property
+    def zone_outlines(self) -> list[list[list[Array]]]:
+        """For each zone, its polygons in the raster's coordinates."""
+        polygons = (outline(zone, self.frame.grid) for zone in self.zones)
+        return [[[self.map.coordinates(*ring.T) for ring in rings] for rings in each] for each in polygons]
+
+    @cached_property
+    def zone_table(self) -> dict[str, Array]:
+        """One row for each zone. x, y and z place its peak, in the input's coordinates."""
+        zones, grid = self.zones, self.frame.grid
+        row, column = np.divmod(np.array([each.peak_cell for each in zones], dtype=int), grid.shape[1])
+        u, v = grid.centres(0)[row], grid.centres(1)[column]
+        world = self.frame.place(u, v, self.earlier.spline(u, v)) / self.frame.reference.units[:, None]
+        numbers = {"area_m2": "area", "peak_m": "peak", "peak_lod95_m": "peak_lod95", "mean_m": "mean"}
+        numbers |= {"volume_m3": "volume", "volume_lod95_m3": "volume_lod95"}
+        return {
+            "zone": np.arange(1, len(zones) + 1, dtype=np.int32),
+            "direction": np.array([each.direction for each in zones], dtype=str),
+            **{
+                name: np.array([getattr(each, field) for each in zones], dtype=float) for name, field in numbers.items()
+            },
+            "limit_reached": np.array([self.limits.reached(each.peak) for each in zones], dtype=str),
+            **dict(zip("xyzuv", (*world, u, v))),
+        }
+
+    @property
+    def zone_features(self) -> Features:
+        return Features(
+            "MultiPolygon", [multipolygon_wkb(each) for each in self.zone_outlines], self.zone_table, self.map.wkt
+        )
+
+    def volume(self, cells: Array) -> tuple[float, float]:
+        """The net volume over measured cells, given as flat indices, and the half-width of its 95 % interval."""
+        if not len(cells):
+            return 0.0, 0.0
+        areas, weight, value, own, shared = (
+            each.take(cells).astype(float)
+            for each in (
+                self.frame.cell_areas,
+                self.observations.weight,
+                self.deformation,
+                self.field.variance,
+                self.datum_variance,
+            )
+        )
+        # A volume counts all cells alike, so it is less precise than their weighted mean.
+        even = np.count_nonzero(weight) / np.mean(weight[weight > 0] ** -0.5) ** 2 if weight.any() else np.float64(0)
+        variance = min(float(self.field.noise.of_mean(even, len(cells))), float(np.mean(np.sqrt(own)) ** 2))
+        return float(areas @ value), float(Z95 * np.sqrt(variance + shared.mean()) * areas.sum())
+
+
+def require_comparable(earlier: Surface, later: Surface) -> None:
+    names = f"{earlier.source.name} and {later.source.name}"
+    if earlier.frame.identity != later.frame.identity:
+        raise SplineDeformError(
+            f"{names} were fitted on different frames. Fit the later cloud again, with the earlier surface's "
+            "file as its frame (--frame EARLIER.npz)."
+        )
+    if {earlier.source.selection, later.source.selection} == {ALL_POINTS, GROUND_POINTS}:
+        raise SplineDeformError(
+            f"Of {names}, one was fitted to its classified ground and the other to all points, which would show "
+            "plants as change. Fit both with the same classes (--classes all)."
+        )
+
+
+def compare_surfaces(
+    earlier: Surface,
+    later: Surface,
+    criterion: Criterion,
+    cell_size: float | None,
+    registration_error: float,
+    request: DatumRequest | None,
+    limits: Limits,
+    progress: Progress,
+) -> Comparison:
+    """Difference two surfaces on one frame. `registration_error` is a standard deviation in metres."""
+    pairing, estimating, judging = progress.split(1, 6, 1)
+    require_comparable(earlier, later)
+    grid = map_grid(earlier.frame, cell_size)
+    pairing(0, "Differencing the cells")
+    observations = observe(earlier, later)
+    pairing(0.5)
+    measured = observations.measured
+    model = RigidModel.of(earlier, later, measured)
+    pairing(1)
+    shared = np.full(measured.shape, registration_error**2, dtype=np.float32)
+
+    stable = alignment = datum = None
+    if request:
+        stable = stable_majority(observations, model) if request.stable is None else request.stable & measured
+        if np.count_nonzero(observations.weight[stable]) < FEWEST_CELLS:
+            raise SplineDeformError(
+                f"The stable area ({request.origin}) covers almost nothing that was scanned both times."
+            )
+        if request.align:
+            alignment = model.fit(observations, stable)
+            observations = observations.minus(model.effect(alignment))
+            shared += model.variance(alignment)
+
+    field = estimate_field(observations, criterion, estimating)
+    judging(0, "Testing")
+    if request and stable is not None:
+        there = field.value[stable]
+        error = datum_error(there, (field.variance + shared)[stable])
+        shared += np.float32(error**2)
+        share = np.count_nonzero(stable) / np.count_nonzero(measured)
+        datum = Datum(
+            request.origin,
+            stable,
+            share,
+            float(there.mean(dtype=float)),
+            float(there.std(dtype=float)),
+            error,
+            alignment,
+        )
+
+    deformation = np.where(measured, field.value, np.nan).astype(np.float32)
+    lod95 = np.where(measured, Z95 * np.sqrt(field.variance + shared), np.nan).astype(np.float32)
+    rigid = model.fit(observations, measured)
+    judging(0.5)
+    typical = float(shared[measured].mean(dtype=float))
+    comparison = Comparison(
+        earlier,
+        later,
+        observations,
+        field,
+        deformation,
+        lod95,
+        deformation - model.effect(rigid),
+        rigid,
+        datum,
+        registration_error,
+        shared,
+        congruency(observations, field.noise, typical),
+        smallest_detectable(observations, field.noise, typical),
+        limits,
+        Map(earlier, grid),
+    )
+    judging(1)
+    return comparison

@@ -1,0 +1,78 @@
+"""The datum check: what an area that is known not to move says about the errors of the whole map."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ..arrays import Array
+from ..splines.grid import pooled, ratio, spread
+from .observations import Observations
+from .rigid import RigidFit, RigidModel, observable
+
+BLOCKS = 1500
+TRIALS = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Datum:
+    """The stable area and what was found on it, in metres.
+
+    `bias` and `spread` are the mean and standard deviation of the map there, after the `alignment`
+    if one was removed. `error` is the standard deviation that was added to every cell's own.
+    """
+
+    origin: str
+    stable: Array
+    share: float
+    bias: float
+    spread: float
+    error: float
+    alignment: RigidFit | None
+
+
+def stable_majority(observations: Observations, model: RigidModel) -> Array:
+    """The cells that move as one rigid body with most of the surface, by least median of squares."""
+    grid, weight = observations.grid, observations.weight
+    side = max(1, round(math.sqrt(np.count_nonzero(observations.measured) / BLOCKS)))
+    total = pooled(weight, side).astype(float)
+    filled = total > 0
+    value, *columns = (
+        pooled(weight * each, side)[filled] / total[filled]
+        for each in (observations.value, *np.moveaxis(model.responses, 2, 0))
+    )
+    design = np.column_stack(columns)
+    design = design[:, observable(design.T @ design / len(design))]
+    root = np.sqrt(np.minimum(total[filled] / np.median(total[filled]), 1))
+    design, value = design * root[:, None], value * root
+
+    subsets = np.random.default_rng(0).integers(len(value), size=(TRIALS, design.shape[1] + 2))
+    trials = (np.linalg.pinv(design[subsets]) @ value[subsets, None])[:, :, 0]
+    residual = value - design @ trials[np.median(np.abs(value - trials @ design.T), axis=1).argmin()]
+    kept = np.abs(residual) <= np.median(np.abs(residual))
+    for _ in range(8):
+        residual = value - design @ np.linalg.lstsq(design[kept], value[kept], rcond=None)[0]
+        scale = np.median(np.abs(residual[kept])) / 0.6745
+        kept = np.abs(residual) <= max(3.5 * scale, np.median(np.abs(residual)))
+
+    # Movement fades out at its rim, so a moving region also takes the blocks around it.
+    moving = np.zeros(total.shape, dtype=bool)
+    moving[filled] = ~kept
+    region = ratio(grid.window_sum(moving, 3), grid.window_sum(filled, 3)) > 0.6
+    widened = moving | ndimage.maximum_filter(region, 5, mode=grid.modes)
+    moving = widened if np.count_nonzero(filled & ~widened) > 0.25 * len(value) else moving
+    return spread(~moving, side, grid.shape) & observations.measured
+
+
+def datum_error(value: Array, variance: Array) -> float:
+    """The standard deviation to add so that the intervals hold zero on stable cells.
+
+    It is at least the bias there, and enough to bring 95 % of those cells within their interval.
+    """
+    step = max(1, len(value) // 100_000)
+    value, variance = value[::step].astype(float), variance[::step].astype(float)
+    needed = float(np.quantile(value**2 / 1.96**2 - variance, 0.95))
+    return math.sqrt(max(needed, float(np.mean(value)) ** 2, float(np.mean(value**2) - np.mean(variance))))

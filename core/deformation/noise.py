@@ -1,0 +1,204 @@
+"""The noise of a difference: an uncorrelated part, and exponentially correlated parts.
+
+The model is fitted to the variance of second differences of window means, at every window size
+and in four directions. Second differences hardly see smooth movement, and window means show weak
+correlation over long distances, which a plain variogram misses although it rules the error of a
+smooth fit. Lengths are in cells.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy.optimize import nnls
+
+from ..arrays import Array
+from .observations import Observations
+from .windows import Windows, windows
+
+DIRECTIONS = ((1, 0), (0, 1), (1, 1), (1, -1))
+#: Differences needed for a variance, counted without overlap.
+FEWEST_DIFFERENCES = 24
+MOST_DIFFERENCES = 60_000
+MOST_PARTS = 3
+#: The drop in chi-square that earns a round part its place, and an elongated one.
+ROUND_GAIN, ELONGATED_GAIN = 9.0, 18.0
+#: How closely real noise can be expected to follow any model.
+MODEL_ERROR = 0.03
+
+
+@dataclass(frozen=True)
+class Part:
+    """Noise with covariance sill * exp(-distance / length), where the length depends on direction.
+
+    It is `along` at `angle` radians from the u axis, and `across` at right angles to that.
+    """
+
+    along: float
+    across: float
+    angle: float
+    sill: float = 1.0
+
+    def correlation(self, du: Array, dv: Array) -> Array:
+        cos, sin = math.cos(self.angle), math.sin(self.angle)
+        return np.exp(-np.hypot((du * cos + dv * sin) / self.along, (dv * cos - du * sin) / self.across))
+
+
+@dataclass(frozen=True)
+class Variogram:
+    """Second-difference variances by window size and direction, relative to uncorrelated noise."""
+
+    size: tuple[int, ...] = ()
+    direction: tuple[int, ...] = ()
+    observed: tuple[float, ...] = ()
+    modelled: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class NoiseModel:
+    """A cell's uncorrelated variance is `nugget` over its weight; `parts` are shared with its neighbours."""
+
+    nugget: float = 1.0
+    parts: tuple[Part, ...] = ()
+    variogram: Variogram = Variogram()
+
+    def correlated(self, cells: Array | float) -> Array:
+        """The variance that the correlated parts give the mean of a square of this many cells."""
+        variance = sum(
+            (part.sill * _square_variances(part.along, part.across, part.angle) for part in self.parts), 0 * _SIDES
+        )
+        if not self.parts:
+            return np.zeros_like(cells, dtype=float)
+        return np.exp(np.interp(np.log(np.maximum(cells, 1)), 2 * np.log(_SIDES), np.log(variance)))
+
+    def of_mean(self, weight: Array | np.floating, cells: Array | float) -> Array:
+        """The whole variance of a weighted mean with this total weight; infinite without weight."""
+        with np.errstate(divide="ignore"):
+            return self.nugget / weight + self.correlated(cells)
+
+
+def estimate_noise(observations: Observations, largest: float = math.inf) -> NoiseModel:
+    """Fit the model to windows of up to `largest` cells across, adding parts while the data ask for them."""
+    rows = [
+        (each.size, index, *statistic)
+        for each in windows(observations, int(min(largest, max(observations.grid.shape) / 4)))
+        for index, direction in enumerate(DIRECTIONS)
+        if (statistic := _second_differences(each, direction))
+    ]
+    if not rows:
+        return NoiseModel()
+    size, direction, observed, precision, count = (np.array(each) for each in zip(*rows))
+    shapes = _shapes(int(size.max()), max(observations.grid.shape))
+    table = np.array([[_responses(shape, each)[index] for each, index in zip(size, direction)] for shape in shapes])
+    table *= precision
+    error = np.sqrt(4 / count + MODEL_ERROR**2)  # twice 2 / count, since the directions share their windows
+
+    def fitted(chosen: list[int]) -> tuple[float, Array, Array]:
+        design = np.column_stack([np.ones(len(observed)), *table[chosen]])
+        norms, modelled = np.linalg.norm(design, axis=0), observed
+        for _ in range(3):
+            # Movement can only add variance, so a value far above the model loses its say.
+            scale = error * np.where(observed > modelled, np.sqrt(observed * modelled), modelled)
+            scale = scale * np.sqrt(1 + np.maximum(np.log(observed / modelled) / error, 0) ** 2 / 9)
+            amounts = nnls(design / norms / scale[:, None], observed / scale)[0] / norms
+            modelled = np.maximum(design @ amounts, 1e-6 * observed.min())
+        misfit = np.log(observed / modelled) / error
+        cost = np.sum(np.where(misfit > 0, 9 * np.log1p(misfit**2 / 9), misfit**2))
+        charge = sum(ROUND_GAIN if shapes[each].along == shapes[each].across else ELONGATED_GAIN for each in chosen)
+        return float(cost + charge), amounts, modelled
+
+    def best_addition(chosen: list[int]) -> list[int]:
+        return min(([*chosen, each] for each in range(len(shapes))), key=lambda trial: fitted(trial)[0])
+
+    chosen: list[int] = []
+    while len(chosen) < MOST_PARTS and fitted(chosen)[0] > ROUND_GAIN * (len(chosen) + 1) + len(observed) / 4:
+        trial = best_addition(chosen)
+        for _ in chosen:
+            trial = best_addition(trial[1:])
+        if fitted(trial)[0] >= fitted(chosen)[0]:
+            break
+        chosen = trial
+    _, amounts, modelled = fitted(chosen)
+    parts = tuple(
+        Part(shapes[each].along, shapes[each].across, shapes[each].angle, float(sill))
+        for each, sill in zip(chosen, amounts[1:])
+        if sill > 0
+    )
+    variogram = Variogram(*(tuple(each.tolist()) for each in (size, direction, observed, modelled)))
+    return NoiseModel(max(float(amounts[0]), 0.1), parts, variogram)
+
+
+def _second_differences(each: Windows, direction: tuple[int, int]) -> tuple[float, float, float] | None:
+    """Their variance over that of uncorrelated noise, their mean weight, and how many are independent."""
+    lag = each.size // each.stride
+    skip = max(1, int(math.sqrt(each.mean.size / MOST_DIFFERENCES)))
+    reach = [abs(step) * lag for step in direction]
+    if any(2 * far >= length for far, length in zip(reach, each.mean.shape)):
+        return None
+    places = [
+        tuple(
+            slice(far + k * step * lag, length - far + k * step * lag, skip)
+            for far, step, length in zip(reach, direction, each.mean.shape)
+        )
+        for k in (-1, 0, 1)
+    ]
+    valid = np.all([(each.weight[at] > 0) & (each.cells[at] >= 0.6 * each.size**2) for at in places], axis=0)
+    count = valid.sum() * min(1.0, 1.5 * (skip / lag) ** 2)
+    if count < FEWEST_DIFFERENCES:
+        return None
+    means, variances = (
+        [each.mean[at][valid] for at in places],
+        [1 / each.weight[at][valid].astype(float) for at in places],
+    )
+    white = variances[0] + 4 * variances[1] + variances[2]
+    squares = (means[0] - 2 * means[1] + means[2]) ** 2 / white
+    variance = float(np.quantile(squares, 0.3)) / 0.1485
+    for _ in range(6):  # a mean that leaves out what is beyond three standard deviations
+        variance = float(np.mean(squares[squares <= 9 * variance])) / 0.9733
+    return max(variance, 1e-6), float(np.mean(6 / white)), float(count)
+
+
+@cache
+def _shapes(largest: int, extent: int) -> list[Part]:
+    """The parts on offer. Longer correlation than the largest window's half cannot be told from movement."""
+    powers = range(-2, int(2 * math.log2(largest)) - 1)
+    shapes = [Part(2 ** (power / 2), 2 ** (power / 2), 0.0) for power in powers]
+    for across in (2 ** (power / 2) for power in powers if power % 2 == 0):
+        for along in (across * stretch for stretch in (3, 9, 27, 81) if across * stretch <= extent / 4):
+            shapes += [Part(along, across, eighth * math.pi / 8) for eighth in range(8)]
+    return shapes
+
+
+@cache
+def _waves() -> tuple[Array, Array]:
+    """Wave vectors that stand for the spectrum of exp(-distance), and the share of variance of each."""
+    edges = np.geomspace(1e-4, 1e3, 701)
+    angles = np.pi * (np.arange(700) * (math.sqrt(5) - 1) / 2 % 1)
+    radii = np.sqrt(edges[1:] * edges[:-1])
+    return radii * np.array([np.cos(angles), np.sin(angles)]), -np.diff(1 / np.sqrt(1 + edges**2))
+
+
+def _window_spectrum(along: float, across: float, angle: float, size: float) -> tuple[Array, Array, Array]:
+    """The phase of each wave across a window along u and v, and the variance it leaves in the window's mean."""
+    (first, second), shares = _waves()
+    cos, sin = math.cos(angle), math.sin(angle)
+    u, v = size * (first / along * cos - second / across * sin), size * (first / along * sin + second / across * cos)
+    return u, v, shares * (np.sinc(u / (2 * np.pi)) * np.sinc(v / (2 * np.pi))) ** 2
+
+
+@cache
+def _responses(shape: Part, size: int) -> list[float]:
+    """A sixth of the variance of the second differences that a part of unit sill gives, by direction."""
+    u, v, variance = _window_spectrum(shape.along, shape.across, shape.angle, size)
+    return [float(variance @ (2 - 2 * np.cos(du * u + dv * v)) ** 2) / 6 for du, dv in DIRECTIONS]
+
+
+_SIDES = 2.0 ** np.arange(0, 13, 0.5)
+
+
+@cache
+def _square_variances(along: float, across: float, angle: float) -> Array:
+    return np.array([_window_spectrum(along, across, angle, side)[2].sum() for side in _SIDES])

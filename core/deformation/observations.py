@@ -1,0 +1,148 @@
+"""The raw difference of two epochs in every cell, with the shape taken out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import SplineDeformError
+from ..progress import in_threads
+from ..splines.grid import Grid, pooled, ratio, spread
+from .epoch import Surface
+
+#: Cells across the window in which the noise is taken to be uniform.
+WINDOW = 13
+FEWEST_CELLS = 8
+#: No point is taken to be more precise than this, in metres.
+LEAST_NOISE = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """Later minus earlier for each cell, and its weight: one over its uncorrelated variance.
+
+    The weight is 0 where a cell lacks points of one epoch. Such a cell may still be `measured`,
+    that is, in a gap of neither.
+    """
+
+    grid: Grid
+    value: Array
+    weight: Array
+    measured: Array
+
+    def minus(self, model: Array) -> Observations:
+        return replace(self, value=(self.value - model).astype(np.float32))
+
+    def without(self, cells: Array) -> Observations:
+        return replace(self, weight=np.where(cells, 0, self.weight), measured=self.measured & ~cells)
+
+    def clipped(self, reach: float, correlated: float = 0.0) -> Observations:
+        """Values cut back to `reach` standard deviations, so that no single cell decides anything."""
+        limit = reach * np.sqrt(ratio(np.float32(1), self.weight) + np.float32(correlated))
+        return replace(self, value=np.clip(self.value, -limit, limit))
+
+
+def observe(earlier: Surface, later: Surface) -> Observations:
+    """Subtract the epochs cell by cell.
+
+    The two epochs hit different spots of a cell, so each cell mean is first referred to the mean of
+    the two splines. That removes slope and roughness, and leaves none of the splines' own noise.
+    """
+    grid, first, second = earlier.frame.grid, earlier.cells, later.cells
+    measured = first.covered & second.covered
+    before, after = in_threads(lambda pair: _above_common_shape(*pair), [(earlier, later), (later, earlier)])
+    counts = first.count * measured, second.count * measured
+    value, pairs = _paired(counts, (before, after))
+    if np.count_nonzero(pairs) < FEWEST_CELLS:
+        raise SplineDeformError(
+            f"{earlier.source.name} and {later.source.name} do not overlap: almost no part was scanned both times. "
+            "Check that both scans show the same object in the same coordinate system."
+        )
+    rounding = (earlier.source.resolution**2 + later.source.resolution**2) / 24
+    freedom = np.maximum(first.count - 1, 0) + np.maximum(second.count - 1, 0)
+    variance = _point_variance(first.scatter + second.scatter, freedom, grid)
+    weight = pairs / np.maximum(variance, max(rounding, LEAST_NOISE**2))
+    weight /= _local_excess(value, weight, grid)
+    weight = np.minimum(weight, pairs / max(rounding, LEAST_NOISE**2))
+    return Observations(grid, value, weight.astype(np.float32), measured)
+
+
+def _above_common_shape(own: Surface, other: Surface) -> Array:
+    grid, cells = own.frame.grid, own.cells
+    result = cells.residual.copy()
+    for start in range(0, grid.shape[0], rows := max(1, 250_000 // grid.shape[1])):
+        row, column = np.nonzero(cells.count[start : start + rows])
+        if len(row):
+            row += start
+            u = grid.origin[0] + (row + cells.s[row, column]) * grid.step[0]
+            v = grid.origin[1] + (column + cells.t[row, column]) * grid.step[1]
+            result[row, column] += (own.spline(u, v) - other.spline(u, v)) / 2
+    return result
+
+
+def _paired(counts: tuple[Array, Array], means: tuple[Array, Array]) -> tuple[Array, Array]:
+    """Differences and n1 n2 / (n1 + n2). Where points are too sparse to share cells, blocks of cells are paired."""
+    pairs = ratio(counts[0] * counts[1], counts[0] + counts[1])
+    value = np.where(pairs > 0, means[1] - means[0], 0)
+    totals, sums, size = list(counts), [count * mean for count, mean in zip(counts, means)], 1
+    taken, places = pairs > 0, None
+    while size < 16:
+        totals, sums = [pooled(each) for each in totals], [pooled(each) for each in sums]
+        taken, size = pooled(taken) > 0, 2 * size
+        new = ~taken & (totals[0] > 0) & (totals[1] > 0)
+        if new.any():
+            places = counts[0] + counts[1] > 0 if places is None else places
+            row, column = np.nonzero(spread(new, size, value.shape) & places)
+            block, pick = np.unique(row // size * new.shape[1] + column // size, return_index=True)
+            n1, n2 = (each.ravel()[block] for each in totals)
+            value[row[pick], column[pick]] = sums[1].ravel()[block] / n2 - sums[0].ravel()[block] / n1
+            pairs[row[pick], column[pick]] = n1 * n2 / (n1 + n2)
+            taken |= new
+    return value, pairs
+
+
+def _point_variance(scatter: Array, freedom: Array, grid: Grid) -> Array:
+    """Each cell's own scatter, drawn towards that around it as far as the cells are alike."""
+    own = ratio(scatter, freedom)
+    if not np.any(own > 0):
+        return np.ones_like(own)
+    overall = np.median(own[own > 0])
+    counted = np.minimum(freedom, 12)
+    around = (grid.window_sum(own * counted, WINDOW) + 4 * overall) / (grid.window_sum(counted, WINDOW) + 4)
+    around = np.maximum(around, 1e-4 * overall)
+    around = (grid.window_sum(np.minimum(own, 5 * around) * counted, WINDOW) + 4 * overall) / (
+        grid.window_sum(counted, WINDOW) + 4
+    )
+    around = np.maximum(around, 1e-4 * overall)
+    some = freedom >= 2
+    if not some.any():
+        return around
+    # The spread of own / around is 2 / freedom if all cells are alike; more shows real differences.
+    unlike = np.mean(np.minimum(own[some] / around[some] - 1, 8) ** 2) - np.mean(2 / freedom[some])
+    trust = np.clip(2 / max(unlike, 1e-3), 4, 30)
+    return (scatter + trust * around) / (freedom + trust)
+
+
+def _local_excess(value: Array, weight: Array, grid: Grid) -> Array:
+    """How much more neighbouring differences disagree than their weights expect, region by region."""
+    squares, counted = np.zeros_like(value), np.zeros_like(value)
+    variance = np.where(weight > 0, ratio(1.0, weight), np.inf).astype(np.float32)
+    for x, spread_of, total, number in (
+        (value, variance, squares, counted),
+        (value.T, variance.T, squares.T, counted.T),
+    ):
+        expected = spread_of[:-2] + 4 * spread_of[1:-1] + spread_of[2:]
+        total[1:-1] += (x[:-2] - 2 * x[1:-1] + x[2:]) ** 2 / expected
+        number[1:-1] += np.isfinite(expected)
+    if np.count_nonzero(counted) < FEWEST_CELLS:
+        return np.ones_like(value)
+    own = ratio(squares, counted)
+    overall = max(float(np.median(own[counted > 0])) / 0.6, 1e-12)
+    excess = np.full_like(value, overall)
+    number = grid.window_sum(counted, WINDOW) + 30
+    for _ in range(2):
+        excess = (grid.window_sum(np.minimum(own, 7 * excess) * counted, WINDOW) + 30 * overall) / number
+        overall = max(float(np.mean(excess[counted > 0])), 1e-12)
+    return np.maximum(excess, 1e-3 * overall)

@@ -1,0 +1,157 @@
+"""The part of a change that a shift and a tilt of the whole object explain."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+from ..frames.plane import UP, PlaneBase, dot, principal_axes, tilt, unit
+from .epoch import Surface
+from .observations import Observations
+
+#: A motion is observable if at least this share of it shows along the normal, beyond what others explain.
+LEAST_RESPONSE = 0.05
+#: The uncertainty comes from how far so many patches of the area disagree.
+PATCHES = 36
+
+
+@dataclass(frozen=True)
+class Motion:
+    """A shift in metres along `axis`, or a rotation in radians about it. Unobservable, it has no `value`."""
+
+    name: str
+    axis: tuple[float, float, float]
+    value: float | None
+    lod95: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class RigidFit:
+    """Three shifts and three rotations about the world point `centre`."""
+
+    centre: Array
+    motions: tuple[Motion, ...]
+    amounts: Array
+    covariance: Array
+
+
+@dataclass(frozen=True, eq=False)
+class RigidModel:
+    """What each of six motions does to the offset of each cell, shape (rows, columns, 6).
+
+    Rotations are scaled by `levers`, so that a unit of any motion moves the surface by about a metre.
+    """
+
+    responses: Array
+    centre: Array
+    axes: Array
+    names: tuple[str, ...]
+    levers: Array
+
+    @classmethod
+    def of(cls, earlier: Surface, later: Surface, measured: Array) -> RigidModel:
+        """The true slopes count, so that relief makes a shift along the surface visible."""
+        frame, grid = earlier.frame, earlier.frame.grid
+        row, column = (each[:: max(1, len(each) // 5000)] for each in np.nonzero(measured))
+        points, _, _, normals = frame.base.geometry(grid.centres(0)[row], grid.centres(1)[column])
+        centre = points.mean(axis=0)
+        axes, names = _axes(points, normals, frame.ground, grid.periodic)
+        levers = np.array([np.sqrt(np.mean(np.sum(np.cross(axis, points - centre) ** 2, axis=1))) for axis in axes])
+        levers = np.concatenate([np.ones(3), np.maximum(levers, frame.cell)])
+        u, v = grid.centres(0), grid.centres(1)
+
+        def responses(rows: slice, base: tuple[Array, Array, Array, Array]) -> Array:
+            point, along_u, along_v, normal = base
+            offset, slope_u, slope_v = (
+                (earlier.spline.on_grid(u[rows], v, order) + later.spline.on_grid(u[rows], v, order)) / 2
+                for order in ((0, 0), (1, 0), (0, 1))
+            )
+            uu, uv, vv = dot(along_u, along_u), dot(along_u, along_v), dot(along_v, along_v)
+            area = np.maximum(uu * vv - uv**2, 1e-6)
+            by_u, by_v = (vv * slope_u - uv * slope_v) / area, (uu * slope_v - uv * slope_u) / area
+            facing = normal - by_u[..., None] * along_u - by_v[..., None] * along_v
+            turning = np.cross(point + offset[..., None] * normal - centre, facing)
+            return np.concatenate([facing @ axes.T, turning @ (axes.T / levers[3:])], axis=2).astype(np.float32)
+
+        return cls(frame.over_grid(grid, responses), frame.origin + centre, axes, names, levers)
+
+    def fit(self, observations: Observations, area: Array) -> RigidFit:
+        """Least squares on the cells of `area`, leaving out the motions that they cannot show."""
+        used = area & (observations.weight > 0)
+        row, column = np.nonzero(used)
+        # Capped weights spread the fit evenly over the area, since errors here are not independent.
+        weight = observations.weight[used]
+        root = np.sqrt(np.minimum(weight / np.median(weight), 1))
+        terms = np.column_stack([self.responses[used], observations.value[used]]) * root[:, None]
+        patch = _patches(row, column)
+        parts = (terms[patch == each].astype(float) for each in range(patch.max() + 1))
+        products = np.array([part.T @ part for part in parts])
+        total = products.sum(axis=0)
+        seen = observable(total[:6, :6] / np.sum(root**2, dtype=float))
+        square = np.ix_(seen, seen)
+        amounts, covariance = np.zeros(6), np.zeros((6, 6))
+        amounts[seen] = np.linalg.solve(total[square], total[seen, 6])
+        others = [total - each for each in products]
+        jackknife = (
+            np.array([np.linalg.lstsq(each[square], each[seen, 6], rcond=None)[0] for each in others]) - amounts[seen]
+        )
+        covariance[square] = jackknife.T @ jackknife
+        values, bars = amounts / self.levers, 1.96 * np.sqrt(np.diag(covariance)) / self.levers
+        motions = tuple(
+            Motion(
+                name,
+                tuple(self.axes[k % 3].tolist()),
+                *((float(values[k]), float(bars[k])) if k in seen else (None, None)),
+            )
+            for k, name in enumerate(self.names)
+        )
+        return RigidFit(self.centre, motions, amounts, covariance)
+
+    def effect(self, fit: RigidFit) -> Array:
+        """The change that the fitted motion gives each cell."""
+        return self.responses @ fit.amounts.astype(np.float32)
+
+    def variance(self, fit: RigidFit) -> Array:
+        """The variance of that change, which grows away from the area that it was fitted on."""
+        return np.maximum(dot(self.responses @ fit.covariance.astype(np.float32), self.responses), 0)
+
+
+def observable(products: Array) -> list[int]:
+    """The motions that can be told apart, from the mean products of their responses. Shifts are preferred."""
+    remaining, seen = products.copy(), []
+    for group in ([0, 1, 2], [3, 4, 5]):
+        for _ in group:
+            best = max(group, key=lambda k: remaining[k, k])
+            if remaining[best, best] >= LEAST_RESPONSE**2:
+                seen.append(best)
+                remaining -= np.outer(remaining[best], remaining[best]) / remaining[best, best]
+    return sorted(seen)
+
+
+def _patches(row: Array, column: Array) -> Array:
+    """Numbers of squares that divide the cells into about `PATCHES` groups."""
+    side = max(1, int(np.sqrt(len(row) / PATCHES)))
+    while True:
+        square = (row - row.min()) // side * (np.ptp(column) // side + 1) + (column - column.min()) // side
+        filled = np.bincount(square) > 0
+        if filled.sum() <= 2 * PATCHES:
+            return (np.cumsum(filled) - 1).astype(np.uint8)[square]
+        side = int(1.3 * side) + 1
+
+
+def _axes(points: Array, normals: Array, ground: bool, closed: bool) -> tuple[Array, tuple[str, ...]]:
+    """Three axes that suit the object, and the names of the shifts along them and the rotations about them."""
+    mean = normals.mean(axis=0)
+    if closed or np.linalg.norm(mean) < 0.3:
+        along = principal_axes(np.concatenate([normals, -normals]))[2]
+        along = along * np.sign(along @ [1, 0.2, 5] or 1)
+        across = unit(np.cross(UP if abs(along[2]) < 0.9 else np.array([0.0, 1.0, 0.0]), along))
+        axes = np.array([along, across, np.cross(along, across)])
+        words = ("the axis", "the horizontal cross axis", "the other cross axis")
+    elif ground and tilt(unit(mean)) <= 5:
+        axes, words = np.eye(3), ("east", "north", "the vertical")
+    else:
+        axes, words = PlaneBase.facing(unit(mean)).axes, ("the strike", "the line of steepest ascent", "the normal")
+    return axes, (*(f"shift along {each}" for each in words), *(f"rotation about {each}" for each in words))

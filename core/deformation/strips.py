@@ -1,0 +1,162 @@
+"""An epoch's points sorted into strips across the frame, each small enough to be cleaned on its own."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from ..arrays import Array
+from ..cloud import Cloud
+from ..errors import SplineDeformError
+from ..frames.checks import require_one_layer
+from ..frames.frame import Frame
+from ..frames.sheet import LAYER_POINTS, POINTS_A_BLOCK, Band, Layers, occupied_share, pilot_fit
+from ..progress import Progress, in_threads
+from ..splines.grid import Grid
+from ..splines.sums import CellSums
+from ..splines.surface import SplineSurface
+from ..store import Store
+from .solid import solid_patches
+
+
+POINTS_A_STRIP = 200_000
+PILOT_POINTS = 150_000
+FEWEST_POINTS = 30
+#: Points further from the earlier surface than this share of its diagonal belong to something else.
+FARTHEST = 1.0
+
+
+#: A block that scatters more than this many times the usual loses weight in the shape.
+ROUGHEST = 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """The points on the sheet, in strips, and their sums. `inside` points were in the frame, with `sigma` of noise."""
+
+    points: Store
+    sums: CellSums
+    inside: int
+    repeated: int
+    sigma: float
+
+
+@dataclass(frozen=True, eq=False)
+class Strips:
+    """Points as (u, v, offset), in strips of whole rows of blocks, with a robust first fit."""
+
+    store: Store
+    grid: Grid
+    blocks: Grid
+    pilot: SplineSurface
+    sigma: float
+    occupied: float
+    resolution: float
+
+    @classmethod
+    def of(cls, cloud: Cloud, frame: Frame, progress: Progress) -> Strips:
+        piloting, sorting = progress.split(1, 2)
+        piloting(0, "Fitting a first surface")
+        total, name, resolution = cloud.points.count, cloud.source.name, cloud.source.resolution
+        drawn = cloud.sample(PILOT_POINTS)
+        sample = _inside(frame, drawn.T)
+        if sample.shape[1] < FEWEST_POINTS:
+            raise SplineDeformError(
+                f"{name} does not overlap the area of the frame (the earlier scan). "
+                "Check that both scans show the same object in the same coordinate system."
+            )
+        require_one_layer(frame.domain, sample, resolution, name)
+        pilot, kept = pilot_fit(frame.domain, sample, resolution, piloting)
+        sigma = max(float(np.std((sample[2] - pilot(*sample[:2]))[kept])), 1e-9)
+        occupied = occupied_share(frame.domain, *sample[:2])
+
+        grid, inside = frame.grid, total * sample.shape[1] / len(drawn)
+        side = max(2, round(math.sqrt(POINTS_A_BLOCK * occupied * grid.size / inside)))
+        shape = math.ceil(grid.shape[0] / side), math.ceil(grid.shape[1] / side)
+        across = grid.extent[1] / shape[1] if grid.periodic else side * frame.cell
+        blocks = Grid(grid.origin, (side * frame.cell, across), shape, grid.periodic)
+        share = np.bincount(blocks.locate(sample[0], 0)[0], minlength=shape[0]) / sample.shape[1]
+        strip_of_row = ((np.cumsum(share) - share) * math.ceil(inside / POINTS_A_STRIP)).astype(np.uint16)
+
+        def sorted_chunk(chunk: int) -> list[Array]:
+            points = _inside(frame, cloud.points[chunk])
+            strip = strip_of_row.take(grid.locate(points[0], 0)[0] // side)
+            return np.split(
+                points.take(np.argsort(strip, kind="stable"), axis=1), np.cumsum(np.bincount(strip)), axis=1
+            )
+
+        store = Store()
+        for pieces in in_threads(sorted_chunk, cloud.points.chunks, sorting, "Projecting the points"):
+            for strip, piece in enumerate(pieces):
+                store.append(strip, piece)
+        return cls(store, grid, blocks, pilot, sigma, occupied, resolution)
+
+    def on_sheet(self, grid: Grid, progress: Progress) -> Sheet:
+        """Leave out clutter and repeated points, and sum the rest in the cells of `grid`."""
+        layering, sifting = progress.split(1, 2)
+        layers = self._layers(layering)
+        band = Band.around(layers, self.blocks, self.resolution)
+        roughest = ROUGHEST * float(np.median(band.sigma[layers.count > 0]))
+        kept_points, repeated = Store(), []
+
+        def sifted(strip: int) -> CellSums:
+            stored = self.store[strip]
+            points = _distinct(stored)
+            repeated.append(stored.shape[1] - points.shape[1])
+            block, residual = self._placed(points)
+            kept = band.holds(block, residual)
+            if np.count_nonzero(~kept) >= LAYER_POINTS:
+                kept |= solid_patches(self.grid, points, kept, band.sigma.take(block))
+            if not kept.all():
+                points, block, residual = points.compress(kept, axis=1), block[kept], residual[kept]
+            kept_points.append(strip, points)
+            return CellSums.of(grid, points[0], points[1], points[2], _weights(block, residual, roughest))
+
+        sums = CellSums.total(grid, in_threads(sifted, self.store.chunks, sifting, "Rejecting clutter"))
+        return Sheet(kept_points, sums, self.store.count, sum(repeated), self.sigma)
+
+    def _placed(self, points: Array) -> tuple[Array, Array]:
+        u, v, offset = points
+        side = round(self.blocks.step[0] / self.grid.step[0])
+        block = self.grid.locate(u, 0)[0] // side * self.blocks.shape[1] + self.blocks.locate(v, 1)[0]
+        return block, offset - self.pilot(u, v)
+
+    def _layers(self, progress: Progress) -> Layers:
+        def layered(strip: int) -> tuple[int, Layers]:
+            block, residual = self._placed(_distinct(self.store[strip]))
+            first = int(block.min())
+            return first, Layers.of(block - first, residual, int(block.max()) + 1 - first)
+
+        fields = np.zeros((4, self.blocks.size), dtype=np.float32)
+        for first, part in in_threads(layered, self.store.chunks, progress, "Finding the surface"):
+            fields[:, first : first + len(part.count)] += part.count, part.level, part.scale, part.members
+        return Layers(*fields)
+
+
+def _weights(block: Array, residual: Array, roughest: float) -> Array:
+    """1, except in overhangs and thickets, which no height field follows and which would make the spline ring."""
+    block = block - block.min(initial=np.iinfo(np.intp).max)
+    count = np.maximum(np.bincount(block), 1)
+    variance = np.bincount(block, residual**2) / count - (np.bincount(block, residual) / count) ** 2
+    return (roughest**2 / np.maximum(variance, roughest**2)).take(block)
+
+
+def _inside(frame: Frame, xyz: Array) -> Array:
+    points = frame.project(xyz)
+    inside = frame.domain.contains(*points[:2]) & (np.abs(points[2]) <= FARTHEST * math.hypot(*frame.domain.extent))
+    return points if inside.all() else points.compress(inside, axis=1)
+
+
+def _distinct(points: Array) -> Array:
+    """Each point once: a copy is no new measurement, and would make the noise look smaller."""
+    key = points[0] + np.e * points[1] + np.pi * points[2]
+    if np.diff(np.sort(key)).all():
+        return points
+    order = np.argsort(key)
+    ordered = points.take(order, axis=1)
+    copies = order[1:][np.all(ordered[:, 1:] == ordered[:, :-1], axis=0)]
+    return np.delete(points, copies, axis=1)

@@ -1,0 +1,68 @@
+"""Weighted means of the observations in half-overlapping square windows of every size."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Array
+from ..splines.grid import pooled, ratio, spread
+from .observations import Observations
+
+if TYPE_CHECKING:
+    from .noise import NoiseModel
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """Windows of `size` x `size` cells, one starting at every `stride`-th cell.
+
+    `weight` is one over the uncorrelated variance of `mean`, and `cells` counts the measured cells.
+    """
+
+    size: int
+    mean: Array
+    weight: Array
+    cells: Array
+
+    @property
+    def stride(self) -> int:
+        return max(1, self.size // 2)
+
+    def exceeding(self, noise: NoiseModel, score: float) -> Array:
+        """The windows whose mean is more than `score` standard deviations from zero."""
+        chosen = self.mean**2 * self.weight > score**2 * noise.nugget
+        chosen[chosen] = self.mean[chosen] ** 2 > score**2 * noise.of_mean(self.weight[chosen], self.cells[chosen])
+        return chosen
+
+    def footprint(self, chosen: Array, shape: tuple[int, ...]) -> Array:
+        """The cells that lie in any of the chosen windows."""
+        if self.size > 1:
+            chosen = chosen.copy()
+            chosen[1:] |= chosen[:-1].copy()
+            chosen[:, 1:] |= chosen[:, :-1].copy()
+        return spread(chosen, self.stride, shape)
+
+
+def windows(observations: Observations, largest: int, smallest: int = 1) -> Iterator[Windows]:
+    """Windows of 1, 2, 4, ... cells, from `smallest` to `largest`."""
+    weight, cells = observations.weight, observations.measured.astype(np.float32)
+    if smallest == 1:
+        yield Windows(1, observations.value, weight, cells)
+    sums, size = [weight * observations.value, weight, cells], 2
+    while size <= largest:
+        if size >= smallest:
+            total, weight, cells = (_with_next(each) for each in sums)
+            yield Windows(size, ratio(total, weight), weight, cells)
+        sums, size = [pooled(each) for each in sums], 2 * size
+
+
+def _with_next(blocks: Array) -> Array:
+    rows = blocks.copy()
+    rows[:-1] += blocks[1:]
+    both = rows.copy()
+    both[:, :-1] += rows[:, 1:]
+    return both

@@ -1,0 +1,1 @@
+"""Parameterization: between world (x, y, z) and surface (u, v, offset)."""

@@ -1,0 +1,94 @@
+"""The frame that all epochs of one object share."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Union
+
+import numpy as np
+
+from ..arrays import Array
+from ..cloud import Reference
+from ..errors import SplineDeformError
+from ..progress import in_threads
+from ..splines.grid import Grid
+from ..splines.surface import SplineSurface
+from .curved import CurvedBase
+from .plane import PlaneBase, dot
+
+KINDS = ("auto", "horizontal", "plane", "freeform", "tube")
+Base = Union[PlaneBase, CurvedBase]
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A smooth base surface, the rectangle of (u, v) that the data fill, and a grid of cells on it.
+
+    World coordinates are in metres here; `reference` has the units of the files. `sign` says in
+    words which side is positive and `reason` why this kind was chosen. A frame that is `ground`
+    is mapped in plan, any other unrolled. `selection` says which points of its cloud it was fitted to.
+    """
+
+    kind: str
+    origin: Array
+    base: Base
+    domain: Grid
+    cell: float
+    ground: bool
+    sign: str
+    reason: str
+    reference: Reference
+    selection: str
+
+    @cached_property
+    def grid(self) -> Grid:
+        """The square cells in which epochs are summed and compared."""
+        rows, columns = (max(1, math.ceil(extent / self.cell - 1e-9)) for extent in self.domain.extent)
+        return Grid(self.domain.origin, (self.cell, self.cell), (rows, columns), self.domain.periodic)
+
+    @cached_property
+    def identity(self) -> str:
+        """Equal for frames that give every point the same coordinates and cell."""
+        numbers = (self.origin, self.base.numbers, self.domain.origin, self.domain.extent, self.cell)
+        return hashlib.sha256(b"".join(np.asarray(each, "<f8").tobytes() for each in numbers)).hexdigest()
+
+    @cached_property
+    def cell_areas(self) -> Array:
+        """The true area of each cell on the base surface, in square metres."""
+
+        def areas(along_u: Array, along_v: Array) -> Array:
+            return np.sqrt(np.maximum(dot(along_u, along_u) * dot(along_v, along_v) - dot(along_u, along_v) ** 2, 0))
+
+        return self.cell**2 * self.over_grid(self.grid, lambda rows, geometry: areas(*geometry[1:3]).astype(np.float32))
+
+    def over_grid(self, grid: Grid, work: Callable[[slice, tuple[Array, Array, Array, Array]], Array]) -> Array:
+        """Join `work(rows, base geometry at their cell centres)` over all rows of a grid, a few at a time."""
+        step, u, v = max(1, 50_000 // grid.shape[1]), grid.centres(0), grid.centres(1)
+        parts = [slice(start, start + step) for start in range(0, len(u), step)]
+        return np.concatenate(list(in_threads(lambda rows: work(rows, self.base.geometry_on_grid(u[rows], v)), parts)))
+
+    def place_cells(self, grid: Grid, heights: SplineSurface) -> Array:
+        """The world points of a height field at the cell centres of a grid, shape (rows, columns, 3)."""
+        offset = heights.on_grid(grid.centres(0), grid.centres(1))
+        return self.over_grid(grid, lambda rows, base: self.origin + base[0] + offset[rows, :, None] * base[3])
+
+    def project(self, xyz: Array) -> Array:
+        """(u, v, offset) of world points, both of shape (3, n). NaN where a point has no foot."""
+        return self.base.project(xyz - self.origin[:, None])
+
+    def require_facing(self, viewpoint: Array) -> None:
+        """Refuse a viewpoint that contradicts the sign, which is fixed once a frame exists."""
+        if self.project(viewpoint[:, None])[2, 0] < 0 and not self.ground:
+            raise SplineDeformError(
+                f"The viewpoint lies on the negative side of the saved frame. {self.sign} Leave the viewpoint out, "
+                "or make a new frame with it."
+            )
+
+    def place(self, u: Array, v: Array, offset: Array) -> Array:
+        """The world points, shape (3, n), at these surface coordinates."""
+        point, _, _, normal = self.base.geometry(u, v)
+        return (self.origin + point + offset[:, None] * normal).T

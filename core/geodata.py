@@ -1,0 +1,94 @@
+"""Rasters, points and polygons in memory, as core hands them to a front end or takes them from it."""
+
+from __future__ import annotations
+
+import struct
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Array
+from .cloud import Reference
+
+#: The coordinate system of unrolled maps. It has no place on Earth, so that no GIS can give it one.
+UNROLLED_WKT = (
+    'ENGCRS["SplineDeform unrolled surface",EDATUM["Surface of the scanned object"],CS[Cartesian,2],'
+    'AXIS["along (U)",east,ORDER[1]],AXIS["across (V)",north,ORDER[2]],LENGTHUNIT["metre",1]]'
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Raster:
+    """Named bands with row 0 at the top and NaN for no data. `left`, `top` and `pixel` are in the units of `wkt`."""
+
+    bands: dict[str, Array]
+    left: float
+    top: float
+    pixel: float
+    wkt: str
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Rows and columns."""
+        return next(iter(self.bands.values())).shape
+
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """Left, right, bottom and top."""
+        return self.left, self.left + self.pixel * self.shape[1], self.top - self.pixel * self.shape[0], self.top
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """World points in metres, shape (n, 3), with one value of each attribute for each."""
+
+    xyz: Array
+    attributes: dict[str, Array]
+    reference: Reference
+    resolution: float = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Polygons:
+    """Polygons as lists of rings of shape (n, 2), outline first. `wkt` is empty if the system is unknown."""
+
+    rings: list[list[Array]]
+    wkt: str = ""
+    name: str = "the polygons"
+
+    def contain(self, x: Array, y: Array) -> Array:
+        """Whether each point lies in any of the polygons."""
+        from matplotlib.path import Path
+
+        inside = np.zeros(len(x), dtype=bool)
+        for outline, *holes in self.rings:
+            (left, bottom), (right, top) = outline.min(axis=0), outline.max(axis=0)
+            near = np.flatnonzero((x >= left) & (x <= right) & (y >= bottom) & (y <= top))
+            points = np.column_stack([x[near], y[near]])
+            hit = Path(outline).contains_points(points)
+            for hole in holes:
+                hit &= ~Path(hole).contains_points(points)
+            inside[near[hit]] = True
+        return inside
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """A vector layer: geometries as WKB of one `kind` ("Point" or "MultiPolygon"), and a column for each field."""
+
+    kind: str
+    geometries: list[bytes]
+    fields: dict[str, Array]
+    wkt: str
+
+
+def point_wkb(x: float, y: float) -> bytes:
+    return struct.pack("<BIdd", 1, 1, x, y)
+
+
+def multipolygon_wkb(polygons: list[list[Array]]) -> bytes:
+    parts = [struct.pack("<BII", 1, 6, len(polygons))]
+    for rings in polygons:
+        parts.append(struct.pack("<BII", 1, 3, len(rings)))
+        parts.extend(struct.pack("<I", len(ring)) + ring.astype("<f8").tobytes() for ring in rings)
+    return b"".join(parts)

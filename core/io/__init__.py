@@ -1,0 +1,1 @@
+"""Reading and writing: point clouds, coordinate systems, saved frames and surfaces, results."""

@@ -1,0 +1,156 @@
+"""An epoch's file decoded once into a store, in metres."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from pyproj.exceptions import CRSError
+
+from ..cloud import ALL_POINTS, GROUND_POINTS, Cloud, Reference, Source
+from ..errors import SplineDeformError
+from ..frames.patches import Patches
+from ..geodata import Polygons
+from ..progress import Progress
+from ..store import Store
+from .crs import polygons_in, reference_from_text, require_same_system
+from .las import open_las
+from .reader import Reader
+
+READERS: dict[str, Callable[[Path, Reference | None], Reader]] = {".las": open_las, ".laz": open_las}
+GROUND_CLASS, NOISE_CLASSES = 2, (7, 18)
+
+
+@dataclass(frozen=True)
+class CloudFile:
+    """A cloud's path, with a coordinate system that replaces the one in the file."""
+
+    path: str | os.PathLike[str]
+    crs: str | None = None
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+
+@dataclass(frozen=True, eq=False)
+class Filter:
+    """Which points to use. Without `classes`, all but noise; with `automatic`, classified ground where there is some."""
+
+    classes: tuple[int, ...] | None = None
+    automatic: bool = True
+    crop: Polygons | None = None
+    exclude: Polygons | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """A decoded epoch, and its classified ground if that is what it shows."""
+
+    whole: Cloud
+    ground: Cloud | None
+
+
+def choose_points(scans: Sequence[Scan], ground: bool = True) -> list[Cloud]:
+    """The ground of all epochs if it is wanted and all have it classified, and otherwise all their points."""
+    grounds = [each.ground for each in scans if each.ground]
+    return grounds if ground and len(grounds) == len(scans) else [each.whole for each in scans]
+
+
+def require_file(path: Path) -> None:
+    if not path.exists():
+        raise SplineDeformError(f"{path} does not exist.")
+    if not os.access(path, os.R_OK):
+        raise SplineDeformError(f"{path} may not be read.")
+    if path.is_file() and path.stat().st_size == 0:
+        raise SplineDeformError(f"{path.name} is empty.")
+
+
+def read_scan(file: CloudFile, wanted: Filter, progress: Progress) -> Scan:
+    path = Path(file.path)
+    require_file(path)
+    stated = _stated(file.crs, path.name)
+    tiles = [path]
+    store, digest, found = Store(), hashlib.sha256(), np.zeros(256, dtype=bool)
+    reference, resolution, chunk = Reference(), 0.0, 0
+    for tile, reading in zip(tiles, progress.split(*(each.stat().st_size for each in tiles))):
+        reader = _open(tile, stated)
+        if tile is not tiles[0]:
+            require_same_system(reference, reader.reference, tiles[0].name, tile.name)
+        reference = reference if reference.wkt else reader.reference
+        crop, exclude = (each and polygons_in(each, reference) for each in (wanted.crop, wanted.exclude))
+        for xyz, classes, done in reader.chunks:
+            classes = np.zeros(xyz.shape[1], dtype=np.uint8) if classes is None else classes
+            found |= np.bincount(classes, minlength=256) > 0
+            used = _class_table(wanted.classes).take(classes)
+            if crop:
+                used &= crop.contain(xyz[0], xyz[1])
+            if exclude:
+                used &= ~exclude.contain(xyz[0], xyz[1])
+            xyz *= reader.reference.units[:, None]
+            ground = classes == GROUND_CLASS
+            for part in (used & ground, used & ~ground):  # ground goes to the even chunks
+                if part.any():
+                    store.append(chunk, xyz if part.all() else xyz.compress(part, axis=1))
+                chunk += 1
+            reading(0.95 * done, f"Reading {tile.name}")
+        resolution = max(resolution, reader.resolution * reader.reference.vertical_unit)
+        with tile.open("rb") as stream:
+            while block := stream.read(1 << 24):
+                digest.update(block)
+                reading()
+        reading(1)
+    if not store.count:
+        raise SplineDeformError(_why_empty(path.name, wanted, np.flatnonzero(found).tolist()))
+    selection = f"classes {', '.join(map(str, wanted.classes))}" if wanted.classes else ALL_POINTS
+    whole = Cloud(store, reference, Source(path.name, resolution, selection, digest.hexdigest()))
+    return Scan(whole, _ground(whole) if wanted.automatic else None)
+
+
+def _open(path: Path, stated: Reference | None) -> Reader:
+    require_file(path)
+    if path.suffix.lower() not in READERS:
+        raise SplineDeformError(f"{path.name} is not a point cloud of a known type ({', '.join(READERS)}).")
+    return READERS[path.suffix.lower()](path, stated)
+
+
+def _stated(crs: str | None, name: str) -> Reference | None:
+    try:
+        return reference_from_text(crs, name) if crs else None
+    except CRSError as error:
+        raise SplineDeformError(
+            f"{crs[:60] if crs else ''!r} is not a coordinate system. Give a code such as EPSG:25833, or WKT."
+        ) from error
+
+
+def _class_table(classes: tuple[int, ...] | None) -> np.typing.NDArray[np.bool_]:
+    return np.isin(np.arange(256), classes or NOISE_CLASSES, invert=not classes)
+
+
+def _ground(whole: Cloud) -> Cloud | None:
+    """The classified ground, unless it is only a margin beside a structure."""
+    ground, rest = (whole.points.view(each for each in whole.points.chunks if each % 2 == parity) for parity in (0, 1))
+    if ground.count < 50:
+        return None
+    if (
+        ground.count < 0.2 * whole.points.count
+        and Patches.of(replace(whole, points=rest).sample(50_000)).flat_share > 0.7
+    ):
+        return None
+    return replace(whole, points=ground, source=replace(whole.source, selection=GROUND_POINTS))
+
+
+def _why_empty(name: str, wanted: Filter, classes: list[int]) -> str:
+    if not classes:
+        return f"{name} has no points that can be used: it is empty, or all are withheld."
+    if not _class_table(wanted.classes)[classes].any():
+        return f"{name} has no points in the classes to be used. Its classes are {', '.join(map(str, classes))}."
+    return f"{name} has no points inside the crop polygons and outside the exclusion polygons."
+
+
+def declared_reference(file: CloudFile) -> Reference:
+    """The coordinate system that a cloud's file declares, without reading its points."""
+    return _open(Path(file.path), None).reference

@@ -1,0 +1,185 @@
+"""Coordinate systems and their units, and whether two clouds can be compared as they are."""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+
+import numpy as np
+import pyproj
+from pyproj.crs import CompoundCRS
+from pyproj.database import get_units_map
+from pyproj.exceptions import CRSError
+
+from ..cloud import Reference
+from ..errors import SplineDeformError
+from ..geodata import Polygons
+
+_MODEL_TYPE, _GEOGRAPHIC, _PROJECTED, _LINEAR_UNIT, _VERTICAL, _VERTICAL_UNIT = 1024, 2048, 3072, 3076, 4096, 4099
+_USER_DEFINED = 32767
+
+
+def reference_from_text(text: str, name: str, keys: dict[int, int] | None = None) -> Reference:
+    """From WKT, an EPSG code or anything else that PROJ reads. Raises `CRSError` if it reads none.
+
+    Where the text says nothing of heights, GeoTIFF `keys` may.
+    """
+    crs = pyproj.CRS.from_user_input(text)
+    horizontal, vertical = _parts(crs)
+    if horizontal is None:
+        return Reference("", 1.0, crs.axis_info[0].unit_conversion_factor)
+    if horizontal.is_geographic or horizontal.is_geocentric:
+        raise _not_projected(name, horizontal.is_geographic)
+    axes = [*horizontal.axis_info, *(vertical.axis_info if vertical else [])]
+    if len(axes) == 2 and keys:
+        return _with_heights(horizontal, axes[0].unit_conversion_factor, keys)
+    return Reference(crs.to_wkt(), axes[0].unit_conversion_factor, axes[-1].unit_conversion_factor)
+
+
+def reference_from_keys(keys: dict[int, int], name: str) -> Reference:
+    """From GeoTIFF keys. A unit key outranks the unit that an EPSG code implies, as writers intend it."""
+    if keys.get(_MODEL_TYPE) in (2, 3) or (_GEOGRAPHIC in keys and _PROJECTED not in keys and _MODEL_TYPE not in keys):
+        raise _not_projected(name, keys.get(_MODEL_TYPE) != 3)
+    horizontal = _epsg(keys.get(_PROJECTED))
+    if horizontal and horizontal.is_geographic:
+        raise _not_projected(name, True)
+    horizontal = horizontal if horizontal and horizontal.is_projected else None
+    across = _units().get(
+        keys.get(_LINEAR_UNIT, 0), horizontal.axis_info[0].unit_conversion_factor if horizontal else 1.0
+    )
+    return _with_heights(horizontal and _in_unit(horizontal, across), across, keys)
+
+
+def _with_heights(horizontal: pyproj.CRS | None, across: float, keys: dict[int, int]) -> Reference:
+    """Heights are in the plan's unit unless the keys say otherwise."""
+    vertical = _epsg(keys.get(_VERTICAL))
+    vertical = vertical if vertical and vertical.is_vertical and not vertical.is_compound else None
+    up = _units().get(keys.get(_VERTICAL_UNIT, 0), vertical.axis_info[0].unit_conversion_factor if vertical else across)
+    if horizontal is None:
+        return Reference("", across, up)
+    if vertical is None and math.isclose(up, across):
+        return Reference(horizontal.to_wkt(), across, up)
+    vertical = _in_unit(vertical or pyproj.CRS(_UNKNOWN_HEIGHT), up)
+    return Reference(CompoundCRS(f"{horizontal.name} + {vertical.name}", [horizontal, vertical]).to_wkt(), across, up)
+
+
+_UNKNOWN_HEIGHT = 'VERTCRS["unknown height",VDATUM["unknown"],CS[vertical,1],AXIS["up",up],LENGTHUNIT["metre",1]]'
+
+
+def describe(reference: Reference) -> str:
+    """The system's name, for reports."""
+    return pyproj.CRS(reference.wkt).name if reference.wkt else "local grid (no CRS)"
+
+
+def las_wkt(reference: Reference) -> str:
+    """The first version of WKT, which LAS 1.4 asks for, wherever it can express the system."""
+    try:
+        return pyproj.CRS(reference.wkt).to_wkt("WKT1_GDAL") or reference.wkt
+    except CRSError:
+        return reference.wkt
+
+
+def require_same_system(first: Reference, second: Reference, first_name: str, second_name: str) -> None:
+    """Refuse to transform: a guessed transformation would show up as deformation."""
+    if not (first.wkt and second.wkt):
+        bare, other, name = (first, second, first_name) if not first.wkt else (second, first, second_name)
+        if bare == Reference() and not np.allclose(other.units, 1):
+            raise SplineDeformError(
+                f"{name} has no coordinate system, and the other scan is not in metres, so its units are unknown. "
+                "State the system with --crs, or set it on the layer in QGIS."
+            )
+        return
+    (across, up), (other_across, other_up) = _parts(pyproj.CRS(first.wkt)), _parts(pyproj.CRS(second.wkt))
+    if across and other_across and not _same_plan(across, other_across):
+        raise SplineDeformError(
+            f"{first_name} is in {across.name}, but {second_name} is in {other_across.name}. Transform one into the "
+            "other's system first, with a transformation that you trust; or, if a label is wrong, state the right "
+            "system with --crs."
+        )
+    datums = [
+        each.datum.name for each in (up, other_up) if each and each.datum and "unknown" not in each.datum.name.lower()
+    ]
+    if len(datums) == 2 and _plain(datums[0]) != _plain(datums[1]):
+        raise SplineDeformError(
+            f"{first_name} has heights on {datums[0]}, but {second_name} on {datums[1]}. Convert one to the other's "
+            "height datum first; or, if a label is wrong, state the right system with --crs."
+        )
+
+
+def polygons_in(polygons: Polygons, reference: Reference) -> Polygons:
+    """The polygons in the cloud's plan coordinates, transformed if both systems are known and differ."""
+    if not (polygons.wkt and reference.wkt):
+        return polygons
+    source, target = _parts(pyproj.CRS(polygons.wkt))[0], _parts(pyproj.CRS(reference.wkt))[0]
+    if not source or not target or source.is_engineering or target.is_engineering or _same_plan(source, target):
+        return polygons
+    # GeoJSON claims degrees whatever it holds.
+    if source.is_geographic and max(np.abs(rings[0]).max() for rings in polygons.rings) > 360:
+        return polygons
+    transform = pyproj.Transformer.from_crs(source, target, always_xy=True).transform
+    rings = [[np.column_stack(transform(*ring.T)) for ring in each] for each in polygons.rings]
+    return Polygons(rings, reference.wkt, polygons.name)
+
+
+def is_same_plan(first_wkt: str, second_wkt: str) -> bool:
+    """Whether both are known and give a place the same x and y."""
+    first, second = (_parts(pyproj.CRS(each))[0] if each else None for each in (first_wkt, second_wkt))
+    return bool(first and second and _same_plan(first, second))
+
+
+def _parts(crs: pyproj.CRS) -> tuple[pyproj.CRS | None, pyproj.CRS | None]:
+    def unbound(each: pyproj.CRS) -> pyproj.CRS:
+        return each.source_crs if each.is_bound and each.source_crs else each
+
+    parts = [unbound(each) for each in unbound(crs).sub_crs_list or [crs]]
+    vertical = [each for each in parts if each.is_vertical]
+    horizontal = [each for each in parts if not each.is_vertical]
+    return horizontal[0] if horizontal else None, vertical[0] if vertical else None
+
+
+def _same_plan(first: pyproj.CRS, second: pyproj.CRS) -> bool:
+    """Writers spell one system in many ways, so compare the datum and what the projection does to a point."""
+    first, second = first.to_2d(), second.to_2d()
+    if first.equals(second, ignore_axis_order=True):
+        return True
+    if not (first.is_projected and second.is_projected and first.datum and second.datum):
+        return first.is_engineering and second.is_engineering
+    if _plain(first.datum.name) != _plain(second.datum.name):
+        return False
+    place = pyproj.Proj(first)(300_000, 400_000, inverse=True)
+    return bool(np.allclose(pyproj.Proj(second)(*place), (300_000, 400_000), rtol=0, atol=1e-3))
+
+
+def _plain(datum: str) -> str:
+    return "".join(filter(str.isalnum, datum.lower().removeprefix("d_").removesuffix(" ensemble")))
+
+
+def _not_projected(name: str, degrees: bool) -> SplineDeformError:
+    return SplineDeformError(
+        f"{name} is in {'degrees' if degrees else 'geocentric coordinates'}. Project it to a system in metres or feet "
+        "first, such as its UTM zone; or, if the label is wrong, state the right system with --crs."
+    )
+
+
+def _epsg(code: int | None) -> pyproj.CRS | None:
+    try:
+        return pyproj.CRS.from_epsg(code) if code and code != _USER_DEFINED else None
+    except CRSError:
+        return None
+
+
+@cache
+def _units() -> dict[int, float]:
+    return {int(each.code): each.conv_factor for each in get_units_map("EPSG", "linear").values()}
+
+
+def _in_unit(crs: pyproj.CRS, metres: float) -> pyproj.CRS:
+    if math.isclose(crs.axis_info[0].unit_conversion_factor, metres, rel_tol=1e-9):
+        return crs
+    unit = next(each for each in get_units_map("EPSG", "linear").values() if math.isclose(each.conv_factor, metres))
+    definition = crs.to_json_dict()
+    definition.pop("id", None)
+    definition["name"] += f" ({unit.name})"
+    for axis in definition["coordinate_system"]["axis"]:
+        axis["unit"] = {"type": "LinearUnit", "name": unit.name, "conversion_factor": metres}
+    return pyproj.CRS.from_json_dict(definition)

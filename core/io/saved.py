@@ -1,0 +1,130 @@
+"""Frames and surfaces as versioned .npz files without pickles."""
+
+from __future__ import annotations
+
+import json
+import zipfile
+import zlib
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..cloud import Reference, Source
+from ..deformation.epoch import Cells, Surface
+from ..errors import SplineDeformError
+from ..frames.curved import CurvedBase
+from ..frames.frame import Frame
+from ..frames.plane import PlaneBase
+from ..selection.search import Candidate, Selection
+from ..splines.basis import Basis
+from ..splines.grid import Grid
+from ..splines.surface import SplineSurface
+from .clouds import require_file
+
+FORMAT_VERSION = 1
+_COUNTS = ("points", "outside", "repeated", "rejected")
+
+
+def save(item: Frame | Surface, path: str | Path) -> None:
+    """Write a frame or a surface."""
+    frame = item if isinstance(item, Frame) else item.frame
+    header: dict[str, Any] = {
+        "format": "splinedeform",
+        "version": FORMAT_VERSION,
+        "frame": {
+            **{name: getattr(frame, name) for name in ("kind", "cell", "ground", "sign", "reason", "selection")},
+            "domain": asdict(frame.domain),
+            "reference": asdict(frame.reference),
+        },
+    }
+    arrays: dict[str, Any] = {"origin": frame.origin}
+    if isinstance(frame.base, PlaneBase):
+        arrays["axes"] = frame.base.axes
+    else:
+        arrays.update(_spline_arrays("base", frame.base.surface), seeds=frame.base.seeds)
+    if isinstance(item, Surface):
+        header["surface"] = {
+            **{name: int(getattr(item, name)) for name in _COUNTS},
+            "source": asdict(item.source),
+            "selection": asdict(item.selection),
+        }
+        arrays.update(_spline_arrays("shape", item.spline))
+        arrays.update({f"cell_{each.name}": getattr(item.cells, each.name) for each in fields(Cells)})
+    with Path(path).open("wb") as stream:
+        np.savez(stream, header=np.array(json.dumps(header)), **arrays)
+
+
+def load(path: str | Path) -> Frame | Surface:
+    """A saved frame or surface."""
+    path = Path(path)
+    require_file(path)
+    try:
+        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as file:
+            header = json.loads(str(file["header"]))
+            if header["version"] > FORMAT_VERSION:
+                raise SplineDeformError(
+                    f"{path.name} was saved by a newer SplineDeform (format {header['version']}; this one reads up "
+                    f"to {FORMAT_VERSION}). Update SplineDeform."
+                )
+            frame = _frame(header["frame"], file)
+            return _surface(header["surface"], file, frame) if "surface" in header else frame
+    except (
+        OSError,
+        EOFError,
+        ValueError,
+        KeyError,
+        TypeError,
+        NotImplementedError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        raise SplineDeformError(
+            f"{path.name} is damaged, or is not a frame or surface that SplineDeform saved. Make it again with "
+            "parameterize or fit."
+        ) from error
+
+
+def _spline_arrays(name: str, spline: SplineSurface) -> dict[str, Array]:
+    along_u, along_v = spline.bases
+    return {
+        f"{name}_knots_u": along_u.knots,
+        f"{name}_knots_v": along_v.knots,
+        f"{name}_control_points": spline.control_points,
+    }
+
+
+def _spline(name: str, file: Any, periodic: bool) -> SplineSurface:
+    bases = Basis(file[f"{name}_knots_u"]), Basis(file[f"{name}_knots_v"], periodic=periodic)
+    spline = SplineSurface(bases, file[f"{name}_control_points"])
+    if spline.control_points.shape[:2] != (bases[0].size, bases[1].size):
+        raise ValueError("knots and control points disagree")
+    return spline
+
+
+def _tuples(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(each) if isinstance(each, list) else each for name, each in values.items()}
+
+
+def _frame(header: dict[str, Any], file: Any) -> Frame:
+    domain = Grid(**_tuples(header["domain"]))
+    base = (
+        PlaneBase(file["axes"]) if "axes" in file else CurvedBase(_spline("base", file, domain.periodic), file["seeds"])
+    )
+    return Frame(
+        **{**header, "domain": domain, "reference": Reference(**header["reference"])}, origin=file["origin"], base=base
+    )
+
+
+def _surface(header: dict[str, Any], file: Any, frame: Frame) -> Surface:
+    arrays = {each.name: file[f"cell_{each.name}"] for each in fields(Cells)}
+    if any(each.shape != frame.grid.shape for each in arrays.values()):
+        raise ValueError("cells and grid disagree")
+    candidates = tuple(Candidate(**_tuples(each)) for each in header["selection"]["candidates"])
+    selection = Selection(**{**header["selection"], "candidates": candidates})
+    spline = _spline("shape", file, frame.domain.periodic)
+    return Surface(
+        frame, spline, Cells(**arrays), selection, Source(**header["source"]), *(header[name] for name in _COUNTS)
+    )

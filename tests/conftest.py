@@ -1,0 +1,40 @@
+"""Fixtures for all tests, and the rule that QGIS tests are skipped only outside CI."""
+
+import os
+from importlib.util import find_spec
+
+import pytest
+import simulated
+
+import splinedeform
+
+HAS_QGIS = find_spec("qgis") is not None
+collect_ignore = [] if HAS_QGIS else ["algorithms", "plugin"]
+pytest_plugins = ["qgis_fixtures"] if HAS_QGIS else []
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not HAS_QGIS:
+        terminalreporter.write_line("The QGIS tests did not run: install micromamba, mamba or conda, then `make test`.")
+
+
+def pytest_sessionfinish(session):
+    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
+    if os.environ.get("CI") and (skipped or not HAS_QGIS):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session")
+def slab_files(tmp_path_factory):
+    """Two small scans of a level slab that sinks by 8 mm in a bowl."""
+    return simulated.SLAB.write_pair(tmp_path_factory.mktemp("slab"), 20_000)
+
+
+@pytest.fixture(scope="session")
+def wall_files(tmp_path_factory):
+    return simulated.WALL.write_pair(tmp_path_factory.mktemp("wall"), 20_000)
+
+
+@pytest.fixture(scope="session")
+def slab_result(slab_files):
+    return splinedeform.compare(*slab_files)
