@@ -1,0 +1,34 @@
+"""splinedeform:compare"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..core.progress import Progress
+from ..core.verbs import compare
+from ..plugin.delivery import Delivery
+from .mapping import READING_THE_MAP, MappingAlgorithm
+from .parameters import Values
+
+
+class Compare(MappingAlgorithm):
+    ID = "compare"
+    TAGS = "m3c2,change detection,difference,epoch,settlement,dam,wall,tunnel,slope,volume"
+    HELP = (
+        "Maps what moved between two registered laser scans of one surface. Choose the two scans and press Run: the "
+        "smoothing is selected from the data, and plants and passers-by are rejected.",
+        READING_THE_MAP,
+        "Read the report for the verdict and for which side is positive. To bring registration errors into the error "
+        "bars, give a stable area or a registration error under Advanced.",
+    )
+
+    def add_inputs(self) -> None:
+        self.add_cloud("EARLIER", "Earlier scan")
+        self.add_cloud("LATER", "Later scan")
+
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+        earlier, later = values.cloud("EARLIER"), values.cloud("LATER")
+        delivery = self.delivery(values, earlier, later)
+        result = compare(earlier, later, **self.options(values, earlier), progress=progress)
+        self.promise_map(delivery, result)
+        return delivery, result

@@ -1,0 +1,32 @@
+"""splinedeform:difference"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..core.progress import Progress
+from ..core.verbs import difference
+from ..plugin.delivery import Delivery
+from .mapping import READING_THE_MAP, MappingAlgorithm
+from .parameters import Values, saved_file
+
+
+class Difference(MappingAlgorithm):
+    ID = "difference"
+    TAGS = "m3c2,change detection,compare,epoch,volume"
+    HELP = (
+        "Maps what moved between two fitted surfaces. Both must have been fitted on the same frame; their scans are no longer needed.",
+        READING_THE_MAP,
+    )
+
+    def add_inputs(self) -> None:
+        self.addParameter(saved_file("EARLIER", "Earlier surface"))
+        self.addParameter(saved_file("LATER", "Later surface"))
+
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+        delivery = self.delivery(values)
+        result = difference(
+            values.get("File", "EARLIER"), values.get("File", "LATER"), **self.options(values), progress=progress
+        )
+        self.promise_map(delivery, result)
+        return delivery, result

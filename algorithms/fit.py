@@ -1,0 +1,44 @@
+"""splinedeform:fit"""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from ..core.outputs import SURFACE_FILES
+from ..core.progress import Progress
+from ..core.verbs import fit
+from ..plugin.delivery import Delivery
+from .base import Algorithm
+from .parameters import SAVED_FILTER, Values
+
+
+class Fit(Algorithm):
+    ID = "fit"
+    TAGS = "surface,b-spline,aic,bic,model selection,control points"
+    HELP = (
+        "Fits a B-spline surface to one scan, with as many control points as the data call for. The saved surface is "
+        "all that later comparisons need of this scan.",
+        "Surfaces can be compared only if they share a frame. For every scan after the first, choose the first one's "
+        "surface or frame under Advanced.",
+    )
+    FIGURES: ClassVar[dict[str, tuple[type, str]]] = {
+        "residual_rms_m": (float, "Residual RMS (m)"),
+        "rejected_share": (float, "Share of points rejected"),
+        "at_limit": (bool, "Whether the lattice is at the limit of the search"),
+    }
+
+    def add_inputs(self) -> None:
+        self.add_cloud("INPUT", "Scan")
+
+    def add_outputs(self) -> None:
+        self.add_file("OUTPUT", "Surface", SAVED_FILTER, optional=False)
+        self.add_file("SCORES", "Scores of the candidates", "CSV files (*.csv)")
+        self.add_report()
+
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+        cloud = values.cloud("INPUT")
+        delivery = self.delivery(values, cloud)
+        surface = fit(cloud, **self.options(values, cloud), progress=progress)
+        names = {"OUTPUT": "surface.npz", "SCORES": "scores.csv", "REPORT": "report.html", "SUMMARY": "summary.json"}
+        self.promise(delivery, surface, SURFACE_FILES, names)
+        return delivery, surface

@@ -1,0 +1,56 @@
+"""splinedeform:parameterize"""
+
+from __future__ import annotations
+
+import shutil
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+from qgis.core import QgsProcessingParameterPointCloudDestination, QgsProcessingUtils
+
+from ..core.outputs import FRAME_FILES
+from ..core.progress import Progress
+from ..core.verbs import parameterize
+from ..plugin import styles
+from ..plugin.delivery import Delivery
+from .base import Algorithm
+from .parameters import SAVED_FILTER, Values
+
+
+class Parameterize(Algorithm):
+    ID = "parameterize"
+    TAGS = "frame,unroll,develop,chainage,tunnel,dam,wall"
+    HELP = (
+        "Fits the frame that all scans of one object share. It is a smooth surface on which every point has a place "
+        "(u, v) in metres and an offset from the surface.",
+        "Fit every scan on the saved frame, and their surfaces can be compared.",
+    )
+    FIGURES: ClassVar[dict[str, tuple[type, str]]] = {
+        "frame": (str, "Kind of frame"),
+        "sign": (str, "Which side is positive"),
+    }
+
+    def add_inputs(self) -> None:
+        self.add_cloud("INPUT", "Scan")
+
+    def add_outputs(self) -> None:
+        self.add_file("OUTPUT", "Frame", SAVED_FILTER, optional=False)
+        self.addParameter(
+            QgsProcessingParameterPointCloudDestination("CLOUD", "Scan with u, v and offset", None, True, False)
+        )
+
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+        cloud = values.cloud("INPUT")
+        delivery = self.delivery(values, cloud)
+        wanted = delivery.paths.get("CLOUD")
+        draft = wanted and Path(QgsProcessingUtils.generateTempFilename(f"parameterized{wanted.suffix}"))
+        frame = parameterize(cloud, **self.options(values, cloud), write_cloud=draft or False, progress=progress)
+        self.promise(delivery, frame, FRAME_FILES, {"OUTPUT": "frame.npz"})
+        if draft:
+            delivery.cloud(
+                "CLOUD",
+                partial(shutil.copyfile, draft),
+                styles.diverging_cloud("offset", 0.005 * min(frame.domain.extent)),
+            )
+        return delivery, frame

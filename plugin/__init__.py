@@ -1,0 +1,1 @@
+"""The QGIS side: lifecycle, provider, layer output and styling."""

@@ -1,0 +1,27 @@
+"""Loading and unloading the plugin."""
+
+from __future__ import annotations
+
+from html import escape
+from typing import Any
+
+from qgis.core import Qgis, QgsApplication
+
+from .provider import Provider
+
+
+class Plugin:
+    def __init__(self, iface: Any) -> None:
+        self.iface = iface
+        self.provider = Provider()
+
+    def initProcessing(self) -> None:
+        QgsApplication.processingRegistry().addProvider(self.provider)
+
+    def initGui(self) -> None:
+        self.initProcessing()
+        if problem := self.provider.warningMessage():
+            self.iface.messageBar().pushMessage("SplineDeform", escape(problem), Qgis.MessageLevel.Warning, 0)
+
+    def unload(self) -> None:
+        QgsApplication.processingRegistry().removeProvider(self.provider)

@@ -1,0 +1,126 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from osgeo import gdal
+from qgis.core import (
+    QgsApplication,
+    QgsCoordinateReferenceSystem,
+    QgsFeature,
+    QgsGeometry,
+    QgsPointCloudLayer,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsRasterLayer,
+    QgsRectangle,
+    QgsVectorLayer,
+)
+from simulated import SITE, SLAB, WALL, write_las
+
+from splinedeform.algorithms import CATALOGUE
+from splinedeform.core.options import OPTIONS
+
+TEMPORARY = "TEMPORARY_OUTPUT"
+
+
+def first_band(path):
+    file = gdal.Open(str(path))
+    return np.frombuffer(file.GetRasterBand(1).ReadRaster(), np.float32).reshape(file.RasterYSize, -1)
+
+
+def cloud_layer(project, path):
+    options = QgsPointCloudLayer.LayerOptions()
+    options.skipIndexGeneration = True
+    layer = QgsPointCloudLayer(str(path), Path(path).stem, "copc" if ".copc" in str(path) else "pdal", options)
+    assert layer.isValid()
+    return project.addMapLayer(layer)
+
+
+@pytest.mark.parametrize("name", CATALOGUE)
+def test_every_algorithm_has_help_an_icon_and_its_verbs_options(qgis_plugin, name):
+    algorithm = QgsApplication.processingRegistry().algorithmById(f"splinedeform:{name}")
+    assert len(algorithm.shortHelpString()) > 80
+    assert Path(algorithm.svgIconPath()).is_file()
+    names = [each.name() for each in algorithm.parameterDefinitions()]
+    assert all(any(each.startswith(option.name.upper()) for each in names) for option in OPTIONS.get(name, ()))
+
+
+def test_two_inputs_give_pythons_numbers_and_styled_layers(run, project, slab_files, slab_result):
+    before = set(slab_files[0].parent.iterdir())
+    results = run("compare", load=True, EARLIER=slab_files[0], LATER=slab_files[1], OUTPUT=TEMPORARY, ZONES=TEMPORARY, CLOUD=TEMPORARY)
+    np.testing.assert_array_equal(first_band(results["OUTPUT"]), slab_result.raster.bands["deformation"])
+    assert results["MOVED"] is True
+    assert set(slab_files[0].parent.iterdir()) == before
+    layers = {each.name(): each for each in project.mapLayers().values()}
+    ramp = layers["Deformation map"].renderer()
+    assert -ramp.classificationMin() == ramp.classificationMax() == pytest.approx(0.008, rel=0.3)
+    assert layers["Deformation map"].crs().authid() == "EPSG:25832"
+    assert layers["No detectable change"].renderer().type() == "paletted"
+    assert layers["Deformation cloud"].renderer().attribute() == "deformation"
+    assert layers["Deformation cloud"].pointCount() == len(slab_result.points.xyz)
+    (zone,) = layers["Zones of change"].getFeatures()
+    assert zone.geometry().area() == pytest.approx(zone["area_m2"], rel=0.03)
+    assert QgsRasterLayer(results["OUTPUT"]).renderer().classificationMax() == ramp.classificationMax()
+
+
+def test_a_plain_laz_output_still_loads(run, project, slab_files, tmp_path):
+    run("compare", load=True, EARLIER=slab_files[0], LATER=slab_files[1], OUTPUT=TEMPORARY, CLOUD=tmp_path / "plain.laz")
+    assert [each.name for each in tmp_path.iterdir()] == ["plain.laz"]
+    assert any(isinstance(each, QgsPointCloudLayer) and each.isValid() for each in project.mapLayers().values())
+
+
+def test_viewpoint_and_stable_polygons_reach_the_result(run, project, wall_files, tmp_path):
+    stable = QgsVectorLayer("Polygon", "left end", "memory")
+    feature = QgsFeature()
+    feature.setGeometry(QgsGeometry.fromRect(QgsRectangle(7, 0, 12, 5)))
+    stable.dataProvider().addFeature(feature)
+    x, y, z = 2 * WALL.at(np.array([6.0]), np.array([2.5]))[0] - WALL.viewpoint  # behind the wall
+    project.setCrs(QgsCoordinateReferenceSystem("EPSG:4326"))
+    inputs = {"EARLIER": wall_files[0], "LATER": wall_files[1], "OUTPUT": TEMPORARY, "SUMMARY": tmp_path / "s.json"}
+    results = run("compare", **inputs, VIEWPOINT=f"{x},{y}", VIEWPOINT_Z=float(z), STABLE=stable, ALARM=0.004)
+    assert results["PEAK_DEFORMATION_M"] == pytest.approx(-0.006, abs=0.001)
+    assert results["LIMIT_REACHED"] == "alarm"
+    assert json.loads((tmp_path / "s.json").read_text())["datum"]["stable_share"] == pytest.approx(0.4, abs=0.05)
+
+
+def test_a_layers_crs_override_is_honoured(run, project, slab_files, tmp_path):
+    mislabelled = cloud_layer(project, write_las(tmp_path / "wrong.las", SLAB.scan(1, 5000), "EPSG:25833"))
+    inputs = {"EARLIER": cloud_layer(project, slab_files[0]), "LATER": mislabelled.id(), "OUTPUT": TEMPORARY}
+    with pytest.raises(QgsProcessingException, match="zone 33N"):
+        run("compare", **inputs)
+    mislabelled.setCrs(QgsCoordinateReferenceSystem("EPSG:25832"))
+    assert run("compare", **inputs)["MOVED"]
+
+
+def test_a_layers_filter_is_refused(run, project, slab_files):
+    layer = cloud_layer(project, run("parameterize", INPUT=slab_files[0], OUTPUT=TEMPORARY, CLOUD=TEMPORARY)["CLOUD"])
+    assert run("fit", INPUT=layer, OUTPUT=TEMPORARY)["RESIDUAL_RMS_M"] == pytest.approx(0.002, rel=0.05)
+    assert layer.setSubsetString(f"Z > {SITE[2]}")
+    with pytest.raises(QgsProcessingException, match="has a filter"):
+        run("fit", INPUT=layer, OUTPUT=TEMPORARY)
+
+
+def test_cancelling_writes_nothing(run, slab_files, tmp_path):
+    feedback = QgsProcessingFeedback()
+    feedback.progressChanged.connect(lambda percent: percent > 40 and feedback.cancel())
+    with pytest.raises(QgsProcessingException, match="Cancelled"):
+        run("compare", feedback=feedback, EARLIER=slab_files[0], LATER=slab_files[1], OUTPUT=tmp_path / "map.tif")
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_output_may_not_replace_an_input(run, slab_files, tmp_path):
+    later = shutil.copy(slab_files[1], tmp_path / "later.laz")
+    with pytest.raises(QgsProcessingException, match="overwrite an input"):
+        run("compare", EARLIER=slab_files[0], LATER=later, OUTPUT=TEMPORARY, CLOUD=later)
+
+
+def test_qgis_process_runs_it_and_names_a_bad_file(qgis_process, slab_files, slab_result, tmp_path):
+    arguments = ["run", "splinedeform:compare", "--json", "--", f"EARLIER={slab_files[0]}", f"OUTPUT={tmp_path / 'map.tif'}"]
+    done = qgis_process(*arguments, f"LATER={slab_files[1]}", "DIRECTION=vertical")
+    assert json.loads(done.stdout)["results"]["MEDIAN_DEFORMATION_M"] == pytest.approx(np.nanmedian(slab_result.deformation))
+    failed = qgis_process(*arguments, "LATER=nowhere.laz")
+    assert failed.returncode == 1
+    assert "nowhere.laz does not exist" in failed.stderr
+    assert "Traceback" not in failed.stderr
