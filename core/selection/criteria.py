@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from ..arrays import Array
 from ..errors import SplineDeformError
+from ..splines.checks import positive_number
+from .bhattacharyya import Designs, overlap_penalty
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Evidence:
     points: int
     control_points: int
     dimensions: int = 1
-    designs: Callable[[], Iterable[sparse.csr_matrix]] | None = None
+    designs: Designs | None = None
     sigma: float | None = None
 
     @property
@@ -72,12 +73,42 @@ def bic(evidence: Evidence) -> float:
     return _penalised(evidence, math.log(evidence.observations))
 
 
+def structural_risk(residual_sum: float, points: int, vc_dimension: float) -> float:
+    """Vapnik's bound on the mean squared prediction error, in the form of Cherkassky and Mulier.
+
+    With l points and p = vc_dimension / l, R = (RSS / l) / (1 - sqrt(p - p ln p + ln(l) / (2 l))).
+    It is infinite where the denominator is not positive.
+    """
+    mean_square = positive_number(residual_sum, "residual_sum") / positive_number(points, "points")
+    p = positive_number(vc_dimension, "vc_dimension") / points
+    if p >= 1:
+        return math.inf
+    margin = 1 - math.sqrt(p - p * math.log(p) + math.log(points) / (2 * points))
+    return mean_square / margin if margin > 0 else math.inf
+
+
+def srm(evidence: Evidence) -> float:
+    """Structural risk minimisation, n ln R. The VC dimension of a linear space is its number of functions."""
+    risk = structural_risk(evidence.residual_sum, evidence.points, max(evidence.control_points, 1))
+    return evidence.observations * math.log(risk)
+
+
+def bfit(evidence: Evidence) -> float:
+    """Thacker's B-fitting, 8 B. On many points it charges only 0.24 for a parameter, and so overfits."""
+    if evidence.designs is None or evidence.sigma is None:
+        raise SplineDeformError("B-fitting needs the points and the standard deviation of their noise.")
+    penalty = overlap_penalty(evidence.designs, evidence.control_points)
+    return evidence.residual_sum / evidence.sigma**2 + 8 * evidence.dimensions * penalty
+
+
 CRITERIA = {
     each.name: each
     for each in (
         Criterion("bic", "BIC", bic),
         Criterion("aic", "AIC", aic),
         Criterion("aicc", "AICc", aicc),
+        Criterion("srm", "SRM", srm),
+        Criterion("bfit", "B-fitting", bfit, needs_points=True),
     )
 }
 DEFAULT_CRITERION = "bic"
