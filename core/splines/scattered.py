@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import reduce
 
 import numpy as np
-from scipy import sparse
+from scipy import ndimage, sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from ..arrays import Array
@@ -17,6 +17,8 @@ from .whitening import Whitening
 #: The weight, in units of one point's, that ties a control point without data to its neighbours. It is far
 #: below a height field's, since a curve's coordinates may bend by many times their noise within a span.
 GAP_TIE = 1e-3
+#: The most that a tie may weigh on the diagonal for its weight. Even knots of degree 5 come to about 2100.
+STIFFEST = 2500
 #: A pivot below this share of its diagonal entry is rounding error.
 SMALLEST_PIVOT = 1e-11
 
@@ -38,12 +40,12 @@ def fit_control_points(
     unit = float(normal.diagonal().sum() / (design.data @ design.data))
     place = band_order((bases[0], bases[1]))[0] if len(bases) == 2 else None
     if support.min() < 1:
-        normal = normal + roughness(bases, GAP_TIE * unit * (1 - support))
+        normal = normal + _ties(bases, GAP_TIE * unit * (1 - support))
     factor = firm_cholesky(normal, place)
     if factor is None:  # many points, but at too few distinct parameters
-        diagonal = normal.diagonal()
-        ties = roughness(bases, np.full(shape, 1e-8 * diagonal.mean()))
-        factor = Cholesky.of(normal + ties + sparse.diags(1e-13 * (diagonal + diagonal.mean())), place)
+        typical = np.median(normal.diagonal()) + unit
+        normal = normal + _ties(bases, np.full(shape, 1e-8 * typical))
+        factor = Cholesky.of(normal + sparse.diags(1e-13 * (normal.diagonal() + typical)), place)
     flat = factor.solve(rows.T @ values)
     # Exact fits all get the same residual sum, so that a criterion prefers the smallest of them.
     rounding = 1e-22 * np.sum(values**2) + 1e-30 * unit * np.sum(points**2) + 1e-300
@@ -54,6 +56,12 @@ def fit_control_points(
 def _spans_reached(basis: Basis) -> Array:
     """What each function sums to over one point a span: 1, and less towards clamped ends."""
     return np.bincount(basis.members(np.arange(basis.spans)).ravel()) / (basis.degree + 1)
+
+
+def _ties(bases: tuple[Basis, ...], weight: Array) -> sparse.csr_matrix:
+    """The roughness, eased where knots crowd, since differences over tiny spans would drown the data in rounding."""
+    stiffness = roughness(bases, np.ones(weight.shape)).diagonal().reshape(weight.shape)
+    return roughness(bases, weight / np.maximum(ndimage.maximum_filter(stiffness, 5) / STIFFEST, 1))
 
 
 def roughness(bases: tuple[Basis, ...], weight: Array) -> sparse.csr_matrix:

@@ -70,6 +70,13 @@ def test_moving_and_turning_the_points_moves_and_turns_the_surface():
     np.testing.assert_allclose((moved - site) @ turn.T, fit_parametric_surface(VAULT, (5, 8))(A, B), atol=1e-5)
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_crowded_parameters_still_give_a_fit(seed):
+    parameters = np.random.default_rng(seed).random((300, 2)) ** 6
+    surface = fit_parametric_surface(parameters @ [2, -1], (14, 12), parameters=parameters, knots="piegl-tiller")
+    np.testing.assert_allclose(surface(*parameters.T), parameters @ [2, -1], atol=0.01)
+
+
 def test_a_height_field_with_a_hole_keeps_its_plane():
     parameters = UV[np.hypot(A - 0.5, B - 0.5) > 0.35]
     surface = fit_parametric_surface(parameters @ [2, -1], (14, 14), parameters=parameters)
