@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +15,6 @@ from ..progress import Progress, in_threads
 from ..selection.criteria import Criterion
 from ..selection.search import FEWEST_PERIODIC_SPANS, PointAccess, Search, Selection
 from ..splines.grid import Grid, ratio
-from ..splines.sums import CellSums
 from ..splines.surface import SplineSurface
 from ..store import Store
 from .gaps import covered_cells
@@ -102,7 +100,9 @@ def fit_surface(
     del search, sheet
     searching(1)
     cells = _cells(points, frame.grid, spline, finishing)
-    return Surface(frame, spline, cells, selection, cloud.source, total, total - inside, repeated, inside - repeated - points.count)
+    return Surface(
+        frame, spline, cells, selection, cloud.source, total, total - inside, repeated, inside - repeated - points.count
+    )
 
 
 def lattice_spans(control_points: tuple[int, int], periodic: bool) -> tuple[int, int]:

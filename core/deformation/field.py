@@ -11,10 +11,10 @@ from ..arrays import Array
 from ..progress import Progress
 from ..selection.criteria import Criterion
 from ..selection.search import Selection
-from .local import find_features, sharp_estimate
-from .noise import NoiseModel, estimate_noise
+from .local import find_features, find_steps, refined
+from .noise import NoiseModel, estimate_noise, residual_noise
 from .observations import Observations
-from .smooth import ITER, Blocks, P, SmoothField, fit_smooth, refined_lattice, select_lattice
+from .smooth import USUAL_SPANS, Blocks, SmoothField, fit_smooth, refined_lattice, select_lattice
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,41 +30,48 @@ class Field:
 
 
 def estimate_field(observations: Observations, criterion: Criterion, progress: Progress) -> Field:
-    """Estimate noise and deformation in turn.
+    """Estimate noise, sharp features and the smooth spline in turn.
 
     The first noise model is too large, since it takes some movement for noise. It is enough for a
-    stiff first spline, whose residuals show the sharp features and give the final noise model.
+    stiff first spline, and each spline's residuals give a better model and show more features.
     """
-    first, selecting, second, refining = progress.split(3, 1, 4, 1)
+    first, selecting, second, third, refining = progress.split(3, 1, 3, 2, 1)
     first(0, "Estimating the noise")
-    cells = np.count_nonzero(observations.measured)
-    noise = estimate_noise(observations)
-    blocks = Blocks.of(observations, noise)
-    smooth = fit_smooth(blocks, refined_lattice(blocks, None), P("IT1", 2), first)
-    features = _features(observations, smooth, noise)
-    # Windows near the spline's own resolution have lost noise to it.
-    noise = estimate_noise(
-        _apart(observations, features).minus(smooth.value), math.sqrt(cells / smooth.freedom / P("ABS", 3.0))
-    )
+    grid, noise = observations.grid, estimate_noise(observations)
+    span = max(2, round(math.sqrt(grid.size / USUAL_SPANS)))
+    features = find_steps(observations, noise, span)
+
+    def blocks() -> Blocks:
+        return Blocks.of(_apart(observations, features), noise)
+
+    def review(smooth: SmoothField, largest: int, margin: int) -> tuple[NoiseModel, Array, Array]:
+        residuals = observations.minus(smooth.value)
+        # Windows near the spline's own resolution have lost noise to it.
+        intact = math.sqrt(np.count_nonzero(observations.measured) / smooth.freedom / 3)
+        better = residual_noise(_apart(residuals, features), intact)
+        progress()
+        knots = round(math.sqrt(np.prod(smooth.spline.knot_spacing)) / grid.step[0])
+        sharp, wide = find_features(residuals.without(features), better, largest, knots, margin)
+        return better, features | sharp, wide
+
+    pooled = blocks()
+    noise, features, _ = review(fit_smooth(pooled, refined_lattice(pooled, None), 2, first), 4, span)
 
     selecting(0, "Selecting the deformation's lattice")
-    blocks = Blocks.of(_apart(observations, features), noise)
-    selection = select_lattice(blocks, criterion, selecting)
-    selecting(1)
-    second(0, "Fitting the deformation")
-    smooth = fit_smooth(blocks, refined_lattice(blocks, selection), ITER, second)
-    features |= _features(observations, smooth, noise)
+    pooled = blocks()
+    selection = select_lattice(pooled, criterion, selecting)
+    spans = refined_lattice(pooled, selection)
+    selecting(1, "Fitting the deformation")
+    smooth = fit_smooth(pooled, spans, 4, second)
+    noise, features, missed = review(smooth, min(grid.shape) // 2, span // 2)
+    smooth = fit_smooth(blocks(), spans, 3, third, smooth.softened(missed, grid))
 
     refining(0, "Refining locally")
+    features &= observations.measured
     value, variance, sharp = smooth.value.copy(), smooth.variance.copy(), features.copy()
     if features.any():
-        local, local_variance = sharp_estimate(observations, noise, features, 2 * _span_cells(observations, smooth))
-        better = ((local - value[features]) ** 2 > 4 * local_variance) | (local_variance < variance[features])
-        sharp[features] = better
-        variance[features] = np.where(
-            better, local_variance, np.maximum(variance[features], np.minimum(local_variance, 1e6))
-        )
-        value[sharp] = local[better]
+        value[features], variance[features], share = refined(observations, noise, smooth, features, 4 * span)
+        sharp[features] = share > 0.5
     refining(1)
     return Field(value, variance, sharp, smooth, selection, noise)
 
@@ -73,11 +80,3 @@ def _apart(observations: Observations, features: Array) -> Observations:
     """The observations outside the features, unless too few would be left to carry a spline."""
     left = np.count_nonzero(observations.weight[~features])
     return observations.without(features) if left > 0.2 * np.count_nonzero(observations.weight) else observations
-
-
-def _span_cells(observations: Observations, smooth: SmoothField) -> int:
-    return max(2, round(max(smooth.spline.knot_spacing) / observations.grid.step[0]))
-
-
-def _features(observations: Observations, smooth: SmoothField, noise: NoiseModel) -> Array:
-    return find_features(observations.minus(smooth.value), noise, 2 * _span_cells(observations, smooth))

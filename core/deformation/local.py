@@ -12,17 +12,15 @@ from scipy.special import ndtri
 
 from ..arrays import Array
 from ..splines.grid import Grid, ratio
-from .noise import NoiseModel
+from .noise import DIRECTIONS, NoiseModel
 from .observations import Observations
-from .smooth import P
-from .windows import windows
+from .smooth import SmoothField
+from .windows import Windows, windows
 
 #: The chance that noise alone gives a local feature at one window size.
 FALSE_FEATURE = 0.005
-#: A single cell counts for no more than this many standard deviations.
-CLIP = 3.5
-#: Neighbours that differ by this many standard deviations have lost most of their weight.
-TOLERANCE = P("TOL", 2.2)
+#: For each pass, the standard deviations by which neighbours may differ before they lose most of their weight.
+TOLERANCES = (2.6, 2.9, 3.2, 3.5)
 
 
 def threshold(tests: Array | float, chance: float = FALSE_FEATURE) -> Array:
@@ -30,27 +28,75 @@ def threshold(tests: Array | float, chance: float = FALSE_FEATURE) -> Array:
     return -ndtri(chance / 2 / np.maximum(tests, 1))
 
 
-def find_features(residuals: Observations, noise: NoiseModel, largest: int) -> Array:
-    """The cells in and around windows whose mean residual is not noise.
+def find_steps(observations: Observations, noise: NoiseModel, margin: int) -> Array:
+    """The cells within `margin` of a step so plain that no fit is needed to see it."""
+    grid, each = observations.grid, next(windows(observations, 4, 4))
+    strength = _step_scores(each, noise) / threshold(np.count_nonzero(observations.measured) / 4)
+    # The spline needs more room to climb a step that is huge beside the noise.
+    near, far = (each.footprint(strength > least, grid.shape) for least in (2, 10))
+    return grid.grown(near, margin) | grid.grown(far, 2 * margin)
 
+
+def find_features(
+    residuals: Observations, noise: NoiseModel, largest: int, span: int, margin: int
+) -> tuple[Array, Array]:
+    """Steps in the residuals and patches whose mean is not noise, in windows of up to `largest` cells.
+
+    Returns the cells within `margin` of those that are too sharp for knots `span` cells apart; and,
+    for each cell, the size of a wider patch there that the spline was too stiff to follow, or 0.
     Small windows go first and take their cells out, so that a small feature claims no large window.
     """
     grid, cells = residuals.grid, np.count_nonzero(residuals.measured)
-    remaining = residuals.clipped(CLIP * np.sqrt(noise.nugget), float(noise.correlated(1)) / noise.nugget)
-    found, size = np.zeros(grid.shape, dtype=bool), 2
-    while size <= largest:
-        for each in windows(remaining, largest, size):
-            size = 2 * each.size
-            chosen = each.exceeding(noise, float(threshold(4 * cells / each.size**2)))
+    sharp, wide = np.zeros(grid.shape, dtype=bool), np.zeros(grid.shape, dtype=np.int32)
+    size, residuals = 4, noise.clipped(residuals)
+    while size <= max(largest, 4):
+        for each in windows(residuals, max(largest, 4), size):
+            size, score = 2 * each.size, float(threshold(4 * cells / each.size**2))
+            narrow, chosen = each.size <= max(4, 1.2 * span), each.exceeding(noise, score)
+            if narrow:
+                chosen |= _step_scores(each, noise) > score
             if chosen.any():
-                found |= grid.grown(each.footprint(chosen, grid.shape), max(2, each.size // 2))
-                remaining = remaining.without(found)
+                found = grid.grown(each.footprint(chosen, grid.shape), max(margin, each.size // 2))
+                if narrow:
+                    sharp |= found
+                else:
+                    wide[found & (wide == 0)] = each.size
+                residuals = residuals.without(found)
                 break
-    return found & residuals.measured
+    return sharp, wide
 
 
-def sharp_estimate(observations: Observations, noise: NoiseModel, cells: Array, reach: int) -> tuple[Array, Array]:
-    """The edge-preserving mean and its variance for the chosen `cells`, averaging over up to `reach` cells."""
+def _step_scores(each: Windows, noise: NoiseModel) -> Array:
+    """The z-score of a step through each window. Third differences see a step, but no slope or bend."""
+    scores = np.zeros(each.mean.shape, dtype=np.float32)
+    for du, dv in DIRECTIONS[:2]:
+        value, white = each.differences(3, (du, dv))
+        middle = scores[3 * du : 3 * du + value.shape[0], 3 * dv : 3 * dv + value.shape[1]]
+        np.maximum(middle, np.abs(value) / np.sqrt(noise.of_differences(white, each.size, 3, (du, dv))), out=middle)
+    return scores
+
+
+def refined(observations: Observations, noise: NoiseModel, smooth: SmoothField, cells: Array, reach: int) -> Array:
+    """For the chosen cells, the rows: value, variance, and the local estimate's share in the value."""
+    spline, doubt = smooth.value[cells], smooth.variance[cells]
+    # On a slope the residuals average best; where the spline climbs a step, the raw differences do.
+    raw, residual = (
+        _sharp_estimate(each, noise, cells, reach) for each in (observations, observations.minus(smooth.value))
+    )
+    residual[0] += spline
+    local, variance, edge = np.where(residual[1] < raw[1], residual, raw)
+    # The spline was fitted without these cells, so the two estimates are independent and can be
+    # averaged. But it loses its say as soon as the local data contradict it.
+    gap = (local - spline) ** 2
+    doubt = doubt + gap * np.clip(gap / variance - 3, 0, 8) ** 2 / 4
+    share = doubt / (doubt + variance)
+    return np.array(
+        [spline + share * (local - spline), doubt * (1 - share) + share * ((1 - share) * gap + edge), share]
+    )
+
+
+def _sharp_estimate(observations: Observations, noise: NoiseModel, cells: Array, reach: int) -> Array:
+    """The rows: edge-preserving mean over up to `reach` cells, its variance, and more variance on an edge."""
     grid = observations.grid
     support = grid.grown(cells, 3) & observations.measured
     row, column = np.nonzero(support)
@@ -68,7 +114,9 @@ def sharp_estimate(observations: Observations, noise: NoiseModel, cells: Array, 
             for dv in (-1, 0, 1):
                 other = _neighbours(index, grid, row + du * step, column + dv * step, len(row))
                 theirs = value.take(other)
-                distance = (theirs - value[:-1]) ** 2 / (TOLERANCE**2 * (variance[:-1] + variance.take(other)))
+                distance = (theirs - value[:-1]) ** 2 / (
+                    TOLERANCES[min(level, 3)] ** 2 * (variance[:-1] + variance.take(other))
+                )
                 share = 0.5 ** (abs(du) + abs(dv)) * np.exp(-(np.minimum(distance, 8) ** 2))
                 counted = share * weight.take(other)
                 total, mass, squares = total + counted * theirs, mass + counted, squares + share * counted
@@ -83,9 +131,8 @@ def sharp_estimate(observations: Observations, noise: NoiseModel, cells: Array, 
     jump = np.max(
         [np.where(weight.take(other) > 0, np.abs(value.take(other) - value[:-1]), 0) for other in around], axis=0
     )
-    variance = noise.of_mean(weight[:-1] / 2 * noise.nugget, weight[:-1] / typical) + (jump / 3) ** 2
-    wanted = cells[support]
-    return value[:-1][wanted], variance[wanted]
+    variance = noise.of_mean(weight[:-1] / 2 * noise.nugget, weight[:-1] / typical)
+    return np.array([value[:-1], variance, (jump / 3) ** 2], dtype=float)[:, cells[support]]
 
 
 def _neighbours(index: Array, grid: Grid, row: Array, column: Array, nothing: int) -> Array:

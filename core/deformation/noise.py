@@ -9,13 +9,14 @@ smooth fit. Lengths are in cells.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 from scipy.optimize import nnls
 
 from ..arrays import Array
+from ..splines.grid import ratio
 from .observations import Observations
 from .windows import Windows, windows
 
@@ -26,6 +27,10 @@ MOST_DIFFERENCES = 60_000
 MOST_PARTS = 3
 #: The drop in chi-square that earns a round part its place, and an elongated one.
 ROUND_GAIN, ELONGATED_GAIN = 9.0, 18.0
+#: In tests, a single cell counts for no more than this many standard deviations.
+CLIP = 2.5
+#: A window whose mean is this many standard deviations from zero is left out of the model.
+ODD = 3.5
 #: How closely real noise can be expected to follow any model.
 MODEL_ERROR = 0.03
 
@@ -42,9 +47,9 @@ class Part:
     angle: float
     sill: float = 1.0
 
-    def correlation(self, du: Array, dv: Array) -> Array:
-        cos, sin = math.cos(self.angle), math.sin(self.angle)
-        return np.exp(-np.hypot((du * cos + dv * sin) / self.along, (dv * cos - du * sin) / self.across))
+    @property
+    def form(self) -> tuple[float, float, float]:
+        return self.along, self.across, self.angle
 
 
 @dataclass(frozen=True)
@@ -67,12 +72,25 @@ class NoiseModel:
 
     def correlated(self, cells: Array | float) -> Array:
         """The variance that the correlated parts give the mean of a square of this many cells."""
-        variance = sum(
-            (part.sill * _square_variances(part.along, part.across, part.angle) for part in self.parts), 0 * _SIDES
-        )
+        variance = sum((part.sill * _square_variances(*part.form) for part in self.parts), 0 * _SIDES)
         if not self.parts:
             return np.zeros_like(cells, dtype=float)
         return np.exp(np.interp(np.log(np.maximum(cells, 1)), 2 * np.log(_SIDES), np.log(variance)))
+
+    def clipped(self, observations: Observations, shared: float = 0.0) -> Observations:
+        """Values cut back to what noise could give, so that only many cells together make a finding.
+
+        Real noise has heavier tails than the model. `shared` is a further variance that all cells have.
+        """
+        limit = CLIP * np.sqrt(
+            ratio(np.float32(self.nugget), observations.weight) + np.float32(self.correlated(1) + shared)
+        )
+        return replace(observations, value=np.clip(observations.value, -limit, limit))
+
+    def of_differences(self, white: Array, size: int, order: int, direction: tuple[int, int]) -> Array:
+        """The whole variance of differences of window means, from its uncorrelated part."""
+        index = DIRECTIONS.index(direction)
+        return self.nugget * white + sum(each.sill * _responses(*each.form, size, order)[index] for each in self.parts)
 
     def of_mean(self, weight: Array | np.floating, cells: Array | float) -> Array:
         """The whole variance of a weighted mean with this total weight; infinite without weight."""
@@ -92,7 +110,9 @@ def estimate_noise(observations: Observations, largest: float = math.inf) -> Noi
         return NoiseModel()
     size, direction, observed, precision, count = (np.array(each) for each in zip(*rows))
     shapes = _shapes(int(size.max()), max(observations.grid.shape))
-    table = np.array([[_responses(shape, each)[index] for each, index in zip(size, direction)] for shape in shapes])
+    table = np.array(
+        [[_responses(*shape.form, each, 2)[index] / 6 for each, index in zip(size, direction)] for shape in shapes]
+    )
     table *= precision
     error = np.sqrt(4 / count + MODEL_ERROR**2)  # twice 2 / count, since the directions share their windows
 
@@ -131,30 +151,30 @@ def estimate_noise(observations: Observations, largest: float = math.inf) -> Noi
     return NoiseModel(max(float(amounts[0]), 0.1), parts, variogram)
 
 
+def residual_noise(residuals: Observations, largest: float) -> NoiseModel:
+    """The model for residuals, apart from the few patches that stand out.
+
+    Noise is alike all over. A handful of faint patches would pass for more of it, and so hide themselves.
+    """
+    noise = estimate_noise(residuals, largest)
+    odd = np.zeros(residuals.grid.shape, dtype=bool)
+    for each in windows(residuals, int(2 * largest), 8) if noise.parts else ():
+        odd |= each.footprint(each.exceeding(noise, ODD), odd.shape)
+    if 0 < np.count_nonzero(odd & residuals.measured) < 0.25 * np.count_nonzero(residuals.measured):
+        return estimate_noise(residuals.without(odd), largest)
+    return noise
+
+
 def _second_differences(each: Windows, direction: tuple[int, int]) -> tuple[float, float, float] | None:
     """Their variance over that of uncorrelated noise, their mean weight, and how many are independent."""
-    lag = each.size // each.stride
     skip = max(1, int(math.sqrt(each.mean.size / MOST_DIFFERENCES)))
-    reach = [abs(step) * lag for step in direction]
-    if any(2 * far >= length for far, length in zip(reach, each.mean.shape)):
-        return None
-    places = [
-        tuple(
-            slice(far + k * step * lag, length - far + k * step * lag, skip)
-            for far, step, length in zip(reach, direction, each.mean.shape)
-        )
-        for k in (-1, 0, 1)
-    ]
-    valid = np.all([(each.weight[at] > 0) & (each.cells[at] >= 0.6 * each.size**2) for at in places], axis=0)
-    count = valid.sum() * min(1.0, 1.5 * (skip / lag) ** 2)
+    value, white = each.differences(2, direction, skip)
+    valid = np.isfinite(white)
+    count = valid.sum() * min(1.0, 1.5 * (skip * each.stride / each.size) ** 2)
     if count < FEWEST_DIFFERENCES:
         return None
-    means, variances = (
-        [each.mean[at][valid] for at in places],
-        [1 / each.weight[at][valid].astype(float) for at in places],
-    )
-    white = variances[0] + 4 * variances[1] + variances[2]
-    squares = (means[0] - 2 * means[1] + means[2]) ** 2 / white
+    white = white[valid].astype(float)
+    squares = value[valid] ** 2 / white
     variance = float(np.quantile(squares, 0.3)) / 0.1485
     for _ in range(6):  # a mean that leaves out what is beyond three standard deviations
         variance = float(np.mean(squares[squares <= 9 * variance])) / 0.9733
@@ -190,10 +210,10 @@ def _window_spectrum(along: float, across: float, angle: float, size: float) -> 
 
 
 @cache
-def _responses(shape: Part, size: int) -> list[float]:
-    """A sixth of the variance of the second differences that a part of unit sill gives, by direction."""
-    u, v, variance = _window_spectrum(shape.along, shape.across, shape.angle, size)
-    return [float(variance @ (2 - 2 * np.cos(du * u + dv * v)) ** 2) / 6 for du, dv in DIRECTIONS]
+def _responses(along: float, across: float, angle: float, size: int, order: int) -> list[float]:
+    """The variance that a part of unit sill gives differences of window means, by direction."""
+    u, v, variance = _window_spectrum(along, across, angle, size)
+    return [float(variance @ (2 - 2 * np.cos(du * u + dv * v)) ** order) for du, dv in DIRECTIONS]
 
 
 _SIDES = 2.0 ** np.arange(0, 13, 0.5)

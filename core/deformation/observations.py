@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -38,11 +39,6 @@ class Observations:
     def without(self, cells: Array) -> Observations:
         return replace(self, weight=np.where(cells, 0, self.weight), measured=self.measured & ~cells)
 
-    def clipped(self, reach: float, correlated: float = 0.0) -> Observations:
-        """Values cut back to `reach` standard deviations, so that no single cell decides anything."""
-        limit = reach * np.sqrt(ratio(np.float32(1), self.weight) + np.float32(correlated))
-        return replace(self, value=np.clip(self.value, -limit, limit))
-
 
 def observe(earlier: Surface, later: Surface) -> Observations:
     """Subtract the epochs cell by cell.
@@ -66,7 +62,7 @@ def observe(earlier: Surface, later: Surface) -> Observations:
     weight = pairs / np.maximum(variance, max(rounding, LEAST_NOISE**2))
     weight /= _local_excess(value, weight, grid)
     weight = np.minimum(weight, pairs / max(rounding, LEAST_NOISE**2))
-    return Observations(grid, value, weight.astype(np.float32), measured)
+    return Observations(grid, _despiked(value, weight), weight.astype(np.float32), measured)
 
 
 def _above_common_shape(own: Surface, other: Surface) -> Array:
@@ -110,12 +106,7 @@ def _point_variance(scatter: Array, freedom: Array, grid: Grid) -> Array:
         return np.ones_like(own)
     overall = np.median(own[own > 0])
     counted = np.minimum(freedom, 12)
-    around = (grid.window_sum(own * counted, WINDOW) + 4 * overall) / (grid.window_sum(counted, WINDOW) + 4)
-    around = np.maximum(around, 1e-4 * overall)
-    around = (grid.window_sum(np.minimum(own, 5 * around) * counted, WINDOW) + 4 * overall) / (
-        grid.window_sum(counted, WINDOW) + 4
-    )
-    around = np.maximum(around, 1e-4 * overall)
+    around = _local_mean(own, counted, overall, 4, 5, grid)
     some = freedom >= 2
     if not some.any():
         return around
@@ -140,9 +131,41 @@ def _local_excess(value: Array, weight: Array, grid: Grid) -> Array:
         return np.ones_like(value)
     own = ratio(squares, counted)
     overall = max(float(np.median(own[counted > 0])) / 0.6, 1e-12)
-    excess = np.full_like(value, overall)
-    number = grid.window_sum(counted, WINDOW) + 30
+    overall = max(float(np.mean(np.minimum(own[counted > 0], 7 * overall))), 1e-12)
+    return _local_mean(own, counted, overall, 30, 7, grid)
+
+
+def _local_mean(values: Array, counts: Array, overall: float, prior: float, most: float, grid: Grid) -> Array:
+    """A robust moving mean of variances, drawn towards `overall` as if by `prior` more counts.
+
+    Values count for at most `most` times the mean. Where the nearest cells are clearly noisier than the
+    window, as at the border of a rough patch, they decide.
+    """
+    number = grid.window_sum(counts, WINDOW) + prior
+    mean = np.maximum((grid.window_sum(values * counts, WINDOW) + prior * overall) / number, 1e-4 * overall)
     for _ in range(2):
-        excess = (grid.window_sum(np.minimum(own, 7 * excess) * counted, WINDOW) + 30 * overall) / number
-        overall = max(float(np.mean(excess[counted > 0])), 1e-12)
-    return np.maximum(excess, 1e-3 * overall)
+        totals = np.minimum(values, most * mean) * counts
+        mean = np.maximum((grid.window_sum(totals, WINDOW) + prior * overall) / number, 1e-4 * overall)
+    near = grid.window_sum(counts, 5) + 1
+    return np.maximum(mean, grid.window_sum(totals, 5) / (near + 2.5 * np.sqrt(2 * near)))
+
+
+def _despiked(value: Array, weight: Array) -> Array:
+    """Cut back cells that fewer than three neighbours bear out, so that stray points are never a finding."""
+    known, limits = weight > 0, []
+    for sign in (1, -1):
+        padded = np.pad(np.where(known, sign * value, -np.inf).astype(np.float32), 1, constant_values=-np.inf)
+        first, second, third = np.full((3, *value.shape), -np.inf, dtype=np.float32)
+        for du, dv in itertools.product(range(3), repeat=2):
+            if (du, dv) != (1, 1):
+                neighbour = padded[du : du + value.shape[0], dv : dv + value.shape[1]]
+                np.maximum(third, np.minimum(second, neighbour), out=third)
+                np.maximum(second, np.minimum(first, neighbour), out=second)
+                np.maximum(first, neighbour, out=first)
+        limits.append(sign * third)
+    judged = known & np.isfinite(limits[0])
+    low, high = np.minimum(*limits)[judged], np.maximum(*limits)[judged]  # they cross where neighbours are few
+    margin = (high - low) + 2 / np.sqrt(weight[judged])
+    result = value.copy()
+    result[judged] = np.clip(value[judged], low - margin, high + margin)
+    return result

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from ..arrays import Array
-from .local import CLIP, threshold
+from .local import threshold
 from .noise import NoiseModel
 from .observations import Observations
 from .windows import windows
@@ -16,8 +16,8 @@ from .windows import windows
 Z95 = 1.96
 #: A change counts as detectable if it is found nine times in ten.
 Z_POWER = 1.28
-#: The share of a square patch that the best-placed window of its size holds, on average.
-WINDOW_OVERLAP = 0.77
+#: The share of a square patch that the best-placed window of its size holds: at least 9/16, and usually more than this.
+WINDOW_OVERLAP = 0.65
 
 
 def states(value: Array, lod95: Array) -> Array:
@@ -32,12 +32,8 @@ def congruency(observations: Observations, noise: NoiseModel, datum_variance: fl
     corrected for their number (Bonferroni). The windows are fixed beforehand, so the test owes
     nothing to the selected spline.
     """
-    # Clipping tames single cells, but must leave room for the datum's own error.
-    clipped = observations.clipped(
-        CLIP * math.sqrt(noise.nugget), (float(noise.correlated(1)) + datum_variance) / noise.nugget
-    )
     chances = []
-    for each in windows(clipped, 2 * max(observations.grid.shape), 2):
+    for each in windows(noise.clipped(observations, datum_variance), 2 * max(observations.grid.shape), 4):
         used = each.weight > 0
         plain = each.mean[used] ** 2 * each.weight[used]
         # Correlation is weakest for the fullest window, so only those near the top can be the maximum.

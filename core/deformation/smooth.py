@@ -1,49 +1,36 @@
 """The smooth part of the deformation: a B-spline surface whose stiffness follows the data from place to place.
 
 The criterion selects a lattice for the deformation alone. That lattice is then refined, and held
-back by a penalty on third differences of its control points. The penalty's weight is estimated
-separately for every neighbourhood and direction (Fellner-Schall updates of the restricted
-likelihood), so the spline is stiff where nothing happens and flexible in a bulge. Its posterior
-variance includes the error of smoothing itself.
+back by a penalty that is stiff where nothing happens and soft in a bulge. The posterior variance
+of such a fit includes the error of smoothing itself.
 """
 
 from __future__ import annotations
 
 import math
-import os
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage, sparse
 
 from ..arrays import Array
 from ..progress import Progress
 from ..selection.criteria import Criterion
 from ..selection.search import FEWEST_PERIODIC_SPANS, Search, Selection
-from ..splines.banded import Cholesky, band_order
+from ..splines.adaptive import AdaptivePenalty, Stiffness, soft_enough
 from ..splines.basis import Basis
 from ..splines.grid import Grid, pooled
 from ..splines.solve import least_squares
-from ..splines.sums import CellSums, NormalEquations
+from ..splines.sums import CellSums
 from ..splines.surface import SplineSurface, surface_design
 from .noise import NoiseModel
 from .observations import Observations
 
-
-def P(n, d):
-    return type(d)(os.environ.get(n, d))
-
-
 MOST_BLOCKS = 50_000
-#: The finest lattice on offer to the criterion, and the usual limits of the refined one, in spans.
-SEARCHED_SPANS, FEWEST_SPANS, USUAL_SPANS = 72**2, P("FEW", 24) ** 2, P("USU", 40) ** 2
-REFINEMENT = P("REF", 2.5)
-ORDERS = eval(P("ORD", "((3, 0), (0, 3))"))
-#: Roughness must be this many times what noise would give for the spline to stay flexible.
-CAUTION = P("CAU", 1.4)
-WIN = P("WIN", 1.5)
-ALPHA = P("ALPHA", 1.0)
-ITER = P("ITER", 8)
+#: In spans: the finest lattice on offer to the criterion, and the usual limits of the refined one.
+SEARCHED_SPANS, FEWEST_SPANS, USUAL_SPANS = 72**2, 24**2, 40**2
+REFINEMENT = 2.5
+#: Error bars come from a spline this many times softer, since the stiffness is itself an estimate.
+SOFTER = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +56,7 @@ class Blocks:
         filled = total > 0
         moments = grid.centres(0)[:, None] - grid.origin[0], grid.centres(1) - grid.origin[1], observations.value
         u, v, value = (pooled(weight * each.astype(np.float32), side)[filled] / total[filled] for each in moments)
-        wide = max(np.count_nonzero(observations.measured) / 16, 1)
+        wide = max(np.count_nonzero(observations.measured) / 2, 1)
         share = np.count_nonzero(filled) / max(np.count_nonzero(pooled(observations.measured, side)), 1)
         area = pooled(observations.measured, side)[filled] / share
         variance = noise.nugget / total[filled] + wide * noise.correlated(wide) / area
@@ -120,24 +107,34 @@ class SmoothField:
     value: Array
     variance: Array
     freedom: float
+    stiffness: Stiffness
+
+    def softened(self, detail: Array, grid: Grid) -> Stiffness:
+        """The stiffness, lowered where the spline is to follow patches of `detail` cells across (0: nowhere)."""
+        row, column = (grid.locate(basis.greville, axis)[0] for axis, basis in enumerate(self.spline.bases))
+        metres = np.where(detail > 0, detail * grid.step[0], np.inf)[np.ix_(row, column)]
+        return soft_enough(self.stiffness, metres, self.spline.knot_spacing)
 
 
-def fit_smooth(blocks: Blocks, spans: tuple[int, int], updates: int, progress: Progress) -> SmoothField:
-    """Fit the penalised spline, with this many local updates of its stiffness."""
-    sums = blocks.sums(spans)
+def fit_smooth(
+    blocks: Blocks, spans: tuple[int, int], updates: int, progress: Progress, start: Stiffness | None = None
+) -> SmoothField:
+    """Fit the penalised spline, with this many local updates of the stiffness `start`, or of a uniform one."""
+    sums, grid = blocks.sums(spans), blocks.grid
     equations = sums.normal_equations(sums.grid.bases(spans, clamped=False))
-    problem = _Problem(equations)
-    stiffness = problem.uniform_stiffness()
+    problem = AdaptivePenalty(equations)
+    stiffness = start or problem.uniform_stiffness(progress)
     for done in range(updates):
         stiffness = problem.updated(stiffness)
         progress((done + 1) / (updates + 1))
-    factor = problem.factor(stiffness)
-    spline = SplineSurface(equations.bases, factor.solve(equations.right).reshape(problem.shape))
-    covariance, grid = factor.inverse(), blocks.grid
-    # The variance is smooth, so a spline through two samples a span carries it to the cells.
-    nodes = [np.linspace(*each.breaks[[0, -1]], 2 * each.spans + 1) for each in equations.bases]
+    factor, softer = problem.factor(stiffness), problem.factor([each / SOFTER for each in stiffness])
+    control = factor.solve(equations.right)
+    spline = SplineSurface(equations.bases, control.reshape(equations.bases[0].size, -1))
+    # The variance is smooth, so two samples a span carry it to the cells.
+    nodes = [np.linspace(each.breaks[0], each.breaks[-1], 2 * each.spans + 1) for each in equations.bases]
     design = surface_design(equations.bases, *(each.ravel() for each in np.meshgrid(*nodes, indexing="ij")))
-    logarithm = np.log(np.maximum(covariance.variances(design), 1e-30)).reshape(len(nodes[0]), -1)
+    variance = softer.inverse().variances(design) + (design @ (softer.solve(equations.right) - control)) ** 2
+    logarithm = np.log(np.maximum(variance, 1e-30)).reshape(len(nodes[0]), -1)
     between = SplineSurface((Basis.on(nodes[0], 1), Basis.on(nodes[1], 1)), logarithm)
     entries = equations.matrix.tocoo()
     progress(1)
@@ -145,74 +142,6 @@ def fit_smooth(blocks: Blocks, spans: tuple[int, int], updates: int, progress: P
         spline,
         spline.on_grid(grid.centres(0), grid.centres(1)).astype(np.float32),
         np.exp(between.on_grid(grid.centres(0), grid.centres(1)).astype(np.float32)),
-        float(entries.data @ covariance(entries.row, entries.col)),
+        max(1.0, float(entries.data @ factor.inverse()(entries.row, entries.col))),
+        stiffness,
     )
-
-
-class _Problem:
-    """The normal equations with one row of differences for each penalty term. Stiffness is a weight for each row."""
-
-    def __init__(self, equations: NormalEquations) -> None:
-        self.equations, bases = equations, equations.bases
-        self.shape = bases[0].size, bases[1].size
-        self.place = band_order(bases)[0]
-        self.modes = "nearest", "wrap" if bases[1].periodic else "nearest"
-        steps = [[basis.differences(order) for basis, order in zip(bases, orders)] for orders in ORDERS]
-        self.shapes = [(along_u.shape[0], along_v.shape[0]) for along_u, along_v in steps]
-        self.differences = [sparse.kron(*each, format="csr") for each in steps]
-        for each in self.differences:
-            each.eliminate_zeros()
-        self.unit = float(equations.matrix.sum()) / len(equations.right)
-        # Stands in for a flat prior on the polynomials that the penalty leaves free.
-        self.vague = 1e-5 * equations.matrix + 1e-9 * self.unit * sparse.identity(len(equations.right))
-        self.stiffest, self.softest = 1e5 * self.unit, 1e-5 * self.unit
-
-    def penalty(self, stiffness: list[Array]) -> sparse.csr_matrix:
-        return (
-            sum(
-                (each.T @ sparse.diags(weight.ravel()) @ each for each, weight in zip(self.differences, stiffness)),
-                self.vague,
-            )
-            - 1e-5 * self.equations.matrix
-        )
-
-    def factor(self, stiffness: list[Array]) -> Cholesky:
-        return Cholesky.of(self.equations.matrix + self.penalty(stiffness), self.place)
-
-    def balance(self, stiffness: list[Array]) -> list[tuple[Array, Array]]:
-        """For each row, the roughness that is expected and that which is found. They agree at the optimum."""
-        penalty = self.penalty(stiffness)
-        factor = Cholesky.of(self.equations.matrix + penalty, self.place)
-        control, posterior = factor.solve(self.equations.right), factor.inverse()
-        prior = Cholesky.of(1e-5 * self.equations.matrix + penalty, self.place).inverse()
-        return [
-            (
-                weight * np.maximum(prior.variances(each) - posterior.variances(each), 0).reshape(weight.shape),
-                weight * ((each @ control) ** 2).reshape(weight.shape),
-            )
-            for each, weight in zip(self.differences, stiffness)
-        ]
-
-    def uniform_stiffness(self) -> list[Array]:
-        stiffness = [np.full(shape, 0.01 * self.unit) for shape in self.shapes]
-        for _ in range(3):
-            stiffness = [
-                np.clip(weight * (expected.sum() + 1e-6) / (found.sum() + 1e-6), self.softest, self.stiffest)
-                for weight, (expected, found) in zip(stiffness, self.balance(stiffness))
-            ]
-        return stiffness
-
-    def updated(self, stiffness: list[Array]) -> list[Array]:
-        result = []
-        for weight, (expected, found) in zip(stiffness, self.balance(stiffness)):
-
-            def local(values: Array) -> Array:
-                return ndimage.gaussian_filter(values, WIN, mode=self.modes) + P("WIDE", 0.1) * ndimage.gaussian_filter(
-                    values, 3 * WIN, mode=self.modes
-                )
-
-            step = np.log((CAUTION * local(expected) + 1e-9) / (local(found) + 1e-9))
-            logarithm = np.log(weight) + np.clip(ALPHA * step, -4, 2)
-            logarithm = ndimage.gaussian_filter(logarithm, P("BLUR", 0.5), mode=self.modes)
-            result.append(np.clip(np.exp(logarithm), self.softest, self.stiffest))
-        return result

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -21,7 +19,6 @@ from ..splines.sums import CellSums
 from ..splines.surface import SplineSurface
 from ..store import Store
 from .solid import solid_patches
-
 
 POINTS_A_STRIP = 200_000
 PILOT_POINTS = 150_000

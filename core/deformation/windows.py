@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,17 @@ from .observations import Observations
 
 if TYPE_CHECKING:
     from .noise import NoiseModel
+
+
+#: A window takes part in differences if this share of its cells is measured.
+FILLED = 0.6
+
+
+class Differences(NamedTuple):
+    """Values and their uncorrelated variances, which are infinite where a window is missing."""
+
+    value: Array
+    variance: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +49,21 @@ class Windows:
         chosen = self.mean**2 * self.weight > score**2 * noise.nugget
         chosen[chosen] = self.mean[chosen] ** 2 > score**2 * noise.of_mean(self.weight[chosen], self.cells[chosen])
         return chosen
+
+    def differences(self, order: int, direction: tuple[int, int], skip: int = 1) -> Differences:
+        """Differences of this order between windows that lie side by side, at every `skip`-th place."""
+        lag = self.size // self.stride
+        starts = [-order * lag * min(step, 0) for step in direction]
+        counts = [max(length - order * lag * abs(step), 0) for length, step in zip(self.mean.shape, direction)]
+        value = variance = np.float32(0)
+        with np.errstate(divide="ignore"):
+            for k in range(order + 1):
+                firsts = [start + k * lag * step for start, step in zip(starts, direction)]
+                at = tuple(slice(first, first + count, skip) for first, count in zip(firsts, counts))
+                factor = (-1) ** k * math.comb(order, k)
+                value = value + factor * self.mean[at]
+                variance = variance + factor**2 / (self.weight[at] * (self.cells[at] >= FILLED * self.size**2))
+        return Differences(np.asarray(value), np.asarray(variance))
 
     def footprint(self, chosen: Array, shape: tuple[int, ...]) -> Array:
         """The cells that lie in any of the chosen windows."""

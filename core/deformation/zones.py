@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from .comparison import Comparison
 
 MOST_ZONES = 1000
-#: The chance that noise alone makes a zone.
-FALSE_ZONE = 0.01
+#: The level of the test of a patch. It is so low because the data themselves gave the patch its outline.
+FALSE_ZONE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,9 @@ def find_zones(comparison: Comparison) -> list[Zone]:
         np.maximum.at(
             strongest, label, np.abs(comparison.deformation.ravel()[cells]) / comparison.lod95.ravel()[cells] * 1.96
         )
-        score = np.maximum(sign * mean / np.sqrt(comparison.field.noise.of_mean(total, size) + shared), strongest)
-        confirmed = np.flatnonzero((size >= 3) & (score > threshold(16 * measured / np.maximum(size, 1), FALSE_ZONE)))
+        score = sign * mean / np.sqrt(comparison.field.noise.of_mean(total, size) + shared)
+        stands_out = (score > threshold(measured / np.maximum(size, 1), FALSE_ZONE)) | (strongest > threshold(measured))
+        confirmed = np.flatnonzero((size >= 3) & stands_out)
         starts = np.cumsum(size) - size
         for each in confirmed[np.argsort(-size[confirmed] * np.abs(mean[confirmed]))][:MOST_ZONES]:
             zones.append(_zone(comparison, cells[starts[each] : starts[each] + size[each]]))

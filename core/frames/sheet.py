@@ -59,6 +59,11 @@ class Layers:
         level = height[best + window // 2]
         # That window is 0.75 standard deviations wide if it holds noise alone.
         gate = 2.5 * (height[best + window] - height[best]) / 0.75
+        # By chance a passer-by may outnumber the sheet, but then some points still lie on the rough fit.
+        wide = np.maximum(gate, np.median(gate))
+        beneath = np.add.reduceat(np.abs(height) <= wide.repeat(n), starts, dtype=np.intp)
+        hidden = (np.abs(level) > 4 * wide) & (beneath >= np.maximum(2, 0.1 * n))
+        level[hidden], gate[hidden] = 0, wide[hidden]
         deviation = (height - level.repeat(n)) ** 2
         inside = deviation <= (gate**2).repeat(n)
         members = np.add.reduceat(inside, starts, dtype=np.intp)

@@ -54,14 +54,21 @@ def least_squares(
     ties = unit * (TIE * bending(bases, lack) + sparse.diags(1e-10 * lack.ravel()))
     place, width = band_order(bases)
     if len(place) * width**2 <= DIRECT_OPERATIONS:
-        # The trace of a ridge keeps the factor positive where many points share a few positions.
-        ridge = sparse.diags(1e-13 * equations.matrix.diagonal())
-        flat = Cholesky.of(equations.matrix + ties + ridge, place).solve(equations.right)
+        flat = _factor(equations.matrix + ties, place).solve(equations.right)
     else:
         guess = np.zeros(shape) if start is None else start.on_grid(bases[0].greville, bases[1].greville)
         flat = _conjugate_gradients(equations, ties.tocsr(), guess.ravel(), 1 - lack, tolerance, progress or Progress())
     supported = round(float(np.minimum(per_span, 1).sum()))
     return Fit(SplineSurface(bases, flat.reshape(shape)), equations.residual_sum(flat), supported)
+
+
+def _factor(matrix: sparse.csr_matrix, place: Array) -> Cholesky:
+    """With a ridge below rounding error, or a larger one where many points share too few positions."""
+    ridge = sparse.diags(matrix.diagonal())
+    try:
+        return Cholesky.of(matrix + 1e-13 * ridge, place)
+    except np.linalg.LinAlgError:
+        return Cholesky.of(matrix + 1e-8 * ridge, place)
 
 
 def bending(bases: tuple[Basis, Basis], weight: Array) -> sparse.csr_matrix:
