@@ -32,14 +32,19 @@ GROUND_POINTS = "ground points (class 2), since the ground is classified"
 class Source:
     """Where a cloud came from, for messages and reports.
 
-    `resolution` is the step in metres to which the file rounds coordinates, `selection` says in
-    words which of its points were used, and `sha256` identifies its bytes.
+    `steps` are those in metres to which the file rounds x, y and z. `selection` and `outlines` say in
+    words which classes and areas were used, and `sha256` identifies the bytes of its files.
     """
 
     name: str
-    resolution: float = 0.0
+    steps: tuple[float, ...] = (0.0, 0.0, 0.0)
     selection: str = ALL_POINTS
     sha256: str = ""
+    outlines: str = ""
+
+    def resolution(self, normals: Array) -> float:
+        """The step of the rounding along these unit normals, shape (n, 3)."""
+        return float(np.sqrt(np.mean(normals**2, axis=0) @ np.square(self.steps)))
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ def write_parameterized(cloud: Cloud, frame: Frame, path: Path, progress: Progre
                 xyz.T[inside],
                 dict(zip(("u", "v", "offset"), projected[:, inside])),
                 cloud.reference,
-                cloud.source.resolution,
+                min(cloud.source.steps),
             )
 
     write_las_chunks(chunks(), frame.origin, 2 * float(np.hypot(*frame.domain.extent)), path)

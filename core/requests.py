@@ -20,10 +20,11 @@ from .errors import SplineDeformError
 from .frames.build import build_frame
 from .frames.frame import KINDS, Frame
 from .geodata import Polygons
-from .io.clouds import CloudFile, Filter, Scan, read_scan, require_file
+from .io.clouds import CloudFile, Filter, Scan, read_scan
 from .io.crs import is_same_plan, polygons_in, require_same_system
 from .io.geofiles import read_polygons
 from .io.saved import load
+from .io.tiles import require_file
 from .progress import Progress
 from .selection.criteria import CRITERIA, DEFAULT_CRITERION, Criterion, criterion_named
 

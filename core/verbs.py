@@ -13,8 +13,9 @@ from .deformation.comparison import Comparison
 from .deformation.epoch import Surface
 from .deformation.maps import map_grid
 from .frames.frame import Frame
-from .io.clouds import choose_points, require_file
+from .io.clouds import choose_points
 from .io.crs import require_same_system
+from .io.tiles import require_file
 from .outputs import COMPARISON_FILES, FRAME_FILES, SURFACE_FILES, Destination, write_parameterized
 from .progress import Callback, Progress, in_threads
 from .requests import Area, Classes, Fitting, FrameLike, Framing, Judging, PathLike, Reading, SurfaceLike, as_surface

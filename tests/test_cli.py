@@ -26,7 +26,9 @@ def test_the_three_steps_chain(slab_files, tmp_path, monkeypatch, slab_result):
     assert main(["fit", str(slab_files[0]), "--out", "a"]) == 0
     assert main(["fit", str(slab_files[1]), "--out", "b", "--frame", "a/surface.npz"]) == 0
     assert main(["difference", "a/surface.npz", "b/surface.npz", "--out", "c"]) == 0
-    assert json.loads(Path("c/summary.json").read_text())["median_deformation_m"] == np.nanmedian(slab_result.deformation)
+    assert json.loads(Path("c/summary.json").read_text())["median_deformation_m"] == np.nanmedian(
+        slab_result.deformation
+    )
 
 
 def _cut(path, share):

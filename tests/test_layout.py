@@ -30,14 +30,21 @@ def test_core_never_imports_qgis():
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_imports_run_one_way(layer):
-    used = {name.split(".")[2] for path in (ROOT / "core" / layer).glob("*.py") for name in imports(path) if name[:2] == ".."}
+    used = {
+        name.split(".")[2]
+        for path in (ROOT / "core" / layer).glob("*.py")
+        for name in imports(path)
+        if name[:2] == ".."
+    }
     assert not used & set(LAYERS[LAYERS.index(layer) + 1 :])
 
 
 @pytest.mark.parametrize("verb", OPTIONS)
 def test_python_has_the_options_of_the_other_front_ends(verb):
     parameters = inspect.signature(getattr(splinedeform, verb)).parameters
-    assert {each.name: parameters[each.name].default for each in OPTIONS[verb]} == {each.name: each.default for each in OPTIONS[verb]}
+    assert {each.name: parameters[each.name].default for each in OPTIONS[verb]} == {
+        each.name: each.default for each in OPTIONS[verb]
+    }
 
 
 def test_every_public_name_exists():
@@ -46,6 +53,10 @@ def test_every_public_name_exists():
 
 def test_the_wheel_lists_every_package_and_has_the_plugins_version():
     project = (ROOT / "pyproject.toml").read_text()
-    folders = [path.parent.relative_to(ROOT) for top in ("core", "plugin", "algorithms") for path in (ROOT / top).rglob("__init__.py")]
+    folders = [
+        path.parent.relative_to(ROOT)
+        for top in ("core", "plugin", "algorithms")
+        for path in (ROOT / top).rglob("__init__.py")
+    ]
     assert {".".join(each.parts) for each in folders} <= set(re.findall(r'"splinedeform\.([\w.]+)"', project))
     assert f'version = "{splinedeform.__version__}"' in project

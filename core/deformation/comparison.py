@@ -20,6 +20,7 @@ from .field import Field, estimate_field
 from .maps import Map, map_grid
 from .observations import FEWEST_CELLS, Observations, observe
 from .rigid import RigidFit, RigidModel
+from .rounding import terrace_variance
 from .significance import Z95, congruency, smallest_detectable, states
 from .zones import Limits, Zone, find_zones, outline
 
@@ -174,7 +175,7 @@ def compare_surfaces(
     measured = observations.measured
     model = RigidModel.of(earlier, later, measured)
     pairing(1)
-    shared = np.full(measured.shape, registration_error**2, dtype=np.float32)
+    shared = np.float32(registration_error**2) + terrace_variance(earlier, later, model)
 
     stable = alignment = datum = None
     if request:

@@ -30,8 +30,7 @@ def map_grid(frame: Frame, cell_size: float | None) -> Grid:
             f"A cell size of {cell_size:g} m gives more than the limit of {MOST_RASTER_CELLS:,} raster cells. "
             f"Use {1.1 * math.sqrt(length * width / MOST_RASTER_CELLS):.2g} m or more."
         )
-    shape = math.ceil(length / cell_size - 1e-9), math.ceil(width / cell_size - 1e-9)
-    return Grid(frame.grid.origin, (cell_size, cell_size), shape, frame.grid.periodic)
+    return frame.squares(cell_size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +76,7 @@ class Map:
             name: each[known].astype(np.int8 if name == "significant" else np.float32)
             for name, each in attributes.items()
         }
-        return Points(self.world[known], values, self.surface.frame.reference, self.surface.source.resolution)
+        return Points(self.world[known], values, self.surface.frame.reference, min(self.surface.source.steps))
 
     def raster(self, bands: dict[str, Array]) -> Raster:
         frame, grid = self.surface.frame, self.grid

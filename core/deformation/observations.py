@@ -56,7 +56,7 @@ def observe(earlier: Surface, later: Surface) -> Observations:
             f"{earlier.source.name} and {later.source.name} do not overlap: almost no part was scanned both times. "
             "Check that both scans show the same object in the same coordinate system."
         )
-    rounding = (earlier.source.resolution**2 + later.source.resolution**2) / 24
+    rounding = sum(each.source.resolution(each.frame.normals) ** 2 for each in (earlier, later)) / 24
     freedom = np.maximum(first.count - 1, 0) + np.maximum(second.count - 1, 0)
     variance = _point_variance(first.scatter + second.scatter, freedom, grid)
     weight = pairs / np.maximum(variance, max(rounding, LEAST_NOISE**2))

@@ -58,7 +58,7 @@ class Strips:
     def of(cls, cloud: Cloud, frame: Frame, progress: Progress) -> Strips:
         piloting, sorting = progress.split(1, 2)
         piloting(0, "Fitting a first surface")
-        total, name, resolution = cloud.points.count, cloud.source.name, cloud.source.resolution
+        total, name, resolution = cloud.points.count, cloud.source.name, cloud.source.resolution(frame.normals)
         drawn = cloud.sample(PILOT_POINTS)
         sample = _inside(frame, drawn.T)
         if sample.shape[1] < FEWEST_POINTS:

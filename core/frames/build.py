@@ -35,7 +35,7 @@ def build_frame(cloud: Cloud, kind: str, viewpoint: Array | None, progress: Prog
         raise SplineDeformError(f"{name} has too few points: {len(sample)}, and a surface needs {FEWEST_POINTS}.")
     sample = _without_strays(sample)
     origin = sample.mean(axis=0)
-    survey = Survey(sample - origin, cloud.source.resolution, name, progress)
+    survey = Survey(sample - origin, max(cloud.source.steps), name, progress)
     if np.ptp(survey.points @ principal_axes(survey.points)[1]) <= 2 * max(survey.resolution, 1e-6):
         raise SplineDeformError(f"The points of {name} lie on one line, which spans no surface.")
     kind, view, reason = choose_base(survey) if kind == "auto" else (kind, requested_base(survey, kind), "as requested")

@@ -47,8 +47,21 @@ class Frame:
     @cached_property
     def grid(self) -> Grid:
         """The square cells in which epochs are summed and compared."""
-        rows, columns = (max(1, math.ceil(extent / self.cell - 1e-9)) for extent in self.domain.extent)
-        return Grid(self.domain.origin, (self.cell, self.cell), (rows, columns), self.domain.periodic)
+        return self.squares(self.cell)
+
+    def squares(self, side: float) -> Grid:
+        """Squares that cover the domain. On a horizontal frame their edges lie on multiples of the side."""
+        corner = np.array(self.domain.origin)
+        margin = (corner + self.origin[:2]) % side * (self.kind == "horizontal")
+        rows, columns = (max(1, math.ceil(extent / side - 1e-9)) for extent in self.domain.extent + margin)
+        u, v = (corner - margin).tolist()
+        return Grid((u, v), (side, side), (rows, columns), self.domain.periodic)
+
+    @cached_property
+    def normals(self) -> Array:
+        """The base's normals at a few hundred evenly spread places, shape (n, 3)."""
+        places = self.domain.about(300)
+        return self.base.geometry_on_grid(places.centres(0), places.centres(1))[3].reshape(-1, 3)
 
     @cached_property
     def identity(self) -> str:

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from pyproj.exceptions import CRSError
 
+from ..arrays import Array
 from ..cloud import ALL_POINTS, GROUND_POINTS, Cloud, Reference, Source
 from ..errors import SplineDeformError
 from ..frames.patches import Patches
@@ -18,10 +19,18 @@ from ..geodata import Polygons
 from ..progress import Progress
 from ..store import Store
 from .crs import polygons_in, reference_from_text, require_same_system
+from .exchange import open_e57, open_ply
 from .las import open_las
 from .reader import Reader
+from .text import open_text_cloud
+from .tiles import tiles_of
 
-READERS: dict[str, Callable[[Path, Reference | None], Reader]] = {".las": open_las, ".laz": open_las}
+READERS: dict[str, Callable[[Path, Reference | None], Reader]] = {
+    **dict.fromkeys((".las", ".laz"), open_las),
+    ".e57": open_e57,
+    ".ply": open_ply,
+    **dict.fromkeys((".xyz", ".pts", ".csv", ".txt", ".asc"), open_text_cloud),
+}
 GROUND_CLASS, NOISE_CLASSES = 2, (7, 18)
 
 
@@ -60,22 +69,11 @@ def choose_points(scans: Sequence[Scan], ground: bool = True) -> list[Cloud]:
     return grounds if ground and len(grounds) == len(scans) else [each.whole for each in scans]
 
 
-def require_file(path: Path) -> None:
-    if not path.exists():
-        raise SplineDeformError(f"{path} does not exist.")
-    if not os.access(path, os.R_OK):
-        raise SplineDeformError(f"{path} may not be read.")
-    if path.is_file() and path.stat().st_size == 0:
-        raise SplineDeformError(f"{path.name} is empty.")
-
-
 def read_scan(file: CloudFile, wanted: Filter, progress: Progress) -> Scan:
     path = Path(file.path)
-    require_file(path)
-    stated = _stated(file.crs, path.name)
-    tiles = [path]
+    tiles, stated = tiles_of(path), _stated(file.crs, path.name)
     store, digest, found = Store(), hashlib.sha256(), np.zeros(256, dtype=bool)
-    reference, resolution, chunk = Reference(), 0.0, 0
+    reference, steps, chunk = Reference(), np.zeros(3), 0
     for tile, reading in zip(tiles, progress.split(*(each.stat().st_size for each in tiles))):
         reader = _open(tile, stated)
         if tile is not tiles[0]:
@@ -97,7 +95,7 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress) -> Scan:
                     store.append(chunk, xyz if part.all() else xyz.compress(part, axis=1))
                 chunk += 1
             reading(0.95 * done, f"Reading {tile.name}")
-        resolution = max(resolution, reader.resolution * reader.reference.vertical_unit)
+        steps = np.maximum(steps, reader.steps * reader.reference.units)
         with tile.open("rb") as stream:
             while block := stream.read(1 << 24):
                 digest.update(block)
@@ -106,12 +104,17 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress) -> Scan:
     if not store.count:
         raise SplineDeformError(_why_empty(path.name, wanted, np.flatnonzero(found).tolist()))
     selection = f"classes {', '.join(map(str, wanted.classes))}" if wanted.classes else ALL_POINTS
-    whole = Cloud(store, reference, Source(path.name, resolution, selection, digest.hexdigest()))
+    whole = Cloud(
+        store,
+        reference,
+        Source(path.absolute().name, tuple(steps.tolist()), selection, digest.hexdigest(), _outlines(wanted)),
+    )
+    if not reference.wkt:
+        _refuse_degrees(store[store.chunks[0]], path.name)
     return Scan(whole, _ground(whole) if wanted.automatic else None)
 
 
 def _open(path: Path, stated: Reference | None) -> Reader:
-    require_file(path)
     if path.suffix.lower() not in READERS:
         raise SplineDeformError(f"{path.name} is not a point cloud of a known type ({', '.join(READERS)}).")
     return READERS[path.suffix.lower()](path, stated)
@@ -126,7 +129,7 @@ def _stated(crs: str | None, name: str) -> Reference | None:
         ) from error
 
 
-def _class_table(classes: tuple[int, ...] | None) -> np.typing.NDArray[np.bool_]:
+def _class_table(classes: tuple[int, ...] | None) -> Array:
     return np.isin(np.arange(256), classes or NOISE_CLASSES, invert=not classes)
 
 
@@ -143,6 +146,18 @@ def _ground(whole: Cloud) -> Cloud | None:
     return replace(whole, points=ground, source=replace(whole.source, selection=GROUND_POINTS))
 
 
+def _outlines(wanted: Filter) -> str:
+    named = (("cropped to", wanted.crop), ("excluding", wanted.exclude))
+    return ", ".join(f"{words} {polygons.name}" for words, polygons in named if polygons)
+
+
+def _refuse_degrees(xyz: Array, name: str) -> None:
+    """Without a label, degrees show as a needle: tiny in plan beside its height, and away from the origin."""
+    across, up = np.ptp(xyz[:2], axis=1).max(), np.ptp(xyz[2])
+    if across < 0.5 and up > 100 * across and 0.5 < np.abs(xyz[:2]).max() <= 360:
+        raise SplineDeformError(f"{name} seems to be in degrees. Project it to a system in metres or feet first.")
+
+
 def _why_empty(name: str, wanted: Filter, classes: list[int]) -> str:
     if not classes:
         return f"{name} has no points that can be used: it is empty, or all are withheld."
@@ -153,4 +168,4 @@ def _why_empty(name: str, wanted: Filter, classes: list[int]) -> str:
 
 def declared_reference(file: CloudFile) -> Reference:
     """The coordinate system that a cloud's file declares, without reading its points."""
-    return _open(Path(file.path), None).reference
+    return _open(tiles_of(Path(file.path))[0], None).reference

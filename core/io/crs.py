@@ -59,11 +59,26 @@ def _with_heights(horizontal: pyproj.CRS | None, across: float, keys: dict[int, 
         return Reference("", across, up)
     if vertical is None and math.isclose(up, across):
         return Reference(horizontal.to_wkt(), across, up)
-    vertical = _in_unit(vertical or pyproj.CRS(_UNKNOWN_HEIGHT), up)
-    return Reference(CompoundCRS(f"{horizontal.name} + {vertical.name}", [horizontal, vertical]).to_wkt(), across, up)
+    return _compound(horizontal, _in_unit(vertical or pyproj.CRS(_UNKNOWN_HEIGHT), up))
 
 
 _UNKNOWN_HEIGHT = 'VERTCRS["unknown height",VDATUM["unknown"],CS[vertical,1],AXIS["up",up],LENGTHUNIT["metre",1]]'
+
+
+def keeping_heights(stated: Reference, declared: Reference) -> Reference:
+    """The system that the user stated, with the file's own heights if the user said nothing of heights."""
+    horizontal, vertical = _parts(pyproj.CRS(stated.wkt)) if stated.wkt else (None, None)
+    own = _parts(pyproj.CRS(declared.wkt))[1] if declared.wkt else None
+    if own is None and declared.vertical_unit != declared.horizontal_unit:
+        own = _in_unit(pyproj.CRS(_UNKNOWN_HEIGHT), declared.vertical_unit)
+    if horizontal is None or vertical or own is None or len(horizontal.axis_info) == 3:
+        return stated
+    return _compound(horizontal, own)
+
+
+def _compound(horizontal: pyproj.CRS, vertical: pyproj.CRS) -> Reference:
+    crs = CompoundCRS(f"{horizontal.name} + {vertical.name}", [horizontal, vertical])
+    return Reference(crs.to_wkt(), *(each.axis_info[0].unit_conversion_factor for each in (horizontal, vertical)))
 
 
 def describe(reference: Reference) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import SplineDeformError
 from ..geodata import Features, Polygons, Raster
-from .clouds import require_file
+from .tiles import require_file
 
 
 def write_raster(raster: Raster, path: Path) -> None:

@@ -17,7 +17,7 @@ from ..arrays import Array
 from ..cloud import Reference
 from ..errors import SplineDeformError
 from ..geodata import Points
-from .crs import las_wkt, reference_from_keys, reference_from_text
+from .crs import keeping_heights, las_wkt, reference_from_keys, reference_from_text
 from .reader import CHUNK_POINTS, Chunk, Reader
 
 #: Results are stored no coarser than this, in metres.
@@ -50,7 +50,7 @@ def open_las(path: Path, stated: Reference | None) -> Reader:
                     xyz, classes = xyz[:, used], classes[used]
                 yield xyz, classes, file.points_read / header.point_count
 
-    return Reader(chunks(), stated or _reference(header, path.name), float(np.abs(header.scales).max()))
+    return Reader(chunks(), _reference(header, path.name, stated), np.abs(header.scales))
 
 
 @contextmanager
@@ -65,7 +65,16 @@ def _decoding(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _reference(header: laspy.LasHeader, name: str) -> Reference:
+def _reference(header: laspy.LasHeader, name: str, stated: Reference | None) -> Reference:
+    if stated is None:
+        return _declared(header, name)
+    try:
+        return keeping_heights(stated, _declared(header, name))
+    except SplineDeformError:  # it is labelled as degrees, which the user has corrected
+        return stated
+
+
+def _declared(header: laspy.LasHeader, name: str) -> Reference:
     """WKT if it can be read, then GeoTIFF keys, and otherwise a local grid in metres."""
     records = [*header.vlrs, *(header.evlrs or [])]
     keys = {

@@ -4,10 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
 from typing import Optional
+
+import numpy as np
 
 from ..arrays import Array
 from ..cloud import Reference
+from ..errors import SplineDeformError
 
 CHUNK_POINTS = 500_000
 
@@ -17,8 +22,26 @@ Chunk = tuple[Array, Optional[Array], float]
 
 @dataclass(frozen=True, eq=False)
 class Reader:
-    """An opened file. `resolution` is the step of its heights in its own units, or 0 if they are not rounded."""
+    """An opened file. `steps` are those to which it rounds x, y and z, in its own units."""
 
     chunks: Iterator[Chunk]
     reference: Reference
-    resolution: float = 0.0
+    steps: Array
+
+
+def rounding_steps(xyz: Array) -> Array:
+    """The last decimal that some coordinates use, or the step of their number type. An exact grid in plan is no rounding."""
+    known = xyz[:, np.isfinite(xyz).all(axis=0)][:, :1000]
+    steps = [10.0**-digits for digits in range(1, 7)]
+    decimal = next((step for step in steps if np.allclose(known / step, np.rint(known / step), rtol=0, atol=0.01)), 0.0)
+    return np.maximum(decimal, np.spacing(np.abs(known).max(axis=1, initial=0))).astype(float)
+
+
+def optional_library(name: str, purpose: str) -> ModuleType:
+    """Import a library that only some users need."""
+    try:
+        return import_module(name)
+    except ImportError as error:
+        raise SplineDeformError(
+            f"{purpose} needs the Python package {name}. Add it with: python -m pip install {name}"
+        ) from error

@@ -22,7 +22,7 @@ from ..selection.search import Candidate, Selection
 from ..splines.basis import Basis
 from ..splines.grid import Grid
 from ..splines.surface import SplineSurface
-from .clouds import require_file
+from .tiles import require_file
 
 FORMAT_VERSION = 1
 _COUNTS = ("points", "outside", "repeated", "rejected")
@@ -126,5 +126,10 @@ def _surface(header: dict[str, Any], file: Any, frame: Frame) -> Surface:
     selection = Selection(**{**header["selection"], "candidates": candidates})
     spline = _spline("shape", file, frame.domain.periodic)
     return Surface(
-        frame, spline, Cells(**arrays), selection, Source(**header["source"]), *(header[name] for name in _COUNTS)
+        frame,
+        spline,
+        Cells(**arrays),
+        selection,
+        Source(**_tuples(header["source"])),
+        *(header[name] for name in _COUNTS),
     )

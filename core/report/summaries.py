@@ -52,7 +52,7 @@ def epoch_summary(surface: Surface) -> Summary:
     return {
         "file": surface.source.name,
         "sha256": surface.source.sha256,
-        "selection": surface.source.selection,
+        "selection": ", ".join(filter(None, (surface.source.selection, surface.source.outlines))),
         "points": surface.points,
         "points_used": surface.used,
         "points_outside": surface.outside,

@@ -49,7 +49,15 @@ def test_every_algorithm_has_help_an_icon_and_its_verbs_options(qgis_plugin, nam
 
 def test_two_inputs_give_pythons_numbers_and_styled_layers(run, project, slab_files, slab_result):
     before = set(slab_files[0].parent.iterdir())
-    results = run("compare", load=True, EARLIER=slab_files[0], LATER=slab_files[1], OUTPUT=TEMPORARY, ZONES=TEMPORARY, CLOUD=TEMPORARY)
+    results = run(
+        "compare",
+        load=True,
+        EARLIER=slab_files[0],
+        LATER=slab_files[1],
+        OUTPUT=TEMPORARY,
+        ZONES=TEMPORARY,
+        CLOUD=TEMPORARY,
+    )
     np.testing.assert_array_equal(first_band(results["OUTPUT"]), slab_result.raster.bands["deformation"])
     assert results["MOVED"] is True
     assert set(slab_files[0].parent.iterdir()) == before
@@ -66,7 +74,9 @@ def test_two_inputs_give_pythons_numbers_and_styled_layers(run, project, slab_fi
 
 
 def test_a_plain_laz_output_still_loads(run, project, slab_files, tmp_path):
-    run("compare", load=True, EARLIER=slab_files[0], LATER=slab_files[1], OUTPUT=TEMPORARY, CLOUD=tmp_path / "plain.laz")
+    run(
+        "compare", load=True, EARLIER=slab_files[0], LATER=slab_files[1], OUTPUT=TEMPORARY, CLOUD=tmp_path / "plain.laz"
+    )
     assert [each.name for each in tmp_path.iterdir()] == ["plain.laz"]
     assert any(isinstance(each, QgsPointCloudLayer) and each.isValid() for each in project.mapLayers().values())
 
@@ -117,9 +127,18 @@ def test_an_output_may_not_replace_an_input(run, slab_files, tmp_path):
 
 
 def test_qgis_process_runs_it_and_names_a_bad_file(qgis_process, slab_files, slab_result, tmp_path):
-    arguments = ["run", "splinedeform:compare", "--json", "--", f"EARLIER={slab_files[0]}", f"OUTPUT={tmp_path / 'map.tif'}"]
+    arguments = [
+        "run",
+        "splinedeform:compare",
+        "--json",
+        "--",
+        f"EARLIER={slab_files[0]}",
+        f"OUTPUT={tmp_path / 'map.tif'}",
+    ]
     done = qgis_process(*arguments, f"LATER={slab_files[1]}", "DIRECTION=vertical")
-    assert json.loads(done.stdout)["results"]["MEDIAN_DEFORMATION_M"] == pytest.approx(np.nanmedian(slab_result.deformation))
+    assert json.loads(done.stdout)["results"]["MEDIAN_DEFORMATION_M"] == pytest.approx(
+        np.nanmedian(slab_result.deformation)
+    )
     failed = qgis_process(*arguments, "LATER=nowhere.laz")
     assert failed.returncode == 1
     assert "nowhere.laz does not exist" in failed.stderr

@@ -22,7 +22,9 @@ def test_saved_surfaces_give_the_same_comparison(saved):
     assert splinedeform.summarize(again) == splinedeform.summarize(splinedeform.difference(*pair))
 
 
-@pytest.mark.parametrize("damage", [lambda data: data[:5000], lambda data: data[:9000] + bytes(4000) + data[13_000:], lambda data: b"text"])
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:5000], lambda data: data[:9000] + bytes(4000) + data[13_000:], lambda data: b"text"]
+)
 def test_a_damaged_file_is_named(saved, tmp_path, damage):
     (tmp_path / "bad.npz").write_bytes(damage((saved[1] / "0.npz").read_bytes()))
     with pytest.raises(SplineDeformError, match=r"bad\.npz is damaged"):

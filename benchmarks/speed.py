@@ -1,0 +1,101 @@
+"""Time `splinedeform compare` end to end on the dam scene, beside py4dgeo's M3C2 and bare decoding.
+
+    python benchmarks/speed.py SHARED WORK [--millions 1 10 100] [--peer PYTHON]
+
+SHARED holds `scenes`, the simulator. The scans are kept in the folder WORK for the next run. PYTHON is an
+interpreter with py4dgeo and laspy; by default this one. Every program runs in its own process (POSIX only).
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from splinedeform.core.geodata import Points
+from splinedeform.core.io.crs import reference_from_text
+from splinedeform.core.io.las import write_las_chunks
+
+#: For each size in millions of points an epoch: M3C2's radius, and the least number of its core points.
+PEER = {1: (0.5, 250_000), 10: (0.16, 1_000_000)}
+DECODE = """
+import sys, laspy
+for path in sys.argv[1:]:
+    with laspy.open(path) as file:
+        for points in file.chunk_iterator(1_000_000):
+            points.x.scaled_array(), points.y.scaled_array(), points.z.scaled_array()
+"""
+M3C2 = """
+import sys, laspy, py4dgeo
+radius, count = float(sys.argv[3]), int(sys.argv[4])
+clouds = [laspy.read(path).xyz for path in sys.argv[1:3]]
+origin = clouds[0].mean(axis=0)
+epochs = [py4dgeo.Epoch(each - origin) for each in clouds]
+del clouds
+core = epochs[0].cloud[:count]
+py4dgeo.M3C2(epochs=epochs, corepoints=core, normal_radii=[radius], cyl_radius=radius, max_distance=radius).run()
+"""
+
+
+def dam_scans(shared: Path, work: Path, millions: int) -> list[Path]:
+    """Written a million points at a time, under one field of correlated noise for each epoch."""
+    sys.dont_write_bytecode = True
+    sys.path.insert(0, str(shared / "scenes"))
+    import scenes
+
+    dam, paths = scenes.dam(), [work / f"dam-{millions}-{epoch}.laz" for epoch in (0, 1)]
+    reference = reference_from_text(f"EPSG:{scenes.EPSG}", "dam")
+    for epoch, path in enumerate(paths):
+        if not path.exists():
+            noise = scenes.random_field(dam.size, dam.correlation_length, np.random.default_rng(epoch))
+            scene = replace(
+                dam, correlated=0, relief=lambda s, t, noise=noise: dam.relief(s, t) + dam.correlated * noise(s, t)
+            )
+            pieces = (Points(scene.scan(epoch, 1_000_000, seed), {}, reference) for seed in range(millions))
+            write_las_chunks(pieces, scenes.ORIGIN, 200, work / "draft.laz")
+            (work / "draft.laz").rename(path)
+    return paths
+
+
+def measured(work: Path, *command: object) -> tuple[float, float]:
+    """Seconds, and peak memory in GB."""
+    start = time.perf_counter()
+    # A fresh small process does the launching, since a child's peak starts from its parent's.
+    launcher = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    peak = subprocess.check_output([sys.executable, "-c", launcher, *map(str, command)], cwd=work)
+    return time.perf_counter() - start, int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("shared", type=lambda text: Path(text).resolve())
+    parser.add_argument("work", type=lambda text: Path(text).resolve())
+    parser.add_argument("--millions", type=int, nargs="+", default=[1, 10, 100])
+    parser.add_argument("--peer", default=sys.executable)
+    arguments = parser.parse_args()
+    work = arguments.work
+    work.mkdir(parents=True, exist_ok=True)
+    scans = {millions: dam_scans(arguments.shared, work, millions) for millions in arguments.millions}
+    print(
+        f"{os.cpu_count()} cores\n| Million points | Cells | SplineDeform | Decoding | py4dgeo | Speed-up |\n|---|---|---|---|---|---|"
+    )
+    for millions, paths in scans.items():
+        seconds, memory = measured(work, sys.executable, "-m", "splinedeform", "compare", *paths, "--out", "out")
+        summary = json.loads((work / "out" / "summary.json").read_text())
+        cells = round(summary["measured_area_m2"] / summary["cell_size_m"] ** 2)
+        decoding, _ = measured(work, sys.executable, "-c", DECODE, *paths)
+        peer = "not run | "
+        if millions in PEER:
+            radius, fewest = PEER[millions]
+            theirs, their_memory = measured(work, arguments.peer, "-c", M3C2, *paths, radius, fewest)
+            peer = f"{theirs:.1f} s, {their_memory:.2f} GB | {theirs / seconds:.1f}"
+        print(f"| {millions} | {cells:,} | {seconds:.1f} s, {memory:.2f} GB | {decoding:.1f} s | {peer} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

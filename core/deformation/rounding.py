@@ -1,0 +1,34 @@
+"""The error of rounded coordinates that no averaging removes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import Array
+from .epoch import Surface
+from .rigid import RigidModel
+
+#: Terraces narrower than this many cells average out in any estimate.
+AVERAGED_CELLS = 8
+
+
+def terrace_variance(earlier: Surface, later: Surface, model: RigidModel) -> Array:
+    """For each cell, the variance of the difference that comes from terraces in coarsely stored coordinates.
+
+    Rounding to a step q is a sawtooth whose first wave has the amplitude q / pi. Noise and slope blur it,
+    with a standard deviation b, by the factor exp(-2 pi^2 b^2 / q^2): to nothing, in most scans.
+    """
+    frame = earlier.frame
+    variance = np.zeros(frame.grid.shape, dtype=np.float32)
+    for surface in (earlier, later):
+        cells, steps = surface.cells, surface.source.steps
+        # The scatter within cells is the noise and the rounding together.
+        scatter = cells.scatter.sum(dtype=float) / max(np.maximum(cells.count - 1, 0).sum(dtype=float), 1)
+        noise = max(scatter - surface.source.resolution(frame.normals) ** 2 / 12, 0)
+        for axis, step in enumerate(steps):
+            if step**2 > 2 * noise and step > 0:
+                facing = (model.responses[..., :3] @ model.axes.astype(np.float32)) ** 2
+                share = facing[..., axis] / facing.sum(axis=2)
+                blur = noise / np.maximum(share, 1e-9) + (1 - share) * (AVERAGED_CELLS * frame.cell) ** 2 / 12
+                variance += share * (step / np.pi) ** 2 / 2 * np.exp(-np.minimum(4 * np.pi**2 * blur / step**2, 50))
+    return variance

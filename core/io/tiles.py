@@ -1,0 +1,56 @@
+"""The files that make up one epoch: a single cloud, a folder of tiles, or a virtual point cloud."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
+from ..errors import SplineDeformError
+
+#: In a folder, only the first group that occurs counts, so that a readme beside the tiles is no tile.
+GROUPS = ((".las", ".laz"), (".e57",), (".ply",), (".xyz", ".pts"), (".csv", ".txt", ".asc"))
+
+
+def require_file(path: Path) -> None:
+    if not path.exists():
+        raise SplineDeformError(f"{path} does not exist.")
+    if not os.access(path, os.R_OK):
+        raise SplineDeformError(f"{path} may not be read.")
+    if path.is_file() and path.stat().st_size == 0:
+        raise SplineDeformError(f"{path.name} is empty.")
+
+
+def tiles_of(path: Path) -> list[Path]:
+    require_file(path)
+    tiles = _in_folder(path) if path.is_dir() else _in_index(path) if path.suffix.lower() == ".vpc" else [path]
+    for each in tiles:
+        require_file(each)
+    return tiles
+
+
+def _in_folder(folder: Path) -> list[Path]:
+    files = sorted(each for each in folder.iterdir() if each.is_file() and not each.name.startswith("."))
+    # QGIS leaves an indexed copy beside each tile that it has shown.
+    copies = {f"{each.stem}.copc.laz".lower() for each in files if each.suffix.lower() in GROUPS[0]}
+    for group in GROUPS:
+        if tiles := [each for each in files if each.suffix.lower() in group and each.name.lower() not in copies]:
+            return tiles
+    raise SplineDeformError(f"The folder {folder} holds no point clouds.")
+
+
+def _in_index(index: Path) -> list[Path]:
+    try:
+        features = json.loads(index.read_text(encoding="utf-8-sig"))["features"]
+        links = [str((each["assets"].get("data") or next(iter(each["assets"].values())))["href"]) for each in features]
+    except (ValueError, KeyError, TypeError, AttributeError, StopIteration) as error:
+        raise SplineDeformError(f"{index.name} is not a virtual point cloud, or is damaged.") from error
+    if not links:
+        raise SplineDeformError(f"{index.name} lists no tiles.")
+    if remote := [each for each in links if "://" in each and not each.startswith("file:")]:
+        raise SplineDeformError(
+            f"{index.name} lists a tile that is not on this computer ({remote[0]}). Download the tiles first."
+        )
+    return [index.parent / (url2pathname(urlparse(each).path) if each.startswith("file:") else each) for each in links]
