@@ -72,6 +72,8 @@ class Destination:
     def write(self, result: Any, progress: Progress, more: Mapping[Path, Writer] | None = None) -> None:
         writers = {**{path: partial(write, result) for path, write in self._files.items()}, **(more or {})}
         if writers:
+            progress(0, "Writing the results")
+            summarize(result)  # once, before several writers ask for it
             deliver(writers, progress)
         progress(1)
 

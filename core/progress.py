@@ -57,15 +57,35 @@ class Progress:
 def in_threads(
     work: Callable[[Item], Result], items: Sequence[Item], progress: Progress | None = None, step: str = ""
 ) -> Iterator[Result]:
-    """Yield `work(item)` in order, with only one unread result a thread in memory."""
+    """Yield `work(item)` in order, with only two unread results a thread in memory."""
     threads = min(os.cpu_count() or 1, MOST_THREADS)
+    ahead = 2 * threads
     running: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        running.extend(pool.submit(work, item) for item in items[:threads])
+        running.extend(pool.submit(work, item) for item in items[:ahead])
         for index in range(len(items)):
             result = running.popleft().result()
             if progress:
                 progress((index + 1) / len(items), step)
-            if index + threads < len(items):
-                running.append(pool.submit(work, items[index + threads]))
+            if index + ahead < len(items):
+                running.append(pool.submit(work, items[index + ahead]))
             yield result
+
+
+def side_by_side(work: Callable[[Item, Progress], Result], items: Sequence[Item], progress: Progress) -> list[Result]:
+    """Long jobs in threads, each with its part of the progress. Once one fails, the others stop at their next report."""
+    failures: list[Exception] = []
+
+    def guarded(job: tuple[Item, Progress]) -> Result:
+        def report(done: float, step: str) -> None:
+            if failures:
+                raise failures[0]
+            job[1](done, step)
+
+        try:
+            return work(job[0], Progress(report))
+        except Exception as error:
+            failures.append(error)
+            raise
+
+    return list(in_threads(guarded, list(zip(items, progress.split(*[1] * len(items))))))

@@ -13,7 +13,8 @@ import numpy as np
 from . import options
 from .arrays import Array
 from .cloud import GROUND_POINTS, Cloud
-from .deformation.comparison import Comparison, DatumRequest, compare_surfaces
+from .deformation.comparison import Comparison, compare_surfaces
+from .deformation.datum import DatumRequest
 from .deformation.epoch import Surface, fit_surface, lattice_spans
 from .deformation.zones import Limits
 from .errors import SplineDeformError

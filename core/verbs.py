@@ -17,7 +17,7 @@ from .io.clouds import choose_points
 from .io.crs import require_same_system
 from .io.tiles import require_file
 from .outputs import COMPARISON_FILES, FRAME_FILES, SURFACE_FILES, Destination, write_parameterized
-from .progress import Callback, Progress, in_threads
+from .progress import Callback, Progress, side_by_side
 from .requests import Area, Classes, Fitting, FrameLike, Framing, Judging, PathLike, Reading, SurfaceLike, as_surface
 
 
@@ -130,12 +130,12 @@ def compare(
         require_file(Path(each))
     destination = Destination(out, COMPARISON_FILES, [earlier, later, frame, crop, exclude, stable])
     decoding, building, solving, comparing, writing = Progress(progress).split(3, 1, 9, 3, 2 if out else 0.01)
-    scans = list(in_threads(lambda job: reading(*job), list(zip((earlier, later), decoding.split(1, 1)))))
+    scans = side_by_side(reading, (earlier, later), decoding)
     clouds = choose_points(scans, framing.takes_ground)
     require_same_system(clouds[0].reference, clouds[1].reference, clouds[0].source.name, clouds[1].source.name)
     shared = framing(clouds[0], building)
     map_grid(shared, cell_size)  # refuses a cell size beyond the limit before the long part
-    first, second = in_threads(lambda job: fitting(job[0], shared, job[1]), list(zip(clouds, solving.split(1, 1))))
+    first, second = side_by_side(lambda cloud, part: fitting(cloud, shared, part), clouds, solving)
     del scans, clouds
     result = judging(first, second, comparing)
     destination.write(result, writing)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,24 +15,15 @@ from ..frames.frame import Frame
 from ..geodata import Features, Points, Raster, multipolygon_wkb
 from ..progress import Progress
 from ..selection.criteria import Criterion
-from .datum import Datum, datum_error, stable_majority
+from .datum import Datum, DatumRequest
 from .epoch import Surface
 from .field import Field, estimate_field
 from .maps import Map, map_grid
-from .observations import FEWEST_CELLS, Observations, observe
+from .observations import Observations, observe
 from .rigid import RigidFit, RigidModel
 from .rounding import terrace_variance
 from .significance import Z95, congruency, smallest_detectable, states
 from .zones import Limits, Zone, find_zones, outline
-
-
-@dataclass(frozen=True, eq=False)
-class DatumRequest:
-    """`stable` marks cells of the frame, or is None for the robust majority. `origin` names it in reports."""
-
-    origin: str
-    stable: Array | None
-    align: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,67 +158,50 @@ def compare_surfaces(
     progress: Progress,
 ) -> Comparison:
     """Difference two surfaces on one frame. `registration_error` is a standard deviation in metres."""
-    pairing, estimating, judging = progress.split(1, 6, 1)
     require_comparable(earlier, later)
-    grid = map_grid(earlier.frame, cell_size)
+    view = Map(earlier, map_grid(earlier.frame, cell_size))
+    pairing, estimating, judging = progress.split(1, 6, 1)
     pairing(0, "Differencing the cells")
-    observations = observe(earlier, later)
-    pairing(0.5)
+    observations = observe(earlier, later, pairing)
     measured = observations.measured
-    model = RigidModel.of(earlier, later, measured)
-    pairing(1)
-    shared = np.float32(registration_error**2) + terrace_variance(earlier, later, model)
-
-    stable = alignment = datum = None
-    if request:
-        stable = stable_majority(observations, model) if request.stable is None else request.stable & measured
-        if np.count_nonzero(observations.weight[stable]) < FEWEST_CELLS:
-            raise SplineDeformError(
-                f"The stable area ({request.origin}) covers almost nothing that was scanned both times."
-            )
-        if request.align:
-            alignment = model.fit(observations, stable)
-            observations = observations.minus(model.effect(alignment))
+    with ThreadPoolExecutor(1) as aside:  # geometry, while the estimation keeps only one core busy
+        modelled = aside.submit(RigidModel.of, earlier, later, measured)
+        aside.submit(lambda: (view.world, earlier.frame.cell_areas))
+        stable = alignment = None
+        if request:
+            stable, alignment = request.applied(observations, modelled.result())
+        if alignment:
+            observations = observations.minus(modelled.result().effect(alignment))
+        field = estimate_field(observations, criterion, estimating)
+        judging(0, "Testing")
+        model = modelled.result()
+        rigid = aside.submit(model.fit, observations, measured)
+        shared = np.float32(registration_error**2) + terrace_variance(earlier, later, model)
+        if alignment:
             shared += model.variance(alignment)
-
-    field = estimate_field(observations, criterion, estimating)
-    judging(0, "Testing")
-    if request and stable is not None:
-        there = field.value[stable]
-        error = datum_error(there, (field.variance + shared)[stable])
-        shared += np.float32(error**2)
-        share = np.count_nonzero(stable) / np.count_nonzero(measured)
-        datum = Datum(
-            request.origin,
-            stable,
-            share,
-            float(there.mean(dtype=float)),
-            float(there.std(dtype=float)),
-            error,
-            alignment,
-        )
-
+        datum = None
+        if request and stable is not None:
+            datum = Datum.of(request.origin, stable, measured, field.value, field.variance + shared, alignment)
+            shared += np.float32(datum.error**2)
+        typical = float(shared[measured].mean(dtype=float))
+        p_value = congruency(observations, field.noise, typical)
+        detectable = smallest_detectable(observations, field.noise, typical)
     deformation = np.where(measured, field.value, np.nan).astype(np.float32)
-    lod95 = np.where(measured, Z95 * np.sqrt(field.variance + shared), np.nan).astype(np.float32)
-    rigid = model.fit(observations, measured)
-    judging(0.5)
-    typical = float(shared[measured].mean(dtype=float))
-    comparison = Comparison(
+    judging(1)
+    return Comparison(
         earlier,
         later,
         observations,
         field,
         deformation,
-        lod95,
-        deformation - model.effect(rigid),
-        rigid,
+        np.where(measured, Z95 * np.sqrt(field.variance + shared), np.nan).astype(np.float32),
+        deformation - model.effect(rigid.result()),
+        rigid.result(),
         datum,
         registration_error,
         shared,
-        congruency(observations, field.noise, typical),
-        smallest_detectable(observations, field.noise, typical),
+        p_value,
+        detectable,
         limits,
-        Map(earlier, grid),
+        view,
     )
-    judging(1)
-    return comparison

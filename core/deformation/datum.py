@@ -9,8 +9,9 @@ import numpy as np
 from scipy import ndimage
 
 from ..arrays import Array
+from ..errors import SplineDeformError
 from ..splines.grid import pooled, ratio, spread
-from .observations import Observations
+from .observations import FEWEST_CELLS, Observations
 from .rigid import RigidFit, RigidModel, observable
 
 BLOCKS = 1500
@@ -32,6 +33,39 @@ class Datum:
     spread: float
     error: float
     alignment: RigidFit | None
+
+    @classmethod
+    def of(
+        cls, origin: str, stable: Array, measured: Array, value: Array, variance: Array, alignment: RigidFit | None
+    ) -> Datum:
+        there, share = value[stable].astype(float), np.count_nonzero(stable) / np.count_nonzero(measured)
+        return cls(
+            origin,
+            stable,
+            share,
+            float(there.mean()),
+            float(there.std()),
+            datum_error(there, variance[stable]),
+            alignment,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class DatumRequest:
+    """`stable` marks cells of the frame, or is None for the robust majority. `origin` names it in reports."""
+
+    origin: str
+    stable: Array | None
+    align: bool
+
+    def applied(self, observations: Observations, model: RigidModel) -> tuple[Array, RigidFit | None]:
+        """The stable cells that were measured, and their rigid motion if it is to be removed."""
+        stable = stable_majority(observations, model) if self.stable is None else self.stable & observations.measured
+        if np.count_nonzero(observations.weight[stable]) < FEWEST_CELLS:
+            raise SplineDeformError(
+                f"The stable area ({self.origin}) covers almost nothing that was scanned both times."
+            )
+        return stable, model.fit(observations, stable) if self.align else None
 
 
 def stable_majority(observations: Observations, model: RigidModel) -> Array:

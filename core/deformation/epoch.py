@@ -16,9 +16,8 @@ from ..selection.criteria import Criterion
 from ..selection.search import FEWEST_PERIODIC_SPANS, PointAccess, Search, Selection
 from ..splines.grid import Grid, ratio
 from ..splines.surface import SplineSurface
-from ..store import Store
 from .gaps import covered_cells
-from .strips import Strips
+from .strips import Sheet, Strips
 
 #: The finest lattice that the search offers has about this many spans, more for very large clouds.
 SPANS, POINTS_A_SPAN_WHEN_LARGE, MOST_SEARCHED_SPANS = 264**2, 150, 1008**2
@@ -85,24 +84,20 @@ def fit_surface(
     spans = None if control_points is None else lattice_spans(control_points, frame.domain.periodic)
     strips = Strips.of(cloud, frame, sorting)
     grid = frame.domain.divided(spans) if spans else _search_grid(frame.domain, strips, criterion)
-    sheet = strips.on_sheet(grid, cleaning)
-    del strips
+    sheet, sums = strips.on_sheet(grid, cleaning)
     searching(0, "Selecting the lattice")
-    points = sheet.points
-    access = PointAccess(lambda: ((points[each][0], points[each][1]) for each in points.chunks), sheet.sigma)
-    search = Search(sheet.sums, criterion, access if criterion.needs_points else None, searching)
+    access = PointAccess(lambda: (tuple(sheet[each][:2]) for each in sheet.strips), strips.sigma)
+    search = Search(sums, criterion, access if criterion.needs_points else None, searching)
     if spans:
         search.score(spans)
     else:
         search.explore()
-    spline, selection = search.surface(), search.selection
-    total, inside, repeated = cloud.points.count, sheet.inside, sheet.repeated
-    del search, sheet
+    spline, selection, used = search.surface(), search.selection, sums.count
+    del search, sums
     searching(1)
-    cells = _cells(points, frame.grid, spline, finishing)
-    return Surface(
-        frame, spline, cells, selection, cloud.source, total, total - inside, repeated, inside - repeated - points.count
-    )
+    total, inside, cells = cloud.points.count, sheet.store.count, _cells(sheet, frame.grid, spline, finishing)
+    counts = total, total - inside, sheet.repeated, inside - sheet.repeated - used
+    return Surface(frame, spline, cells, selection, cloud.source, *counts)
 
 
 def lattice_spans(control_points: tuple[int, int], periodic: bool) -> tuple[int, int]:
@@ -124,7 +119,7 @@ def _search_grid(domain: Grid, strips: Strips, criterion: Criterion) -> Grid:
     return domain.divided((rows, max(columns, FEWEST_PERIODIC_SPANS)))
 
 
-def _cells(sheet: Store, grid: Grid, spline: SplineSurface, progress: Progress) -> Cells:
+def _cells(sheet: Sheet, grid: Grid, spline: SplineSurface, progress: Progress) -> Cells:
     def summed(strip: int) -> tuple[int, Array]:
         u, v, offset = sheet[strip]
         (row, s), (column, t) = grid.locate(u, 0), grid.locate(v, 1)
@@ -136,7 +131,7 @@ def _cells(sheet: Store, grid: Grid, spline: SplineSurface, progress: Progress) 
         return first, np.array([count, *means, np.bincount(cell, (residual - means[2].take(cell)) ** 2)])
 
     fields = np.zeros((5, grid.size), dtype=np.float32)
-    for first, part in in_threads(summed, sheet.chunks, progress, "Summing the cells"):
+    for first, part in in_threads(summed, sheet.strips, progress, "Summing the cells"):
         fields[:, first : first + part.shape[1]] += part  # strips share no cell
     count, s, t, residual, scatter = fields.reshape(5, *grid.shape)
     return Cells(count, s, t, residual, scatter, covered_cells(count, grid))

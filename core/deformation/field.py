@@ -38,6 +38,7 @@ def estimate_field(observations: Observations, criterion: Criterion, progress: P
     first, selecting, second, third, refining = progress.split(3, 1, 3, 2, 1)
     first(0, "Estimating the noise")
     grid, noise = observations.grid, estimate_noise(observations)
+    progress()
     span = max(2, round(math.sqrt(grid.size / USUAL_SPANS)))
     features = find_steps(observations, noise, span)
 
@@ -48,12 +49,13 @@ def estimate_field(observations: Observations, criterion: Criterion, progress: P
         residuals = observations.minus(smooth.value)
         # Windows near the spline's own resolution have lost noise to it.
         intact = math.sqrt(np.count_nonzero(observations.measured) / smooth.freedom / 3)
-        better = residual_noise(_apart(residuals, features), intact)
+        better = residual_noise(_apart(residuals, features), intact, progress)
         progress()
         knots = round(math.sqrt(np.prod(smooth.spline.knot_spacing)) / grid.step[0])
         sharp, wide = find_features(residuals.without(features), better, largest, knots, margin)
         return better, features | sharp, wide
 
+    progress()
     pooled = blocks()
     noise, features, _ = review(fit_smooth(pooled, refined_lattice(pooled, None), 2, first), 4, span)
 
@@ -70,7 +72,7 @@ def estimate_field(observations: Observations, criterion: Criterion, progress: P
     features &= observations.measured
     value, variance, sharp = smooth.value.copy(), smooth.variance.copy(), features.copy()
     if features.any():
-        value[features], variance[features], share = refined(observations, noise, smooth, features, 4 * span)
+        value[features], variance[features], share = refined(observations, noise, smooth, features, 4 * span, refining)
         sharp[features] = share > 0.5
     refining(1)
     return Field(value, variance, sharp, smooth, selection, noise)

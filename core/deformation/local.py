@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ..arrays import Array
+from ..progress import Progress
 from ..splines.grid import Grid, ratio
 from .noise import DIRECTIONS, NoiseModel
 from .observations import Observations
@@ -76,12 +77,15 @@ def _step_scores(each: Windows, noise: NoiseModel) -> Array:
     return scores
 
 
-def refined(observations: Observations, noise: NoiseModel, smooth: SmoothField, cells: Array, reach: int) -> Array:
+def refined(
+    observations: Observations, noise: NoiseModel, smooth: SmoothField, cells: Array, reach: int, progress: Progress
+) -> Array:
     """For the chosen cells, the rows: value, variance, and the local estimate's share in the value."""
     spline, doubt = smooth.value[cells], smooth.variance[cells]
     # On a slope the residuals average best; where the spline climbs a step, the raw differences do.
     raw, residual = (
-        _sharp_estimate(each, noise, cells, reach) for each in (observations, observations.minus(smooth.value))
+        _sharp_estimate(each, noise, cells, reach, progress)
+        for each in (observations, observations.minus(smooth.value))
     )
     residual[0] += spline
     local, variance, edge = np.where(residual[1] < raw[1], residual, raw)
@@ -95,7 +99,9 @@ def refined(observations: Observations, noise: NoiseModel, smooth: SmoothField, 
     )
 
 
-def _sharp_estimate(observations: Observations, noise: NoiseModel, cells: Array, reach: int) -> Array:
+def _sharp_estimate(
+    observations: Observations, noise: NoiseModel, cells: Array, reach: int, progress: Progress
+) -> Array:
     """The rows: edge-preserving mean over up to `reach` cells, its variance, and more variance on an edge."""
     grid = observations.grid
     support = grid.grown(cells, 3) & observations.measured
@@ -108,6 +114,7 @@ def _sharp_estimate(observations: Observations, noise: NoiseModel, cells: Array,
     typical = float(np.median(weight[weight > 0])) if weight.any() else 1.0
     steps = [1, *(2**power for power in range(int(np.log2(max(reach, 2)))))]
     for level, step in enumerate(steps):
+        progress()
         variance = 1 / np.maximum(weight, 1e-12 * typical) + np.float32(noise.correlated(4.0**level))
         total, mass, squares = np.zeros((3, len(row)), dtype=np.float32)
         for du in (-1, 0, 1):

@@ -16,6 +16,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from ..arrays import Array
+from ..progress import Progress
 from ..splines.grid import ratio
 from .observations import Observations
 from .windows import Windows, windows
@@ -151,12 +152,13 @@ def estimate_noise(observations: Observations, largest: float = math.inf) -> Noi
     return NoiseModel(max(float(amounts[0]), 0.1), parts, variogram)
 
 
-def residual_noise(residuals: Observations, largest: float) -> NoiseModel:
+def residual_noise(residuals: Observations, largest: float, progress: Progress) -> NoiseModel:
     """The model for residuals, apart from the few patches that stand out.
 
     Noise is alike all over. A handful of faint patches would pass for more of it, and so hide themselves.
     """
     noise = estimate_noise(residuals, largest)
+    progress()
     odd = np.zeros(residuals.grid.shape, dtype=bool)
     for each in windows(residuals, int(2 * largest), 8) if noise.parts else ():
         odd |= each.footprint(each.exceeding(noise, ODD), odd.shape)

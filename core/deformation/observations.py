@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import SplineDeformError
-from ..progress import in_threads
+from ..progress import Progress, in_threads
 from ..splines.grid import Grid, pooled, ratio, spread
 from .epoch import Surface
 
@@ -40,7 +40,7 @@ class Observations:
         return replace(self, weight=np.where(cells, 0, self.weight), measured=self.measured & ~cells)
 
 
-def observe(earlier: Surface, later: Surface) -> Observations:
+def observe(earlier: Surface, later: Surface, progress: Progress) -> Observations:
     """Subtract the epochs cell by cell.
 
     The two epochs hit different spots of a cell, so each cell mean is first referred to the mean of
@@ -49,6 +49,7 @@ def observe(earlier: Surface, later: Surface) -> Observations:
     grid, first, second = earlier.frame.grid, earlier.cells, later.cells
     measured = first.covered & second.covered
     before, after = in_threads(lambda pair: _above_common_shape(*pair), [(earlier, later), (later, earlier)])
+    progress(0.4)
     counts = first.count * measured, second.count * measured
     value, pairs = _paired(counts, (before, after))
     if np.count_nonzero(pairs) < FEWEST_CELLS:
@@ -60,8 +61,10 @@ def observe(earlier: Surface, later: Surface) -> Observations:
     freedom = np.maximum(first.count - 1, 0) + np.maximum(second.count - 1, 0)
     variance = _point_variance(first.scatter + second.scatter, freedom, grid)
     weight = pairs / np.maximum(variance, max(rounding, LEAST_NOISE**2))
+    progress(0.7)
     weight /= _local_excess(value, weight, grid)
     weight = np.minimum(weight, pairs / max(rounding, LEAST_NOISE**2))
+    progress(1)
     return Observations(grid, _despiked(value, weight), weight.astype(np.float32), measured)
 
 

@@ -20,7 +20,7 @@ from ..splines.surface import SplineSurface
 from ..store import Store
 from .solid import solid_patches
 
-POINTS_A_STRIP = 200_000
+POINTS_A_STRIP, MOST_STRIPS = 80_000, 500
 PILOT_POINTS = 150_000
 FEWEST_POINTS = 30
 #: Points further from the earlier surface than this share of its diagonal belong to something else.
@@ -33,13 +33,20 @@ ROUGHEST = 5.0
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """The points on the sheet, in strips, and their sums. `inside` points were in the frame, with `sigma` of noise."""
+    """The points of `store` that are on the sheet, marked by one bit each. Those `repeated` are not."""
 
-    points: Store
-    sums: CellSums
-    inside: int
+    store: Store
+    marks: dict[int, Array]
     repeated: int
-    sigma: float
+
+    def __getitem__(self, strip: int) -> Array:
+        points = self.store[strip]
+        return _only(points, np.unpackbits(self.marks[strip], count=points.shape[1]).view(bool))
+
+    @property
+    def strips(self) -> list[int]:
+        """Those that have such points."""
+        return [each for each in self.store.chunks if self.marks[each].any()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +84,9 @@ class Strips:
         across = grid.extent[1] / shape[1] if grid.periodic else side * frame.cell
         blocks = Grid(grid.origin, (side * frame.cell, across), shape, grid.periodic)
         share = np.bincount(blocks.locate(sample[0], 0)[0], minlength=shape[0]) / sample.shape[1]
-        strip_of_row = ((np.cumsum(share) - share) * math.ceil(inside / POINTS_A_STRIP)).astype(np.uint16)
+        strip_of_row = ((np.cumsum(share) - share) * min(math.ceil(inside / POINTS_A_STRIP), MOST_STRIPS)).astype(
+            np.uint16
+        )
 
         def sorted_chunk(chunk: int) -> list[Array]:
             points = _inside(frame, cloud.points[chunk])
@@ -92,46 +101,63 @@ class Strips:
                 store.append(strip, piece)
         return cls(store, grid, blocks, pilot, sigma, occupied, resolution)
 
-    def on_sheet(self, grid: Grid, progress: Progress) -> Sheet:
+    def on_sheet(self, grid: Grid, progress: Progress) -> tuple[Sheet, CellSums]:
         """Leave out clutter and repeated points, and sum the rest in the cells of `grid`."""
         layering, sifting = progress.split(1, 2)
-        layers = self._layers(layering)
+        layers, marks = self._layers(layering)
         band = Band.around(layers, self.blocks, self.resolution)
         roughest = ROUGHEST * float(np.median(band.sigma[layers.count > 0]))
-        kept_points, repeated = Store(), []
+        repeated = self.store.count - int(layers.count.sum(dtype=float))
 
         def sifted(strip: int) -> CellSums:
             stored = self.store[strip]
-            points = _distinct(stored)
-            repeated.append(stored.shape[1] - points.shape[1])
+            distinct = np.unpackbits(marks[strip], count=stored.shape[1]).view(bool)
+            points = _only(stored, distinct)
             block, residual = self._placed(points)
             kept = band.holds(block, residual)
             if np.count_nonzero(~kept) >= LAYER_POINTS:
                 kept |= solid_patches(self.grid, points, kept, band.sigma.take(block))
-            if not kept.all():
-                points, block, residual = points.compress(kept, axis=1), block[kept], residual[kept]
-            kept_points.append(strip, points)
-            return CellSums.of(grid, points[0], points[1], points[2], _weights(block, residual, roughest))
+            distinct[distinct.copy()] = kept
+            marks[strip] = np.packbits(distinct)
+            u, v, offset = _only(points, kept)
+            return CellSums.of(grid, u, v, offset, _weights(_only(block, kept), _only(residual, kept), roughest))
 
         sums = CellSums.total(grid, in_threads(sifted, self.store.chunks, sifting, "Rejecting clutter"))
-        return Sheet(kept_points, sums, self.store.count, sum(repeated), self.sigma)
+        return Sheet(self.store, marks, repeated), sums
 
     def _placed(self, points: Array) -> tuple[Array, Array]:
-        u, v, offset = points
-        side = round(self.blocks.step[0] / self.grid.step[0])
-        block = self.grid.locate(u, 0)[0] // side * self.blocks.shape[1] + self.blocks.locate(v, 1)[0]
-        return block, offset - self.pilot(u, v)
+        """Each point's block, and its height above the pilot, which is as good as flat within a cell."""
+        grid, side = self.grid, round(self.blocks.step[0] / self.grid.step[0])
+        (row, s), (column, t) = grid.locate(points[0], 0), grid.locate(points[1], 1)
+        rows, columns = np.arange(row.min(), row.max() + 1), grid.shape[1]
+        cell = (row - rows[0]) * columns + column
+        u, v = grid.centres(0)[rows], grid.centres(1)
+        height, along_u, along_v = (self.pilot.on_grid(u, v, order) for order in ((0, 0), (1, 0), (0, 1)))
+        along_u, along_v = along_u * grid.step[0], along_v * grid.step[1]
+        residual = points[2] - (height - (along_u + along_v) / 2).take(cell)
+        residual -= s * along_u.take(cell) + t * along_v.take(cell)
+        return (rows[:, None] // side * self.blocks.shape[1] + self.blocks.locate(v, 1)[0]).take(cell), residual
 
-    def _layers(self, progress: Progress) -> Layers:
+    def _layers(self, progress: Progress) -> tuple[Layers, dict[int, Array]]:
+        """The layers of all blocks, and for each strip the bits that mark its distinct points."""
+        marks = {}
+
         def layered(strip: int) -> tuple[int, Layers]:
-            block, residual = self._placed(_distinct(self.store[strip]))
+            stored = self.store[strip]
+            distinct = _distinct(stored)
+            marks[strip] = np.packbits(distinct)
+            block, residual = self._placed(_only(stored, distinct))
             first = int(block.min())
             return first, Layers.of(block - first, residual, int(block.max()) + 1 - first)
 
         fields = np.zeros((4, self.blocks.size), dtype=np.float32)
         for first, part in in_threads(layered, self.store.chunks, progress, "Finding the surface"):
             fields[:, first : first + len(part.count)] += part.count, part.level, part.scale, part.members
-        return Layers(*fields)
+        return Layers(*fields), marks
+
+
+def _only(values: Array, chosen: Array) -> Array:
+    return values if chosen.all() else values.compress(chosen, axis=-1)
 
 
 def _weights(block: Array, residual: Array, roughest: float) -> Array:
@@ -145,15 +171,14 @@ def _weights(block: Array, residual: Array, roughest: float) -> Array:
 def _inside(frame: Frame, xyz: Array) -> Array:
     points = frame.project(xyz)
     inside = frame.domain.contains(*points[:2]) & (np.abs(points[2]) <= FARTHEST * math.hypot(*frame.domain.extent))
-    return points if inside.all() else points.compress(inside, axis=1)
+    return _only(points, inside)
 
 
 def _distinct(points: Array) -> Array:
-    """Each point once: a copy is no new measurement, and would make the noise look smaller."""
-    key = points[0] + np.e * points[1] + np.pi * points[2]
-    if np.diff(np.sort(key)).all():
-        return points
-    order = np.argsort(key)
-    ordered = points.take(order, axis=1)
-    copies = order[1:][np.all(ordered[:, 1:] == ordered[:, :-1], axis=0)]
-    return np.delete(points, copies, axis=1)
+    """Marks each point once: a copy is no new measurement, and would make the noise look smaller."""
+    key, distinct = points[0] + np.e * points[1] + np.pi * points[2], np.ones(points.shape[1], dtype=bool)
+    if not np.diff(np.sort(key)).all():
+        order = np.argsort(key)
+        ordered = points.take(order, axis=1)
+        distinct[order[1:][np.all(ordered[:, 1:] == ordered[:, :-1], axis=0)]] = False
+    return distinct

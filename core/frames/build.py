@@ -20,7 +20,8 @@ from .smooth import mirrored, renumbered
 from .survey import FEWEST_POINTS, Survey, View
 
 SAMPLE_POINTS = 150_000
-MOST_CELLS = 2_000_000
+#: The cap on the cells of a frame grows between these two for very large clouds.
+MOST_CELLS, MOST_CELLS_WHEN_LARGE, POINTS_A_CELL_WHEN_LARGE = 1_500_000, 4_000_000, 25
 #: The steepest surface, in degrees, that is mapped in plan.
 GROUND = 60.0
 
@@ -84,7 +85,8 @@ def _widened(domain: Grid, margin: float) -> Grid:
 def _cell_size(domain: Grid, area: float, points: float) -> float:
     """Twice the mean point spacing, to two digits, or a whole share of a tube's perimeter."""
     length, width = domain.extent
-    cell = float(f"{max(2 * np.sqrt(area / points), np.sqrt(length * width / MOST_CELLS)):.2g}")
+    most = min(max(MOST_CELLS, points / POINTS_A_CELL_WHEN_LARGE), MOST_CELLS_WHEN_LARGE)
+    cell = float(f"{max(2 * np.sqrt(area / points), np.sqrt(length * width / most)):.2g}")
     return width / max(12, 6 * round(width / cell / 6)) if domain.periodic else cell
 
 

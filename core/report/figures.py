@@ -28,7 +28,7 @@ from .palette import DIVERGING, LINES, NO_CHANGE, colour_limit
 
 WIDTH, DPI = 8.0, 130
 #: A larger raster is thinned to about the pixels that the page can show.
-MOST_PIXELS = 1400
+MOST_PIXELS = 1100
 _RAMP = colors.LinearSegmentedColormap.from_list("change", DIVERGING)
 
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from copy import deepcopy
 from dataclasses import asdict
 from functools import singledispatch
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -23,13 +25,22 @@ Summary = dict[str, Any]
 NOTABLE_SHARE = 0.02
 
 
-@singledispatch
+_KNOWN: WeakKeyDictionary[object, Summary] = WeakKeyDictionary()
+
+
 def summarize(result: object) -> Summary:
     """The figures of a frame, surface, comparison or series, as JSON-ready data."""
+    if result not in _KNOWN:
+        _KNOWN[result] = summary_of(result)
+    return deepcopy(_KNOWN[result])
+
+
+@singledispatch
+def summary_of(result: object) -> Summary:
     raise TypeError(f"There is no summary of a {type(result).__name__}.")
 
 
-@summarize.register(Frame)
+@summary_of.register(Frame)
 def _frame(frame: Frame) -> Summary:
     return {
         "version": VERSION,
@@ -43,7 +54,7 @@ def _frame(frame: Frame) -> Summary:
     }
 
 
-@summarize.register(Surface)
+@summary_of.register(Surface)
 def _surface(surface: Surface) -> Summary:
     return {**_frame(surface.frame), **epoch_summary(surface), "notes": epoch_notes(surface)}
 
@@ -71,7 +82,9 @@ def epoch_notes(surface: Surface) -> list[str]:
     """What a reader should know about one epoch."""
     name, notes = surface.source.name, []
     if surface.selection.at_limit:
-        notes.append(f"The best lattice for {name} is at the limit of the search: the surface has still finer detail.")
+        notes.append(
+            f"The best lattice for {name} is at the limit of the search; a finer one might score better still."
+        )
     if surface.outside > NOTABLE_SHARE * surface.points:
         notes.append(
             f"{surface.outside / surface.points:.0%} of the points of {name} lie outside the frame and were left out."
@@ -81,7 +94,7 @@ def epoch_notes(surface: Surface) -> list[str]:
     return notes
 
 
-@summarize.register(Comparison)
+@summary_of.register(Comparison)
 def _comparison(result: Comparison) -> Summary:
     measured, zones = result.observations.measured, result.zones
     areas = result.frame.cell_areas[measured].astype(float)

@@ -21,6 +21,8 @@ Spans = tuple[int, int]
 
 #: Above this many control points the search only halves and doubles, and takes half-steps between.
 FINE_STEPS_UP_TO = 3000
+#: Large lattices differ in score by far more than this loose a solution misses.
+RANKING_TOLERANCE = 20.0
 #: A periodic cubic needs this many spans for its functions not to meet themselves.
 FEWEST_PERIODIC_SPANS = 4
 
@@ -76,7 +78,7 @@ class Search:
         if spans not in self._tried:
             bases = self._sums.grid.bases(spans)
             start = self._best[1].surface if self._best else None
-            fit = least_squares(self._sums.normal_equations(bases), start, 1.0, self._progress)
+            fit = least_squares(self._sums.normal_equations(bases), start, RANKING_TOLERANCE, self._progress)
             score = self._criterion.score(self._evidence(fit))
             self._tried[spans] = Candidate((bases[0].size, bases[1].size), fit.supported, fit.residual_sum, score)
             if self._best is None or score < self._tried[self._best[0]].score:

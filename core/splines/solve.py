@@ -36,7 +36,7 @@ class Fit:
 def least_squares(
     equations: NormalEquations,
     start: SplineSurface | None = None,
-    tolerance: float = 1e-6,
+    tolerance: float = 1e-3,
     progress: Progress | None = None,
 ) -> Fit:
     """Solve for the control points. Where every one has data, this is plain least squares.

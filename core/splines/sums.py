@@ -9,7 +9,7 @@ variances: the fit minimises the sum of w (h - surface)^2.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
@@ -18,7 +18,9 @@ from ..arrays import Array
 from .basis import Basis, rows_to_matrix
 from .grid import Grid
 
-BATCH = 262_144
+#: Points summed at a time, unless there are so many cells that clearing their sums would cost more.
+BATCH = 49_152
+KEPT_BYTES = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,7 @@ class CellSums:
     squares: float
     count: int
     first_row: int = 0
+    _halves: dict[bytes, tuple[Array, Array]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, grid: Grid, u: Array, v: Array, height: Array, weight: Array | None = None) -> CellSums:
@@ -42,8 +45,8 @@ class CellSums:
         cell = ((row - first) * columns + column).astype(np.int32)
         weight = np.ones(len(u)) if weight is None else np.asarray(weight, dtype=float)
         monomials, heights = np.zeros((rows, 7, columns, 7)), np.zeros((rows, 4, columns, 4))
-        for start in range(0, len(u), BATCH):
-            at = slice(start, start + BATCH)
+        for start in range(0, len(u), batch := max(BATCH, 4 * rows * columns)):
+            at = slice(start, start + batch)
             powers = np.ones((7, len(cell[at])))
             for power in range(1, 7):
                 np.multiply(powers[power - 1], t[at], out=powers[power])
@@ -71,22 +74,33 @@ class CellSums:
 
     def normal_equations(self, bases: tuple[Basis, Basis]) -> NormalEquations:
         """The exact normal equations for cubic bases whose knots lie on cell edges."""
-        rows = slice(self.first_row, self.first_row + len(self.monomials))
-        single_u, pairs_u = _cell_polynomials(bases[0], self.grid, 0, rows)
+        half_monomials, half_heights = self._along_u(bases[0])
         single_v, pairs_v = _cell_polynomials(bases[1], self.grid, 1, slice(None))
 
-        def contract(along_u: sparse.spmatrix, sums: Array, along_v: sparse.spmatrix) -> Array:
-            half = along_u @ sums.reshape(along_u.shape[1], along_v.shape[1])
-            return np.concatenate([(along_v @ half[at : at + 64].T).T for at in range(0, len(half), 64)])
+        def along_v(half: Array, polynomials: sparse.spmatrix) -> Array:
+            return np.concatenate([(polynomials @ half[at : at + 64].T).T for at in range(0, len(half), 64)])
 
         n, m = bases[0].size, bases[1].size
         return NormalEquations(
             bases,
-            _symmetric_matrix(contract(pairs_u, self.monomials, pairs_v).reshape(n, 4, m, 4), bases[1].periodic),
-            contract(single_u, self.heights, single_v).ravel(),
+            _symmetric_matrix(along_v(half_monomials, pairs_v).reshape(n, 4, m, 4), bases[1].periodic),
+            along_v(half_heights, single_v).ravel(),
             self.squares,
             self.count,
         )
+
+    def _along_u(self, basis: Basis) -> tuple[Array, Array]:
+        """The sums contracted along u. That is most of a coarse candidate's cost, and its neighbours share it."""
+        key = basis.knots.tobytes()
+        if key in self._halves:
+            return self._halves[key]
+        single, pairs = _cell_polynomials(
+            basis, self.grid, 0, slice(self.first_row, self.first_row + len(self.heights))
+        )
+        halves = pairs @ self.monomials.reshape(pairs.shape[1], -1), single @ self.heights.reshape(single.shape[1], -1)
+        if halves[0].nbytes < KEPT_BYTES:
+            self._halves[key] = halves
+        return halves
 
 
 @dataclass(frozen=True, eq=False)

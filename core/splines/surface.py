@@ -12,7 +12,7 @@ from ..arrays import Array
 from .basis import Basis, rows_to_matrix
 
 #: Points evaluated at a time, so that the intermediate arrays stay in the processor's cache.
-BATCH = 32_768
+BATCH = 65_536
 
 
 def surface_design(bases: tuple[Basis, Basis], u: Array, v: Array) -> sparse.csr_matrix:
@@ -79,13 +79,13 @@ class SplineSurface:
         patches = np.zeros((len(rows), along_v.degree + 1, len(spans), along_v.spans))
         for function, member in enumerate(members.T):
             patches += rows[:, None, :, member] * along_v.pieces[:, function].T[:, None, :]
-        patches = patches.reshape(*patches.shape[:2], -1)
+        table = patches.reshape(*patches.shape[:2], -1)
         heights = np.zeros(len(u))
         for start in range(0, len(u), BATCH):
             at = slice(start, start + BATCH)
             (row, s), (column, t) = along_u.locate(u[at]), along_v.locate(v[at])
             patch, total = (row - first) * along_v.spans + column, heights[at]
-            for powers in patches[::-1]:
+            for powers in table[::-1]:
                 inner = powers[-1].take(patch)
                 for coefficients in powers[-2::-1]:
                     inner *= t
