@@ -3,6 +3,7 @@
 PYTHON ?= python3
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool) 2>/dev/null)))
 ENV := $(CURDIR)/.env
+PYTEST := python -m pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 ifeq ($(CONDA),)
 READY := .venv/tested
@@ -12,13 +13,20 @@ READY := .env/ready
 RUN := "$(CONDA)" run -p "$(ENV)"
 endif
 
-.PHONY: demo test lint check-install clean
+.PHONY: demo test test-oldest zip lint check-install clean
 
 demo: .venv/ready
 	.venv/bin/splinedeform demo --out demo
 
 test: $(READY)
-	$(RUN) python -m pytest -q
+	$(RUN) $(PYTEST)
+
+# The same tests in the oldest QGIS that metadata.txt declares.
+test-oldest: .env-oldest/ready
+	"$(CONDA)" run -p "$(ENV)-oldest" $(PYTEST)
+
+zip:
+	$(PYTHON) tools/make_zip.py
 
 # mypy needs the package's folder to have the package's name.
 lint: $(READY)
@@ -48,8 +56,17 @@ clean:
 	.venv/bin/pip install -q -e ".[test]"
 	touch $@
 
+# $(1): the environment's folder; $(2): its definition
+define create
+	rm -rf "$(1)"
+	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(CONDA)" env create -q -p "$(1)" -f $(2)
+	"$(CONDA)" run -p "$(1)" python -m pip install -q --no-deps --no-build-isolation -e .
+	touch "$(1)/ready"
+endef
+
 .env/ready: environment.yml pyproject.toml
-	rm -rf "$(ENV)"
-	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(CONDA)" env create -q -p "$(ENV)" -f environment.yml
-	$(RUN) python -m pip install -q --no-deps --no-build-isolation -e .
-	touch $@
+	$(call create,$(ENV),environment.yml)
+
+.env-oldest/ready: environment.yml pyproject.toml
+	mkdir -p build && sed 's/qgis=3.44/qgis=3.34/' environment.yml > build/oldest.yml
+	$(call create,$(ENV)-oldest,build/oldest.yml)

@@ -8,6 +8,10 @@ from typing import Any
 # Imported on first use, so that QGIS can load the plugin and name what is missing if a package is.
 _PUBLIC = {
     "core.verbs": ("parameterize", "fit", "difference", "compare"),
+    "core.monitoring": ("series",),
+    "core.extracts": ("sample", "profile", "export"),
+    "core.deformation.series": ("Series",),
+    "core.preview.launch": ("preview",),
     "core.demo": ("demo",),
     "core.io.saved": ("load", "save"),
     "core.io.clouds": ("CloudFile",),
@@ -15,7 +19,7 @@ _PUBLIC = {
     "core.frames.frame": ("Frame",),
     "core.deformation.epoch": ("Surface",),
     "core.deformation.comparison": ("Comparison",),
-    "core.geodata": ("Polygons",),
+    "core.geodata": ("Polygons", "Places"),
     "core.splines.curve": ("fit_curve", "SplineCurve", "FittedCurve"),
     "core.splines.parametric": ("fit_parametric_surface", "FittedSurface"),
     "core.splines.whitening": ("whiten",),

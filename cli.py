@@ -9,12 +9,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
-from .core import verbs
+from .core import extracts, verbs
 from .core.demo import demo
 from .core.errors import Cancelled, SplineDeformError
+from .core.monitoring import series
 from .core.options import OPTIONS, Option
+from .core.preview.launch import preview
 from .core.report.summaries import summarize
 from .core.report.verdicts import verdict
 from .core.version import VERSION
@@ -41,7 +44,55 @@ COMMANDS: dict[str, tuple[Any, str, dict[str, str], str]] = {
         {"earlier": "the earlier surface.npz", "later": "the later surface.npz, on the same frame"},
         "report.html",
     ),
+    "series": (
+        series,
+        "follow many dated epochs and map the rate of change",
+        {"epochs": "point clouds, saved surfaces, or a folder of those"},
+        "report.html",
+    ),
+    "sample": (
+        extracts.sample,
+        "read a result at monitoring points",
+        {
+            "result": "the folder that compare, difference or series wrote",
+            "points": "a point layer, or a CSV file with name, x, y, z",
+        },
+        "points.html",
+    ),
+    "profile": (
+        extracts.profile,
+        "cut sections",
+        {"source": "a result's folder, a surface.npz or a point cloud"},
+        "sections.html",
+    ),
+    "export": (
+        extracts.export,
+        "write a fitted surface as a raster, a mesh and a B-spline for CAD",
+        {"surface": "a surface.npz"},
+        "surface.tif",
+    ),
+    "preview": (
+        preview,
+        "look at a cloud, a surface or a result in 3D",
+        {"source": "a point cloud, a surface.npz or a result's folder"},
+        "",
+    ),
 }
+
+
+class _Line(argparse.Action):
+    """One file, or the x and y of each vertex."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, values: Any, option: str | None = None
+    ) -> None:
+        try:
+            line = values[0] if len(values) == 1 else np.array(values, dtype=float).reshape(-1, 2)
+        except ValueError:
+            parser.error("--line takes one file, or the numbers X1 Y1 X2 Y2 ...")
+        setattr(namespace, self.dest, line)
+
+
 _ARGUMENTS: dict[str, dict[str, Any]] = {
     "choice": {},
     "frame": {"metavar": "auto|horizontal|plane|freeform|tube|FILE"},
@@ -53,6 +104,11 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "lattice": {"nargs": 2, "type": int, "metavar": ("N", "M")},
     "length": {"type": float, "metavar": "METRES"},
     "flag": {"action": "store_true"},
+    "dates": {"nargs": "+", "metavar": "DATE"},
+    "factor": {"type": float, "metavar": "TIMES"},
+    "table": {"metavar": "FILE"},
+    "lines": {"nargs": "+", "action": _Line, "metavar": "FILE|X Y"},
+    "numbers": {"nargs": "+", "type": float, "metavar": "METRES"},
 }
 
 
@@ -63,8 +119,15 @@ def build_parser() -> argparse.ArgumentParser:
     for name, (_, purpose, inputs, _) in COMMANDS.items():
         command = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
         for argument, text in inputs.items():
-            command.add_argument(argument, metavar=argument.upper(), help=text)
-        command.add_argument("--out", required=True, type=Path, metavar="DIR", help="the folder for the results")
+            command.add_argument(
+                argument, metavar=argument.upper(), help=text, nargs="+" if argument == "epochs" else None
+            )
+        if name == "preview":
+            command.add_argument(
+                "--png", type=Path, metavar="FILE", help="write a picture in place of opening a window"
+            )
+        else:
+            command.add_argument("--out", required=True, type=Path, metavar="DIR", help="the folder for the results")
         for option in OPTIONS.get(name, ()):
             _add(command, option)
     commands.choices["parameterize"].add_argument(
@@ -119,6 +182,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Cancelled:
         print("splinedeform: cancelled; no result was written.", file=sys.stderr)
         return 130
-    lines = [*verdict(summarize(result)), f"Wrote {(values['out'] / main_file).resolve()}"]
+    if verb is preview:
+        lines = [f"Wrote {values['png'].resolve()}" if values["png"] else "The preview is open in a window of its own."]
+    else:
+        lines = [*verdict(summarize(result)), f"Wrote {(values['out'] / main_file).resolve()}"]
     print("\n".join(lines).encode(sys.stdout.encoding or "utf-8", "replace").decode(sys.stdout.encoding or "utf-8"))
     return 0

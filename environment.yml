@@ -22,6 +22,12 @@ dependencies:
   - pytest
   - ruff
   - mypy
-  - python-build
+  - pytest-xdist
   - setuptools>=77
   - pip
+  - pip:
+      - plyfile
+      - pye57
+      - rhino3dm
+      - open3d-cpu; sys_platform == "linux" and platform_machine == "x86_64"
+      - open3d; sys_platform != "linux" or platform_machine != "x86_64"

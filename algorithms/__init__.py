@@ -1,11 +1,17 @@
 """Processing algorithms, one to a file. Each reads its parameters, calls core and writes layers."""
 
-COMPARE, STEPS, RESULTS = "Compare scans", "Step by step", "Use the results"
+COMPARE, STEPS, RESULTS, MODELS = "Compare scans", "Step by step", "Use the results", "Ready models"
 
 #: For each algorithm's id, which is also its module's name: its title and its group in the toolbox.
 CATALOGUE = {
     "compare": ("Compare two scans", COMPARE),
+    "series": ("Follow a series of scans", COMPARE),
+    "demo": ("Make two demo scans", COMPARE),
     "parameterize": ("Parameterize a scan", STEPS),
     "fit": ("Fit a surface to a scan", STEPS),
     "difference": ("Difference two surfaces", STEPS),
+    "sample": ("Sample at monitoring points", RESULTS),
+    "profile": ("Cut sections", RESULTS),
+    "export": ("Export a surface", RESULTS),
+    "preview": ("Preview in 3D", RESULTS),
 }

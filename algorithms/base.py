@@ -26,7 +26,7 @@ from ..core.report.summaries import summarize
 from ..core.report.verdicts import verdict
 from ..plugin.delivery import Delivery
 from ..plugin.entry import Entry
-from .parameters import Values, definitions
+from .parameters import Values, definitions, saved_file
 
 _OUTPUT_TYPES = {bool: QgsProcessingOutputBoolean, float: QgsProcessingOutputNumber, str: QgsProcessingOutputString}
 
@@ -71,6 +71,10 @@ class Algorithm(Entry):
     def add_cloud(self, name: str, label: str) -> None:
         self.addParameter(QgsProcessingParameterPointCloudLayer(name, label))
 
+    def add_saved_or_cloud(self) -> None:
+        self.addParameter(saved_file("INPUT", "Result or fitted surface", optional=True))
+        self.addParameter(QgsProcessingParameterPointCloudLayer("SCAN", "Or a scan", optional=True))
+
     def add_file(
         self, name: str, label: str, file_filter: str, *, optional: bool = True, by_default: bool = False
     ) -> None:
@@ -87,7 +91,7 @@ class Algorithm(Entry):
         for definition in self.parameterDefinitions():
             value = parameters.get(definition.name())
             if definition.type() in ("pointcloud", "multilayer"):
-                if not value:
+                if not (value or definition.checkValueIsAcceptable(None)):
                     return False, f"Choose a point cloud for '{definition.description()}'."
             elif not definition.checkValueIsAcceptable(value, context):
                 return (
@@ -104,7 +108,7 @@ class Algorithm(Entry):
         named = [
             values.get("String", each.name()).partition("|")[0]
             for each in self.parameterDefinitions()
-            if each.type() in ("file", "source")
+            if each.type() in ("file", "source") and each.name() != "SURFACES"
         ]
         return Delivery(self, values.parameters, values.context, [*inputs, *filter(None, named)])
 

@@ -17,7 +17,7 @@ from ..core.report.palette import colour_limit
 from ..plugin import styles
 from ..plugin.delivery import Delivery
 from .base import Algorithm
-from .parameters import POLYGONS
+from .parameters import POLYGONS, SAVED_FILTER
 
 READING_THE_MAP = (
     "The map has three bands in metres: deformation (later minus earlier), lod95 (the half-width of its 95 % interval) "
@@ -47,6 +47,9 @@ class MappingAlgorithm(Algorithm):
         self.addParameter(QgsProcessingParameterRasterDestination("OUTPUT", "Deformation map"))
         self.addParameter(QgsProcessingParameterFeatureSink("ZONES", "Zones of change", POLYGONS, optional=True))
         self.addParameter(QgsProcessingParameterPointCloudDestination("CLOUD", "Deformation cloud", None, True, False))
+        self.add_file(
+            "RESULT", "Result, for monitoring points, sections and the preview", SAVED_FILTER, by_default=True
+        )
         self.add_report()
 
     def promise_map(self, delivery: Delivery, result: Comparison) -> None:
@@ -57,4 +60,9 @@ class MappingAlgorithm(Algorithm):
         delivery.cloud(
             "CLOUD", partial(COMPARISON_FILES["deformation.laz"], result), styles.diverging_cloud("deformation", limit)
         )
-        self.promise(delivery, result, COMPARISON_FILES, {"REPORT": "report.html", "SUMMARY": "summary.json"})
+        self.promise(
+            delivery,
+            result,
+            COMPARISON_FILES,
+            {"RESULT": "result.npz", "REPORT": "report.html", "SUMMARY": "summary.json"},
+        )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -27,7 +28,7 @@ from qgis.core import (
 )
 
 from ..core.errors import SplineDeformError
-from ..core.geodata import Polygons
+from ..core.geodata import Places, Polygons, name_field
 from ..core.io.clouds import CloudFile, declared_reference
 from ..core.options import Option
 
@@ -38,7 +39,7 @@ if Qgis.QGIS_VERSION_INT >= 33600:
         Qgis.ProcessingSourceType,
     )
     POLYGONS, LINES, POINTS, CLOUDS = SOURCE.VectorPolygon, SOURCE.VectorLine, SOURCE.VectorPoint, SOURCE.PointCloud
-    WKT = Qgis.CrsWktVariant.Preferred
+    WKT, FOLDER = Qgis.CrsWktVariant.Preferred, Qgis.ProcessingFileParameterBehavior.Folder
 else:
     ADVANCED, NUMBER, SOURCE = (
         QgsProcessingParameterDefinition.FlagAdvanced,
@@ -51,7 +52,7 @@ else:
         SOURCE.TypeVectorPoint,
         SOURCE.TypePointCloud,
     )
-    WKT = QgsCoordinateReferenceSystem.WKT_PREFERRED
+    WKT, FOLDER = QgsCoordinateReferenceSystem.WKT_PREFERRED, QgsProcessingParameterFile.Folder
 SAVED_FILTER = "SplineDeform files (*.npz)"
 
 
@@ -66,7 +67,7 @@ def saved_file(name: str, label: str, optional: bool = False) -> QgsProcessingPa
 
 
 def definitions(option: Option) -> list[QgsProcessingParameterDefinition]:
-    """The advanced parameters for one option. The first has the option's name; some kinds need a second."""
+    """The parameters for one option. The first has the option's name; some kinds need a second."""
     name, label, kind = option.name.upper(), option.label, option.kind
     made: list[QgsProcessingParameterDefinition] = []
     if kind in ("choice", "frame"):
@@ -95,12 +96,37 @@ def definitions(option: Option) -> list[QgsProcessingParameterDefinition]:
         ]
     if kind == "length":
         made.append(number(name, f"{label} (m)", option.default, minValue=0))
+    if kind in ("dates", "numbers"):
+        made.append(
+            QgsProcessingParameterString(
+                name, f"{label}{' (m)' if kind == 'numbers' else ''}, with spaces between", optional=True
+            )
+        )
+    if kind == "table":
+        made.append(QgsProcessingParameterFile(name, label, optional=True, fileFilter="CSV files (*.csv *.txt *.CSV)"))
+    if kind == "lines":
+        made.append(QgsProcessingParameterFeatureSource(name, label, [LINES], optional=True))
+    if kind == "factor":
+        made.append(number(name, label, minValue=0))
     if kind == "flag":
         made.append(QgsProcessingParameterBoolean(name, label, option.default))
     for each in made:
         each.setHelp(escape(option.help))
-        each.setFlags(each.flags() | ADVANCED)
+        if kind not in ("dates", "numbers", "table", "lines", "factor"):
+            each.setFlags(each.flags() | ADVANCED)
     return made
+
+
+def _listed(text: str, option: Option) -> list[Any] | None:
+    """Dates or numbers between spaces, semicolons, or commas that no digit follows."""
+    if option.kind == "dates":
+        return re.sub(r"\s+(?=\d\d?:)", "T", text).replace(",", " ").replace(";", " ").split() or None
+    words = re.sub(r";|,(?!\d)", " ", text).split()
+    if unclear := [each for each in words if not re.fullmatch(r"\d+(\.\d*)?", each)]:
+        raise SplineDeformError(
+            f"{option.label}: {unclear[0]!r} is not a number. Use a decimal point, and spaces between the numbers."
+        )
+    return [float(each) for each in words] or None
 
 
 @dataclass(frozen=True)
@@ -125,6 +151,12 @@ class Values:
     def clouds(self, name: str) -> list[CloudFile]:
         value = self.parameters.get(name) or []
         return [self._cloud(each) for each in (value if isinstance(value, list) else [value])]
+
+    def saved_or_cloud(self) -> str | CloudFile:
+        """The path of INPUT, or else the cloud of SCAN."""
+        if not (self.get("File", "INPUT") or self.parameters.get("SCAN")):
+            raise SplineDeformError("Choose a saved result or surface, or a scan.")
+        return self.get("File", "INPUT") or self.cloud("SCAN")
 
     def _cloud(self, value: Any) -> CloudFile:
         """A path is never opened as a layer: QGIS rejects many valid files, and would write an index beside them."""
@@ -159,6 +191,24 @@ class Values:
             raise SplineDeformError(f"{source.sourceName() or name} has no polygons.")
         return Polygons(rings, source.sourceCrs().toWkt(WKT), source.sourceName() or "the polygons")
 
+    def places(self, name: str) -> Places | None:
+        """The points or lines of a layer, each part on its own."""
+        source = self.get("Source", name)
+        if source is None:
+            return None
+        title, names, coordinates = name_field(source.fields().names()), [], []
+        for count, feature in enumerate(source.getFeatures(), 1):
+            geometry = feature.geometry()
+            geometry.convertToStraightSegment()
+            for part in geometry.constParts():
+                names.append(str(feature[title] if title else count))
+                coordinates.append(
+                    np.array([(each.x(), each.y(), each.z()) for each in part.vertices()])[:, : 2 + part.is3D()]
+                )
+        if not names:
+            raise SplineDeformError(f"{source.sourceName() or name} is empty.")
+        return Places(names, coordinates, source.sourceCrs().toWkt(WKT))
+
     def option(self, option: Option, cloud: CloudFile | None) -> Any:
         """The option's value. A point is brought into the system of `cloud`."""
         name, kind = option.name.upper(), option.kind
@@ -172,6 +222,12 @@ class Values:
             return self.polygons(name) or ("auto" if kind == "stable" and self.get("Boolean", "STABLE_AUTO") else None)
         if kind == "crs":
             return self.get("Crs", name).toWkt(WKT) or None
+        if kind in ("dates", "numbers"):
+            return _listed(self.get("String", name), option)
+        if kind in ("table", "lines", "factor"):
+            return {"table": lambda each: self.get("File", each) or None, "lines": self.places, "factor": self.number}[
+                kind
+            ](name)
         if kind == "lattice":
             counts = [self.number(f"{name}_{axis}") for axis in "UV"]
             return [int(each) for each in counts if each] or None

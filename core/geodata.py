@@ -11,8 +11,9 @@ from .arrays import Array
 from .cloud import Reference
 
 #: The coordinate system of unrolled maps. It has no place on Earth, so that no GIS can give it one.
+UNROLLED_NAME = "SplineDeform unrolled surface"
 UNROLLED_WKT = (
-    'ENGCRS["SplineDeform unrolled surface",EDATUM["Surface of the scanned object"],CS[Cartesian,2],'
+    f'ENGCRS["{UNROLLED_NAME}",EDATUM["Surface of the scanned object"],CS[Cartesian,2],'
     'AXIS["along (U)",east,ORDER[1]],AXIS["across (V)",north,ORDER[2]],LENGTHUNIT["metre",1]]'
 )
 
@@ -92,3 +93,20 @@ def multipolygon_wkb(polygons: list[list[Array]]) -> bytes:
         parts.append(struct.pack("<BII", 1, 3, len(rings)))
         parts.extend(struct.pack("<I", len(ring)) + ring.astype("<f8").tobytes() for ring in rings)
     return b"".join(parts)
+
+
+@dataclass(frozen=True, eq=False)
+class Places:
+    """Named points or lines. Each has coordinates of shape (n, 2) or (n, 3), with one row for a point."""
+
+    names: list[str]
+    coordinates: list[Array]
+    wkt: str = ""
+
+
+NAME_TITLES = ("name", "point", "id", "label", "pt", "no", "nr", "number", "punkt", "prism", "target")
+
+
+def name_field(titles: list[str]) -> str | None:
+    """The field that names a layer's features."""
+    return next((each for wanted in NAME_TITLES for each in titles if each.lower() == wanted), None)

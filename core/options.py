@@ -124,6 +124,40 @@ WARNING = Option(
 )
 ALARM = Option("alarm", "length", "Alarm limit", "The size of change that calls for action, whatever its sign.")
 
+DATES = Option(
+    "dates",
+    "dates",
+    "Dates",
+    "One date for each epoch, in the same order, such as 2024-03-01 or 2024-03-01T14:30. By default they are read from the file names.",
+)
+READINGS = Option(
+    "readings",
+    "table",
+    "Prism or levelling readings",
+    "A CSV file with the columns name and date, and change_mm, dz_mm, height, or x, y and z; optionally sigma_mm.",
+)
+LINE = Option("line", "lines", "Section lines", "Where to cut, drawn in plan or on the unrolled map.")
+STATIONS = Option(
+    "stations", "numbers", "Stations", "Distances in metres along the wall or tunnel (u) at which to cut across it."
+)
+WIDTH = Option(
+    "width",
+    "length",
+    "Slice width",
+    "The width of the slice that is taken from a raw cloud. By default, about six point spacings.",
+)
+
+EXAGGERATION = Option(
+    "exaggeration", "factor", "Exaggeration", "How many times larger the change is drawn. By default, enough to see it."
+)
+NET = Option(
+    "net",
+    "flag",
+    "Show the control net",
+    "Draw the control net on a result too. A fitted surface always has it.",
+    False,
+)
+
 READING = (CLASSES, CROP, EXCLUDE, CRS)
 FRAMING = (FRAME, VIEWPOINT, DIRECTION, *READING)
 JUDGING = (CELL_SIZE, REGISTRATION_ERROR, STABLE, ALIGN, WARNING, ALARM)
@@ -134,4 +168,9 @@ OPTIONS: dict[str, tuple[Option, ...]] = {
     "fit": (*FRAMING, CRITERION, CONTROL_POINTS),
     "difference": (CRITERION, *JUDGING),
     "compare": (*FRAMING, CRITERION, CONTROL_POINTS, *JUDGING),
+    "series": (DATES, *FRAMING, CRITERION, *JUDGING),
+    "sample": (READINGS,),
+    "profile": (LINE, STATIONS, WIDTH, *FRAMING, CRITERION),
+    "export": (CELL_SIZE,),
+    "preview": (EXAGGERATION, NET),
 }

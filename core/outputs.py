@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,15 +13,19 @@ from typing import Any
 import numpy as np
 
 from .cloud import Cloud
+from .deformation.record import date_label
+from .deformation.series import Series
 from .errors import SplineDeformError
 from .frames.frame import Frame
 from .geodata import Points
 from .io.geofiles import write_features, write_raster
 from .io.las import write_las, write_las_chunks
 from .io.saved import save
+from .io.shapes import write_mesh, write_nurbs
 from .io.staging import Writer, deliver, require_writable
 from .io.tables import write_table
 from .progress import Progress
+from .report.monitoring import profiles_page, samples_page, series_page
 from .report.pages import comparison_page, surface_page
 from .report.summaries import scores, summarize
 
@@ -49,8 +55,65 @@ COMPARISON_FILES: Files = {
     "deformation.laz": lambda result, path: write_las(result.points, path),
     "deformation.tif": lambda result, path: write_raster(result.raster, path),
     "zones.gpkg": lambda result, path: write_features(result.zone_features, path),
+    "result.npz": lambda result, path: save(result.record, path),
     "summary.json": write_summary,
 }
+SERIES_FILES: Files = {
+    "report.html": _page(series_page),
+    "rate.laz": COMPARISON_FILES["deformation.laz"],
+    "rate.tif": COMPARISON_FILES["deformation.tif"],
+    "result.npz": COMPARISON_FILES["result.npz"],
+    "summary.json": write_summary,
+}
+SAMPLE_FILES: Files = {
+    "points.html": _page(samples_page),
+    "points.gpkg": lambda samples, path: write_features(samples.features, path),
+    "points.csv": lambda samples, path: write_table(samples.table, path),
+    "history.csv": lambda samples, path: write_table(samples.history, path),
+    "agreement.csv": lambda samples, path: write_table(samples.agreement, path),
+}
+PROFILE_FILES: Files = {
+    "sections.html": _page(profiles_page),
+    "sections.csv": lambda profiles, path: write_table(profiles.table, path),
+}
+EXPORT_FILES: Files = {
+    "surface.tif": COMPARISON_FILES["deformation.tif"],
+    "surface.ply": lambda export, path: write_mesh(*export.mesh, export.surface.frame.reference, path),
+    "surface.3dm": lambda export, path: write_nurbs(export.spline[0], export.surface.frame.reference, path),
+}
+
+
+def epoch_stem(date: datetime) -> str:
+    """A file name that gives the date back."""
+    return date_label(date).replace(":", "")
+
+
+def surface_files(dates: Sequence[datetime], epochs: Sequence[object], folder: Any) -> Files:
+    """The saved surface of each epoch of a series, unless that very file is the input."""
+    files = {}
+    for at, (date, epoch) in enumerate(zip(dates, epochs)):
+        name = f"surfaces/{epoch_stem(date)}.npz"
+        if not (
+            folder
+            and isinstance(epoch, (str, os.PathLike))
+            and Path(epoch).resolve() == (Path(folder) / name).resolve()
+        ):
+            files[name] = partial(lambda at, series, path: save(series.surfaces[at], path), at)
+    return files
+
+
+def pair_files(dates: Sequence[datetime]) -> Files:
+    """The map of each later epoch of a series against the baseline, and against the one before."""
+
+    def write(kind: str, at: int, series: Series, path: Path) -> None:
+        write_raster(series.raster_of(getattr(series, kind)[at]), path)
+
+    kinds = "baseline", "previous"
+    return {
+        f"{kind}/{epoch_stem(date)}.tif": partial(write, kind, at)
+        for kind in kinds
+        for at, date in enumerate(dates[1:])
+    }
 
 
 class Destination:

@@ -13,7 +13,7 @@ import numpy as np
 from . import options
 from .arrays import Array
 from .cloud import GROUND_POINTS, Cloud
-from .deformation.comparison import Comparison, compare_surfaces
+from .deformation.comparison import Comparison, Terms, compare_surfaces
 from .deformation.datum import DatumRequest
 from .deformation.epoch import Surface, fit_surface, lattice_spans
 from .deformation.zones import Limits
@@ -22,10 +22,11 @@ from .frames.build import build_frame
 from .frames.frame import KINDS, Frame
 from .geodata import Polygons
 from .io.clouds import CloudFile, Filter, Scan, read_scan
-from .io.crs import is_same_plan, polygons_in, require_same_system
+from .io.crs import require_same_system
 from .io.geofiles import read_polygons
 from .io.saved import load
 from .io.tiles import require_file
+from .places import cells_within
 from .progress import Progress
 from .selection.criteria import CRITERIA, DEFAULT_CRITERION, Criterion, criterion_named
 
@@ -149,35 +150,15 @@ class Judging:
             limits,
         )
 
-    def datum(self, earlier: Surface) -> DatumRequest | None:
+    def terms(self, earlier: Surface) -> Terms:
+        """The same with the stable area as cells of this surface."""
+        datum = DatumRequest("the robust majority", None, self.align) if self.stable else None
         if isinstance(self.stable, Polygons):
-            return DatumRequest(self.stable.name, cells_within(self.stable, earlier), self.align)
-        return DatumRequest("the robust majority", None, self.align) if self.stable else None
+            datum = DatumRequest(self.stable.name, cells_within(self.stable, earlier), self.align)
+        return Terms(self.criterion, self.cell_size, self.registration_error, datum, self.limits)
 
     def __call__(self, earlier: Surface, later: Surface, progress: Progress) -> Comparison:
-        datum = self.datum(earlier)
-        return compare_surfaces(
-            earlier, later, self.criterion, self.cell_size, self.registration_error, datum, self.limits, progress
-        )
-
-
-def cells_within(polygons: Polygons, surface: Surface) -> Array:
-    """The frame's cells inside polygons that were drawn in plan or on the unrolled map."""
-    frame, grid = surface.frame, surface.frame.grid
-    if not frame.ground and not is_same_plan(polygons.wkt, frame.reference.wkt):
-        u, v = np.meshgrid(grid.centres(0), grid.centres(1), indexing="ij")
-        unrolled = polygons.contain(u.ravel(), v.ravel())
-        if unrolled.any() and not _on_site(polygons, frame):
-            return unrolled.reshape(grid.shape)
-    x, y, _ = frame.place_cells(grid, surface.spline).reshape(-1, 3).T / frame.reference.horizontal_unit
-    return polygons_in(polygons, frame.reference).contain(x, y).reshape(grid.shape)
-
-
-def _on_site(polygons: Polygons, frame: Frame) -> bool:
-    """Whether polygons in another system, such as degrees, come to lie on the object once transformed."""
-    moved = polygons_in(polygons, frame.reference)
-    distance = np.linalg.norm(moved.rings[0][0][0] * frame.reference.horizontal_unit - frame.origin[:2])
-    return moved is not polygons and bool(distance < 3 * max(frame.domain.extent))
+        return compare_surfaces(earlier, later, self.terms(earlier), progress)
 
 
 def as_surface(surface: SurfaceLike) -> Surface:
@@ -188,8 +169,10 @@ def as_surface(surface: SurfaceLike) -> Surface:
     if path.suffix.lower() in (".las", ".laz"):
         raise SplineDeformError(f"{path.name} is a point cloud, not a saved surface. Use compare, or fit it first.")
     loaded = load(path)
-    if isinstance(loaded, Frame):
-        raise SplineDeformError(f"{path.name} is a frame, not a surface. Make a surface with fit.")
+    if not isinstance(loaded, Surface):
+        raise SplineDeformError(
+            f"{path.name} is a {'frame' if isinstance(loaded, Frame) else 'result'}, not a surface. Make a surface with fit."
+        )
     return loaded
 
 
@@ -197,7 +180,8 @@ def _saved_frame(frame: FrameLike) -> Frame:
     if not isinstance(frame, (Frame, Surface)):
         if not Path(frame).exists():
             raise SplineDeformError(f"The frame '{frame}' is neither an existing file nor one of {', '.join(KINDS)}.")
-        frame = load(Path(frame))
+        loaded = load(Path(frame))
+        return loaded if isinstance(loaded, Frame) else loaded.frame
     return frame if isinstance(frame, Frame) else frame.frame
 
 

@@ -54,21 +54,44 @@ class Delivery:
             "rasterDestination": algorithm.parameterAsOutputLayer,
             "pointCloudDestination": algorithm.parameterAsOutputLayer,
         }
-        readers |= {"fileDestination": algorithm.parameterAsFileOutput}
-        places = {
+        readers |= dict.fromkeys(("fileDestination", "folderDestination"), algorithm.parameterAsFileOutput)
+        self._places = {
             each.name(): readers[each.type()](parameters, each.name(), context)
             for each in algorithm.destinationParameterDefinitions()
             if each.type() in readers
         }
-        self.paths = {name: Path(place) for name, place in places.items() if place}
+        self.paths = {name: Path(place) for name, place in self._places.items() if place}
         sinks = [each.name() for each in algorithm.destinationParameterDefinitions() if each.type() == "sink"]
         named = [algorithm.parameterAsString(parameters, each, context) for each in sinks]
-        require_writable([*self.paths.values(), *(Path(each) for each in named if Path(each).is_file())], inputs)
+        files = [
+            path
+            for name, path in self.paths.items()
+            if algorithm.parameterDefinition(name).type() != "folderDestination"
+        ]
+        self._inputs = inputs
+        require_writable([*files, *(Path(each) for each in named if Path(each).is_file())], inputs)
+
+    def loads(self, name: str) -> bool:
+        """Whether the user asked for this output to be opened."""
+        return name in self._places and self._context.willLoadLayerOnCompletion(self._places[name])
+
+    def folder(self, name: str) -> Path | None:
+        if name in self.paths:
+            self.results[name] = self._places[name]
+        return self.paths.get(name)
+
+    def extra_file(self, path: Path, write: Writer) -> None:
+        """A file that is no declared output."""
+        require_writable([path], self._inputs)
+        self._writers[path] = write
+
+    def extra_raster(self, path: Path, make: Callable[[], Raster], style: styles.Style) -> None:
+        self.extra_file(path, lambda draft: _write_styled(make(), draft, style))
 
     def file(self, name: str, write: Writer) -> None:
         if name in self.paths:
             self._writers[self.paths[name]] = write
-            self.results[name] = str(self.paths[name])
+            self.results[name] = self._places[name]
 
     def raster(self, name: str, raster: Raster, style: styles.Style, title: str = "") -> None:
         """A GeoTIFF with its style beside it. A `significant` band also becomes a grey layer above it."""
@@ -77,15 +100,14 @@ class Delivery:
         veil = self.paths[name].with_suffix(".significant.vrt") if "significant" in raster.bands else None
 
         def write(path: Path) -> None:
-            write_geotiff(raster, path)
-            _save_style(QgsRasterLayer(str(path)), style)
+            _write_styled(raster, path, style)
             if veil:
                 band = list(raster.bands).index("significant") + 1
                 gdal.Translate(str(path.with_name(veil.name)), str(path), format="VRT", bandList=[band]).FlushCache()
                 _save_style(QgsRasterLayer(str(path.with_name(veil.name))), styles.no_change_veil)
 
         self.file(name, write)
-        if self._on_load(str(self.paths[name]), style, 1, title) and veil:
+        if self._on_load(self._places[name], style, 1, title) and veil:
             self.also_load(veil, "No detectable change", styles.no_change_veil, 2)
 
     def cloud(self, name: str, write_las: Writer, style: styles.Style) -> None:
@@ -100,9 +122,9 @@ class Delivery:
         path = self.paths[name]
         indexed = path.name.lower().endswith(".copc.laz")
         self.file(name, write_styled_copc if indexed else write_las)
-        if self._on_load(str(path), style, 0) and not indexed:
+        if self._on_load(self._places[name], style, 0) and not indexed:
             layers = self._context.layersToLoadOnCompletion()
-            title = layers.pop(str(path)).name
+            title = layers.pop(self._places[name]).name
             self._context.setLayersToLoadOnCompletion(layers)
             if untwine():
                 copy = Path(QgsProcessingUtils.generateTempFilename(f"{path.stem}.copc.laz"))
@@ -112,10 +134,10 @@ class Delivery:
     def features(self, name: str, features: Features, style: styles.Style) -> None:
         self._sinks.append(partial(self._fill_sink, name, features, style))
 
-    def also_load(self, path: Path, title: str, style: styles.Style, order: int) -> None:
+    def also_load(self, path: Path, title: str, style: styles.Style, order: int, group: str = "") -> None:
         """Load a file that is no declared output."""
         details = QgsProcessingContext.LayerDetails(title, self._context.project(), title)
-        details.forceName = True
+        details.forceName, details.groupName = True, group
         self._context.addLayerToLoadOnCompletion(str(path), details)
         self._on_load(str(path), style, order)
 
@@ -155,7 +177,12 @@ class Delivery:
         self._on_load(layer, style, 3)
 
 
-def write_geotiff(raster: Raster, path: Path) -> None:
+def _write_styled(raster: Raster, path: Path, style: styles.Style) -> None:
+    _write_geotiff(raster, path)
+    _save_style(QgsRasterLayer(str(path)), style)
+
+
+def _write_geotiff(raster: Raster, path: Path) -> None:
     rows, columns = raster.shape
     memory = gdal.GetDriverByName("MEM").Create("", columns, rows, len(raster.bands), gdal.GDT_Float32)
     memory.SetGeoTransform((raster.left, raster.pixel, 0, raster.top, 0, -raster.pixel))

@@ -8,12 +8,14 @@ from typing import Any
 from qgis.core import Qgis, QgsApplication
 
 from .provider import Provider
+from .unrolled import UnrolledView
 
 
 class Plugin:
     def __init__(self, iface: Any) -> None:
         self.iface = iface
         self.provider = Provider()
+        self.view: UnrolledView | None = None
 
     def initProcessing(self) -> None:
         QgsApplication.processingRegistry().addProvider(self.provider)
@@ -22,6 +24,9 @@ class Plugin:
         self.initProcessing()
         if problem := self.provider.warningMessage():
             self.iface.messageBar().pushMessage("SplineDeform", escape(problem), Qgis.MessageLevel.Warning, 0)
+        self.view = UnrolledView(self.iface)
 
     def unload(self) -> None:
+        if self.view:
+            self.view.unload()
         QgsApplication.processingRegistry().removeProvider(self.provider)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from importlib import import_module
 
-from qgis.core import QgsProcessingProvider
+from qgis.core import QgsProcessingModelAlgorithm, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from ..algorithms import CATALOGUE
-from ..core.version import VERSION
+from ..core.version import RESOURCES, VERSION
 from .dependencies import missing_packages, remedy
 from .entry import Unavailable, icon_path
 from .indexing import untwine
@@ -41,6 +41,10 @@ class Provider(QgsProcessingProvider):
                 self.addAlgorithm(Unavailable(name, problem))
             else:
                 self.addAlgorithm(getattr(import_module(f"..algorithms.{name}", __package__), name.capitalize())())
+        for path in () if problem else sorted((RESOURCES / "models").glob("*.model3")):
+            model = QgsProcessingModelAlgorithm()
+            if model.fromFile(str(path)):
+                self.addAlgorithm(model)
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:
         return ["tif", "tiff"]

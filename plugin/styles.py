@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 from qgis.core import (
+    Qgis,
     QgsCategorizedSymbolRenderer,
     QgsColorRampLegendNodeSettings,
     QgsColorRampShader,
+    QgsDateTimeRange,
     QgsFillSymbol,
     QgsGradientColorRamp,
     QgsGradientStop,
     QgsMapLayer,
+    QgsMarkerSymbol,
     QgsPalettedRasterRenderer,
     QgsPalLayerSettings,
     QgsPointCloudAttributeByRampRenderer,
@@ -25,6 +29,7 @@ from qgis.core import (
     QgsTextFormat,
     QgsVectorLayerSimpleLabeling,
 )
+from qgis.PyQt.QtCore import QDateTime, Qt
 from qgis.PyQt.QtGui import QColor
 
 from ..core.report.palette import DIVERGING, NO_CHANGE
@@ -107,10 +112,43 @@ def zones(layer: Any) -> None:
                 )
                 categories.append(QgsRendererCategory(f"{direction} {limit}", symbol, direction + label))
     layer.setRenderer(QgsCategorizedSymbolRenderer('"direction" || \' \' || "limit_reached"', categories))
-    label_by(layer, "\"zone\" || ': ' || format_number(1000 * \"peak_m\", 1) || ' mm'")
+    _label_by(layer, "\"zone\" || ': ' || format_number(1000 * \"peak_m\", 1) || ' mm'")
 
 
-def label_by(layer: Any, expression: str) -> None:
+def monitoring_points(layer: Any) -> None:
+    shades = {
+        "towards": DIVERGING[-2],
+        "away": DIVERGING[1],
+        "no detectable change": NO_CHANGE,
+        "not measured": "white",
+    }
+    symbols = {
+        state: QgsMarkerSymbol.createSimple({"color": colour, "outline_color": "black", "size": "3"})
+        for state, colour in shades.items()
+    }
+    layer.setRenderer(
+        QgsCategorizedSymbolRenderer(
+            "state", [QgsRendererCategory(state, each, state) for state, each in symbols.items()]
+        )
+    )
+    _label_by(layer, "concat(\"name\", ': ' || format_number(1000 * \"deformation_m\", 1) || ' mm')")
+
+
+def dated(style: Style, start: datetime, end: datetime) -> Style:
+    """The style, and a period in which the temporal controller shows the raster."""
+
+    def with_period(layer: Any) -> None:
+        style(layer)
+        first, last = (QDateTime.fromString(f"{each.isoformat()}Z", Qt.DateFormat.ISODate) for each in (start, end))
+        timing = layer.temporalProperties()
+        timing.setMode(Qgis.RasterTemporalMode.FixedTemporalRange)
+        timing.setFixedTemporalRange(QgsDateTimeRange(first, last, True, False))
+        timing.setIsActive(True)
+
+    return with_period
+
+
+def _label_by(layer: Any, expression: str) -> None:
     halo, text, settings = QgsTextBufferSettings(), QgsTextFormat(), QgsPalLayerSettings()
     halo.setEnabled(True)
     text.setBuffer(halo)

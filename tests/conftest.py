@@ -3,6 +3,8 @@
 import os
 from importlib.util import find_spec
 
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # test processes already fill the cores
+
 import pytest
 import simulated
 

@@ -20,6 +20,7 @@ from .epoch import Surface
 from .field import Field, estimate_field
 from .maps import Map, map_grid
 from .observations import Observations, observe
+from .record import Record
 from .rigid import RigidFit, RigidModel
 from .rounding import terrace_variance
 from .significance import Z95, congruency, smallest_detectable, states
@@ -66,9 +67,7 @@ class Comparison:
 
     @cached_property
     def bands(self) -> dict[str, Array]:
-        """`deformation`, `lod95` and `significant` over the output's cells."""
-        value, lod95 = self.map.resampled(self.deformation), self.map.resampled(self.lod95)
-        return {"deformation": value, "lod95": lod95, "significant": states(value, lod95)}
+        return self.map.bands("deformation", self.deformation, self.lod95)
 
     @cached_property
     def raster(self) -> Raster:
@@ -77,6 +76,11 @@ class Comparison:
     @property
     def points(self) -> Points:
         return self.map.points(self.bands)
+
+    @property
+    def record(self) -> Record:
+        names, splines = zip(*((each.source.name, each.spline) for each in (self.earlier, self.later)))
+        return Record(self.frame, list(names), None, list(splines), np.array([[self.deformation, self.lod95]]), None)
 
     @cached_property
     def zones(self) -> list[Zone]:
@@ -147,22 +151,36 @@ def require_comparable(earlier: Surface, later: Surface) -> None:
         )
 
 
-def compare_surfaces(
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """How surfaces are compared. `registration_error` is a standard deviation in metres."""
+
+    criterion: Criterion
+    cell_size: float | None
+    registration_error: float
+    datum: DatumRequest | None
+    limits: Limits
+
+
+def compare_surfaces(earlier: Surface, later: Surface, terms: Terms, progress: Progress) -> Comparison:
+    """Difference two surfaces on one frame."""
+    require_comparable(earlier, later)
+    pairing, judging = progress.split(1, 7)
+    pairing(0, "Differencing the cells")
+    return judge(earlier, later, observe(earlier, later, pairing), terms, judging)
+
+
+def judge(
     earlier: Surface,
     later: Surface,
-    criterion: Criterion,
-    cell_size: float | None,
-    registration_error: float,
-    request: DatumRequest | None,
-    limits: Limits,
+    observations: Observations,
+    terms: Terms,
     progress: Progress,
+    shared: Array | None = None,
 ) -> Comparison:
-    """Difference two surfaces on one frame. `registration_error` is a standard deviation in metres."""
-    require_comparable(earlier, later)
-    view = Map(earlier, map_grid(earlier.frame, cell_size))
-    pairing, estimating, judging = progress.split(1, 6, 1)
-    pairing(0, "Differencing the cells")
-    observations = observe(earlier, later, pairing)
+    """Estimate and test the change in these observations. `shared`, if known, is the variance that no averaging lowers."""
+    view, request = Map(earlier, map_grid(earlier.frame, terms.cell_size)), terms.datum
+    estimating, judging = progress.split(6, 1)
     measured = observations.measured
     with ThreadPoolExecutor(1) as aside:  # geometry, while the estimation keeps only one core busy
         modelled = aside.submit(RigidModel.of, earlier, later, measured)
@@ -172,11 +190,12 @@ def compare_surfaces(
             stable, alignment = request.applied(observations, modelled.result())
         if alignment:
             observations = observations.minus(modelled.result().effect(alignment))
-        field = estimate_field(observations, criterion, estimating)
+        field = estimate_field(observations, terms.criterion, estimating)
         judging(0, "Testing")
         model = modelled.result()
         rigid = aside.submit(model.fit, observations, measured)
-        shared = np.float32(registration_error**2) + terrace_variance(earlier, later, model)
+        if shared is None:
+            shared = np.float32(terms.registration_error**2) + terrace_variance(earlier, later, model)
         if alignment:
             shared += model.variance(alignment)
         datum = None
@@ -198,10 +217,10 @@ def compare_surfaces(
         deformation - model.effect(rigid.result()),
         rigid.result(),
         datum,
-        registration_error,
+        terms.registration_error,
         shared,
         p_value,
         detectable,
-        limits,
+        terms.limits,
         view,
     )

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import threading
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +26,9 @@ SPANS, POINTS_A_SPAN_WHEN_LARGE, MOST_SEARCHED_SPANS = 264**2, 150, 1008**2
 #: Criteria that need the points factor every candidate, which limits the lattice.
 SPANS_WITH_POINTS = 48**2
 MOST_CONTROL_POINTS = 1_500_000
+#: Sums and equations of more spans than this take most of the memory, so epochs take turns with them.
+LARGE_SPANS = 250_000
+_LARGE = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +75,11 @@ class Surface:
         return self.rejected / (self.used + self.rejected)
 
     @property
+    def point_variance(self) -> float:
+        """The variance of the points within cells: noise, rounding and the finest roughness."""
+        return float(self.cells.scatter.sum(dtype=float) / max(np.maximum(self.cells.count - 1, 0).sum(dtype=float), 1))
+
+    @property
     def residual_rms(self) -> float:
         """The root mean square distance in metres of the used points from the spline."""
         cells = self.cells
@@ -84,16 +94,17 @@ def fit_surface(
     spans = None if control_points is None else lattice_spans(control_points, frame.domain.periodic)
     strips = Strips.of(cloud, frame, sorting)
     grid = frame.domain.divided(spans) if spans else _search_grid(frame.domain, strips, criterion)
-    sheet, sums = strips.on_sheet(grid, cleaning)
-    searching(0, "Selecting the lattice")
-    access = PointAccess(lambda: (tuple(sheet[each][:2]) for each in sheet.strips), strips.sigma)
-    search = Search(sums, criterion, access if criterion.needs_points else None, searching)
-    if spans:
-        search.score(spans)
-    else:
-        search.explore()
-    spline, selection, used = search.surface(), search.selection, sums.count
-    del search, sums
+    with _LARGE if grid.size > LARGE_SPANS else nullcontext():
+        sheet, sums = strips.on_sheet(grid, cleaning)
+        searching(0, "Selecting the lattice")
+        access = PointAccess(lambda: (tuple(sheet[each][:2]) for each in sheet.strips), strips.sigma)
+        search = Search(sums, criterion, access if criterion.needs_points else None, searching)
+        if spans:
+            search.score(spans)
+        else:
+            search.explore()
+        spline, selection, used = search.surface(), search.selection, sums.count
+        del search, sums
     searching(1)
     total, inside, cells = cloud.points.count, sheet.store.count, _cells(sheet, frame.grid, spline, finishing)
     counts = total, total - inside, sheet.repeated, inside - sheet.repeated - used

@@ -16,6 +16,7 @@ from ..geodata import UNROLLED_WKT, Points, Raster
 from ..splines.basis import rows_to_matrix
 from ..splines.grid import Grid, ratio
 from .epoch import Surface
+from .significance import states
 
 MOST_RASTER_CELLS = 50_000_000
 
@@ -51,6 +52,11 @@ class Map:
             along_u @ (along_v @ each.astype(np.float32).T).T for each in (np.where(known, values, 0), known)
         )
         return np.where(share > 0.5, ratio(total, share), np.nan).astype(np.float32)
+
+    def bands(self, name: str, value: Array, lod95: Array) -> dict[str, Array]:
+        """A value over the frame's cells as the three that are delivered: itself, `lod95` and `significant`."""
+        value, lod95 = self.resampled(value), self.resampled(lod95)
+        return {name: value, "lod95": lod95, "significant": states(value, lod95)}
 
     @cached_property
     def world(self) -> Array:

@@ -21,11 +21,8 @@ def terrace_variance(earlier: Surface, later: Surface, model: RigidModel) -> Arr
     frame = earlier.frame
     variance = np.zeros(frame.grid.shape, dtype=np.float32)
     for surface in (earlier, later):
-        cells, steps = surface.cells, surface.source.steps
-        # The scatter within cells is the noise and the rounding together.
-        scatter = cells.scatter.sum(dtype=float) / max(np.maximum(cells.count - 1, 0).sum(dtype=float), 1)
-        noise = max(scatter - surface.source.resolution(frame.normals) ** 2 / 12, 0)
-        for axis, step in enumerate(steps):
+        noise = max(surface.point_variance - surface.source.resolution(frame.normals) ** 2 / 12, 0)
+        for axis, step in enumerate(surface.source.steps):
             if step**2 > 2 * noise and step > 0:
                 facing = (model.responses[..., :3] @ model.axes.astype(np.float32)) ** 2
                 share = facing[..., axis] / facing.sum(axis=2)

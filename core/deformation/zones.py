@@ -63,7 +63,7 @@ def find_zones(comparison: Comparison) -> list[Zone]:
     observations, grid = comparison.observations, comparison.frame.grid
     zones, measured = [], np.count_nonzero(observations.measured)
     for sign in (1, -1) if comparison.moved else ():
-        labels = _connected(comparison.significant == sign, grid).ravel()
+        labels = connected(comparison.significant == sign, grid).ravel()
         cells = np.flatnonzero(labels)
         cells = cells[np.argsort(labels[cells], kind="stable")]
         label, weight = labels[cells], observations.weight.ravel()[cells]
@@ -93,7 +93,7 @@ def _zone(comparison: Comparison, cells: Array) -> Zone:
     return Zone(cells, area, float(value[top]), float(lod95[top]), int(cells[top]), volume / area, volume, volume_lod95)
 
 
-def _connected(mask: Array, grid: Grid) -> Array:
+def connected(mask: Array, grid: Grid) -> Array:
     """Labels of the connected parts, 0 elsewhere. Parts join across a tube's seam."""
     labels, count = ndimage.label(mask)
     if not grid.periodic:

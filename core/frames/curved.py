@@ -15,7 +15,7 @@ from ..splines.surface import BATCH, SplineSurface
 from .plane import dot, unit
 
 TABLE_NODES = 30_000
-NODES_A_SPAN = 12
+NODES_A_SPAN = 20
 MOST_VOXELS = 4_000_000
 MOST_STEPS = 8
 

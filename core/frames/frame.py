@@ -57,6 +57,11 @@ class Frame:
         u, v = (corner - margin).tolist()
         return Grid((u, v), (side, side), (rows, columns), self.domain.periodic)
 
+    @property
+    def mirrored(self) -> bool:
+        """Whether u, v and the offset are left-handed, as on a horizontal frame that faces down."""
+        return isinstance(self.base, PlaneBase) and bool(np.linalg.det(self.base.axes) < 0)
+
     @cached_property
     def normals(self) -> Array:
         """The base's normals at a few hundred evenly spread places, shape (n, 3)."""

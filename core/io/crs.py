@@ -11,6 +11,7 @@ from pyproj.crs import CompoundCRS
 from pyproj.database import get_units_map
 from pyproj.exceptions import CRSError
 
+from ..arrays import Array
 from ..cloud import Reference
 from ..errors import SplineDeformError
 from ..geodata import Polygons
@@ -121,18 +122,27 @@ def require_same_system(first: Reference, second: Reference, first_name: str, se
         )
 
 
-def polygons_in(polygons: Polygons, reference: Reference) -> Polygons:
-    """The polygons in the cloud's plan coordinates, transformed if both systems are known and differ."""
-    if not (polygons.wkt and reference.wkt):
-        return polygons
-    source, target = _parts(pyproj.CRS(polygons.wkt))[0], _parts(pyproj.CRS(reference.wkt))[0]
-    if not source or not target or source.is_engineering or target.is_engineering or _same_plan(source, target):
-        return polygons
+def to_site(xy: Array, wkt: str, reference: Reference) -> Array:
+    """Places of shape (n, 2) in the cloud's plan coordinates: transformed if both systems are known and differ."""
+    transformer = _transformer(wkt, reference.wkt)
     # GeoJSON claims degrees whatever it holds.
-    if source.is_geographic and max(np.abs(rings[0]).max() for rings in polygons.rings) > 360:
-        return polygons
-    transform = pyproj.Transformer.from_crs(source, target, always_xy=True).transform
-    rings = [[np.column_stack(transform(*ring.T)) for ring in each] for each in polygons.rings]
+    if transformer is None or (
+        transformer.source_crs and transformer.source_crs.is_geographic and np.abs(xy).max() > 360
+    ):
+        return xy
+    return np.column_stack(transformer.transform(*xy.T))
+
+
+@cache
+def _transformer(source_wkt: str, target_wkt: str) -> pyproj.Transformer | None:
+    source, target = (_parts(pyproj.CRS(each))[0] if each else None for each in (source_wkt, target_wkt))
+    if not source or not target or source.is_engineering or target.is_engineering or _same_plan(source, target):
+        return None
+    return pyproj.Transformer.from_crs(source, target, always_xy=True)
+
+
+def polygons_in(polygons: Polygons, reference: Reference) -> Polygons:
+    rings = [[to_site(ring, polygons.wkt, reference) for ring in each] for each in polygons.rings]
     return Polygons(rings, reference.wkt, polygons.name)
 
 

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ..arrays import Array
 from ..errors import SplineDeformError
-from ..geodata import Features, Polygons, Raster
+from ..geodata import Features, Places, Polygons, Raster, name_field
 from .tiles import require_file
 
 
@@ -32,21 +33,47 @@ def write_raster(raster: Raster, path: Path) -> None:
 
 def read_polygons(path: Path) -> Polygons:
     """All polygons of the first layer of a vector file."""
+    import shapely
+
+    geometries, _, wkt = _read(path)
+    rings = [
+        [shapely.get_coordinates(ring) for ring in shapely.get_rings(each)] for each in shapely.get_parts(geometries)
+    ]
+    if not any(rings):
+        raise SplineDeformError(f"{path.name} has no polygons.")
+    return Polygons([each for each in rings if each], wkt, path.name)
+
+
+def read_places(path: Path, dimension: int) -> Places:
+    """The points (dimension 0) or lines (1) of the first layer of a vector file."""
+    import shapely
+
+    geometries, fields, wkt = _read(path)
+    parts, owner = shapely.get_parts(geometries, return_index=True)
+    wanted = (shapely.get_dimensions(parts) == dimension) & ~shapely.is_empty(parts)
+    if not wanted.any():
+        raise SplineDeformError(f"{path.name} has no {('points', 'lines')[dimension]}.")
+    title = name_field(list(fields))
+    names = [str(fields[title][at] if title else at + 1) for at in owner[wanted]]
+    return Places(names, [shapely.get_coordinates(each, include_z=each.has_z) for each in parts[wanted]], wkt)
+
+
+def _read(path: Path) -> tuple[Array, dict[str, Array], str]:
     import pyogrio
     import shapely
 
     require_file(path)
     try:
-        meta, _, geometries, _ = pyogrio.raw.read(path, layer=0, columns=[])
+        meta, _, geometries, columns = pyogrio.raw.read(path, layer=0)
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
         raise SplineDeformError(
-            f"{path.name} cannot be read as polygons. Use GeoPackage, GeoJSON or Shapefile."
+            f"{path.name} cannot be read as a vector layer. Use GeoPackage, GeoJSON or Shapefile."
         ) from error
-    parts = [] if geometries is None else shapely.get_parts(shapely.from_wkb(geometries))
-    rings = [[shapely.get_coordinates(ring) for ring in shapely.get_rings(each)] for each in parts]
-    if not any(rings):
-        raise SplineDeformError(f"{path.name} has no polygons.")
-    return Polygons([each for each in rings if each], meta["crs"] or "", path.name)
+    return (
+        shapely.from_wkb([] if geometries is None else geometries),
+        dict(zip(meta["fields"], columns)),
+        meta["crs"] or "",
+    )
 
 
 def write_features(features: Features, path: Path) -> None:

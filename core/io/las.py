@@ -124,3 +124,16 @@ def write_las_chunks(chunks: Iterable[Points], centre: Array, radius: float, pat
                 file.write_points(record)
     except lazrs.LazrsError as error:  # how the compressor reports a full disk
         raise OSError(str(error)) from error
+
+
+def read_attributes(path: Path, names: tuple[str, ...], most: int) -> tuple[Array, dict[str, Array]]:
+    """At most so many points in the file's units, with those of these extra dimensions that it has, if any."""
+    if path.suffix.lower() not in (".las", ".laz"):
+        return np.zeros((0, 3)), {}
+    with _decoding(path), laspy.open(path) as file:
+        found = [each for each in names if each in file.header.point_format.extra_dimension_names]
+        skip = -(-file.header.point_count // most)
+        chunks = file.chunk_iterator(CHUNK_POINTS) if found else ()
+        parts = [np.array([each[name] for name in (*"xyz", *found)], dtype=float)[:, ::skip] for each in chunks]
+    table = np.concatenate([np.zeros((3 + len(found), 0)), *parts], axis=1)
+    return table[:3].T, dict(zip(found, table[3:]))

@@ -1,4 +1,4 @@
-"""Frames and surfaces as versioned .npz files without pickles."""
+"""Frames, surfaces and results as versioned .npz files without pickles."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import json
 import zipfile
 import zlib
 from dataclasses import asdict, fields
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ import numpy as np
 from ..arrays import Array
 from ..cloud import Reference, Source
 from ..deformation.epoch import Cells, Surface
+from ..deformation.record import Record
 from ..errors import SplineDeformError
 from ..frames.curved import CurvedBase
 from ..frames.frame import Frame
@@ -28,8 +30,8 @@ FORMAT_VERSION = 1
 _COUNTS = ("points", "outside", "repeated", "rejected")
 
 
-def save(item: Frame | Surface, path: str | Path) -> None:
-    """Write a frame or a surface."""
+def save(item: Frame | Surface | Record, path: str | Path) -> None:
+    """Write a frame, a surface or the record of a result."""
     frame = item if isinstance(item, Frame) else item.frame
     header: dict[str, Any] = {
         "format": "splinedeform",
@@ -53,12 +55,17 @@ def save(item: Frame | Surface, path: str | Path) -> None:
         }
         arrays.update(_spline_arrays("shape", item.spline))
         arrays.update({f"cell_{each.name}": getattr(item.cells, each.name) for each in fields(Cells)})
+    if isinstance(item, Record):
+        header["result"] = {"names": item.names, "dates": item.dates and [each.isoformat() for each in item.dates]}
+        for epoch, spline in enumerate(item.splines):
+            arrays.update(_spline_arrays(f"shape{epoch}", spline))
+        arrays.update(changes=item.changes, **({} if item.rate is None else {"rate": item.rate}))
     with Path(path).open("wb") as stream:
         np.savez(stream, header=np.array(json.dumps(header)), **arrays)
 
 
-def load(path: str | Path) -> Frame | Surface:
-    """A saved frame or surface."""
+def load(path: str | Path) -> Frame | Surface | Record:
+    """A saved frame, surface or result."""
     path = Path(path)
     require_file(path)
     try:
@@ -70,6 +77,8 @@ def load(path: str | Path) -> Frame | Surface:
                     f"to {FORMAT_VERSION}). Update SplineDeform."
                 )
             frame = _frame(header["frame"], file)
+            if "result" in header:
+                return _record(header["result"], file, frame)
             return _surface(header["surface"], file, frame) if "surface" in header else frame
     except (
         OSError,
@@ -82,8 +91,7 @@ def load(path: str | Path) -> Frame | Surface:
         zlib.error,
     ) as error:
         raise SplineDeformError(
-            f"{path.name} is damaged, or is not a frame or surface that SplineDeform saved. Make it again with "
-            "parameterize or fit."
+            f"{path.name} is damaged, or is not a file that SplineDeform saved. Make it again from its scans."
         ) from error
 
 
@@ -133,3 +141,12 @@ def _surface(header: dict[str, Any], file: Any, frame: Frame) -> Surface:
         Source(**_tuples(header["source"])),
         *(header[name] for name in _COUNTS),
     )
+
+
+def _record(header: dict[str, Any], file: Any, frame: Frame) -> Record:
+    names, changes = header["names"], file["changes"]
+    if changes.shape != (len(names) - 1, 2, *frame.grid.shape):
+        raise ValueError("changes and grid disagree")
+    splines = [_spline(f"shape{epoch}", file, frame.domain.periodic) for epoch in range(len(names))]
+    dates = header["dates"] and [datetime.fromisoformat(each) for each in header["dates"]]
+    return Record(frame, names, dates, splines, changes, file.get("rate"))

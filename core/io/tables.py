@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import csv
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 
-def write_table(columns: Mapping[str, Sequence[Any]], path: Path) -> None:
+def write_table(columns: Mapping[str, Any], path: Path) -> None:
     """A missing number is an empty field."""
     with path.open("w", newline="", encoding="utf-8") as stream:
         writer = csv.writer(stream)

@@ -88,9 +88,8 @@ def split(line: str, delimiter: str) -> list[str]:
 
 
 def name_and_unit(title: str) -> tuple[str, str]:
-    words = [
-        each for each in re.findall(r"[^\W_]+", title.lower()) if each not in ("coord", "coordinate", "point", "scalar")
-    ]
+    words = re.findall(r"[^\W_]+", title.lower())
+    words = [each for each in words if each not in ("coord", "coordinate", "point", "scalar")] or words
     unit = words.pop() if len(words) > 1 and words[-1] in UNITS else ""
     return " ".join(words), unit
 

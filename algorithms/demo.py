@@ -1,0 +1,35 @@
+"""splinedeform:demo"""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from qgis.core import QgsProcessingParameterPointCloudDestination
+
+from ..core.demo import demo_scan
+from ..core.io.las import write_las
+from ..core.progress import Progress
+from ..plugin.delivery import Delivery
+from .base import Algorithm
+from .parameters import Values
+
+
+class Demo(Algorithm):
+    ID = "demo"
+    TAGS = "example,sample data,tutorial,try,simulated"
+    HELP = (
+        "Makes two simulated scans of a paved embankment to try the plugin on. Between them, its face bulges by 6 mm "
+        "and one slab sinks by 12 mm; the scans have 2 mm of noise, weeds and a shadow.",
+        "Then run 'Compare two scans' on the two new layers.",
+    )
+
+    def add_outputs(self) -> None:
+        self.addParameter(QgsProcessingParameterPointCloudDestination("EARLIER", "Demo, earlier scan"))
+        self.addParameter(QgsProcessingParameterPointCloudDestination("LATER", "Demo, later scan"))
+
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+        delivery = self.delivery(values)
+        for epoch, name in enumerate(("EARLIER", "LATER")):
+            delivery.cloud(name, partial(write_las, demo_scan(epoch)), lambda layer: None)
+        return delivery, None

@@ -1,0 +1,38 @@
+"""splinedeform:preview"""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from ..core.preview.launch import preview
+from ..core.progress import Progress
+from ..plugin.delivery import Delivery
+from .base import Algorithm
+from .parameters import Values
+
+
+class Preview(Algorithm):
+    ID = "preview"
+    TAGS = "3d,view,open3d,control net,picture"
+    HELP = (
+        "Shows a scan, a fitted surface or a result in 3D, in a window of its own. It needs the Python package open3d.",
+        "Drag to turn, and use the wheel to zoom. The up and down arrows change the exaggeration, and C shows the "
+        "control net. If you name a picture, it is written and no window opens.",
+    )
+
+    def add_inputs(self) -> None:
+        self.add_saved_or_cloud()
+
+    def add_outputs(self) -> None:
+        self.add_file("PNG", "Picture, in place of a window", "PNG files (*.png)")
+
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+        source = values.saved_or_cloud()
+        delivery = self.delivery(values, source)
+        show = partial(preview, source, **self.options(values), progress=progress)
+        if "PNG" in delivery.paths:
+            delivery.file("PNG", show)
+        else:
+            show()
+        return delivery, None

@@ -1,0 +1,56 @@
+"""splinedeform:sample"""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from qgis.core import QgsProcessingParameterFeatureSink, QgsProcessingParameterFeatureSource, QgsProcessingParameterFile
+
+from ..core.errors import SplineDeformError
+from ..core.extracts import sample
+from ..core.outputs import SAMPLE_FILES
+from ..core.progress import Progress
+from ..plugin import styles
+from ..plugin.delivery import Delivery
+from .base import Algorithm
+from .parameters import POINTS, Values, saved_file
+
+
+class Sample(Algorithm):
+    ID = "sample"
+    TAGS = "virtual prism,target,levelling,history,time series,check"
+    HELP = (
+        "Reads a result at monitoring points: their change, its error bar and its history. Given prism or levelling "
+        "readings, it also tabulates how well the scans agree with them.",
+        "On ground, draw the points in plan. On a wall or tunnel, draw them on the unrolled map, or give them heights. "
+        "A field called name or id names them.",
+    )
+    FIGURES: ClassVar[dict[str, tuple[type, str]]] = {
+        "measured_points": (float, "Number of points that were measured"),
+        "largest_change_m": (float, "Largest change at a point (m)"),
+    }
+
+    def add_inputs(self) -> None:
+        self.addParameter(saved_file("RESULT", "Result of a comparison or series"))
+        self.addParameter(QgsProcessingParameterFeatureSource("POINTS", "Monitoring points", [POINTS], optional=True))
+        self.addParameter(
+            QgsProcessingParameterFile("POINTS_FILE", "Or a CSV file of points (name, x, y, z)", optional=True)
+        )
+
+    def add_outputs(self) -> None:
+        self.addParameter(QgsProcessingParameterFeatureSink("OUTPUT", "Monitoring points", POINTS))
+        self.add_file("HISTORY", "History", "CSV files (*.csv)", by_default=True)
+        self.add_file("AGREEMENT", "Agreement with the readings", "CSV files (*.csv)")
+        self.add_file("REPORT", "Report", "HTML files (*.html)", by_default=True)
+
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+        delivery, points = self.delivery(values), values.get("File", "POINTS_FILE") or values.places("POINTS")
+        if not points:
+            raise SplineDeformError("Choose a layer or a CSV file of monitoring points.")
+        samples = sample(values.get("File", "RESULT"), points, **self.options(values), progress=progress)
+        delivery.features("OUTPUT", samples.features, styles.monitoring_points)
+        names = {"HISTORY": "history.csv", "REPORT": "points.html"} | (
+            {"AGREEMENT": "agreement.csv"} if samples.agreement else {}
+        )
+        self.promise(delivery, samples, SAMPLE_FILES, names)
+        return delivery, samples

@@ -1,0 +1,94 @@
+"""splinedeform:series"""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any, ClassVar
+
+from qgis.core import (
+    QgsProcessingParameterFile,
+    QgsProcessingParameterFolderDestination,
+    QgsProcessingParameterMultipleLayers,
+    QgsProcessingParameterPointCloudDestination,
+    QgsProcessingParameterRasterDestination,
+)
+
+from ..core import monitoring
+from ..core.deformation.record import date_label
+from ..core.deformation.series import Series as Campaign
+from ..core.outputs import SERIES_FILES, epoch_stem, surface_files
+from ..core.progress import Progress
+from ..core.report.palette import colour_limit
+from ..plugin import styles
+from ..plugin.delivery import Delivery
+from .base import Algorithm
+from .parameters import CLOUDS, FOLDER, SAVED_FILTER, Values
+
+#: Only the latest epochs are loaded as layers. All are written.
+MOST_LAYERS = 60
+
+
+class Series(Algorithm):
+    ID = "series"
+    TAGS = "time,epochs,rate,velocity,creep,acceleration,temporal,4d"
+    HELP = (
+        "Follows a surface through any number of dated scans. It maps the mean rate with its error bar, tells steady "
+        "creep from acceleration and from a sudden step, and gives each epoch's change as layers for the temporal controller.",
+        "Dates are read from file names such as dam_2024-03-01.laz, or you can type them.",
+        "To add a scan later, choose only that scan, and the 'surfaces' folder of the last run under 'Earlier epochs'. "
+        "The old scans are not needed again.",
+    )
+    FIGURES: ClassVar[dict[str, tuple[type, str]]] = {
+        "moved": (bool, "Whether anything moved"),
+        "behaviour": (str, "none, steady, accelerating, slowing, step or irregular"),
+        "peak_rate_m_per_year": (float, "Largest mean rate (m a year)"),
+        "median_lod95_m_per_year": (float, "Median lod95 of the rate (m a year)"),
+        "limit_reached": (str, "Highest limit reached: none, warning or alarm"),
+    }
+
+    def add_inputs(self) -> None:
+        self.addParameter(QgsProcessingParameterMultipleLayers("EPOCHS", "Scans", CLOUDS, optional=True))
+        self.addParameter(
+            QgsProcessingParameterFile("SURFACES", "Earlier epochs: a folder of saved surfaces", FOLDER, optional=True)
+        )
+
+    def add_outputs(self) -> None:
+        self.addParameter(QgsProcessingParameterRasterDestination("OUTPUT", "Rate map"))
+        self.addParameter(
+            QgsProcessingParameterFolderDestination("FOLDER", "Folder for the epochs' surfaces and maps", None, True)
+        )
+        self.addParameter(QgsProcessingParameterPointCloudDestination("CLOUD", "Rate cloud", None, True, False))
+        self.add_file("RESULT", "Result, for monitoring points and sections", SAVED_FILTER, by_default=True)
+        self.add_report()
+
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+        clouds, saved = values.clouds("EPOCHS"), values.get("File", "SURFACES")
+        options = self.options(values, clouds[0] if clouds else None)
+        dates, epochs = monitoring.dated([*([saved] if saved else []), *clouds], options.pop("dates"))
+        delivery = self.delivery(values, *epochs)
+        series = monitoring.series(epochs, dates=dates, **options, progress=progress)
+        limit = colour_limit(series.rate.deformation, series.rate.significant)
+        delivery.raster("OUTPUT", series.raster, styles.diverging_raster(limit, "mm a year"))
+        delivery.cloud(
+            "CLOUD", partial(SERIES_FILES["rate.laz"], series), styles.diverging_cloud("rate", limit, "mm a year")
+        )
+        self.promise(
+            delivery, series, SERIES_FILES, {"RESULT": "result.npz", "REPORT": "report.html", "SUMMARY": "summary.json"}
+        )
+        if folder := delivery.folder("FOLDER"):
+            for name, write in surface_files(dates, epochs, folder).items():
+                delivery.extra_file(folder / name, partial(write, series))
+            self._promise_epochs(delivery, series)
+        return delivery, series
+
+    def _promise_epochs(self, delivery: Delivery, series: Campaign) -> None:
+        """Each map holds from its own date until the next epoch's, and all share one ramp."""
+        dates, folder = series.dates, delivery.paths["FOLDER"]
+        ramp = styles.diverging_raster(max(colour_limit(each.deformation, each.zones) for each in series.baseline))
+        ends = [*dates[2:], dates[-1] + (dates[-1] - dates[-2])]
+        for at, (start, end) in enumerate(zip(dates[1:], ends)):
+            for kind in ("baseline", "previous"):
+                path, style = folder / kind / f"{epoch_stem(start)}.tif", styles.dated(ramp, start, end)
+                delivery.extra_raster(path, partial(series.raster_of, getattr(series, kind)[at]), style)
+                if kind == "baseline" and delivery.loads("OUTPUT") and at >= len(ends) - MOST_LAYERS:
+                    delivery.also_load(path, date_label(start), style, at, "Change since the baseline")

@@ -1,0 +1,151 @@
+"""Monitoring points and their readings, from CSV files."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Array
+from ..deformation.marks import Readings
+from ..errors import SplineDeformError
+from ..geodata import NAME_TITLES, UNROLLED_WKT, Places
+from .dates import parse_date
+from .text import AXIS_NAMES, DELIMITERS, UNITS, name_and_unit, open_text, split
+from .tiles import require_file
+
+TABLE_SUFFIXES = (".csv", ".txt", ".tsv")
+CHANGE_TITLES = ("change", "deformation", "displacement", "movement", "reading", "value")
+DATE_TITLES = ("date", "time", "datetime", "epoch", "datum")
+SIGMA_TITLES = ("sigma", "sd", "std")
+_KNOWN = {
+    *NAME_TITLES,
+    *CHANGE_TITLES,
+    *DATE_TITLES,
+    *SIGMA_TITLES,
+    "u",
+    "v",
+    "dz",
+    *(each for names in AXIS_NAMES for each in names),
+}
+
+
+@dataclass(frozen=True)
+class _Table:
+    """A small table with a line of titles. Rows keep their line numbers."""
+
+    file: str
+    titles: list[tuple[str, str]]
+    rows: list[tuple[int, list[str]]]
+
+    @classmethod
+    def of(cls, path: Path, example: str) -> _Table:
+        require_file(path)
+        with open_text(path) as stream:
+            lines = list(stream)
+
+        def titles(at: int, delimiter: str) -> list[tuple[str, str]]:
+            return [name_and_unit(each) for each in split(re.sub(r"\s+(?=[(\[])", "", lines[at]), delimiter)]
+
+        def known(place: tuple[int, str]) -> int:
+            return sum(name in _KNOWN for name, _ in titles(*place))
+
+        at, delimiter = max(
+            ((at, each) for at in range(min(len(lines), 30)) for each in reversed(DELIMITERS)),
+            key=known,
+            default=(0, ""),
+        )
+        if not lines or known((at, delimiter)) < 2:
+            raise SplineDeformError(
+                f"{path.name} needs a line of column titles, such as: {example}. Save it as UTF-8 text."
+            )
+        header = titles(at, delimiter)
+        rows = [
+            (number, split(line, delimiter))
+            for number, line in enumerate(lines[at + 1 :], at + 2)
+            if not line.startswith("#")
+        ]
+        rows = [
+            (number, row)
+            for number, row in rows
+            if any(each.strip("\x1a") for each in row) and row != split(lines[at], delimiter)
+        ]
+        if long := [number for number, row in rows if any(row[len(header) :])]:
+            raise SplineDeformError(
+                f"{path.name}, line {long[0]}, has more fields than there are titles. Are commas also its decimal marks?"
+            )
+        if not rows:
+            raise SplineDeformError(f"{path.name} has titles but no rows.")
+        return cls(path.name, header, [(number, row + [""] * len(header)) for number, row in rows])
+
+    def column(self, names: tuple[str, ...]) -> int | None:
+        return next((at for name in names for at, (title, _) in enumerate(self.titles) if title == name), None)
+
+    def texts(self, column: int) -> list[str]:
+        return [row[column] for _, row in self.rows]
+
+    def numbers(self, column: int, unit: float, *, blanks: bool = False) -> Array:
+        """In metres; `unit` applies unless the title names one."""
+        values = []
+        for number, row in self.rows:
+            try:
+                values.append(
+                    float((row[column] or ("nan" if blanks else "")).replace(",", ".").replace("\u2212", "-"))
+                )
+            except ValueError:
+                title = self.titles[column][0]
+                raise SplineDeformError(
+                    f"{self.file}, line {number}: {row[column]!r} under '{title}' is not a plain number."
+                ) from None
+        return np.array(values) * UNITS.get(self.titles[column][1], unit)
+
+    def lengths(self, column: int) -> Array:
+        """Small lengths, which could as well be millimetres as metres, so the title must say."""
+        title, unit = self.titles[column]
+        if not unit:
+            raise SplineDeformError(f"{self.file}: the column '{title}' has no unit. Title it {title}_mm or {title}_m.")
+        return self.numbers(column, 1, blanks=True)
+
+
+def read_marks(path: Path, units: Array) -> Places:
+    """Points with the columns x, y and perhaps z in the clouds' `units`, or u and v on the unrolled map."""
+    table = _Table.of(path, "name,x,y,z")
+    title, columns, wkt = table.column(NAME_TITLES), [table.column(each) for each in AXIS_NAMES], ""
+    if None in columns[:2]:
+        columns, wkt, units = [table.column((each,)) for each in "uv"], UNROLLED_WKT, np.ones(2)
+    if None in columns[:2]:
+        raise SplineDeformError(f"{path.name} needs the columns x and y (and z on a wall), or u and v.")
+    coordinates = np.column_stack(
+        [table.numbers(at, unit) / unit for at, unit in zip(columns, units) if at is not None]
+    )
+    names = [str(k + 1) for k in range(len(coordinates))] if title is None else table.texts(title)
+    return Places(names, list(coordinates[:, None]), wkt)
+
+
+def read_readings(path: Path, units: Array) -> Readings:
+    """Rows of a name, a date, and either a change along the normal, a height, or x, y and z."""
+    table = _Table.of(path, "name,date,change_mm")
+    title, when, sigma = (table.column(each) for each in (NAME_TITLES, DATE_TITLES, SIGMA_TITLES))
+    change, settlement, axes = (
+        table.column(CHANGE_TITLES),
+        table.column(("dz",)),
+        [table.column(each) for each in AXIS_NAMES],
+    )
+    if title is None or (change is None and settlement is None and axes[2] is None):
+        raise SplineDeformError(f"{path.name} needs a column 'name', and one of: change_mm; dz_mm; height; x, y and z.")
+    values = np.zeros((len(table.rows), 4))
+    if change is not None:
+        values[:, 3] = table.lengths(change)
+    elif settlement is not None:
+        values[:, 2] = table.lengths(settlement)
+    else:
+        for axis, (at, unit) in enumerate(zip(axes, units)):
+            values[:, axis] = 0 if at is None else table.numbers(at, unit, blanks=True)
+    try:
+        dates = None if when is None else [parse_date(each) for each in table.texts(when)]
+    except SplineDeformError as error:
+        raise SplineDeformError(f"{path.name}: {error}") from None
+    sigmas = np.zeros(len(values)) if sigma is None else np.nan_to_num(table.lengths(sigma))
+    return Readings(path.name, table.texts(title), dates, values, sigmas, change is None and settlement is None)

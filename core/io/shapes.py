@@ -1,0 +1,48 @@
+"""Meshes as PLY, and B-spline surfaces as openNURBS (.3dm), both in the input's coordinates."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+import pyproj
+
+from ..arrays import Array
+from ..cloud import Reference
+from ..splines.surface import SplineSurface
+from .reader import optional_library
+
+
+def write_mesh(vertices: Array, triangles: Array, reference: Reference, path: Path) -> None:
+    """Binary, with double coordinates so that millimetres survive. QGIS reads the CRS from the comment."""
+    code = pyproj.CRS(reference.wkt).to_2d().to_epsg() if reference.wkt else None
+    header = ["ply", "format binary_little_endian 1.0", *([f"comment crs: EPSG:{code}"] if code else [])]
+    header += [f"element vertex {len(vertices)}", *(f"property double {axis}" for axis in "xyz")]
+    header += [f"element face {len(triangles)}", "property list uchar uint vertex_indices", "end_header", ""]
+    faces = np.empty(len(triangles), dtype=[("corners", "u1"), ("vertices", "<u4", 3)])
+    faces["corners"], faces["vertices"] = 3, triangles
+    path.write_bytes(
+        "\n".join(header).encode() + (vertices / reference.units).astype("<f8").tobytes() + faces.tobytes()
+    )
+
+
+def write_nurbs(spline: SplineSurface, reference: Reference, path: Path) -> None:
+    """CAD has one unit for all axes, so heights take that of the plan."""
+    rhino3dm = optional_library("rhino3dm", "Writing a B-spline for CAD")
+    control = spline.control_points / reference.horizontal_unit
+    nurbs = rhino3dm.NurbsSurface.Create(3, False, 4, 4, *control.shape[:2])
+    for knots, basis in zip((nurbs.KnotsU, nurbs.KnotsV), spline.bases):
+        for at, knot in enumerate(basis.knots[1:-1].tolist()):  # openNURBS leaves out the outermost knots
+            knots[at] = knot
+    points = nurbs.Points
+    for i, row in enumerate(control.tolist()):
+        for j, (x, y, z) in enumerate(row):
+            points[i, j] = rhino3dm.Point4d(x, y, z, 1)
+    model = rhino3dm.File3dm()
+    model.Settings.ModelUnitSystem = (
+        rhino3dm.UnitSystem.Meters if reference.horizontal_unit == 1 else rhino3dm.UnitSystem.Feet
+    )
+    model.Settings.ModelAbsoluteTolerance = 1e-5
+    model.Objects.AddSurface(nurbs)
+    if not model.Write(str(path), 6):
+        raise OSError("openNURBS could not write the file")

@@ -1,0 +1,75 @@
+"""Where on the surface lie the points, lines and polygons that a user drew in plan or on the unrolled map."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from .arrays import Array
+from .deformation.epoch import Surface
+from .errors import SplineDeformError
+from .frames.frame import Frame
+from .geodata import Polygons
+from .io.crs import is_same_plan, polygons_in, to_site
+from .splines.surface import SplineSurface
+
+#: A prism may stand this many metres off the surface, or three cells if that is more.
+FARTHEST_MARK = 1.0
+
+
+def is_unrolled(xy: Array, wkt: str, frame: Frame) -> bool:
+    """Whether places were drawn on the unrolled map: there is one, they fall on it, and their system is no map's."""
+    if frame.ground or is_same_plan(wkt, frame.reference.wkt):
+        return False
+    (low, high), moved = (xy.min(axis=0), xy.max(axis=0)), to_site(xy, wkt, frame.reference)
+    on_site = np.linalg.norm(moved[0] * frame.reference.horizontal_unit - frame.origin[:2]) < 3 * max(
+        frame.domain.extent
+    )
+    return bool(np.all(high >= 0) and np.all(low <= frame.domain.extent) and (moved is xy or not on_site))
+
+
+def cells_within(polygons: Polygons, surface: Surface) -> Array:
+    """The frame's cells inside the polygons."""
+    frame, grid = surface.frame, surface.frame.grid
+    if is_unrolled(np.concatenate([each[0] for each in polygons.rings]), polygons.wkt, frame):
+        u, v = np.meshgrid(grid.centres(0), grid.centres(1), indexing="ij")
+        return polygons.contain(u.ravel(), v.ravel()).reshape(grid.shape)
+    x, y, _ = frame.place_cells(grid, surface.spline).reshape(-1, 3).T / frame.reference.horizontal_unit
+    return polygons_in(polygons, frame.reference).contain(x, y).reshape(grid.shape)
+
+
+def on_surface(coordinates: Array, wkt: str, frame: Frame, shape: SplineSurface) -> Array:
+    """(u, v) as two rows, for places of shape (n, 2) or (n, 3). NaN where a place is not on the surface."""
+    xy, units = coordinates[:, :2], frame.reference.units
+    has_heights = coordinates.shape[1] == 3 and coordinates[:, 2].any()
+    if not has_heights and is_unrolled(xy, wkt, frame):
+        return xy.T.astype(float)
+    plan = to_site(xy, wkt, frame.reference) * units[:2]
+    if frame.ground:
+        return _below(plan, frame, shape)
+    if not has_heights:
+        raise SplineDeformError(
+            "A place in plan does not fix a point on a wall or tunnel. Give heights too, or draw on the unrolled map."
+        )
+    u, v, offset = frame.project(np.array([*plan.T, coordinates[:, 2] * units[2]]))
+    near = frame.domain.contains(u, v)
+    near[near] = np.abs(offset[near] - shape(u[near], v[near])) <= max(FARTHEST_MARK, 3 * frame.cell)
+    return np.where(near, [u, v], np.nan)
+
+
+def _below(plan: Array, frame: Frame, shape: SplineSurface) -> Array:
+    """The surface points straight above or below places in plan, by Newton's method from the nearest node."""
+    nodes = frame.domain.about(40_000)
+    world = frame.place_cells(nodes, shape).reshape(-1, 3)
+    row, column = np.divmod(cKDTree(world[:, :2]).query(plan)[1], nodes.shape[1])
+    uv, step = np.array([nodes.centres(0)[row], nodes.centres(1)[column]]), 0.1 * frame.cell
+
+    def in_plan(u: Array, v: Array) -> Array:
+        return frame.place(u, v, shape(u, v))[:2]
+
+    for _ in range(8):
+        here = in_plan(*uv)
+        jacobian = np.stack([in_plan(uv[0] + step, uv[1]) - here, in_plan(uv[0], uv[1] + step) - here], axis=1) / step
+        move = (np.linalg.pinv(jacobian.transpose(2, 0, 1)) @ (plan - here.T)[:, :, None])[:, :, 0].T
+        uv += np.clip(move, -max(nodes.step), max(nodes.step))
+    return np.where(np.linalg.norm(in_plan(*uv) - plan.T, axis=0) < frame.cell, uv, np.nan)

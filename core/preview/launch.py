@@ -1,0 +1,110 @@
+"""The verb `preview`."""
+
+from __future__ import annotations
+
+import math
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from ..deformation.epoch import Surface
+from ..deformation.record import Record
+from ..errors import SplineDeformError
+from ..extracts import ResultLike, saved_item
+from ..interpreter import python_executable
+from ..io.las import read_attributes
+from ..io.staging import deliver, require_writable
+from ..progress import Callback, Progress
+from ..requests import PathLike, Reading
+from .scene import MOST_POINTS, Scene, cloud_scene, result_scene, surface_scene
+
+VIEWER = Path(__file__).with_name("viewer.py")
+READY = "splinedeform viewer ready"
+
+
+def preview(
+    source: ResultLike | Surface,
+    png: PathLike | None = None,
+    *,
+    exaggeration: float | None = None,
+    net: bool = False,
+    progress: Callback | None = None,
+) -> subprocess.Popen[bytes] | None:
+    """Show a cloud, a fitted surface or a result in 3D, or write a picture of it to `png`.
+
+    A surface always starts with its control net; `net` shows it on a result too. The window runs in a
+    process of its own, which is returned as soon as it is open.
+    """
+    if find_spec("open3d") is None:
+        raise SplineDeformError(
+            f'The 3D preview needs Open3D. Add it with: "{python_executable()}" -m pip install open3d'
+        )
+    if exaggeration is not None and not (math.isfinite(exaggeration) and exaggeration >= 0):
+        raise SplineDeformError(f"The exaggeration must be a number from 0 up, not {exaggeration}.")
+    if png is None and sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        raise SplineDeformError("There is no display to open a window on. Write a picture instead (--png FILE).")
+    require_writable([Path(png)] if png else [], [source])
+    reading, showing = Progress(progress).split(2, 1)
+    item = saved_item(source)
+    scene = _scene(source, item, reading)
+    reading(1, "Starting Open3D")
+    settings = {
+        "exaggeration": scene.exaggeration if exaggeration is None else exaggeration,
+        "show_net": net or isinstance(item, Surface),
+    }
+    with tempfile.TemporaryDirectory(prefix="splinedeform-") as folder:
+        saved = Path(folder) / "scene.npz"
+        np.savez(saved, **asdict(scene), **settings)
+        if png is None:
+            return _started([saved], showing)
+        deliver({Path(png): lambda path: _started([saved, path], showing)}, Progress())
+    showing(1)
+    return None
+
+
+def _scene(source: object, item: object, progress: Progress) -> Scene:
+    if isinstance(item, Record):
+        return result_scene(item)
+    if isinstance(item, Surface):
+        return surface_scene(item)
+    if item is not None or not isinstance(source, (str, os.PathLike)):
+        raise SplineDeformError("A frame has no surface to show. Give a cloud, a fitted surface or a result.")
+    cloud = Reading.of("all", None, None, None)(source, progress).whole
+    xyz, attributes = read_attributes(Path(source), ("deformation", "rate", "offset", "significant"), MOST_POINTS)
+    return cloud_scene(
+        cloud.source.name, xyz * cloud.reference.units if attributes else cloud.sample(MOST_POINTS), attributes
+    )
+
+
+def _started(files: list[Path], progress: Progress) -> subprocess.Popen[bytes]:
+    """Run the viewer until its window is open or its picture is written."""
+    with tempfile.TemporaryFile() as log:
+        command, hidden = (
+            [python_executable(), str(VIEWER), *map(str, files)],
+            getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, creationflags=hidden)
+        try:
+            while True:
+                ended = process.poll() is not None
+                log.seek(0)
+                said = log.read().decode(errors="replace")
+                if ended or READY in said:
+                    break
+                progress()
+                time.sleep(0.05)
+        except BaseException:
+            process.kill()
+            process.wait()
+            raise
+    if process.returncode:
+        cause = (said.strip().splitlines() or [f"it ended with status {process.returncode}"])[-1]
+        raise SplineDeformError(f"Open3D could not draw the preview: {cause}")
+    return process

@@ -1,0 +1,140 @@
+"""Write the ready models in resources/models. Run it in the oldest supported QGIS, so that all later ones read them."""
+
+import os
+import sys
+from pathlib import Path
+
+from qgis.core import (
+    QgsApplication,
+    QgsProcessingModelAlgorithm,
+    QgsProcessingModelChildAlgorithm,
+    QgsProcessingModelChildParameterSource,
+    QgsProcessingModelOutput,
+    QgsProcessingModelParameter,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterMultipleLayers,
+    QgsProcessingParameterPointCloudLayer,
+    QgsProcessingParameterString,
+    QgsProcessingParameterVectorLayer,
+)
+from qgis.PyQt.QtCore import QPointF
+
+import splinedeform
+from splinedeform.algorithms import MODELS
+from splinedeform.algorithms.parameters import CLOUDS, POINTS, POLYGONS
+
+Source = QgsProcessingModelChildParameterSource
+MAP_OUTPUTS = {"OUTPUT": "Deformation map", "ZONES": "Zones of change", "REPORT": "Report"}
+
+
+def write(file, name, description, inputs, steps):
+    """A step is (id, algorithm, row, sources, outputs); a source is an input's name or (step, output)."""
+    model = QgsProcessingModelAlgorithm(name, MODELS, "ready_models")
+    model.setHelpContent({"ALG_DESC": description, "SHORT_DESCRIPTION": description.partition(". ")[0]})
+    for column, definition in enumerate(inputs):
+        component = QgsProcessingModelParameter(definition.name())
+        component.setPosition(QPointF(150 + 260 * column, 60))
+        model.addModelParameter(definition, component)
+    model.setParameterOrder([each.name() for each in inputs])
+    for at, (step, algorithm, row, sources, outputs) in enumerate(steps):
+        child = QgsProcessingModelChildAlgorithm(algorithm)
+        child.setChildId(step)
+        child.setDescription(step.replace("_", " ").capitalize())
+        child.setPosition(QPointF(150 + 380 * sum(each[2] == row for each in steps[:at]), 60 + 150 * row))
+        for parameter, source in sources.items():
+            child.addParameterSources(
+                parameter,
+                [Source.fromModelParameter(source) if isinstance(source, str) else Source.fromChildOutput(*source)],
+            )
+        exposed = {}
+        for line, (output, title) in enumerate(outputs.items()):
+            exposed[title] = QgsProcessingModelOutput(title, title)
+            exposed[title].setChildOutputName(output)
+            exposed[title].setPosition(child.position() + QPointF(300, 45 * line))
+        child.setModelOutputs(exposed)
+        model.addChildAlgorithm(child)
+    model.updateDestinationParameters()
+    model.toFile(str(Path(splinedeform.__file__).parent / "resources" / "models" / f"{file}.model3"))
+
+
+def scans():
+    return [QgsProcessingParameterPointCloudLayer(name, f"{name.capitalize()} scan") for name in ("earlier", "later")]
+
+
+def main():
+    write(
+        "step_by_step",
+        "Compare step by step",
+        "Parameterizes the earlier scan, fits both scans on that frame and differences them. It gives the same map as "
+        "'Compare two scans', and is the start for a chain of your own.",
+        scans(),
+        [
+            ("parameterize", "splinedeform:parameterize", 1, {"INPUT": "earlier"}, {}),
+            ("fit_earlier", "splinedeform:fit", 2, {"INPUT": "earlier", "FRAME_FILE": ("parameterize", "OUTPUT")}, {}),
+            ("fit_later", "splinedeform:fit", 2, {"INPUT": "later", "FRAME_FILE": ("parameterize", "OUTPUT")}, {}),
+            (
+                "difference",
+                "splinedeform:difference",
+                3,
+                {"EARLIER": ("fit_earlier", "OUTPUT"), "LATER": ("fit_later", "OUTPUT")},
+                MAP_OUTPUTS,
+            ),
+        ],
+    )
+    write(
+        "clip_and_compare",
+        "Clip and compare",
+        "Clips both scans to polygons with QGIS's own point-cloud tool, and compares what is left.",
+        [*scans(), QgsProcessingParameterVectorLayer("area", "Area to keep", [POLYGONS])],
+        [
+            ("clip_earlier", "pdal:clip", 1, {"INPUT": "earlier", "OVERLAY": "area"}, {}),
+            ("clip_later", "pdal:clip", 1, {"INPUT": "later", "OVERLAY": "area"}, {}),
+            (
+                "compare",
+                "splinedeform:compare",
+                2,
+                {"EARLIER": ("clip_earlier", "OUTPUT"), "LATER": ("clip_later", "OUTPUT")},
+                MAP_OUTPUTS,
+            ),
+        ],
+    )
+    write(
+        "series_to_points",
+        "Series to monitoring points",
+        "Follows dated scans and reads their history at monitoring points.",
+        [
+            QgsProcessingParameterMultipleLayers("scans", "Scans", CLOUDS),
+            QgsProcessingParameterString("dates", "Dates, if the file names have none", optional=True),
+            QgsProcessingParameterFeatureSource("points", "Monitoring points", [POINTS]),
+        ],
+        [
+            (
+                "series",
+                "splinedeform:series",
+                1,
+                {"EPOCHS": "scans", "DATES": "dates"},
+                {"OUTPUT": "Rate map", "REPORT": "Report"},
+            ),
+            (
+                "sample",
+                "splinedeform:sample",
+                2,
+                {"RESULT": ("series", "RESULT"), "POINTS": "points"},
+                {"OUTPUT": "Sampled points", "HISTORY": "History"},
+            ),
+        ],
+    )
+
+
+if __name__ == "__main__":
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    application = QgsApplication([], False)
+    application.initQgis()
+    sys.path.append(str(Path(application.pkgDataPath()) / "python" / "plugins"))
+    from processing.core.Processing import Processing
+
+    Processing.initialize()
+    plugin = splinedeform.classFactory(None)
+    plugin.initProcessing()
+    main()
+    os._exit(0)  # QGIS does not survive Python's teardown
