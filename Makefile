@@ -68,5 +68,6 @@ endef
 	$(call create,$(ENV),environment.yml)
 
 .env-oldest/ready: environment.yml pyproject.toml
-	mkdir -p build && sed 's/qgis=3.44/qgis=3.34/' environment.yml > build/oldest.yml
+	mkdir -p build
+	sed "s/qgis=3.44/qgis=$$(sed -n 's/qgisMinimumVersion=//p' metadata.txt)/; s/python=3.12/python=3.11/" environment.yml > build/oldest.yml
 	$(call create,$(ENV)-oldest,build/oldest.yml)

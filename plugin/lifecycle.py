@@ -19,6 +19,7 @@ class Plugin:
 
     def initProcessing(self) -> None:
         QgsApplication.processingRegistry().addProvider(self.provider)
+        self.provider.refreshAlgorithms()  # models find their steps, and so their outputs, only in a registered provider
 
     def initGui(self) -> None:
         self.initProcessing()

@@ -59,7 +59,7 @@ def observe(earlier: Surface, later: Surface, progress: Progress) -> Observation
         )
     rounding = sum(each.source.resolution(each.frame.normals) ** 2 for each in (earlier, later)) / 24
     freedom = np.maximum(first.count - 1, 0) + np.maximum(second.count - 1, 0)
-    variance = _point_variance(first.scatter + second.scatter, freedom, grid)
+    variance = _point_variance(first.scatter + second.scatter, freedom, _surprise(value, pairs, grid), grid)
     weight = pairs / np.maximum(variance, max(rounding, LEAST_NOISE**2))
     progress(0.7)
     weight /= _local_excess(value, weight, grid)
@@ -102,8 +102,19 @@ def _paired(counts: tuple[Array, Array], means: tuple[Array, Array]) -> tuple[Ar
     return value, pairs
 
 
-def _point_variance(scatter: Array, freedom: Array, grid: Grid) -> Array:
-    """Each cell's own scatter, drawn towards that around it as far as the cells are alike."""
+def _surprise(value: Array, pairs: Array, grid: Grid) -> Array:
+    """The sum of squares between the epochs in each cell, apart from the change that its neighbours show too."""
+    others = np.maximum(grid.window_sum(pairs, 3) - pairs, 0)
+    expected = ratio(grid.window_sum(pairs * value, 3) - pairs * value, np.where(others > 0.1, others, 0))
+    return ratio(pairs * others, pairs + others) * (value - expected) ** 2
+
+
+def _point_variance(scatter: Array, freedom: Array, between: Array, grid: Grid) -> Array:
+    """Each cell's own scatter, drawn towards that around it as far as the cells are alike.
+
+    The scatter `between` the epochs counts too. Otherwise a point in a joint would lower its cell's weight
+    only in the denser epoch, and skewed roughness would bias the map wherever the densities differ.
+    """
     own = ratio(scatter, freedom)
     if not np.any(own > 0):
         return np.ones_like(own)
@@ -116,7 +127,7 @@ def _point_variance(scatter: Array, freedom: Array, grid: Grid) -> Array:
     # The spread of own / around is 2 / freedom if all cells are alike; more shows real differences.
     unlike = np.mean(np.minimum(own[some] / around[some] - 1, 8) ** 2) - np.mean(2 / freedom[some])
     trust = np.clip(2 / max(unlike, 1e-3), 4, 30)
-    return (scatter + trust * around) / (freedom + trust)
+    return (scatter + np.minimum(between, 16 * around) + trust * around) / (freedom + 1 + trust)
 
 
 def _local_excess(value: Array, weight: Array, grid: Grid) -> Array:

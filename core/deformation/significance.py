@@ -14,6 +14,8 @@ from .observations import Observations
 from .windows import windows
 
 Z95 = 1.96
+#: The noise model is an estimate, and the far tail of the global test magnifies its error.
+MODEL_MARGIN = 1.1
 #: A change counts as detectable if it is found nine times in ten.
 Z_POWER = 1.28
 #: The share of a square patch that the best-placed window of its size holds: at least 9/16, and usually more than this.
@@ -38,7 +40,7 @@ def congruency(observations: Observations, noise: NoiseModel, datum_variance: fl
         plain = each.mean[used] ** 2 * each.weight[used]
         # Correlation is weakest for the fullest window, so only those near the top can be the maximum.
         top = np.argsort(plain)[-20_000:] if len(plain) <= 20_000 else np.argpartition(plain, -20_000)[-20_000:]
-        variance = noise.of_mean(each.weight[used][top], each.cells[used][top]) + datum_variance
+        variance = MODEL_MARGIN * noise.of_mean(each.weight[used][top], each.cells[used][top]) + datum_variance
         chances.append(2 * len(plain) * ndtr(-np.sqrt(np.max(each.mean[used][top] ** 2 / variance))))
     return float(min(1.0, min(chances) * len(chances)))
 

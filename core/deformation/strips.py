@@ -150,9 +150,9 @@ class Strips:
             first = int(block.min())
             return first, Layers.of(block - first, residual, int(block.max()) + 1 - first)
 
-        fields = np.zeros((4, self.blocks.size), dtype=np.float32)
+        fields = np.zeros((5, self.blocks.size), dtype=np.float32)
         for first, part in in_threads(layered, self.store.chunks, progress, "Finding the surface"):
-            fields[:, first : first + len(part.count)] += part.count, part.level, part.scale, part.members
+            fields[:, first : first + len(part.count)] += part.count, part.level, part.scale, part.members, part.distant
         return Layers(*fields), marks
 
 

@@ -23,7 +23,7 @@ POINTS_A_BLOCK = 36
 #: Fewer points than this do not show a layer.
 LAYER_POINTS = 8
 #: Half the thickness of the sheet in standard deviations, in the clear and among clutter.
-CLEAR_REACH, CLUTTERED_REACH = 5.0, 3.0
+CLEAR_REACH, CLUTTERED_REACH = 8.0, 3.0
 #: No sheet is taken to be thinner than this, in metres.
 THINNEST = 1e-4
 _SORTING_RANGE = 1000.0
@@ -31,12 +31,13 @@ _SORTING_RANGE = 1000.0
 
 @dataclass(frozen=True, eq=False)
 class Layers:
-    """For each block: its points, its layer's level and standard deviation, and the points in that layer."""
+    """For each block: its points, its layer's level and standard deviation, and the points in and far off that layer."""
 
     count: Array
     level: Array
     scale: Array
     members: Array
+    distant: Array
 
     @classmethod
     def of(cls, block: Array, residual: Array, blocks: int) -> Layers:
@@ -69,8 +70,9 @@ class Layers:
         members = np.add.reduceat(inside, starts, dtype=np.intp)
         scale = np.sqrt(np.add.reduceat(deviation * inside, starts) / members) / 0.9
         scale = np.where(n >= LAYER_POINTS, scale, 1.5 * np.abs(level))
-        fields = np.zeros((3, blocks), dtype=np.float32)
-        fields[:, filled] = level, scale, members
+        distant = np.add.reduceat(deviation > (9 * wide**2).repeat(n), starts, dtype=np.intp)
+        fields = np.zeros((4, blocks), dtype=np.float32)
+        fields[:, filled] = level, scale, members, distant
         return cls(count, *fields)
 
 
@@ -85,8 +87,8 @@ class Band:
     @classmethod
     def around(cls, layers: Layers, blocks: Grid, resolution: float = 0.0) -> Band:
         """`resolution` is the step to which the coordinates were rounded."""
-        count, level, scale, members = (
-            each.reshape(blocks.shape) for each in (layers.count, layers.level, layers.scale, layers.members)
+        count, level, scale, distant = (
+            each.reshape(blocks.shape) for each in (layers.count, layers.level, layers.scale, layers.distant)
         )
         layered = count >= LAYER_POINTS
         sigma = _neighbourhood_quantile(np.where(count > 0, scale, np.inf), blocks, 0.4)
@@ -94,8 +96,9 @@ class Band:
             sigma = np.where(layered, sigma, np.minimum(sigma, 10 * np.median(sigma[layered])))
         sigma = np.maximum(np.where(np.isfinite(sigma), sigma, 0), max(0.4 * resolution, THINNEST / CLEAR_REACH))
         trusted = layered & (scale <= 3 * sigma)
-        cluttered = ratio(blocks.window_sum((count - members) * layered, 3), blocks.window_sum(count, 3)) > 0.25
-        reach = np.where(cluttered, CLUTTERED_REACH, CLEAR_REACH) * sigma
+        # Cutting close where there is no clutter would trim joints and pits, and not alike in every epoch.
+        clutter = ratio(blocks.window_sum(distant * layered, 3), blocks.window_sum(count, 3))
+        reach = np.interp(clutter, (0.01, 0.1), (CLEAR_REACH, CLUTTERED_REACH)).astype(np.float32) * sigma
         modes = "nearest", "wrap" if blocks.periodic else "nearest"
         level = np.where(trusted, level, 0)
         low, high = ndimage.minimum_filter(level, 3, mode=modes), ndimage.maximum_filter(level, 3, mode=modes)

@@ -70,7 +70,8 @@ def test_two_inputs_give_pythons_numbers_and_styled_layers(run, project, slab_fi
     assert layers["Deformation cloud"].pointCount() == len(slab_result.points.xyz)
     (zone,) = layers["Zones of change"].getFeatures()
     assert zone.geometry().area() == pytest.approx(zone["area_m2"], rel=0.03)
-    assert QgsRasterLayer(results["OUTPUT"]).renderer().classificationMax() == ramp.classificationMax()
+    reopened = QgsRasterLayer(results["OUTPUT"])
+    assert reopened.renderer().classificationMax() == ramp.classificationMax()
 
 
 def test_a_plain_laz_output_still_loads(run, project, slab_files, tmp_path):

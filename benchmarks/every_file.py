@@ -1,0 +1,22 @@
+"""Fit every file in a folder of real data, and list the result or the refusal. Any other exception ends the run.
+
+python benchmarks/every_file.py FOLDER
+"""
+
+import sys
+from pathlib import Path
+
+import splinedeform
+from splinedeform.core.io.clouds import READERS
+
+if __name__ == "__main__":
+    for path in sorted(each for each in Path(sys.argv[1]).rglob("*") if each.suffix.lower() in READERS):
+        try:
+            surface = splinedeform.fit(path)
+            splinedeform.summarize(splinedeform.difference(surface, surface))
+            lattice = " x ".join(map(str, surface.spline.control_points.shape))
+            print(
+                f"{path.name}: {surface.frame.kind}, {lattice}, {1e3 * surface.residual_rms:.0f} mm, {surface.rejected_share:.0%} rejected"
+            )
+        except splinedeform.SplineDeformError as error:
+            print(f"refused: {error}")
