@@ -7,6 +7,7 @@ from html import escape
 from typing import Any, ClassVar
 
 from qgis.core import (
+    QgsProcessing,
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeedback,
@@ -15,6 +16,7 @@ from qgis.core import (
     QgsProcessingOutputString,
     QgsProcessingParameterFileDestination,
     QgsProcessingParameterPointCloudLayer,
+    QgsProcessingParameterRasterLayer,
 )
 
 from ..core.errors import Cancelled, SplineDeformError
@@ -71,8 +73,12 @@ class Algorithm(Entry):
     def add_cloud(self, name: str, label: str) -> None:
         self.addParameter(QgsProcessingParameterPointCloudLayer(name, label))
 
-    def add_saved_or_cloud(self) -> None:
-        self.addParameter(saved_file("INPUT", "Result or fitted surface", optional=True))
+    def add_map(self, *, optional: bool = False) -> None:
+        self.addParameter(QgsProcessingParameterRasterLayer("MAP", "Deformation map or rate map", optional=optional))
+
+    def add_source(self) -> None:
+        self.add_map(optional=True)
+        self.addParameter(saved_file("SURFACE", "Or a fitted surface", optional=True))
         self.addParameter(QgsProcessingParameterPointCloudLayer("SCAN", "Or a scan", optional=True))
 
     def add_file(
@@ -93,12 +99,20 @@ class Algorithm(Entry):
             if definition.type() in ("pointcloud", "multilayer"):
                 if not (value or definition.checkValueIsAcceptable(None)):
                     return False, f"Choose a point cloud for '{definition.description()}'."
+                # Opened here without an index, a file gets none beside it when QGIS opens it for its history.
+                self.parameterAsLayerList(
+                    parameters, definition.name(), context, QgsProcessing.LayerOptionsFlag.SkipIndexGeneration
+                )
             elif not definition.checkValueIsAcceptable(value, context):
                 return (
                     False,
                     f"The value of '{definition.description()}' ({definition.name()}) is missing or cannot be used.",
                 )
         return True, ""
+
+    def validateInputCrs(self, parameters: dict[str, Any], context: QgsProcessingContext) -> bool:
+        """SplineDeform checks the scans' systems itself, and other layers may be in any."""
+        return True
 
     def options(self, values: Values, cloud: CloudFile | None = None) -> dict[str, Any]:
         return {each.name: values.option(each, cloud) for each in OPTIONS[self.ID]}

@@ -15,9 +15,9 @@ from ..core.deformation.comparison import Comparison
 from ..core.outputs import COMPARISON_FILES
 from ..core.report.palette import colour_limit
 from ..plugin import styles
+from ..plugin.compatibility import POLYGONS
 from ..plugin.delivery import Delivery
 from .base import Algorithm
-from .parameters import POLYGONS, SAVED_FILTER
 
 READING_THE_MAP = (
     "The map has three bands in metres: deformation (later minus earlier), lod95 (the half-width of its 95 % interval) "
@@ -47,9 +47,6 @@ class MappingAlgorithm(Algorithm):
         self.addParameter(QgsProcessingParameterRasterDestination("OUTPUT", "Deformation map"))
         self.addParameter(QgsProcessingParameterFeatureSink("ZONES", "Zones of change", POLYGONS, optional=True))
         self.addParameter(QgsProcessingParameterPointCloudDestination("CLOUD", "Deformation cloud", None, True, False))
-        self.add_file(
-            "RESULT", "Result, for monitoring points, sections and the preview", SAVED_FILTER, by_default=True
-        )
         self.add_report()
 
     def promise_map(self, delivery: Delivery, result: Comparison) -> None:
@@ -57,6 +54,7 @@ class MappingAlgorithm(Algorithm):
         title = "" if result.frame.ground else "Deformation map (unrolled)"
         delivery.raster("OUTPUT", result.raster, styles.diverging_raster(limit), title)
         delivery.features("ZONES", result.zone_features, styles.zones)
+        delivery.record("OUTPUT", result.record)
         delivery.cloud(
             "CLOUD", partial(COMPARISON_FILES["deformation.laz"], result), styles.diverging_cloud("deformation", limit)
         )
@@ -64,5 +62,5 @@ class MappingAlgorithm(Algorithm):
             delivery,
             result,
             COMPARISON_FILES,
-            {"RESULT": "result.npz", "REPORT": "report.html", "SUMMARY": "summary.json"},
+            {"REPORT": "report.html", "SUMMARY": "summary.json"},
         )

@@ -9,10 +9,8 @@ from typing import Any
 
 import numpy as np
 from qgis.core import (
-    Qgis,
     QgsCoordinateReferenceSystem,
     QgsMapLayer,
-    QgsProcessing,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingParameterBoolean,
@@ -31,28 +29,8 @@ from ..core.errors import SplineDeformError
 from ..core.geodata import Places, Polygons, name_field
 from ..core.io.clouds import CloudFile, declared_reference
 from ..core.options import Option
+from ..plugin.compatibility import ADVANCED, LINES, NUMBER, POLYGONS, WKT
 
-if Qgis.QGIS_VERSION_INT >= 33600:
-    ADVANCED, NUMBER, SOURCE = (
-        Qgis.ProcessingParameterFlag.Advanced,
-        Qgis.ProcessingNumberParameterType,
-        Qgis.ProcessingSourceType,
-    )
-    POLYGONS, LINES, POINTS, CLOUDS = SOURCE.VectorPolygon, SOURCE.VectorLine, SOURCE.VectorPoint, SOURCE.PointCloud
-    WKT, FOLDER = Qgis.CrsWktVariant.Preferred, Qgis.ProcessingFileParameterBehavior.Folder
-else:
-    ADVANCED, NUMBER, SOURCE = (
-        QgsProcessingParameterDefinition.FlagAdvanced,
-        QgsProcessingParameterNumber,
-        QgsProcessing,
-    )
-    POLYGONS, LINES, POINTS, CLOUDS = (
-        SOURCE.TypeVectorPolygon,
-        SOURCE.TypeVectorLine,
-        SOURCE.TypeVectorPoint,
-        SOURCE.TypePointCloud,
-    )
-    WKT, FOLDER = QgsCoordinateReferenceSystem.WKT_PREFERRED, QgsProcessingParameterFile.Folder
 SAVED_FILTER = "SplineDeform files (*.npz)"
 
 
@@ -152,11 +130,21 @@ class Values:
         value = self.parameters.get(name) or []
         return [self._cloud(each) for each in (value if isinstance(value, list) else [value])]
 
-    def saved_or_cloud(self) -> str | CloudFile:
-        """The path of INPUT, or else the cloud of SCAN."""
-        if not (self.get("File", "INPUT") or self.parameters.get("SCAN")):
-            raise SplineDeformError("Choose a saved result or surface, or a scan.")
-        return self.get("File", "INPUT") or self.cloud("SCAN")
+    def map(self) -> str:
+        """The file of the layer MAP, or nothing."""
+        layer = self.get("RasterLayer", "MAP")
+        return layer.source().replace(".significant.vrt", ".tif") if layer else ""
+
+    def source(self) -> str | CloudFile:
+        """The one that was given of a map, a saved surface and a scan."""
+        given = [
+            each
+            for each in (self.map(), self.get("File", "SURFACE"), self.parameters.get("SCAN") and self.cloud("SCAN"))
+            if each
+        ]
+        if len(given) != 1:
+            raise SplineDeformError("Choose one of the three: a map, a fitted surface or a scan.")
+        return given[0]
 
     def _cloud(self, value: Any) -> CloudFile:
         """A path is never opened as a layer: QGIS rejects many valid files, and would write an index beside them."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from ..core.preview.launch import preview
 from ..core.progress import Progress
@@ -21,18 +21,20 @@ class Preview(Algorithm):
         "control net. If you name a picture, it is written and no window opens.",
     )
 
+    _windows: ClassVar[list[object]] = []  # their processes outlive the run
+
     def add_inputs(self) -> None:
-        self.add_saved_or_cloud()
+        self.add_source()
 
     def add_outputs(self) -> None:
         self.add_file("PNG", "Picture, in place of a window", "PNG files (*.png)")
 
     def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
-        source = values.saved_or_cloud()
+        source = values.source()
         delivery = self.delivery(values, source)
         show = partial(preview, source, **self.options(values), progress=progress)
         if "PNG" in delivery.paths:
             delivery.file("PNG", show)
         else:
-            show()
+            self._windows.append(show())
         return delivery, None

@@ -22,14 +22,14 @@ class Profile(Algorithm):
     )
 
     def add_inputs(self) -> None:
-        self.add_saved_or_cloud()
+        self.add_source()
 
     def add_outputs(self) -> None:
         self.add_file("OUTPUT", "Sections", "HTML files (*.html)", optional=False)
         self.add_file("TABLE", "Table of the sections", "CSV files (*.csv)")
 
     def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
-        source = values.saved_or_cloud()
+        source = values.source()
         delivery = self.delivery(values, source)
         profiles = profile(
             source, **self.options(values, None if isinstance(source, str) else source), progress=progress

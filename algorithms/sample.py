@@ -11,9 +11,10 @@ from ..core.extracts import sample
 from ..core.outputs import SAMPLE_FILES
 from ..core.progress import Progress
 from ..plugin import styles
+from ..plugin.compatibility import POINTS
 from ..plugin.delivery import Delivery
 from .base import Algorithm
-from .parameters import POINTS, Values, saved_file
+from .parameters import Values
 
 
 class Sample(Algorithm):
@@ -31,7 +32,7 @@ class Sample(Algorithm):
     }
 
     def add_inputs(self) -> None:
-        self.addParameter(saved_file("RESULT", "Result of a comparison or series"))
+        self.add_map()
         self.addParameter(QgsProcessingParameterFeatureSource("POINTS", "Monitoring points", [POINTS], optional=True))
         self.addParameter(
             QgsProcessingParameterFile("POINTS_FILE", "Or a CSV file of points (name, x, y, z)", optional=True)
@@ -47,7 +48,7 @@ class Sample(Algorithm):
         delivery, points = self.delivery(values), values.get("File", "POINTS_FILE") or values.places("POINTS")
         if not points:
             raise SplineDeformError("Choose a layer or a CSV file of monitoring points.")
-        samples = sample(values.get("File", "RESULT"), points, **self.options(values), progress=progress)
+        samples = sample(values.map(), points, **self.options(values), progress=progress)
         delivery.features("OUTPUT", samples.features, styles.monitoring_points)
         names = {"HISTORY": "history.csv", "REPORT": "points.html"} | (
             {"AGREEMENT": "agreement.csv"} if samples.agreement else {}

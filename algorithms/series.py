@@ -20,9 +20,10 @@ from ..core.outputs import SERIES_FILES, epoch_stem, surface_files
 from ..core.progress import Progress
 from ..core.report.palette import colour_limit
 from ..plugin import styles
+from ..plugin.compatibility import CLOUDS, FOLDER
 from ..plugin.delivery import Delivery
 from .base import Algorithm
-from .parameters import CLOUDS, FOLDER, SAVED_FILTER, Values
+from .parameters import Values
 
 #: Only the latest epochs are loaded as layers. All are written.
 MOST_LAYERS = 60
@@ -33,7 +34,8 @@ class Series(Algorithm):
     TAGS = "time,epochs,rate,velocity,creep,acceleration,temporal,4d"
     HELP = (
         "Follows a surface through any number of dated scans. It maps the mean rate with its error bar, tells steady "
-        "creep from acceleration and from a sudden step, and gives each epoch's change as layers for the temporal controller.",
+        "creep from acceleration and from a sudden step, and gives each epoch's change as layers for the temporal controller; switch off the "
+        "rate map to see them.",
         "Dates are read from file names such as dam_2024-03-01.laz, or you can type them.",
         "To add a scan later, choose only that scan, and the 'surfaces' folder of the last run under 'Earlier epochs'. "
         "The old scans are not needed again.",
@@ -58,7 +60,6 @@ class Series(Algorithm):
             QgsProcessingParameterFolderDestination("FOLDER", "Folder for the epochs' surfaces and maps", None, True)
         )
         self.addParameter(QgsProcessingParameterPointCloudDestination("CLOUD", "Rate cloud", None, True, False))
-        self.add_file("RESULT", "Result, for monitoring points and sections", SAVED_FILTER, by_default=True)
         self.add_report()
 
     def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
@@ -69,12 +70,11 @@ class Series(Algorithm):
         series = monitoring.series(epochs, dates=dates, **options, progress=progress)
         limit = colour_limit(series.rate.deformation, series.rate.significant)
         delivery.raster("OUTPUT", series.raster, styles.diverging_raster(limit, "mm a year"))
+        delivery.record("OUTPUT", series.record)
         delivery.cloud(
             "CLOUD", partial(SERIES_FILES["rate.laz"], series), styles.diverging_cloud("rate", limit, "mm a year")
         )
-        self.promise(
-            delivery, series, SERIES_FILES, {"RESULT": "result.npz", "REPORT": "report.html", "SUMMARY": "summary.json"}
-        )
+        self.promise(delivery, series, SERIES_FILES, {"REPORT": "report.html", "SUMMARY": "summary.json"})
         if folder := delivery.folder("FOLDER"):
             for name, write in surface_files(dates, epochs, folder).items():
                 delivery.extra_file(folder / name, partial(write, series))

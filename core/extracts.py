@@ -27,7 +27,7 @@ from .io.clouds import choose_points
 from .io.crs import to_site
 from .io.geofiles import read_places
 from .io.marks import TABLE_SUFFIXES, read_marks, read_readings
-from .io.saved import load
+from .io.saved import load, record_beside
 from .outputs import EXPORT_FILES, PROFILE_FILES, SAMPLE_FILES, Destination
 from .places import is_unrolled, on_surface
 from .progress import Callback, Progress
@@ -53,9 +53,7 @@ def sample(
     destination = Destination(out, files, [points, readings])
     record = saved_item(result)
     if not isinstance(record, Record):
-        raise SplineDeformError(
-            "Sampling needs the result of compare, difference or series: its folder, or result.npz in it."
-        )
+        raise SplineDeformError("Sampling needs the result of compare, difference or series: its folder or its map.")
     units = record.frame.reference.units
     if not isinstance(points, Places):
         path = Path(points)
@@ -158,8 +156,16 @@ def saved_item(source: ResultLike | Surface | Frame) -> Record | Surface | Frame
     path = Path(source)
     if not path.exists():
         raise SplineDeformError(f"{path} does not exist.")
-    path = next((each for each in (path / "result.npz", path / "surface.npz") if each.is_file()), path)
-    return load(path) if path.suffix.lower() == ".npz" else None
+    held = [each for name in ("deformation", "rate", "surface") if (each := path / f"{name}.npz").is_file()]
+    if len(held) > 1:
+        raise SplineDeformError(f"{path} holds both {held[0].name} and {held[1].name}. Name the one to use.")
+    if path.suffix.lower() in (".tif", ".tiff"):
+        if not record_beside(path).is_file():
+            raise SplineDeformError(
+                f"{path.name} is not a SplineDeform map with its {record_beside(path).name} beside it."
+            )
+        return load(record_beside(path))
+    return load(held[0] if held else path) if held or path.suffix.lower() == ".npz" else None
 
 
 def _lines(line: PathLike | Places | Sequence[Sequence[float]] | None) -> Places:

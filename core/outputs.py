@@ -55,14 +55,14 @@ COMPARISON_FILES: Files = {
     "deformation.laz": lambda result, path: write_las(result.points, path),
     "deformation.tif": lambda result, path: write_raster(result.raster, path),
     "zones.gpkg": lambda result, path: write_features(result.zone_features, path),
-    "result.npz": lambda result, path: save(result.record, path),
+    "deformation.npz": lambda result, path: save(result.record, path),
     "summary.json": write_summary,
 }
 SERIES_FILES: Files = {
     "report.html": _page(series_page),
     "rate.laz": COMPARISON_FILES["deformation.laz"],
     "rate.tif": COMPARISON_FILES["deformation.tif"],
-    "result.npz": COMPARISON_FILES["result.npz"],
+    "rate.npz": COMPARISON_FILES["deformation.npz"],
     "summary.json": write_summary,
 }
 SAMPLE_FILES: Files = {

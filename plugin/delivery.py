@@ -23,16 +23,15 @@ from qgis.core import (
     QgsProcessingUtils,
     QgsRasterLayer,
 )
-from qgis.PyQt.QtCore import QMetaType, QVariant
 
+from ..core.deformation.record import Record
 from ..core.geodata import Features, Raster
+from ..core.io.saved import record_beside, save
 from ..core.io.staging import Writer, deliver, require_writable
 from ..core.progress import Progress
 from . import styles
+from .compatibility import FIELD_TYPES
 from .indexing import untwine, write_copc
-
-_TYPES = QMetaType.Type if Qgis.QGIS_VERSION_INT >= 33800 else QVariant
-_FIELD_TYPES = {"f": _TYPES.Double, "i": _TYPES.Int, "U": _TYPES.QString if _TYPES is not QVariant else QVariant.String}
 
 
 class Delivery:
@@ -110,6 +109,10 @@ class Delivery:
         if self._on_load(self._places[name], style, 1, title) and veil:
             self.also_load(veil, "No detectable change", styles.no_change_veil, 2)
 
+    def record(self, name: str, record: Record) -> None:
+        """Beside the raster `name`, so that the map's layer is all that sampling, sections and the preview need."""
+        self.extra_file(record_beside(self.paths[name]), partial(save, record))
+
     def cloud(self, name: str, write_las: Writer, style: styles.Style) -> None:
         """LAS, LAZ or COPC, as the name says. QGIS can load only COPC, so it gets a copy of the others."""
         if name not in self.paths:
@@ -136,7 +139,8 @@ class Delivery:
 
     def also_load(self, path: Path, title: str, style: styles.Style, order: int, group: str = "") -> None:
         """Load a file that is no declared output."""
-        details = QgsProcessingContext.LayerDetails(title, self._context.project(), title)
+        hint = QgsProcessingUtils.LayerHint.PointCloud if path.suffix == ".laz" else QgsProcessingUtils.LayerHint.Raster
+        details = QgsProcessingContext.LayerDetails(title, self._context.project(), title, hint)
         details.forceName, details.groupName = True, group
         self._context.addLayerToLoadOnCompletion(str(path), details)
         self._on_load(str(path), style, order)
@@ -161,7 +165,7 @@ class Delivery:
     def _fill_sink(self, name: str, features: Features, style: styles.Style) -> None:
         fields = QgsFields()
         for field, values in features.fields.items():
-            fields.append(QgsField(field, _FIELD_TYPES[values.dtype.kind]))
+            fields.append(QgsField(field, FIELD_TYPES[values.dtype.kind]))
         kind, crs = getattr(Qgis.WkbType, features.kind), QgsCoordinateReferenceSystem.fromWkt(features.wkt)
         sink, layer = self._algorithm.parameterAsSink(self._parameters, name, self._context, fields, kind, crs)
         if sink is None:

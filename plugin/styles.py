@@ -85,7 +85,7 @@ def diverging_raster(limit: float, unit: str = "mm", band: int = 1) -> Style:
 
 def no_change_veil(layer: Any) -> None:
     """Grey over the cells of a `significant` band that are 0. Unmeasured cells stay clear."""
-    classes = [QgsPalettedRasterRenderer.Class(0, QColor(NO_CHANGE), "no detectable change (blank: not measured)")]
+    classes = [QgsPalettedRasterRenderer.Class(0, QColor(NO_CHANGE), "grey; blank is not measured")]
     layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, classes))
 
 
@@ -154,5 +154,10 @@ def _label_by(layer: Any, expression: str) -> None:
     text.setBuffer(halo)
     settings.fieldName, settings.isExpression = expression, True
     settings.setFormat(text)
+    if layer.geometryType() == Qgis.GeometryType.Polygon:  # beside a small zone, not over it
+        settings.placement = Qgis.LabelPlacement.Horizontal
+        settings.setPolygonPlacementFlags(
+            settings.polygonPlacementFlags() | Qgis.LabelPolygonPlacementFlag.AllowPlacementOutsideOfPolygon
+        )
     layer.setLabeling(QgsVectorLayerSimpleLabeling(settings))
     layer.setLabelsEnabled(True)

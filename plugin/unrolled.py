@@ -1,7 +1,8 @@
 """The unrolled view: maps of walls and tunnels have no place on Earth, so they are shown apart from the site.
 
 QGIS draws a layer that it cannot transform at its raw coordinates, near the origin of the project's system.
-So unrolled layers are switched off while the project is on Earth, and one button swaps the two views.
+So unrolled layers are switched off on the site. In their own view the project has no system, and the site's
+layers are switched off instead.
 """
 
 from __future__ import annotations
@@ -14,88 +15,104 @@ from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QPushButton
 
 from ..core.geodata import UNROLLED_NAME
+from .compatibility import WKT
 from .entry import icon_path
 
-#: Marks the layers that were switched off for the other view, in the project file too.
-PARKED = "splinedeform/parked"
+#: Saved with the project: a layer was switched off for the other view; a layer is in unrolled coordinates.
+PARKED, UNROLLED = "splinedeform/parked", "splinedeform/unrolled"
+#: Project entries. The site's system and extent stand there while the unrolled view is open.
+SCOPE, SITE_CRS, SITE_EXTENT = "splinedeform", "site_crs", "site_extent"
 
 
-def is_unrolled(crs: QgsCoordinateReferenceSystem) -> bool:
-    return UNROLLED_NAME in crs.toWkt()
+def is_unrolled(layer: QgsMapLayer) -> bool:
+    return not layer.crs().isValid() and bool(layer.customProperty(UNROLLED))
 
 
 class UnrolledView(QObject):
     def __init__(self, iface: Any) -> None:
         super().__init__()
         self._iface, self._project = iface, QgsProject.instance()
-        self._site: tuple[QgsCoordinateReferenceSystem, QgsRectangle] | None = None
         self._new: list[str] = []
         self.action = iface.pluginToolBar().addAction(QIcon(icon_path("unrolled")), "SplineDeform: unrolled view")
         self.action.setCheckable(True)
         self.action.triggered.connect(self.switch)
-        self._project.layersAdded.connect(self._added)
-        self._project.crsChanged.connect(self._sort_layers)
-        self._project.cleared.connect(self._forget)
+        self._links = [(self._project.layersAdded, self._added)]
+        self._links += [(each, self._sort_layers) for each in (self._project.crsChanged, self._project.cleared)]
+        for signal, slot in self._links:
+            signal.connect(slot)
 
     def unload(self) -> None:
-        self._project.layersAdded.disconnect(self._added)
-        self._project.crsChanged.disconnect(self._sort_layers)
-        self._project.cleared.disconnect(self._forget)
+        for signal, slot in self._links:
+            signal.disconnect(slot)
         self._iface.pluginToolBar().removeAction(self.action)
+
+    @property
+    def shown(self) -> bool:
+        return self._project.readEntry(SCOPE, SITE_EXTENT)[1] and not self._project.crs().isValid()
 
     def switch(self, unrolled: bool) -> None:
         """Show the unrolled maps, or the site again."""
-        canvas = self._iface.mapCanvas()
-        layers = [each for each in self._project.layerTreeRoot().layerOrder() if is_unrolled(each.crs()) == unrolled]
-        if unrolled == is_unrolled(self._project.crs()) or not (layers or (self._site and not unrolled)):
+        project, canvas = self._project, self._iface.mapCanvas()
+        layers = [each for each in project.layerTreeRoot().layerOrder() if is_unrolled(each) == unrolled]
+        top = max(layers, key=lambda each: each.type() == Qgis.LayerType.Raster, default=None)
+        extent = QgsRectangle() if top is None else top.extent().buffered(0.03 * top.extent().width())
+        if unrolled and top and not self.shown:
+            on_site = len(layers) < len(project.layerTreeRoot().layerOrder())
+            project.writeEntry(SCOPE, SITE_CRS, project.crs().toWkt(WKT) if on_site else "")
+            project.writeEntry(SCOPE, SITE_EXTENT, canvas.extent().asWktPolygon() if on_site else "")
+            project.setCrs(QgsCoordinateReferenceSystem())
+            canvas.setExtent(extent)
+        elif self.shown and not unrolled:
+            crs, before = (project.readEntry(SCOPE, each)[0] for each in (SITE_CRS, SITE_EXTENT))
+            project.removeEntry(SCOPE, SITE_EXTENT)
             self._sort_layers()
-            return
-        if unrolled:
-            self._site = self._project.crs(), canvas.extent()
-        shown = (
-            max(layers, key=lambda each: each.type() == Qgis.LayerType.Raster) if unrolled or not self._site else None
-        )
-        crs, extent = (shown.crs(), shown.extent().buffered(0.03 * shown.extent().width())) if shown else self._site  # type: ignore[misc]
-        self._project.setCrs(crs)
-        canvas.setExtent(extent)
+            project.setCrs(top.crs() if top and not crs else QgsCoordinateReferenceSystem.fromWkt(crs))
+            canvas.setExtent(QgsRectangle.fromWkt(before) if crs else extent)
+        self._sort_layers()
         canvas.refresh()
-
-    def _forget(self) -> None:
-        self._site = None
 
     def _added(self, layers: list[QgsMapLayer]) -> None:
         if not self._new:
             QTimer.singleShot(0, self._arrived)  # once they are in the layer tree
+        for layer in layers:
+            if UNROLLED_NAME in layer.crs().toWkt():  # QGIS would report every failure to transform it as an error
+                layer.setCustomProperty(UNROLLED, True)
+                layer.setCrs(QgsCoordinateReferenceSystem())
         self._new += [each.id() for each in layers]
 
     def _arrived(self) -> None:
-        layers, self._new = [each for each in map(self._project.mapLayer, self._new) if each and each.isSpatial()], []
-        root, unrolled = self._project.layerTreeRoot(), is_unrolled(self._project.crs())
-        apart = [each for each in layers if each.crs().isValid() and is_unrolled(each.crs()) != unrolled]
-        if any((node := root.findLayer(each)) and node.itemVisibilityChecked() for each in apart):
-            bar = self._iface.messageBar()
-            text = (
-                "The new layer lies on the site." if unrolled else "The map is unrolled, so it has a view of its own."
-            )
-            message, button = (
-                bar.createMessage("SplineDeform", text),
-                QPushButton("Show the site" if unrolled else "Show the unrolled map"),
-            )
-            button.clicked.connect(lambda: (self.switch(not unrolled), bar.popWidget(message)))
-            message.layout().addWidget(button)
-            bar.pushWidget(message, Qgis.MessageLevel.Info, 0)
+        root, shown = self._project.layerTreeRoot(), self.shown
+        nodes, self._new = [each for each in map(root.findLayer, self._new) if each and each.layer().isSpatial()], []
+        for node in nodes:
+            if shown and node.layer().type() == Qgis.LayerType.Vector and not node.layer().crs().isValid():
+                node.layer().setCustomProperty(UNROLLED, True)
+        if any(each.itemVisibilityChecked() and is_unrolled(each.layer()) != shown for each in nodes):
+            if shown or not all(map(is_unrolled, root.layerOrder())):
+                self._offer(not shown)
+            else:  # there is no site to keep in view
+                self.switch(True)
         self._sort_layers()
 
-    def _sort_layers(self) -> None:
+    def _offer(self, unrolled: bool) -> None:
+        bar = self._iface.messageBar()
+        text = "The map is unrolled, so it has a view of its own." if unrolled else "The new layer lies on the site."
+        message = bar.createMessage("SplineDeform", text)
+        button = QPushButton("Show the unrolled map" if unrolled else "Show the site")
+        button.clicked.connect(lambda: (self.switch(unrolled), bar.popWidget(message)))
+        message.layout().addWidget(button)
+        bar.pushWidget(message, Qgis.MessageLevel.Info, 0)
+
+    def _sort_layers(self, *_: object) -> None:
         """Switch off the layers of the other view, and switch on those that were parked for this one."""
-        unrolled = is_unrolled(self._project.crs())
-        self.action.setChecked(unrolled)
+        shown = self.shown
+        self.action.setChecked(shown)
         for node in self._project.layerTreeRoot().findLayers():
             if node.layer() is None or not node.layer().isSpatial():
                 continue
-            if is_unrolled(node.layer().crs()) != unrolled and node.itemVisibilityChecked():
+            belongs = is_unrolled(node.layer()) == shown
+            if not belongs and node.itemVisibilityChecked():
                 node.setCustomProperty(PARKED, True)
                 node.setItemVisibilityChecked(False)
-            elif is_unrolled(node.layer().crs()) == unrolled and node.customProperty(PARKED):
+            elif belongs and node.customProperty(PARKED):
                 node.removeCustomProperty(PARKED)
                 node.setItemVisibilityChecked(True)

@@ -4,6 +4,7 @@ import os
 from importlib.util import find_spec
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # test processes already fill the cores
+os.environ["PROJ_NETWORK"] = "OFF"  # conda turns it on, and PROJ would then fetch grids
 
 import pytest
 import simulated

@@ -21,7 +21,7 @@ from qgis.PyQt.QtCore import QPointF
 
 import splinedeform
 from splinedeform.algorithms import MODELS
-from splinedeform.algorithms.parameters import CLOUDS, POINTS, POLYGONS
+from splinedeform.plugin.compatibility import CLOUDS, POINTS, POLYGONS
 
 Source = QgsProcessingModelChildParameterSource
 MAP_OUTPUTS = {"OUTPUT": "Deformation map", "ZONES": "Zones of change", "REPORT": "Report"}
@@ -119,7 +119,7 @@ def main():
                 "sample",
                 "splinedeform:sample",
                 2,
-                {"RESULT": ("series", "RESULT"), "POINTS": "points"},
+                {"MAP": ("series", "OUTPUT"), "POINTS": "points"},
                 {"OUTPUT": "Sampled points", "HISTORY": "History"},
             ),
         ],

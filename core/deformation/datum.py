@@ -69,36 +69,46 @@ class DatumRequest:
 
 
 def stable_majority(observations: Observations, model: RigidModel) -> Array:
-    """The cells that move as one rigid body with most of the surface, by least median of squares."""
+    """The cells that move as one rigid body with most of the surface.
+
+    Single blocks show small and sharp movements, and means over several blocks the wide and faint ones.
+    """
     grid, weight = observations.grid, observations.weight
     side = max(1, round(math.sqrt(np.count_nonzero(observations.measured) / BLOCKS)))
-    total = pooled(weight, side).astype(float)
-    filled = total > 0
-    value, *columns = (
-        pooled(weight * each, side)[filled] / total[filled]
-        for each in (observations.value, *np.moveaxis(model.responses, 2, 0))
-    )
-    design = np.column_stack(columns)
-    design = design[:, observable(design.T @ design / len(design))]
-    root = np.sqrt(np.minimum(total[filled] / np.median(total[filled]), 1))
-    design, value = design * root[:, None], value * root
+    sums = [
+        pooled(weight * each, side).astype(float)
+        for each in (1, observations.value, *np.moveaxis(model.responses, 2, 0))
+    ]
+    filled = sums[0] > 0
+    moving = np.zeros(filled.shape, dtype=bool)
+    # Errors of long wavelength have heavy tails, so a wide region must stand out more to count as moving.
+    for size, score in ((1, 3.5), (5, 4.5)):
+        total, value, *columns = (grid.window_sum(each * ~moving, size)[filled & ~moving] for each in sums)
+        scores = np.zeros(filled.shape)
+        scores[filled & ~moving] = _robust_scores(np.column_stack(columns) / total[:, None], value / total, total)
+        found = np.abs(scores) > score
+        if size > 1:  # movement fades out at its rim, so a moving region takes its slopes and a margin with it
+            seeds = found | (ratio(grid.window_sum(moving, 3), grid.window_sum(filled, 3)) > 0.6)
+            found = grid.grown(ndimage.binary_propagation(seeds, mask=np.abs(scores) > 2), 2)
+        if np.count_nonzero(filled & ~(moving | found)) > 0.25 * np.count_nonzero(filled):
+            moving |= found
+    return spread(~moving, side, grid.shape) & observations.measured
 
+
+def _robust_scores(design: Array, value: Array, weight: Array) -> Array:
+    """Residuals from the rigid motion of the majority (least median of squares), in units of the majority's scatter."""
+    design = design[:, observable(design.T @ design / len(design))]
+    root = np.sqrt(np.minimum(weight / np.median(weight), 1))
+    design, value = design * root[:, None], value * root
     subsets = np.random.default_rng(0).integers(len(value), size=(TRIALS, design.shape[1] + 2))
     trials = (np.linalg.pinv(design[subsets]) @ value[subsets, None])[:, :, 0]
     residual = value - design @ trials[np.median(np.abs(value - trials @ design.T), axis=1).argmin()]
     kept = np.abs(residual) <= np.median(np.abs(residual))
     for _ in range(8):
         residual = value - design @ np.linalg.lstsq(design[kept], value[kept], rcond=None)[0]
-        scale = np.median(np.abs(residual[kept])) / 0.6745
+        scale = np.median(np.abs(residual[kept])) / 0.6745 + 1e-12
         kept = np.abs(residual) <= max(3.5 * scale, np.median(np.abs(residual)))
-
-    # Movement fades out at its rim, so a moving region also takes the blocks around it.
-    moving = np.zeros(total.shape, dtype=bool)
-    moving[filled] = ~kept
-    region = ratio(grid.window_sum(moving, 3), grid.window_sum(filled, 3)) > 0.6
-    widened = moving | ndimage.maximum_filter(region, 5, mode=grid.modes)
-    moving = widened if np.count_nonzero(filled & ~widened) > 0.25 * len(value) else moving
-    return spread(~moving, side, grid.shape) & observations.measured
+    return residual / scale
 
 
 def datum_error(value: Array, variance: Array) -> float:

@@ -22,6 +22,8 @@ from .windows import Windows, windows
 FALSE_FEATURE = 0.005
 #: For each pass, the standard deviations by which neighbours may differ before they lose most of their weight.
 TOLERANCES = (2.6, 2.9, 3.2, 3.5)
+#: After the first pass neighbours share cells. This is how much that raises their part of the variance.
+OVERLAPS = (1.0, 6.0, 3.2, 3.2)
 
 
 def threshold(tests: Array | float, chance: float = FALSE_FEATURE) -> Array:
@@ -127,8 +129,7 @@ def _sharp_estimate(
                 share = 0.5 ** (abs(du) + abs(dv)) * np.exp(-(np.minimum(distance, 8) ** 2))
                 counted = share * weight.take(other)
                 total, mass, squares = total + counted * theirs, mass + counted, squares + share * counted
-        # After the first pass neighbours share cells, so averaging them gains less.
-        overlap = (1.0, 2.8)[level] if level < 2 else 1.9
+        overlap = OVERLAPS[min(level, 3)]
         squares += (overlap - 1) * (squares - weight[:-1])
         value[:-1], weight[:-1] = ratio(total, mass), np.maximum(ratio(mass, squares) * mass, weight[:-1])
     around = [

@@ -32,6 +32,8 @@ ROUND_GAIN, ELONGATED_GAIN = 9.0, 18.0
 CLIP = 2.5
 #: A window whose mean is this many standard deviations from zero is left out of the model.
 ODD = 3.5
+#: Few windows show the power of long waves, so error bars and the global test allow for this much more of it.
+MODEL_MARGIN = 1.2
 #: How closely real noise can be expected to follow any model.
 MODEL_ERROR = 0.03
 

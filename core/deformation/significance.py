@@ -9,13 +9,11 @@ from scipy.special import ndtr
 
 from ..arrays import Array
 from .local import threshold
-from .noise import NoiseModel
+from .noise import MODEL_MARGIN, NoiseModel
 from .observations import Observations
 from .windows import windows
 
 Z95 = 1.96
-#: The noise model is an estimate, and the far tail of the global test magnifies its error.
-MODEL_MARGIN = 1.1
 #: A change counts as detectable if it is found nine times in ten.
 Z_POWER = 1.28
 #: The share of a square patch that the best-placed window of its size holds: at least 9/16, and usually more than this.

@@ -22,7 +22,7 @@ from ..splines.grid import Grid, pooled
 from ..splines.solve import least_squares
 from ..splines.sums import CellSums
 from ..splines.surface import SplineSurface, surface_design
-from .noise import NoiseModel
+from .noise import MODEL_MARGIN, NoiseModel
 from .observations import Observations
 
 MOST_BLOCKS = 50_000
@@ -133,7 +133,8 @@ def fit_smooth(
     # The variance is smooth, so two samples a span carry it to the cells.
     nodes = [np.linspace(each.breaks[0], each.breaks[-1], 2 * each.spans + 1) for each in equations.bases]
     design = surface_design(equations.bases, *(each.ravel() for each in np.meshgrid(*nodes, indexing="ij")))
-    variance = softer.inverse().variances(design) + (design @ (softer.solve(equations.right) - control)) ** 2
+    variance = MODEL_MARGIN * softer.inverse().variances(design)
+    variance += (design @ (softer.solve(equations.right) - control)) ** 2
     logarithm = np.log(np.maximum(variance, 1e-30)).reshape(len(nodes[0]), -1)
     between = SplineSurface((Basis.on(nodes[0], 1), Basis.on(nodes[1], 1)), logarithm)
     entries = equations.matrix.tocoo()

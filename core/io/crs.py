@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import math
-from functools import cache
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pyproj
@@ -20,6 +24,26 @@ _MODEL_TYPE, _GEOGRAPHIC, _PROJECTED, _LINEAR_UNIT, _VERTICAL, _VERTICAL_UNIT = 
 _USER_DEFINED = 32767
 
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _in_python_thread(function: Function) -> Function:
+    """Keep pyproj out of threads that Python did not start, such as the pool in which QGIS runs algorithms.
+
+    There it frees its context when a run ends, and crashes the program when the next run uses the same thread.
+    """
+
+    @wraps(function)
+    def guarded(*arguments: Any) -> Any:
+        if type(threading.current_thread()).__name__ != "_DummyThread":
+            return function(*arguments)
+        with ThreadPoolExecutor(1) as own:
+            return own.submit(function, *arguments).result()
+
+    return cast(Function, guarded)
+
+
+@_in_python_thread
 def reference_from_text(text: str, name: str, keys: dict[int, int] | None = None) -> Reference:
     """From WKT, an EPSG code or anything else that PROJ reads. Raises `CRSError` if it reads none.
 
@@ -37,6 +61,7 @@ def reference_from_text(text: str, name: str, keys: dict[int, int] | None = None
     return Reference(crs.to_wkt(), axes[0].unit_conversion_factor, axes[-1].unit_conversion_factor)
 
 
+@_in_python_thread
 def reference_from_keys(keys: dict[int, int], name: str) -> Reference:
     """From GeoTIFF keys. A unit key outranks the unit that an EPSG code implies, as writers intend it."""
     if keys.get(_MODEL_TYPE) in (2, 3) or (_GEOGRAPHIC in keys and _PROJECTED not in keys and _MODEL_TYPE not in keys):
@@ -66,6 +91,7 @@ def _with_heights(horizontal: pyproj.CRS | None, across: float, keys: dict[int, 
 _UNKNOWN_HEIGHT = 'VERTCRS["unknown height",VDATUM["unknown"],CS[vertical,1],AXIS["up",up],LENGTHUNIT["metre",1]]'
 
 
+@_in_python_thread
 def keeping_heights(stated: Reference, declared: Reference) -> Reference:
     """The system that the user stated, with the file's own heights if the user said nothing of heights."""
     horizontal, vertical = _parts(pyproj.CRS(stated.wkt)) if stated.wkt else (None, None)
@@ -82,11 +108,19 @@ def _compound(horizontal: pyproj.CRS, vertical: pyproj.CRS) -> Reference:
     return Reference(crs.to_wkt(), *(each.axis_info[0].unit_conversion_factor for each in (horizontal, vertical)))
 
 
+@_in_python_thread
 def describe(reference: Reference) -> str:
     """The system's name, for reports."""
     return pyproj.CRS(reference.wkt).name if reference.wkt else "local grid (no CRS)"
 
 
+@_in_python_thread
+def plan_code(reference: Reference) -> int | None:
+    """The EPSG code of the horizontal system, if it has one."""
+    return pyproj.CRS(reference.wkt).to_2d().to_epsg() if reference.wkt else None
+
+
+@_in_python_thread
 def las_wkt(reference: Reference) -> str:
     """The first version of WKT, which LAS 1.4 asks for, wherever it can express the system."""
     try:
@@ -95,6 +129,7 @@ def las_wkt(reference: Reference) -> str:
         return reference.wkt
 
 
+@_in_python_thread
 def require_same_system(first: Reference, second: Reference, first_name: str, second_name: str) -> None:
     """Refuse to transform: a guessed transformation would show up as deformation."""
     if not (first.wkt and second.wkt):
@@ -122,6 +157,7 @@ def require_same_system(first: Reference, second: Reference, first_name: str, se
         )
 
 
+@_in_python_thread
 def to_site(xy: Array, wkt: str, reference: Reference) -> Array:
     """Places of shape (n, 2) in the cloud's plan coordinates: transformed if both systems are known and differ."""
     transformer = _transformer(wkt, reference.wkt)
@@ -141,11 +177,13 @@ def _transformer(source_wkt: str, target_wkt: str) -> pyproj.Transformer | None:
     return pyproj.Transformer.from_crs(source, target, always_xy=True)
 
 
+@_in_python_thread
 def polygons_in(polygons: Polygons, reference: Reference) -> Polygons:
     rings = [[to_site(ring, polygons.wkt, reference) for ring in each] for each in polygons.rings]
     return Polygons(rings, reference.wkt, polygons.name)
 
 
+@_in_python_thread
 def is_same_plan(first_wkt: str, second_wkt: str) -> bool:
     """Whether both are known and give a place the same x and y."""
     first, second = (_parts(pyproj.CRS(each))[0] if each else None for each in (first_wkt, second_wkt))

@@ -10,7 +10,7 @@ from pathlib import Path
 import laspy
 import lazrs
 import numpy as np
-from laspy.vlrs.known import GeoKeyDirectoryVlr, WktCoordinateSystemVlr
+from laspy.vlrs.known import GeoKeyDirectoryVlr, LasZipVlr, WktCoordinateSystemVlr
 from pyproj.exceptions import CRSError
 
 from ..arrays import Array
@@ -34,6 +34,11 @@ def open_las(path: Path, stated: Reference | None) -> Reader:
     """Withheld points are left out. The header's bounds are never used."""
     with _decoding(path), laspy.open(path) as file:
         header = file.header
+    # The decoder would crash noisily on LASzip's first layout, which has no chunks.
+    if any(isinstance(each, LasZipVlr) and each.record_data[:2] == b"\x01\x00" for each in header.vlrs):
+        raise SplineDeformError(
+            f"{path.name} has the compression of LASzip 1, which is not read. Save it again with laszip or PDAL."
+        )
     if not header.are_points_compressed:
         stored = (path.stat().st_size - header.offset_to_point_data) // header.point_format.size
         if stored < header.point_count:

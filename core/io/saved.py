@@ -95,6 +95,11 @@ def load(path: str | Path) -> Frame | Surface | Record:
         ) from error
 
 
+def record_beside(raster: Path) -> Path:
+    """Where the record of a deformation or rate map is kept."""
+    return raster.with_suffix(".npz")
+
+
 def _spline_arrays(name: str, spline: SplineSurface) -> dict[str, Array]:
     along_u, along_v = spline.bases
     return {

@@ -5,17 +5,17 @@ from __future__ import annotations
 from pathlib import Path
 
 import numpy as np
-import pyproj
 
 from ..arrays import Array
 from ..cloud import Reference
 from ..splines.surface import SplineSurface
+from .crs import plan_code
 from .reader import optional_library
 
 
 def write_mesh(vertices: Array, triangles: Array, reference: Reference, path: Path) -> None:
     """Binary, with double coordinates so that millimetres survive. QGIS reads the CRS from the comment."""
-    code = pyproj.CRS(reference.wkt).to_2d().to_epsg() if reference.wkt else None
+    code = plan_code(reference)
     header = ["ply", "format binary_little_endian 1.0", *([f"comment crs: EPSG:{code}"] if code else [])]
     header += [f"element vertex {len(vertices)}", *(f"property double {axis}" for axis in "xyz")]
     header += [f"element face {len(triangles)}", "property list uchar uint vertex_indices", "end_header", ""]

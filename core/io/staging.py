@@ -33,7 +33,8 @@ def require_writable(outputs: Iterable[Path], inputs: Iterable[object]) -> None:
                 raise SplineDeformError(
                     f"Writing {output} would overwrite an input. Choose another place for the output."
                 )
-            if source.is_dir() and output.parent.exists() and output.parent.samefile(source):
+            is_cloud = output.suffix.lower() in (".las", ".laz")
+            if is_cloud and source.is_dir() and output.parent.exists() and output.parent.samefile(source):
                 raise SplineDeformError(f"{source} holds the tiles of an epoch. Choose another folder for the output.")
 
 

@@ -88,7 +88,7 @@ def _mesh(title: str, frame: Frame, shape: SplineSurface, value: Array, signific
     centre = vertices.mean(axis=0)
     painted, limit = _painted(value[known], None if significant is None else significant[::skip, ::skip][known])
     mean = normals.mean(axis=0)
-    eye = _eye(unit(mean) if np.linalg.norm(mean) > 0.3 else unit(np.array([0.7, 0.0, 0.7]) @ principal_axes(vertices)))
+    eye = _eye(unit(mean) if np.linalg.norm(mean) > 0.3 else unit(np.cross(principal_axes(vertices)[0], [0.01, 0, 1])))
     faces = triangles(known, frame.grid.periodic, frame.mirrored)
     ramp, limits = _RAMP(np.linspace(0, 1, 64)), (-1e3 * limit, 1e3 * limit)
     return Scene(
@@ -135,4 +135,4 @@ def _painted(value: Array, significant: Array | None) -> tuple[Array, float]:
 def _eye(normal: Array) -> Array:
     """Obliquely, so that relief shows."""
     sideways = np.cross(UP, normal) if abs(normal[2]) < 0.95 else np.array([0.3, -1.0, 0.0])
-    return unit(normal + 0.7 * unit(sideways) + 0.3 * UP * (1 if normal[2] > -0.5 else -1))
+    return unit(normal + 0.5 * unit(sideways) + (0.4 if abs(normal[2]) < 0.5 else -0.5 * normal[2]) * UP)

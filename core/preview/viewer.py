@@ -101,7 +101,7 @@ class Viewer:
         view.set_front(self.axes[2])
         view.set_up(self.axes[1])
         view.set_lookat((seen.min(axis=0) + seen.max(axis=0)) / 2 @ self.axes)
-        view.set_zoom(0.57 * max(height, width * HEIGHT / WIDTH) / np.ptp(everything, axis=0).max())
+        view.set_zoom(0.62 * max(height, width * HEIGHT / WIDTH) / np.ptp(everything, axis=0).max())
 
     def change(self, factor: float = 1, toggle: bool = False) -> bool:
         self.exaggeration, self.net_shown = self.exaggeration * factor, self.net_shown != toggle

@@ -20,4 +20,4 @@ def colour_limit(values: Array, significant: Array | None = None) -> float:
     size = np.abs(values[shown if shown.any() else np.isfinite(values)])
     top = max(float(np.quantile(size[:: max(1, len(size) // 100_000)], 0.98)) if len(size) else 0.0, 1e-4)
     decade = 10.0 ** np.floor(np.log10(top))
-    return float(decade * next(step for step in (1, 2, 4, 6, 8, 10, 20) if step * decade >= top))
+    return float(decade * next(step for step in (1, 1.2, 1.6, 2, 3, 4, 6, 8, 10, 20) if step * decade >= top))

@@ -11,12 +11,15 @@ from qgis.core import (
     QgsFeature,
     QgsGeometry,
     QgsPointCloudLayer,
+    QgsProcessingAlgRunnerTask,
+    QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeedback,
     QgsRasterLayer,
     QgsRectangle,
     QgsVectorLayer,
 )
+from qgis.PyQt.QtCore import QEventLoop
 from simulated import SITE, SLAB, WALL, write_las
 
 from splinedeform.algorithms import CATALOGUE
@@ -111,6 +114,20 @@ def test_a_layers_filter_is_refused(run, project, slab_files):
     assert layer.setSubsetString(f"Z > {SITE[2]}")
     with pytest.raises(QgsProcessingException, match="has a filter"):
         run("fit", INPUT=layer, OUTPUT=TEMPORARY)
+
+
+def test_runs_in_the_background_can_follow_each_other(project, slab_files):
+    """As the dialog runs them: in pooled threads that are not Python's own."""
+    algorithm, finished = QgsApplication.processingRegistry().algorithmById("splinedeform:parameterize"), []
+    for _ in range(4):
+        context, feedback, loop = QgsProcessingContext(), QgsProcessingFeedback(), QEventLoop()
+        task = QgsProcessingAlgRunnerTask(
+            algorithm, {"INPUT": str(slab_files[0]), "OUTPUT": TEMPORARY}, context, feedback
+        )
+        task.executed.connect(lambda _, results, loop=loop: (finished.append(results["FRAME"]), loop.quit()))
+        QgsApplication.taskManager().addTask(task)
+        loop.exec()
+    assert finished == ["horizontal"] * 4
 
 
 def test_cancelling_writes_nothing(run, slab_files, tmp_path):

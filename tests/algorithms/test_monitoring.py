@@ -55,22 +55,18 @@ def test_a_series_works_with_the_temporal_controller_and_grows_by_one_scan(run, 
 
 
 def test_sections_and_points_from_a_comparison(run, project, slab_files, tmp_path):
-    result = run(
-        "compare",
-        EARLIER=slab_files[0],
-        LATER=QgsProperty.fromValue(str(slab_files[1])),
-        OUTPUT=TEMPORARY,
-        RESULT=TEMPORARY,
-    )["RESULT"]
+    result = run("compare", EARLIER=slab_files[0], LATER=QgsProperty.fromValue(str(slab_files[1])), OUTPUT=TEMPORARY)[
+        "OUTPUT"
+    ]
     line = layer_of(f"LineString({X - 4} {Y}, {X + 3} {Y})", project)
-    run("profile", INPUT=result, LINE=line, STATIONS="2.5, 6", OUTPUT=TEMPORARY, TABLE=tmp_path / "t.csv")
+    run("profile", MAP=result, LINE=line, STATIONS="2.5, 6", OUTPUT=TEMPORARY, TABLE=tmp_path / "t.csv")
     with (tmp_path / "t.csv").open() as stream:
         rows = [each for each in csv.DictReader(stream) if each["deformation_m"]]
     assert {each["section"] for each in rows} == {"middle", "u = 2.5 m", "u = 6 m"}
     assert min(float(each["deformation_m"]) for each in rows) == pytest.approx(-0.008, rel=0.06)
     with pytest.raises(QgsProcessingException, match="'2,5' is not a number"):
-        run("profile", INPUT=result, STATIONS="2,5", OUTPUT=TEMPORARY)
-    run("sample", load=True, RESULT=result, POINTS=layer_of(f"Point({X} {Y})", project), OUTPUT=TEMPORARY)
+        run("profile", MAP=result, STATIONS="2,5", OUTPUT=TEMPORARY)
+    run("sample", load=True, MAP=result, POINTS=layer_of(f"Point({X} {Y})", project), OUTPUT=TEMPORARY)
     (point,) = project.mapLayersByName("Monitoring points")[0].getFeatures()
     assert (point["name"], point["state"]) == ("middle", "away")
 

@@ -56,6 +56,13 @@ def test_aligning_on_the_stable_area_leaves_the_real_movement(tilted, stable):
     )
 
 
+def test_a_faint_bowl_is_not_taken_for_stable_ground():
+    faint = FLAT.but(change=lambda a, b: 0.25 * FLAT.change(a, b))
+    result = splinedeform.difference(*faint.surfaces(30_000), stable="auto")
+    assert result.moved
+    assert np.nanmedian(result.lod95) < 0.0003
+
+
 def test_a_bias_on_the_stable_area_widens_the_bars_and_stays_in_the_map(tilted):
     result = splinedeform.difference(*tilted, stable=WEST)
     assert result.datum.bias == pytest.approx(0.005 - 0.0003 * 3.55, abs=2e-4)

@@ -65,6 +65,12 @@ def test_one_map_holds_a_bulge_a_block_and_a_scar_without_ringing():
     assert np.sqrt(np.mean(error**2)) < 0.12
 
 
+def test_intervals_hold_beside_and_on_a_block():
+    block, around = square(A, B, (120, 80), 20), square(A, B, (120, 80), 36) > 0
+    fields = [estimated(observed(15 * block, seed)) for seed in range(4)]
+    assert np.mean([(np.abs(each.value - 15 * block) < 1.96 * np.sqrt(each.variance))[around] for each in fields]) > 0.9
+
+
 @pytest.mark.parametrize("correlated", [0, 0.7])
 def test_intervals_cover_the_truth_without_being_wide(correlated):
     fields = [estimated(observed(BULGE, seed, correlated)) for seed in range(5)]
