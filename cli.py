@@ -137,7 +137,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _add(command: argparse.ArgumentParser, option: Option) -> None:
-    choices = {"choices": option.choices} if option.kind == "choice" else {}
+    choices: dict[str, Any] = {"choices": option.choices} if option.kind == "choice" else {}
     flag, text = f"--{option.name.replace('_', '-')}", option.help.replace("%", "%%")
     command.add_argument(flag, default=option.default, help=text, **_ARGUMENTS[option.kind], **choices)
 

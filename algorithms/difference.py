@@ -15,7 +15,8 @@ class Difference(MappingAlgorithm):
     ID = "difference"
     TAGS = "m3c2,change detection,compare,epoch,volume"
     HELP = (
-        "Maps what moved between two fitted surfaces. Both must have been fitted on the same frame; their scans are no longer needed.",
+        "Maps what moved between two fitted surfaces. Both must have been fitted on the same frame; their scans "
+        "are no longer needed.",
         READING_THE_MAP,
     )
 

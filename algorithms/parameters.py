@@ -157,7 +157,8 @@ class Values:
             return CloudFile(value)
         if getattr(layer, "subsetString", str)():
             raise SplineDeformError(
-                f"The layer {layer.name()} has a filter, which SplineDeform cannot apply. Clear it and use Point classes "
+                f"The layer {layer.name()} has a filter, which SplineDeform cannot apply. Clear it and use "
+                f"Point classes "
                 "or Crop polygons, or run QGIS's point-cloud algorithm Filter first."
             )
         overridden = layer.isValid() and layer.crs().isValid() and layer.crs() != layer.dataProvider().crs()

@@ -34,8 +34,8 @@ class Series(Algorithm):
     TAGS = "time,epochs,rate,velocity,creep,acceleration,temporal,4d"
     HELP = (
         "Follows a surface through any number of dated scans. It maps the mean rate with its error bar, tells steady "
-        "creep from acceleration and from a sudden step, and gives each epoch's change as layers for the temporal controller; switch off the "
-        "rate map to see them.",
+        "creep from acceleration and from a sudden step, and gives each epoch's change as layers for the temporal "
+        "controller; switch off the rate map to see them.",
         "Dates are read from file names such as dam_2024-03-01.laz, or you can type them.",
         "To add a scan later, choose only that scan, and the 'surfaces' folder of the last run under 'Earlier epochs'. "
         "The old scans are not needed again.",

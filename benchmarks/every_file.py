@@ -15,8 +15,6 @@ if __name__ == "__main__":
             surface = splinedeform.fit(path)
             splinedeform.summarize(splinedeform.difference(surface, surface))
             lattice = " x ".join(map(str, surface.spline.control_points.shape))
-            print(
-                f"{path.name}: {surface.frame.kind}, {lattice}, {1e3 * surface.residual_rms:.0f} mm, {surface.rejected_share:.0%} rejected"
-            )
+            print(f"{path.name}: {surface.frame.kind}, {lattice}, residual RMS {1e3 * surface.residual_rms:.0f} mm")
         except splinedeform.SplineDeformError as error:
             print(f"refused: {error}")

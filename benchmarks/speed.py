@@ -23,6 +23,12 @@ from splinedeform.core.io.las import write_las_chunks
 
 #: For each size in millions of points an epoch: M3C2's radius, and the least number of its core points.
 PEER = {1: (0.5, 250_000), 10: (0.16, 1_000_000)}
+#: A small process does the launching, since a child's peak memory starts from its parent's.
+LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 DECODE = """
 import sys, laspy
 for path in sys.argv[1:]:
@@ -65,9 +71,7 @@ def dam_scans(shared: Path, work: Path, millions: int) -> list[Path]:
 def measured(work: Path, *command: object) -> tuple[float, float]:
     """Seconds, and peak memory in GB."""
     start = time.perf_counter()
-    # A fresh small process does the launching, since a child's peak starts from its parent's.
-    launcher = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    peak = subprocess.check_output([sys.executable, "-c", launcher, *map(str, command)], cwd=work)
+    peak = subprocess.check_output([sys.executable, "-c", LAUNCHER, *map(str, command)], cwd=work)
     return time.perf_counter() - start, int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
@@ -81,9 +85,8 @@ def main() -> None:
     work = arguments.work
     work.mkdir(parents=True, exist_ok=True)
     scans = {millions: dam_scans(arguments.shared, work, millions) for millions in arguments.millions}
-    print(
-        f"{os.cpu_count()} cores\n| Million points | Cells | SplineDeform | Decoding | py4dgeo | Speed-up |\n|---|---|---|---|---|---|"
-    )
+    print(f"{os.cpu_count()} cores\n| Million points | Cells | SplineDeform | Decoding | py4dgeo | Speed-up |")
+    print("|---" * 6 + "|")
     for millions, paths in scans.items():
         seconds, memory = measured(work, sys.executable, "-m", "splinedeform", "compare", *paths, "--out", "out")
         summary = json.loads((work / "out" / "summary.json").read_text())

@@ -47,7 +47,7 @@ def sample(
 ) -> Samples:
     """Read a result at monitoring points: their change, its lod95 and its history.
 
-    `points` is a point layer or a CSV file. With `readings`, a CSV file of prism or levelling data, the two are compared.
+    `points` is a point layer or a CSV file. `readings` is a CSV file of prism or levelling data to compare with.
     """
     files = {name: each for name, each in SAMPLE_FILES.items() if readings or name != "agreement.csv"}
     destination = Destination(out, files, [points, readings])

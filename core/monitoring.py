@@ -81,7 +81,8 @@ def series(
     map_grid(shared, cell_size)
     if shared.grid.size * len(files) > MOST_CELL_EPOCHS:
         raise SplineDeformError(
-            f"{len(files)} epochs of {shared.grid.size:,} cells are more than the limit of {MOST_CELL_EPOCHS:,} cells in all. "
+            f"{len(files)} epochs of {shared.grid.size:,} cells are more than the limit of {MOST_CELL_EPOCHS:,} "
+            f"cells in all. "
             "Crop the scans, or split the series."
         )
     todo = [k for k in range(len(files)) if k not in known]
@@ -124,7 +125,8 @@ def dated(
     for first, second in zip(order, order[1:]):
         if times[first] == times[second]:
             raise SplineDeformError(
-                f"{_names(files[first])[0]} and {_names(files[second])[0]} have the same date, {date_label(times[first])}. "
+                f"{_names(files[first])[0]} and {_names(files[second])[0]} have the same date, "
+                f"{date_label(times[first])}. "
                 "Add times of day; or, if they are tiles of one epoch, put them in one folder."
             )
     return [times[k] for k in order], [files[k] for k in order]

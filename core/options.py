@@ -51,7 +51,8 @@ VIEWPOINT = Option(
     "point",
     "Viewpoint",
     "A point on the open side, such as the scanner's position, in the cloud's coordinates. Movement towards it is "
-    "positive. Without one, positive is up for ground and into the void for a tube; the report names the side of a wall.",
+    "positive. Without one, positive is up for ground and into the void for a tube; the report names the side "
+    "of a wall.",
 )
 DIRECTION = Option(
     "direction",
@@ -128,7 +129,8 @@ DATES = Option(
     "dates",
     "dates",
     "Dates",
-    "One date for each epoch, in the same order, such as 2024-03-01 or 2024-03-01T14:30. By default they are read from the file names.",
+    "One date for each epoch, in the same order, such as 2024-03-01 or 2024-03-01T14:30. By default they are "
+    "read from the file names.",
 )
 READINGS = Option(
     "readings",

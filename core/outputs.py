@@ -25,8 +25,10 @@ from .io.shapes import write_mesh, write_nurbs
 from .io.staging import Writer, deliver, require_writable
 from .io.tables import write_table
 from .progress import Progress
-from .report.monitoring import profiles_page, samples_page, series_page
+from .report.marks import samples_page
 from .report.pages import comparison_page, surface_page
+from .report.sections import profiles_page
+from .report.series import series_page
 from .report.summaries import scores, summarize
 
 #: For each file name, a function that writes that part of a result to a path.
@@ -78,7 +80,7 @@ PROFILE_FILES: Files = {
 }
 EXPORT_FILES: Files = {
     "surface.tif": COMPARISON_FILES["deformation.tif"],
-    "surface.ply": lambda export, path: write_mesh(*export.mesh, export.surface.frame.reference, path),
+    "surface.ply": lambda export, path: write_mesh(export.mesh, export.surface.frame.reference, path),
     "surface.3dm": lambda export, path: write_nurbs(export.spline[0], export.surface.frame.reference, path),
 }
 
@@ -133,7 +135,10 @@ class Destination:
         return place
 
     def write(self, result: Any, progress: Progress, more: Mapping[Path, Writer] | None = None) -> None:
-        writers = {**{path: partial(write, result) for path, write in self._files.items()}, **(more or {})}
+        writers: dict[Path, Writer] = {
+            **{path: partial(write, result) for path, write in self._files.items()},
+            **(more or {}),
+        }
         if writers:
             progress(0, "Writing the results")
             summarize(result)  # once, before several writers ask for it

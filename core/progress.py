@@ -73,7 +73,7 @@ def in_threads(
 
 
 def side_by_side(work: Callable[[Item, Progress], Result], items: Sequence[Item], progress: Progress) -> list[Result]:
-    """Long jobs in threads, each with its part of the progress. Once one fails, the others stop at their next report."""
+    """Long jobs in threads, each with its part of the progress. Once one fails, the others stop too."""
     failures: list[Exception] = []
 
     def guarded(job: tuple[Item, Progress]) -> Result:

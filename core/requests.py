@@ -171,7 +171,8 @@ def as_surface(surface: SurfaceLike) -> Surface:
     loaded = load(path)
     if not isinstance(loaded, Surface):
         raise SplineDeformError(
-            f"{path.name} is a {'frame' if isinstance(loaded, Frame) else 'result'}, not a surface. Make a surface with fit."
+            f"{path.name} is a {'frame' if isinstance(loaded, Frame) else 'result'}, not a surface. Make a "
+            f"surface with fit."
         )
     return loaded
 

@@ -16,7 +16,7 @@ from .errors import SplineDeformError
 MEMORY_BYTES = 100_000_000
 
 
-class _Spool(tempfile.SpooledTemporaryFile):  # type: ignore[type-arg]
+class _Spool(tempfile.SpooledTemporaryFile):
     def __del__(self) -> None:
         self.close()
 

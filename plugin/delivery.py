@@ -164,8 +164,8 @@ class Delivery:
 
     def _fill_sink(self, name: str, features: Features, style: styles.Style) -> None:
         fields = QgsFields()
-        for field, values in features.fields.items():
-            fields.append(QgsField(field, FIELD_TYPES[values.dtype.kind]))
+        for field, column in features.fields.items():
+            fields.append(QgsField(field, FIELD_TYPES[column.dtype.kind]))
         kind, crs = getattr(Qgis.WkbType, features.kind), QgsCoordinateReferenceSystem.fromWkt(features.wkt)
         sink, layer = self._algorithm.parameterAsSink(self._parameters, name, self._context, fields, kind, crs)
         if sink is None:

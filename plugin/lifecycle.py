@@ -19,7 +19,8 @@ class Plugin:
 
     def initProcessing(self) -> None:
         QgsApplication.processingRegistry().addProvider(self.provider)
-        self.provider.refreshAlgorithms()  # models find their steps, and so their outputs, only in a registered provider
+        # Models find their steps, and so their outputs, only in a provider that is registered.
+        self.provider.refreshAlgorithms()
 
     def initGui(self) -> None:
         self.initProcessing()

@@ -36,7 +36,7 @@ class UnrolledView(QObject):
         self.action = iface.pluginToolBar().addAction(QIcon(icon_path("unrolled")), "SplineDeform: unrolled view")
         self.action.setCheckable(True)
         self.action.triggered.connect(self.switch)
-        self._links = [(self._project.layersAdded, self._added)]
+        self._links: list[tuple[Any, Any]] = [(self._project.layersAdded, self._added)]
         self._links += [(each, self._sort_layers) for each in (self._project.crsChanged, self._project.cleared)]
         for signal, slot in self._links:
             signal.connect(slot)
@@ -98,7 +98,8 @@ class UnrolledView(QObject):
         text = "The map is unrolled, so it has a view of its own." if unrolled else "The new layer lies on the site."
         message = bar.createMessage("SplineDeform", text)
         button = QPushButton("Show the unrolled map" if unrolled else "Show the site")
-        button.clicked.connect(lambda: (self.switch(unrolled), bar.popWidget(message)))
+        button.clicked.connect(lambda: self.switch(unrolled))
+        button.clicked.connect(lambda: bar.popWidget(message))
         message.layout().addWidget(button)
         bar.pushWidget(message, Qgis.MessageLevel.Info, 0)
 

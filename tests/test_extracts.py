@@ -63,7 +63,8 @@ def test_points_get_value_history_and_rate_and_their_names_stay_text(series, tmp
     "text",
     [
         "name,date,change_mm,sigma_mm\nA,2022-01-01,-4.0,0.2\nA,2023-01-03,-8.0,0.2\nA,2022-07-01,-6,0.2\nB,2022-01-01,1,1\n",
-        "\ufeffLevelling 2023\r\n\r\nPoint;Date;Height (m);sigma (mm)\r\nA;01.01.2021;120,1000;0,2\r\nA;01.01.2022;120,0960;0,2\r\nA;01.01.2023;120,0920;0,2\r\n;;;\r\n",
+        "\ufeffLevelling 2023\r\n\r\nPoint;Date;Height (m);sigma (mm)\r\n"
+        "A;01.01.2021;120,1000;0,2\r\nA;01.01.2022;120,0960;0,2\r\nA;01.01.2023;120,0920;0,2\r\n;;;\r\n",
         "id\tdate\tE\tN\tZ\tsd_m\nA\t2021-01-01\t5\t6\t7\t0.0002\nA\t2022-01-01\t5.1\t6\t6.996\t0.0002\nA\t2023-01-01\t5\t6\t6.992\t0.0002\n",
     ],
     ids=["changes", "levelling", "prisms"],

@@ -178,7 +178,7 @@ def judge(
     progress: Progress,
     shared: Array | None = None,
 ) -> Comparison:
-    """Estimate and test the change in these observations. `shared`, if known, is the variance that no averaging lowers."""
+    """Estimate and test the observed change. `shared`, if known, is the variance that no averaging lowers."""
     view, request = Map(earlier, map_grid(earlier.frame, terms.cell_size)), terms.datum
     estimating, judging = progress.split(6, 1)
     measured = observations.measured

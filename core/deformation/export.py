@@ -88,7 +88,7 @@ class Export:
                 control = solved.reshape(control.shape).swapaxes(0, 1)
             middles = [(each.breaks[1:] + each.breaks[:-1]) / 2 for each in (along_u, along_v)]
             misses = np.linalg.norm(
-                SplineSurface((along_u, along_v), control).on_grid(*middles) - points(*middles), axis=2
+                SplineSurface((along_u, along_v), control).on_grid(middles[0], middles[1]) - points(*middles), axis=2
             )
             seen = self.surface.cells.covered[
                 np.ix_(*(frame.grid.locate(each, axis)[0] for axis, each in enumerate(middles)))

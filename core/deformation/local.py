@@ -111,8 +111,8 @@ def _sharp_estimate(
     index = np.full(grid.shape, len(row), dtype=np.int32)
     index[row, column] = np.arange(len(row))
     # One more entry, without weight, stands for every cell outside the support.
-    value = np.append(observations.value[support], np.float32(0))
-    weight = np.append(observations.weight[support] / np.float32(noise.nugget), np.float32(0))
+    value: Array = np.append(observations.value[support], np.float32(0))
+    weight: Array = np.append(observations.weight[support] / np.float32(noise.nugget), np.float32(0))
     typical = float(np.median(weight[weight > 0])) if weight.any() else 1.0
     steps = [1, *(2**power for power in range(int(np.log2(max(reach, 2)))))]
     for level, step in enumerate(steps):
@@ -128,7 +128,9 @@ def _sharp_estimate(
                 )
                 share = 0.5 ** (abs(du) + abs(dv)) * np.exp(-(np.minimum(distance, 8) ** 2))
                 counted = share * weight.take(other)
-                total, mass, squares = total + counted * theirs, mass + counted, squares + share * counted
+                total += counted * theirs
+                mass += counted
+                squares += share * counted
         overlap = OVERLAPS[min(level, 3)]
         squares += (overlap - 1) * (squares - weight[:-1])
         value[:-1], weight[:-1] = ratio(total, mass), np.maximum(ratio(mass, squares) * mass, weight[:-1])

@@ -146,7 +146,8 @@ def _matched(readings: Readings, record: Record) -> list[tuple[int, int]]:
     dates = record.dates or sorted(set(readings.dates))
     if len(dates) > len(record.names):
         raise SplineDeformError(
-            f"{readings.file} has {len(dates)} dates, but the two scans have none. Keep the readings of their two dates."
+            f"{readings.file} has {len(dates)} dates, but the two scans have none. Keep the readings of their "
+            f"two dates."
         )
     if len(dates) == 1:
         return [(row, 1) for row in range(len(readings.names))]

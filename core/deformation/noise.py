@@ -85,9 +85,7 @@ class NoiseModel:
 
         Real noise has heavier tails than the model. `shared` is a further variance that all cells have.
         """
-        limit = CLIP * np.sqrt(
-            ratio(np.float32(self.nugget), observations.weight) + np.float32(self.correlated(1) + shared)
-        )
+        limit = CLIP * np.sqrt(ratio(self.nugget, observations.weight) + np.float32(self.correlated(1) + shared))
         return replace(observations, value=np.clip(observations.value, -limit, limit))
 
     def of_differences(self, white: Array, size: int, order: int, direction: tuple[int, int]) -> Array:

@@ -47,7 +47,8 @@ class Profiles:
 
     def world(self, section: Section, offset: Array) -> Array:
         """Shape (3, samples), in metres."""
-        return self.frame.place(*np.nan_to_num(section.uv), offset)
+        u, v = np.nan_to_num(section.uv)
+        return self.frame.place(u, v, offset)
 
     @property
     def table(self) -> dict[str, Array]:

@@ -174,7 +174,7 @@ def _estimated(
     terms: Terms,
     progress: Progress,
 ) -> Comparison:
-    """The map of a combination of the model's coefficients; by default, of the mean rate over the epochs that saw a cell."""
+    """The map of a combination of the model's coefficients; by default, the mean rate over a cell's epochs."""
     grid, design = surfaces[0].frame.grid, model.design(times)
     noises = [each.point_variance + 1e-14 for each in surfaces]
     value, weight, shared = np.zeros((3, *grid.shape), dtype=np.float32)
@@ -206,7 +206,7 @@ def _estimated(
 def _epochs_in(
     rows: slice, surfaces: list[Surface], noises: list[float], pairs: list[Pair]
 ) -> tuple[Array, Array, Array, Array]:
-    """Indexed [row, column, epoch]: heights above the baseline's, each one's own weight, coverage, and datum variance."""
+    """Indexed [row, column, epoch]: heights above the baseline's, own weights, coverage and datum variance."""
 
     def stacked(arrays: list[Array]) -> Array:
         return np.stack([each[rows] for each in arrays], axis=-1).astype(float)

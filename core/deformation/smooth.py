@@ -57,7 +57,7 @@ class Blocks:
         moments = grid.centres(0)[:, None] - grid.origin[0], grid.centres(1) - grid.origin[1], observations.value
         u, v, value = (pooled(weight * each.astype(np.float32), side)[filled] / total[filled] for each in moments)
         wide = max(np.count_nonzero(observations.measured) / 2, 1)
-        share = np.count_nonzero(filled) / max(np.count_nonzero(pooled(observations.measured, side)), 1)
+        share = filled.sum() / np.count_nonzero(pooled(observations.measured, side))
         area = pooled(observations.measured, side)[filled] / share
         variance = noise.nugget / total[filled] + wide * noise.correlated(wide) / area
         return cls(grid, side, u + grid.origin[0], v + grid.origin[1], value, 1 / variance)

@@ -27,7 +27,7 @@ def solid_patches(grid: Grid, points: Array, kept: Array, sigma: Array) -> Array
     def in_windows(cells: Array) -> Array:
         """The counts in the 2 x 2 cells that start at each cell."""
         counts = np.bincount(cells, minlength=(shape[0] + 2) * shape[1])
-        return sum(counts[step : step + shape[0] * shape[1]] for step in steps)
+        return np.sum([counts[step : step + shape[0] * shape[1]] for step in steps], axis=0)
 
     rescued = np.zeros(len(kept), dtype=bool)
     windows = np.flatnonzero((in_windows(cell[kept]) == 0) & (in_windows(cell[off]) >= FEWEST_POINTS))

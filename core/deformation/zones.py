@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import ndimage, sparse
@@ -61,7 +61,7 @@ def find_zones(comparison: Comparison) -> list[Zone]:
     a zone only if its raw differences stand out among all patches of its size that noise could make.
     """
     observations, grid = comparison.observations, comparison.frame.grid
-    zones, measured = [], np.count_nonzero(observations.measured)
+    zones, measured = [], int(observations.measured.sum())
     for sign in (1, -1) if comparison.moved else ():
         labels = connected(comparison.significant == sign, grid).ravel()
         cells = np.flatnonzero(labels)
@@ -111,7 +111,5 @@ def outline(zone: Zone, grid: Grid) -> list[list[Array]]:
     corner = np.array([row.min() - 1, column.min() - 1])
     mask = np.zeros((np.ptp(column) + 3, np.ptp(row) + 3))
     mask[column - corner[1], row - corner[0]] = 1
-    points, offsets = contour_generator(z=mask, fill_type="OuterOffset").filled(0.51, 2)
-    return [
-        np.split(grid.origin + (each + corner + 0.5) * grid.step, starts[1:-1]) for each, starts in zip(points, offsets)
-    ]
+    filled: Any = contour_generator(z=mask, fill_type="OuterOffset").filled(0.51, 2)
+    return [np.split(grid.origin + (each + corner + 0.5) * grid.step, starts[1:-1]) for each, starts in zip(*filled)]

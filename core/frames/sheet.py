@@ -31,7 +31,7 @@ _SORTING_RANGE = 1000.0
 
 @dataclass(frozen=True, eq=False)
 class Layers:
-    """For each block: its points, its layer's level and standard deviation, and the points in and far off that layer."""
+    """For each block: its points, its layer's level and standard deviation, and the points in and far off it."""
 
     count: Array
     level: Array

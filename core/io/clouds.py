@@ -47,7 +47,7 @@ class CloudFile:
 
 @dataclass(frozen=True, eq=False)
 class Filter:
-    """Which points to use. Without `classes`, all but noise; with `automatic`, classified ground where there is some."""
+    """Which points to use. Without `classes`, all but noise; if `automatic`, any classified ground."""
 
     classes: tuple[int, ...] | None = None
     automatic: bool = True

@@ -74,7 +74,8 @@ class _Table:
         ]
         if long := [number for number, row in rows if any(row[len(header) :])]:
             raise SplineDeformError(
-                f"{path.name}, line {long[0]}, has more fields than there are titles. Are commas also its decimal marks?"
+                f"{path.name}, line {long[0]}, has more fields than there are titles. Are commas also its "
+                f"decimal marks?"
             )
         if not rows:
             raise SplineDeformError(f"{path.name} has titles but no rows.")

@@ -30,7 +30,7 @@ class Reader:
 
 
 def rounding_steps(xyz: Array) -> Array:
-    """The last decimal that some coordinates use, or the step of their number type. An exact grid in plan is no rounding."""
+    """The last decimal that some coordinates use, or the step of their number type."""
     known = xyz[:, np.isfinite(xyz).all(axis=0)][:, :1000]
     steps = [10.0**-digits for digits in range(1, 7)]
     decimal = next((step for step in steps if np.allclose(known / step, np.rint(known / step), rtol=0, atol=0.01)), 0.0)

@@ -13,8 +13,9 @@ from .crs import plan_code
 from .reader import optional_library
 
 
-def write_mesh(vertices: Array, triangles: Array, reference: Reference, path: Path) -> None:
+def write_mesh(mesh: tuple[Array, Array], reference: Reference, path: Path) -> None:
     """Binary, with double coordinates so that millimetres survive. QGIS reads the CRS from the comment."""
+    vertices, triangles = mesh
     code = plan_code(reference)
     header = ["ply", "format binary_little_endian 1.0", *([f"comment crs: EPSG:{code}"] if code else [])]
     header += [f"element vertex {len(vertices)}", *(f"property double {axis}" for axis in "xyz")]

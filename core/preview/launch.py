@@ -11,6 +11,7 @@ import time
 from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -55,7 +56,7 @@ def preview(
     item = saved_item(source)
     scene = _scene(source, item, reading)
     reading(1, "Starting Open3D")
-    settings = {
+    settings: dict[str, Any] = {
         "exaggeration": scene.exaggeration if exaggeration is None else exaggeration,
         "show_net": net or isinstance(item, Surface),
     }

@@ -15,11 +15,10 @@ from ..deformation.record import Record
 from ..deformation.significance import states
 from ..frames.frame import Frame
 from ..frames.plane import UP, principal_axes, unit
-from ..report.palette import DIVERGING, NO_CHANGE, colour_limit
+from ..report.palette import NO_CHANGE, RAMP, colour_limit
 from ..splines.surface import SplineSurface
 
 MOST_POINTS, MOST_VERTICES, MOST_NET_LINES = 1_500_000, 500_000, 80
-_RAMP = colors.LinearSegmentedColormap.from_list("change", DIVERGING)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +57,7 @@ def cloud_scene(title: str, xyz: Array, attributes: dict[str, Array]) -> Scene:
     for name, label in (("deformation", "Deformation (mm)"), ("rate", "Rate (mm a year)"), ("offset", "Offset (mm)")):
         if name in attributes:
             painted, limit = _painted(attributes[name], attributes.get("significant"))
-            return Scene(
-                title, vertices, painted, _RAMP(np.linspace(0, 1, 64)), (-1e3 * limit, 1e3 * limit), label, eye
-            )
+            return Scene(title, vertices, painted, RAMP(np.linspace(0, 1, 64)), (-1e3 * limit, 1e3 * limit), label, eye)
     low, high = np.quantile(xyz[:, 2], [0.01, 0.99]).tolist()
     ramp = colormaps["viridis"]
     painted = ramp(colors.Normalize(low, high + 1e-6)(xyz[:, 2]))[:, :3]
@@ -90,7 +87,7 @@ def _mesh(title: str, frame: Frame, shape: SplineSurface, value: Array, signific
     mean = normals.mean(axis=0)
     eye = _eye(unit(mean) if np.linalg.norm(mean) > 0.3 else unit(np.cross(principal_axes(vertices)[0], [0.01, 0, 1])))
     faces = triangles(known, frame.grid.periodic, frame.mirrored)
-    ramp, limits = _RAMP(np.linspace(0, 1, 64)), (-1e3 * limit, 1e3 * limit)
+    ramp, limits = RAMP(np.linspace(0, 1, 64)), (-1e3 * limit, 1e3 * limit)
     return Scene(
         title,
         vertices - centre,
@@ -126,7 +123,7 @@ def _net(frame: Frame, shape: SplineSurface, known: Array, skip: int) -> Array:
 
 def _painted(value: Array, significant: Array | None) -> tuple[Array, float]:
     limit = colour_limit(value, significant)
-    painted = _RAMP(np.clip(0.5 + 0.5 * value / limit, 0, 1))[:, :3]
+    painted = RAMP(np.clip(0.5 + 0.5 * value / limit, 0, 1))[:, :3]
     if significant is not None:
         painted[significant == 0] = colors.to_rgb(NO_CHANGE)
     return painted, limit

@@ -31,7 +31,7 @@ class Viewer:
         right = np.cross([0, 0, 1] if abs(eye[2]) < 0.99 else [0, 1, 0], eye)
         right /= np.linalg.norm(right)
         self.axes = np.array([right, np.cross(eye, right), eye])
-        self.body = o3d.geometry.TriangleMesh() if len(scene["faces"]) else o3d.geometry.PointCloud()
+        self.body: Any = o3d.geometry.TriangleMesh() if len(scene["faces"]) else o3d.geometry.PointCloud()
         self.legend, self.net = o3d.geometry.TriangleMesh(), o3d.geometry.LineSet()
         self.window = o3d.visualization.VisualizerWithKeyCallback()
         if not self.window.create_window(f"SplineDeform: {scene['title']}", WIDTH, HEIGHT, visible=interactive):

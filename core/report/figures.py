@@ -6,6 +6,7 @@ import base64
 import io
 import math
 from collections.abc import Sequence
+from datetime import datetime
 
 import numpy as np
 from matplotlib import colormaps, colors
@@ -13,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
@@ -24,12 +26,11 @@ from ..frames.frame import Frame
 from ..geodata import Raster
 from ..selection.criteria import CRITERIA
 from ..selection.search import Selection
-from .palette import DIVERGING, LINES, NO_CHANGE, colour_limit
+from .palette import LINES, NO_CHANGE, RAMP, colour_limit
 
 WIDTH, DPI = 8.0, 130
 #: A larger raster is thinned to about the pixels that the page can show.
 MOST_PIXELS = 1100
-_RAMP = colors.LinearSegmentedColormap.from_list("change", DIVERGING)
 
 
 def chart(height: float = 2.9, width: float = WIDTH / 2) -> tuple[Figure, Axes]:
@@ -81,7 +82,7 @@ def map_figure(
     still = raster.bands["significant"][::skip, ::skip] == 0 if masked else np.zeros(values.shape, dtype=bool)
     if signed:
         limit = 1e3 * colour_limit(raster.bands[band], raster.bands.get("significant") if masked else None)
-        scale, ramp = colors.Normalize(-limit, limit), _RAMP
+        scale, ramp = colors.Normalize(-limit, limit), RAMP
     else:
         low, high = np.nanquantile(values, [0.005, 0.97]) if np.isfinite(values).any() else (0, 1)
         scale, ramp = colors.Normalize(low, max(high, 1.1 * low)), colormaps["viridis"]
@@ -190,3 +191,20 @@ def plain_log_axes(*each: Axis) -> None:
         axis.set_minor_locator(NullLocator())
         low, high = axis.get_view_interval()
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+
+
+def plot_history(axes: Axes, dates: Sequence[datetime], value: Array, lod95: Array) -> None:
+    """Changes in metres with their error bars, over a date axis."""
+    axes.errorbar(
+        np.array(dates),
+        1e3 * value,
+        1e3 * lod95,
+        fmt="o",
+        markersize=3,
+        color=LINES[0],
+        capsize=2,
+        linewidth=0.8,
+        label="scans",
+    )
+    axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=6))
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import numpy as np
+from matplotlib.colors import Colormap, LinearSegmentedColormap
 
 from ..arrays import Array
 
 #: From away (blue) to towards (red): ColorBrewer's RdBu, with a pale yellow in place of its white,
 #: so that a change near zero never looks like a gap.
 DIVERGING = ("#053061", "#2166ac", "#4393c3", "#a6d3e8", "#fdf6d8", "#f7b799", "#d6604d", "#b2182b", "#67001f")
+RAMP: Colormap = LinearSegmentedColormap.from_list("change", DIVERGING)
 NO_CHANGE = "#d0d0d0"
 #: Okabe and Ito's colours for lines and markers.
 LINES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")

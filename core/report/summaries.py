@@ -6,6 +6,7 @@ import math
 from copy import deepcopy
 from dataclasses import asdict
 from functools import singledispatch
+from importlib.util import find_spec
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -14,6 +15,7 @@ import numpy as np
 from ..arrays import Array
 from ..deformation.comparison import Comparison
 from ..deformation.epoch import Surface
+from ..deformation.export import Export
 from ..deformation.rigid import RigidFit
 from ..frames.frame import Frame
 from ..io.crs import describe
@@ -131,6 +133,14 @@ def _comparison(result: Comparison) -> Summary:
         "later": epoch_summary(result.later),
         "notes": _notes(result),
     }
+
+
+@summary_of.register(Export)
+def _export(export: Export) -> Summary:
+    spline, error = export.spline
+    notes = [] if find_spec("rhino3dm") else ["For a B-spline that CAD reads, add the Python package rhino3dm."]
+    cad = {"cad_control_points": list(spline.control_points.shape[:2]), "cad_error_m": error}
+    return {**summarize(export.surface.frame), "cell_size_m": export.map.grid.step[0], **cad, "notes": notes}
 
 
 def records(columns: dict[str, Array]) -> list[Summary]:

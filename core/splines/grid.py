@@ -103,7 +103,7 @@ def spread(values: Array, size: int, shape: tuple[int, ...]) -> Array:
     return values.repeat(size, axis=0)[: shape[0]].repeat(size, axis=1)[:, : shape[1]]
 
 
-def ratio(numerator: Array, denominator: Array) -> Array:
+def ratio(numerator: Array | float, denominator: Array) -> Array:
     """The quotient, and 0 where the denominator is not positive."""
     result = np.zeros(np.broadcast(numerator, denominator).shape, np.result_type(numerator, denominator, np.float32))
     return np.divide(numerator, denominator, out=result, where=denominator > 0)

@@ -1,4 +1,4 @@
-"""The estimator on cell differences whose truth and noise are known exactly. Units are standard deviations of a cell."""
+"""The estimator on cell differences with known truth and noise, in standard deviations of a cell."""
 
 import numpy as np
 import pytest

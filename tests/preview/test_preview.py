@@ -61,7 +61,8 @@ def test_the_scene_of_a_tunnel_is_closed_and_has_its_control_net():
 
 @pytest.mark.skipif(not shutil.which("xvfb-run"), reason="needs xvfb-run")
 def test_the_window_opens_in_a_process_of_its_own(slab_files):
-    script = f"import splinedeform, sys; p = splinedeform.preview({str(slab_files[0])!r}); print(p.poll(), 'open3d' in sys.modules); p.kill()"
+    script = f"import splinedeform, sys; p = splinedeform.preview({str(slab_files[0])!r}); "
+    script += "print(p.poll(), 'open3d' in sys.modules); p.kill()"
     done = subprocess.run(["xvfb-run", "-a", sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert done.stdout.split() == ["None", "False"]
 
