@@ -26,10 +26,11 @@ from qgis.core import (
 )
 
 from ..core.errors import SplineDeformError
-from ..core.geodata import Places, Polygons, name_field
+from ..core.geodata import UNROLLED_WKT, Places, Polygons, name_field
 from ..core.io.clouds import CloudFile, declared_reference
 from ..core.options import Option
 from ..plugin.compatibility import ADVANCED, LINES, NUMBER, POLYGONS, WKT
+from ..plugin.unrolled import is_unrolled
 
 SAVED_FILTER = "SplineDeform files (*.npz)"
 
@@ -178,7 +179,11 @@ class Values:
                 ]
         if not rings:
             raise SplineDeformError(f"{source.sourceName() or name} has no polygons.")
-        return Polygons(rings, source.sourceCrs().toWkt(WKT), source.sourceName() or "the polygons")
+        return Polygons(rings, self._system(name, source), source.sourceName() or "the polygons")
+
+    def _system(self, name: str, source: Any) -> str:
+        layer = self.get("VectorLayer", name)
+        return UNROLLED_WKT if layer is not None and is_unrolled(layer) else source.sourceCrs().toWkt(WKT)
 
     def places(self, name: str) -> Places | None:
         """The points or lines of a layer, each part on its own."""
@@ -196,7 +201,7 @@ class Values:
                 )
         if not names:
             raise SplineDeformError(f"{source.sourceName() or name} is empty.")
-        return Places(names, coordinates, source.sourceCrs().toWkt(WKT))
+        return Places(names, coordinates, self._system(name, source))
 
     def option(self, option: Option, cloud: CloudFile | None) -> Any:
         """The option's value. A point is brought into the system of `cloud`."""

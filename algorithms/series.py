@@ -14,9 +14,10 @@ from qgis.core import (
 )
 
 from ..core import monitoring
-from ..core.deformation.record import date_label
+from ..core.campaign import require_same_campaign
+from ..core.deformation.record import date_label, epoch_stem
 from ..core.deformation.series import Series as Campaign
-from ..core.outputs import SERIES_FILES, epoch_stem, surface_files
+from ..core.outputs import SERIES_FILES, surface_files
 from ..core.progress import Progress
 from ..core.report.palette import colour_limit
 from ..plugin import styles
@@ -38,7 +39,7 @@ class Series(Algorithm):
         "controller; switch off the rate map to see them.",
         "Dates are read from file names such as dam_2024-03-01.laz, or you can type them.",
         "To add a scan later, choose only that scan, and the 'surfaces' folder of the last run under 'Earlier epochs'. "
-        "The old scans are not needed again.",
+        "The old scans are not needed again, and the options of that run are kept.",
     )
     FIGURES: ClassVar[dict[str, tuple[type, str]]] = {
         "moved": (bool, "Whether anything moved"),
@@ -76,6 +77,7 @@ class Series(Algorithm):
         )
         self.promise(delivery, series, SERIES_FILES, {"REPORT": "report.html", "SUMMARY": "summary.json"})
         if folder := delivery.folder("FOLDER"):
+            require_same_campaign(folder, dates, epochs, series.settings)
             for name, write in surface_files(dates, epochs, folder).items():
                 delivery.extra_file(folder / name, partial(write, series))
             self._promise_epochs(delivery, series)

@@ -101,7 +101,7 @@ def error_bars(pool: ProcessPoolExecutor, shared: Path, seeds: int) -> dict[str,
         case: [pool.submit(score_case, shared, case[0], 200_000, k + 1, case[1]) for k in range(seeds)]
         for case in cases
     }
-    columns, rows, met = ("median_lod95_mm", "coverage", "coverage_moved", "false_alarms", "moved"), [], {}
+    columns, rows, met = ("rmse_mm", "median_lod95_mm", "coverage", "coverage_moved", "false_alarms", "moved"), [], {}
     for (name, still), runs in jobs.items():
         values = {k: [run.result()[k] for run in runs] for k in columns}
         mean = {k: "" if None in each else float(np.mean(each)) for k, each in values.items()}

@@ -22,7 +22,7 @@ from .deformation.sections import Profiles, cut, through_cloud
 from .deformation.series import Series
 from .errors import SplineDeformError
 from .frames.frame import Frame
-from .geodata import Places
+from .geodata import SITE_WKT, UNROLLED_WKT, Places
 from .io.clouds import choose_points
 from .io.crs import to_site
 from .io.geofiles import read_places
@@ -49,7 +49,9 @@ def sample(
 
     `points` is a point layer or a CSV file. `readings` is a CSV file of prism or levelling data to compare with.
     """
-    files = {name: each for name, each in SAMPLE_FILES.items() if readings or name != "agreement.csv"}
+    # An agreement from an earlier run must not stay beside these points.
+    agreeing = readings or (out and (Path(out) / "agreement.csv").exists())
+    files = {name: each for name, each in SAMPLE_FILES.items() if agreeing or name != "agreement.csv"}
     destination = Destination(out, files, [points, readings])
     record = saved_item(result)
     if not isinstance(record, Record):
@@ -176,7 +178,8 @@ def _lines(line: PathLike | Places | Sequence[Sequence[float]] | None) -> Places
     vertices = np.asarray(line, dtype=float)
     if vertices.ndim != 2 or len(vertices) < 2 or vertices.shape[1] not in (2, 3) or not np.isfinite(vertices).all():
         raise SplineDeformError("A line needs at least two vertices, each with x and y.")
-    return Places(["line"], [vertices])
+    # Two numbers fix a place on a wall only on the unrolled map; on ground the label is ignored.
+    return Places(["line"], [vertices], UNROLLED_WKT if vertices.shape[1] == 2 else SITE_WKT)
 
 
 def _along(vertices: Array, wkt: str, record: Record) -> tuple[Array, Array]:
@@ -186,7 +189,7 @@ def _along(vertices: Array, wkt: str, record: Record) -> tuple[Array, Array]:
         vertices, units = vertices[:, :2], units[:2]
     if vertices.shape[1] == 3 or not is_unrolled(vertices, wkt, frame):
         vertices = np.column_stack([to_site(vertices[:, :2], wkt, frame.reference), vertices[:, 2:]])
-        units, wkt = frame.reference.units[: len(units)], frame.reference.wkt
+        units, wkt = frame.reference.units[: len(units)], SITE_WKT
     ends = np.concatenate([[0], np.cumsum(np.linalg.norm(np.diff(vertices * units, axis=0), axis=1))])
     if not 0 < ends[-1] < np.inf:
         raise SplineDeformError("A line of a section has no length.")

@@ -16,6 +16,8 @@ UNROLLED_WKT = (
     f'ENGCRS["{UNROLLED_NAME}",EDATUM["Surface of the scanned object"],CS[Cartesian,2],'
     'AXIS["along (U)",east,ORDER[1]],AXIS["across (V)",north,ORDER[2]],LENGTHUNIT["metre",1]]'
 )
+#: For places in the cloud's own coordinates, whatever those are.
+SITE_WKT = UNROLLED_WKT.replace(UNROLLED_NAME, "Site")
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +106,23 @@ class Places:
     wkt: str = ""
 
 
-NAME_TITLES = ("name", "point", "id", "label", "pt", "no", "nr", "number", "punkt", "prism", "target")
+NAME_TITLES = (
+    "name",
+    "point",
+    "id",
+    "label",
+    "pt",
+    "no",
+    "nr",
+    "number",
+    "pointid",
+    "ptid",
+    "station",
+    "mark",
+    "punkt",
+    "prism",
+    "target",
+)
 
 
 def name_field(titles: list[str]) -> str | None:

@@ -8,9 +8,11 @@ from datetime import date, datetime
 from functools import partial
 from pathlib import Path
 
+from .campaign import continued, require_same_campaign
 from .deformation.comparison import Terms, compare_surfaces
 from .deformation.epoch import Surface
 from .deformation.maps import map_grid
+from .deformation.observations import NoOverlap
 from .deformation.record import date_label
 from .deformation.series import Pair, Series, build_series
 from .errors import SplineDeformError
@@ -19,6 +21,7 @@ from .io.clouds import choose_points
 from .io.dates import date_in, parse_date
 from .io.tiles import require_file
 from .jobs import run_jobs
+from .options import JUDGING
 from .outputs import SERIES_FILES, Destination, pair_files, surface_files
 from .progress import Callback, Progress
 from .report.summaries import summarize
@@ -52,12 +55,25 @@ def series(
 ) -> Series:
     """Compare dated epochs, given as clouds or saved surfaces in any order, and map their rate of change.
 
+    Options left at their default are taken from the series that wrote the saved surfaces, if one did.
     Without `dates`, each file's name must hold its date. The fit of each epoch and the comparison of each
     pair are independent jobs; they go to `executor` if there is one.
     """
-    reading, fitting = Reading.of(classes, crop, exclude, crs), Fitting.of(criterion, None)
-    judging = Judging.of(criterion, cell_size, registration_error, stable, align, warning, alarm)
     ordered, files = dated(epochs, dates)
+    given = {"classes": classes, "crop": crop, "exclude": exclude, "criterion": criterion, "cell_size": cell_size}
+    given |= {
+        "registration_error": registration_error,
+        "stable": stable,
+        "align": align,
+        "warning": warning,
+        "alarm": alarm,
+    }
+    settings = continued(given, files)
+    reading = Reading.of(settings["classes"], settings["crop"], settings["exclude"], crs)
+    fitting = Fitting.of(settings["criterion"], None)
+    judging = Judging.of(settings["criterion"], *(settings[each.name] for each in JUDGING))
+    if out is not None:
+        require_same_campaign(Path(out), ordered, files, settings)
     destination = Destination(
         out,
         {**SERIES_FILES, **surface_files(ordered, files, out), **pair_files(ordered)},
@@ -78,12 +94,11 @@ def series(
         known[0] = fitting(cloud, shared, first)
         del cloud
     starting(1)
-    map_grid(shared, cell_size)
+    map_grid(shared, judging.cell_size)
     if shared.grid.size * len(files) > MOST_CELL_EPOCHS:
         raise SplineDeformError(
             f"{len(files)} epochs of {shared.grid.size:,} cells are more than the limit of {MOST_CELL_EPOCHS:,} "
-            f"cells in all. "
-            "Crop the scans, or split the series."
+            "cells in all. Crop the scans, or split the series."
         )
     todo = [k for k in range(len(files)) if k not in known]
     work = partial(_fitted, reading, fitting, shared)
@@ -92,10 +107,14 @@ def series(
 
     surfaces = [known[k] for k in range(len(files))]
     terms = judging.terms(surfaces[0])
-    jobs = [*((surfaces[0], each) for each in surfaces[1:]), *zip(surfaces[1:], surfaces[2:])]
-    pairs = run_jobs(partial(_compared, terms), jobs, executor, comparing)
-    baseline, previous = pairs[: len(files) - 1], [pairs[0], *pairs[len(files) - 1 :]]
-    result = build_series(ordered, surfaces, baseline, previous, terms, modelling)
+    first, second = comparing.split(len(files) - 1, len(files) - 1.99)
+    baseline = run_jobs(partial(_compared, terms), [(surfaces[0], each) for each in surfaces[1:]], executor, first)
+    previous = [
+        baseline[0],
+        *run_jobs(partial(_if_overlapping, terms), list(zip(surfaces[1:], surfaces[2:])), executor, second),
+    ]
+    second(1)
+    result = build_series(ordered, surfaces, baseline, previous, terms, settings, modelling)
     destination.write(result, writing)
     return result
 
@@ -164,3 +183,12 @@ def _fitted(reading: Reading, fitting: Fitting, frame: Frame, cloud: PathLike, p
 def _compared(terms: Terms, surfaces: tuple[Surface, Surface], progress: Progress) -> Pair:
     result = compare_surfaces(*surfaces, terms, progress)
     return Pair.of(result, summarize(result))
+
+
+def _if_overlapping(terms: Terms, surfaces: tuple[Surface, Surface], progress: Progress) -> Pair | None:
+    """Two epochs in a row may each have seen another part of the baseline."""
+    try:
+        return _compared(terms, surfaces, progress)
+    except NoOverlap:
+        progress(1)
+        return None

@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from .campaign import SETTINGS_FILE, write_settings
 from .cloud import Cloud
-from .deformation.record import date_label
+from .deformation.record import epoch_stem
 from .deformation.series import Series
 from .errors import SplineDeformError
 from .frames.frame import Frame
@@ -72,7 +73,7 @@ SAMPLE_FILES: Files = {
     "points.gpkg": lambda samples, path: write_features(samples.features, path),
     "points.csv": lambda samples, path: write_table(samples.table, path),
     "history.csv": lambda samples, path: write_table(samples.history, path),
-    "agreement.csv": lambda samples, path: write_table(samples.agreement, path),
+    "agreement.csv": lambda samples, path: write_table(samples.agreement or {}, path),
 }
 PROFILE_FILES: Files = {
     "sections.html": _page(profiles_page),
@@ -85,14 +86,9 @@ EXPORT_FILES: Files = {
 }
 
 
-def epoch_stem(date: datetime) -> str:
-    """A file name that gives the date back."""
-    return date_label(date).replace(":", "")
-
-
 def surface_files(dates: Sequence[datetime], epochs: Sequence[object], folder: Any) -> Files:
-    """The saved surface of each epoch of a series, unless that very file is the input."""
-    files = {}
+    """The saved surface of each epoch of a series, unless that very file is the input, and the settings."""
+    files: dict[str, Any] = {f"surfaces/{SETTINGS_FILE}": lambda series, path: write_settings(series.settings, path)}
     for at, (date, epoch) in enumerate(zip(dates, epochs)):
         name = f"surfaces/{epoch_stem(date)}.npz"
         if not (

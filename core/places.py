@@ -9,7 +9,7 @@ from .arrays import Array
 from .deformation.epoch import Surface
 from .errors import SplineDeformError
 from .frames.frame import Frame
-from .geodata import Polygons
+from .geodata import SITE_WKT, UNROLLED_NAME, Polygons
 from .io.crs import is_same_plan, polygons_in, to_site
 from .splines.surface import SplineSurface
 
@@ -18,14 +18,20 @@ FARTHEST_MARK = 1.0
 
 
 def is_unrolled(xy: Array, wkt: str, frame: Frame) -> bool:
-    """Whether places were drawn on the unrolled map: there is one, they fall on it, and their system is no map's."""
-    if frame.ground or is_same_plan(wkt, frame.reference.wkt):
-        return False
-    (low, high), moved = (xy.min(axis=0), xy.max(axis=0)), to_site(xy, wkt, frame.reference)
-    on_site = np.linalg.norm(moved[0] * frame.reference.horizontal_unit - frame.origin[:2]) < 3 * max(
-        frame.domain.extent
-    )
-    return bool(np.all(high >= 0) and np.all(low <= frame.domain.extent) and (moved is xy or not on_site))
+    """Whether places were drawn on the unrolled map: their system says so, or only there do they meet the object."""
+    if frame.ground or wkt == SITE_WKT or UNROLLED_NAME in wkt or is_same_plan(wkt, frame.reference.wkt):
+        return not frame.ground and UNROLLED_NAME in wkt
+    nodes, plan = frame.domain.about(2000), to_site(xy, wkt, frame.reference) * frame.reference.horizontal_unit
+    world = frame.origin[:2] + frame.base.geometry_on_grid(nodes.edges(0), nodes.edges(1))[0][..., :2].reshape(-1, 2)
+    reach = max(FARTHEST_MARK, *nodes.step)
+    on_site = np.all((world >= plan.min(axis=0) - reach) & (world <= plan.max(axis=0) + reach), axis=1).any()
+    on_map = np.all(xy.max(axis=0) >= 0) and np.all(xy.min(axis=0) <= frame.domain.extent)
+    if on_site and on_map and not frame.reference.wkt:
+        raise SplineDeformError(
+            "The layer has no usable CRS, and fits both the plan of this local grid and the unrolled map. Save it with "
+            "the unrolled map's CRS if it was drawn there, or give points as a CSV file with x, y, z or with u, v."
+        )
+    return bool(on_map and not on_site)
 
 
 def cells_within(polygons: Polygons, surface: Surface) -> Array:

@@ -46,7 +46,7 @@ class Reading:
 
     @classmethod
     def of(cls, classes: Classes, crop: Area, exclude: Area, crs: str | None) -> Reading:
-        return cls(Filter(_classes(classes), classes is None, _polygons(crop), _polygons(exclude)), crs)
+        return cls(Filter(_classes(classes), classes is None, as_polygons(crop), as_polygons(exclude)), crs)
 
     def __call__(self, cloud: PathLike, progress: Progress) -> Scan:
         file = cloud if isinstance(cloud, CloudFile) and cloud.crs else CloudFile(os.fspath(cloud), self.crs)
@@ -145,7 +145,7 @@ class Judging:
             CRITERIA[DEFAULT_CRITERION] if chosen.needs_points else chosen,
             options.CELL_SIZE.checked(cell_size),
             options.REGISTRATION_ERROR.checked(registration_error),
-            "auto" if stable == "auto" else _polygons(stable),
+            "auto" if stable == "auto" else as_polygons(stable),
             align,
             limits,
         )
@@ -186,7 +186,7 @@ def _saved_frame(frame: FrameLike) -> Frame:
     return frame if isinstance(frame, Frame) else frame.frame
 
 
-def _polygons(area: Area) -> Polygons | None:
+def as_polygons(area: Area) -> Polygons | None:
     return area if area is None or isinstance(area, Polygons) else read_polygons(Path(area))
 
 

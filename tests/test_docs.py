@@ -24,7 +24,9 @@ def examples(name):
         if language == "python":
             yield code
         else:
-            yield from (shlex.split(line, comments=True)[1:] for line in code.splitlines() if line.startswith("splinedeform "))
+            yield from (
+                shlex.split(line, comments=True)[1:] for line in code.splitlines() if line.startswith("splinedeform ")
+            )
 
 
 @pytest.mark.parametrize("name", [each for each in PAGES if list(examples(each))])
@@ -46,4 +48,6 @@ def test_links_lead_somewhere(name):
 
 def test_the_reference_names_every_command_and_option():
     flags = {f"`--{option.name.replace('_', '-')}" for options in OPTIONS.values() for option in options}
-    assert [each for each in (*flags, *(f"| `{command} " for command in COMMANDS)) if each not in text("reference.md")] == []
+    assert [
+        each for each in (*flags, *(f"| `{command} " for command in COMMANDS)) if each not in text("reference.md")
+    ] == []

@@ -103,6 +103,25 @@ def test_points_on_a_wall_need_heights_or_unrolled_coordinates(wall_files, tmp_p
         splinedeform.sample(tmp_path, written(tmp_path / "p.csv", f"x,y\n{x},{y}\n"))
 
 
+def test_prism_shifts_are_taken_along_a_walls_normal(wall_files, tmp_path):
+    result = splinedeform.compare(*wall_files, viewpoint=WALL.viewpoint)
+    dx, dy, _ = 6 * result.frame.base.axes[2]
+    rows = "PointID,date,time,dx_mm,dy_mm,dz_mm\nA,2024-01-01,09:10,0,0,0\n"
+    rows += f"A,2025-01-01,10:00,{dx},{dy},-3\nB,2025-01-01,10:05,0,0,0\n"
+    samples = splinedeform.sample(
+        result, written(tmp_path / "p.csv", "Station,u,v\nA,8,2.5\n"), readings=written(tmp_path / "r.csv", rows)
+    )
+    assert samples.agreement["reading_m"] == pytest.approx([0.006], abs=1e-5)
+
+
+def test_plan_coordinates_of_a_local_grid_are_not_taken_for_unrolled_ones(tmp_path):
+    result = splinedeform.difference(*surfaces([WALL.scan(k, 5000) - SITE for k in (0, 1)]))
+    with pytest.raises(SplineDeformError, match="Give heights"):
+        splinedeform.sample(result, written(tmp_path / "p.csv", "x,y\n2.11,3.97\n"))
+    with pytest.raises(SplineDeformError, match="fits both"):
+        splinedeform.sample(result, Places(["A"], [np.array([[2.11, 3.97]])]))
+
+
 def test_a_line_in_plan_over_sloping_ground(tmp_path):
     result = splinedeform.difference(*BANK.surfaces(20_000))
     ends = BANK.at(np.array([1.0, 9.5]), np.array([1.0, 6.0]))[:, :2]

@@ -9,9 +9,8 @@ import numpy as np
 from scipy import ndimage
 
 from ..arrays import Array
-from ..errors import SplineDeformError
 from ..splines.grid import pooled, ratio, spread
-from .observations import FEWEST_CELLS, Observations
+from .observations import FEWEST_CELLS, NoOverlap, Observations
 from .rigid import RigidFit, RigidModel, observable
 
 BLOCKS = 1500
@@ -62,9 +61,7 @@ class DatumRequest:
         """The stable cells that were measured, and their rigid motion if it is to be removed."""
         stable = stable_majority(observations, model) if self.stable is None else self.stable & observations.measured
         if np.count_nonzero(observations.weight[stable]) < FEWEST_CELLS:
-            raise SplineDeformError(
-                f"The stable area ({self.origin}) covers almost nothing that was scanned both times."
-            )
+            raise NoOverlap(f"The stable area ({self.origin}) covers almost nothing that was scanned both times.")
         return stable, model.fit(observations, stable) if self.align else None
 
 

@@ -13,6 +13,7 @@ from ..arrays import Array
 from ..cloud import Cloud, Source
 from ..errors import SplineDeformError
 from ..frames.frame import Frame
+from ..frames.sheet import resolvable_spans
 from ..progress import Progress, in_threads
 from ..selection.criteria import Criterion
 from ..selection.search import FEWEST_PERIODIC_SPANS, PointAccess, Search, Selection
@@ -125,8 +126,11 @@ def _search_grid(domain: Grid, strips: Strips, criterion: Criterion) -> Grid:
     """Cells for the sums. Multiples of 24 let the coarse lattices have exactly even knots."""
     points = strips.store.count
     spans = min(max(SPANS, points / POINTS_A_SPAN_WHEN_LARGE), MOST_SEARCHED_SPANS, points / strips.occupied / 3)
-    shape = domain.about(min(spans, SPANS_WITH_POINTS) if criterion.needs_points else spans).shape
-    rows, columns = (24 * math.ceil(each / 24 - 0.1) if each > 12 else 12 for each in shape)
+    spans = min(spans, SPANS_WITH_POINTS) if criterion.needs_points else spans
+    resolvable = resolvable_spans(domain, strips.sample[0], strips.sample[1], spans)
+    rows, columns = domain.about(resolvable).shape
+    if resolvable == spans:
+        rows, columns = (24 * math.ceil(each / 24 - 0.1) if each > 12 else 12 for each in (rows, columns))
     return domain.divided((rows, max(columns, FEWEST_PERIODIC_SPANS)))
 
 

@@ -24,6 +24,8 @@ FALSE_FEATURE = 0.005
 TOLERANCES = (2.6, 2.9, 3.2, 3.5)
 #: After the first pass neighbours share cells. This is how much that raises their part of the variance.
 OVERLAPS = (1.0, 6.0, 3.2, 3.2)
+#: To overrule the spline, an estimate needs this many like cells among the 25 around, or the weight of this many.
+WITNESSES, WELL_AVERAGED = 6, 8
 
 
 def threshold(tests: Array | float, chance: float = FALSE_FEATURE) -> Array:
@@ -90,21 +92,28 @@ def refined(
         for each in (observations, observations.minus(smooth.value))
     )
     residual[0] += spline
-    local, variance, edge = np.where(residual[1] < raw[1], residual, raw)
+    local, variance, edge, support = np.where(residual[1] < raw[1], residual, raw)
     # The spline was fitted without these cells, so the two estimates are independent and can be
     # averaged. But it loses its say as soon as the local data contradict it.
     gap = (local - spline) ** 2
-    doubt = doubt + gap * np.clip(gap / variance - 3, 0, 8) ** 2 / 4
+    borne_out = _borne_out(observations.minus(smooth.value), noise, cells, local - spline) | (support > WELL_AVERAGED)
+    doubt = doubt + borne_out * gap * np.clip(gap / variance - 3, 0, 8) ** 2 / 4
     share = doubt / (doubt + variance)
-    return np.array(
-        [spline + share * (local - spline), doubt * (1 - share) + share * ((1 - share) * gap + edge), share]
-    )
+    unsure = share * ((1 - share) * gap + edge) + ~borne_out * np.maximum(gap - 2 * variance, 0) / 2
+    return np.array([spline + share * (local - spline), doubt * (1 - share) + unsure, share])
+
+
+def _borne_out(residuals: Observations, noise: NoiseModel, cells: Array, change: Array) -> Array:
+    """Whether several cells around each chosen one depart from the spline as it does."""
+    scores = residuals.value * np.sqrt(residuals.weight / noise.nugget)
+    above, below = (residuals.grid.window_sum(each, 5)[cells] for each in (scores > 1.5, scores < -1.5))
+    return np.where(change > 0, above, below) > WITNESSES - 0.5
 
 
 def _sharp_estimate(
     observations: Observations, noise: NoiseModel, cells: Array, reach: int, progress: Progress
 ) -> Array:
-    """The rows: edge-preserving mean over up to `reach` cells, its variance, and more variance on an edge."""
+    """The rows: edge-preserving mean over up to `reach` cells, its variance, more on an edge, its worth in cells."""
     grid = observations.grid
     support = grid.grown(cells, 3) & observations.measured
     row, column = np.nonzero(support)
@@ -142,7 +151,7 @@ def _sharp_estimate(
         [np.where(weight.take(other) > 0, np.abs(value.take(other) - value[:-1]), 0) for other in around], axis=0
     )
     variance = noise.of_mean(weight[:-1] / 2 * noise.nugget, weight[:-1] / typical)
-    return np.array([value[:-1], variance, (jump / 3) ** 2], dtype=float)[:, cells[support]]
+    return np.array([value[:-1], variance, (jump / 3) ** 2, weight[:-1] / typical], dtype=float)[:, cells[support]]
 
 
 def _neighbours(index: Array, grid: Grid, row: Array, column: Array, nothing: int) -> Array:

@@ -26,6 +26,10 @@ def map_grid(frame: Frame, cell_size: float | None) -> Grid:
     if cell_size is None:
         return frame.grid
     length, width = frame.domain.extent
+    if cell_size > max(min(length, width), frame.cell):
+        raise SplineDeformError(
+            f"A cell size of {cell_size:g} m is more than the surface's width of {min(length, width):.3g} m."
+        )
     if length * width / cell_size**2 > MOST_RASTER_CELLS:
         raise SplineDeformError(
             f"A cell size of {cell_size:g} m gives more than the limit of {MOST_RASTER_CELLS:,} raster cells. "

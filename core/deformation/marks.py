@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from functools import cached_property
 
 import numpy as np
@@ -98,6 +98,8 @@ class Samples:
         if readings is None:
             return None
         normals = self.record.frame.base.geometry(*np.nan_to_num(self.uv))[3]
+        if not readings.values[:, [0, 1, 3]].any() and np.abs(normals[:, 2]).max() < 0.2:
+            raise SplineDeformError(f"{readings.file} has heights only, which say nothing of movement out of a wall.")
         by_point: dict[int, dict[int, int]] = defaultdict(dict)
         index = {name: at for at, name in enumerate(self.names)}
         for row, epoch in _matched(readings, self.record):
@@ -143,7 +145,8 @@ def _matched(readings: Readings, record: Record) -> list[tuple[int, int]]:
         if len(record.names) > 2 or readings.absolute:
             raise SplineDeformError(f"{readings.file} needs a column 'date'.")
         return [(row, 1) for row in range(len(readings.names))]
-    dates = record.dates or sorted(set(readings.dates))
+    days = sorted({datetime.combine(each.date(), time(12)) for each in readings.dates})
+    dates = record.dates or (days if len(set(readings.dates)) > 2 else sorted(set(readings.dates)))
     if len(dates) > len(record.names):
         raise SplineDeformError(
             f"{readings.file} has {len(dates)} dates, but the two scans have none. Keep the readings of their "

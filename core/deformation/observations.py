@@ -20,6 +20,10 @@ FEWEST_CELLS = 8
 LEAST_NOISE = 1e-6
 
 
+class NoOverlap(SplineDeformError):  # noqa: N818
+    """Two epochs, or their stable parts, share too little to be compared."""
+
+
 @dataclass(frozen=True, eq=False)
 class Observations:
     """Later minus earlier for each cell, and its weight: one over its uncorrelated variance.
@@ -53,7 +57,7 @@ def observe(earlier: Surface, later: Surface, progress: Progress) -> Observation
     counts = first.count * measured, second.count * measured
     value, pairs = _paired(counts, (before, after))
     if np.count_nonzero(pairs) < FEWEST_CELLS:
-        raise SplineDeformError(
+        raise NoOverlap(
             f"{earlier.source.name} and {later.source.name} do not overlap: almost no part was scanned both times. "
             "Check that both scans show the same object in the same coordinate system."
         )

@@ -52,3 +52,8 @@ def interpolated(values: Array, grid: Grid, u: Array, v: Array) -> Array:
     weights = along_u[:, None] * along_v[None] * np.isfinite(corners)
     mean = ratio(np.nansum(weights * corners, axis=(-3, -2)), weights.sum(axis=(-3, -2)))
     return np.where(inside & np.isfinite(corners[..., 0, 0, :]), mean, np.nan)
+
+
+def epoch_stem(date: datetime) -> str:
+    """A file name that gives the date back."""
+    return date_label(date).replace(":", "")

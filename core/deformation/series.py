@@ -81,14 +81,16 @@ class Area:
 class Series:
     """A monitoring campaign. `baseline[k]` and `previous[k]` compare epoch k + 1 with epoch 0 and with epoch k.
 
-    `rate` is a comparison whose deformation is the mean rate, in metres a year.
+    A `previous` pair that does not overlap is None. `rate` is a comparison whose deformation is the
+    mean rate, in metres a year.
     """
 
     dates: list[datetime]
     surfaces: list[Surface]
     baseline: list[Pair]
-    previous: list[Pair]
+    previous: list[Pair | None]
     terms: Terms
+    settings: dict[str, Any]
     model: TimeModel
     areas: list[Area]
     rate: Comparison
@@ -114,8 +116,9 @@ class Series:
     def points(self) -> Points:
         return self.rate.map.points(self.bands)
 
-    def raster_of(self, pair: Pair) -> Raster:
-        return self.rate.map.raster(self.rate.map.bands("deformation", pair.deformation, pair.lod95))
+    def raster_of(self, pair: Pair | None) -> Raster:
+        value, lod95 = (pair.deformation, pair.lod95) if pair else np.full((2, *self.frame.grid.shape), np.nan)
+        return self.rate.map.raster(self.rate.map.bands("deformation", value, lod95))
 
     @property
     def record(self) -> Record:
@@ -144,8 +147,9 @@ def build_series(
     dates: list[datetime],
     surfaces: list[Surface],
     baseline: list[Pair],
-    previous: list[Pair],
+    previous: list[Pair | None],
     terms: Terms,
+    settings: dict[str, Any],
     progress: Progress,
 ) -> Series:
     """Find what moved and how, from epochs in order of date and their comparisons."""
@@ -162,7 +166,7 @@ def build_series(
         model = areas[0].timeline.model
         rate = _estimated(surfaces, baseline, times, model, None, terms, second)
     second(1)
-    return Series(dates, surfaces, baseline, previous, terms, model, areas, rate)
+    return Series(dates, surfaces, baseline, previous, terms, settings, model, areas, rate)
 
 
 def _estimated(
@@ -178,6 +182,7 @@ def _estimated(
     grid, design = surfaces[0].frame.grid, model.design(times)
     noises = [each.point_variance + 1e-14 for each in surfaces]
     value, weight, shared = np.zeros((3, *grid.shape), dtype=np.float32)
+    measured = np.any([each.observations.measured for each in pairs], axis=0)
     step = max(1, 2_000_000 // (grid.shape[1] * max(len(times), design.shape[1] ** 2)))
     for start in range(0, grid.shape[0], step):
         progress(0, "Fitting the course in time")
@@ -194,11 +199,13 @@ def _estimated(
         known = np.all(
             np.abs(shares @ design - combination) <= 1e-3 * np.abs(combination).max(axis=-1, keepdims=True), axis=-1
         )
+        # Epochs that all lie on one side of a step say nothing of it.
+        measured[rows] &= np.abs(combination).max(axis=-1) > 1e-9 / max(times[-1], 1)
+        known &= measured[rows]
         value[rows] = known * np.sum(shares * values, axis=-1)
-        weight[rows] = known * ratio(1.0, np.sum(solved * combination, axis=-1))
+        weight[rows] = ratio(1.0, known * np.sum(solved * combination, axis=-1))
         even = slope if wanted is None else wanted @ np.linalg.pinv(design)
         shared[rows] = np.sum(even**2 * common, axis=-1)
-    measured = np.any([each.observations.measured for each in pairs], axis=0)
     observations = Observations(grid, value, weight, measured)
     return judge(surfaces[0], surfaces[-1], observations, replace(terms, datum=None, limits=Limits()), progress, shared)
 

@@ -58,6 +58,7 @@ class Strips:
     blocks: Grid
     pilot: SplineSurface
     sigma: float
+    sample: Array
     occupied: float
     resolution: float
 
@@ -99,7 +100,7 @@ class Strips:
         for pieces in in_threads(sorted_chunk, cloud.points.chunks, sorting, "Projecting the points"):
             for strip, piece in enumerate(pieces):
                 store.append(strip, piece)
-        return cls(store, grid, blocks, pilot, sigma, occupied, resolution)
+        return cls(store, grid, blocks, pilot, sigma, sample, occupied, resolution)
 
     def on_sheet(self, grid: Grid, progress: Progress) -> tuple[Sheet, CellSums]:
         """Leave out clutter and repeated points, and sum the rest in the cells of `grid`."""

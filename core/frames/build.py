@@ -49,7 +49,9 @@ def build_frame(cloud: Cloud, kind: str, viewpoint: Array | None, progress: Prog
     base, domain = view.base, view.domain
     if cloud.points.count > SAMPLE_POINTS:
         domain = _widened(domain, math.sqrt(view.area / len(sample)) / 2)
-    cell = _cell_size(domain, view.area, cloud.points.count * view.sample.shape[1] / len(drawn))
+    cell = _cell_size(
+        domain, view.area, cloud.points.count * view.sample.shape[1] / len(drawn), survey.patches.line_gap
+    )
     if kind != "horizontal":
         base, domain, origin = _from_zero(base, domain, origin)
     progress(1)
@@ -82,11 +84,14 @@ def _widened(domain: Grid, margin: float) -> Grid:
     return Grid(origin, (domain.extent[0] + 2 * margin, domain.extent[1] + 2 * across), (1, 1), domain.periodic)
 
 
-def _cell_size(domain: Grid, area: float, points: float) -> float:
-    """Twice the mean point spacing, to two digits, or a whole share of a tube's perimeter."""
+def _cell_size(domain: Grid, area: float, points: float, line_gap: float) -> float:
+    """Twice the mean point spacing, to two digits, or a whole share of a tube's perimeter.
+
+    Between distant profiles the cells are larger, so that two scans' profiles meet in them.
+    """
     length, width = domain.extent
     most = min(max(MOST_CELLS, points / POINTS_A_CELL_WHEN_LARGE), MOST_CELLS_WHEN_LARGE)
-    cell = float(f"{max(2 * np.sqrt(area / points), np.sqrt(length * width / most)):.2g}")
+    cell = float(f"{max(2 * np.sqrt(area / points), 0.6 * line_gap, np.sqrt(length * width / most)):.2g}")
     return width / max(12, 6 * round(width / cell / 6)) if domain.periodic else cell
 
 

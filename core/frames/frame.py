@@ -76,12 +76,15 @@ class Frame:
 
     @cached_property
     def cell_areas(self) -> Array:
-        """The true area of each cell on the base surface, in square metres."""
+        """The true area of each cell on the base surface and within the domain, in square metres."""
 
         def areas(along_u: Array, along_v: Array) -> Array:
             return np.sqrt(np.maximum(dot(along_u, along_u) * dot(along_v, along_v) - dot(along_u, along_v) ** 2, 0))
 
-        return self.cell**2 * self.over_grid(self.grid, lambda rows, geometry: areas(*geometry[1:3]).astype(np.float32))
+        low, high = np.array(self.domain.origin), np.add(self.domain.origin, self.domain.extent)
+        along, across = (np.diff(np.clip(self.grid.edges(axis), low[axis], high[axis])) for axis in (0, 1))
+        stretch = self.over_grid(self.grid, lambda rows, geometry: areas(*geometry[1:3]))
+        return (stretch * along[:, None] * across).astype(np.float32)
 
     def over_grid(self, grid: Grid, work: Callable[[slice, tuple[Array, Array, Array, Array]], Array]) -> Array:
         """Join `work(rows, base geometry at their cell centres)` over all rows of a grid, a few at a time."""

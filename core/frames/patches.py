@@ -14,28 +14,44 @@ PATCHES = 8000
 POINTS_A_PATCH = 24
 #: A patch is flat if its thickness is below this share of its width. Foliage is not.
 FLATNESS = 0.4
+#: A patch narrower than this share of its length is a piece of one scan line, and has no normal.
+NARROWNESS = 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class Patches:
-    """The sample points that stand for the flat patches, and the patches' centres and unsigned normals."""
+    """The sample points that stand for the flat patches, and the patches' centres and unsigned normals.
+
+    `line_gap` is the distance between the profiles of a scan that has few, and otherwise 0.
+    """
 
     index: Array
     centres: Array
     normals: Array
     flat_share: float
+    line_gap: float
 
     @classmethod
     def of(cls, sample: Array) -> Patches:
-        aligned = (sample - sample.mean(axis=0)) @ principal_axes(sample).T
-        even = _thinned(aligned, 8 * PATCHES)
-        index = even[_thinned(aligned[even], min(PATCHES, max(len(even) // 4, 200)))]
-        tree = cKDTree(sample[even], balanced_tree=False)
-        around = sample[even][tree.query(sample[index], min(POINTS_A_PATCH, len(even)), workers=-1)[1]]
-        centred = around - around.mean(axis=1, keepdims=True)
-        spread, axes = np.linalg.eigh(centred.swapaxes(1, 2) @ centred)
-        flat = spread[:, 0] < FLATNESS**2 * spread[:, 1]
-        return cls(index[flat], sample[index[flat]], axes[flat, :, 0], float(flat.mean()))
+        aligned, count = (sample - sample.mean(axis=0)) @ principal_axes(sample).T, min(8 * PATCHES, len(sample))
+        most = count
+        while True:  # in a scan of distant profiles, patches must grow until they reach across several
+            even = _thinned(aligned, count)
+            index = even[_thinned(aligned[even], min(PATCHES, max(len(even) // 4, 200)))]
+            tree = cKDTree(sample[even], balanced_tree=False)
+            around = sample[even][tree.query(sample[index], min(POINTS_A_PATCH, len(even)), workers=-1)[1]]
+            centred = around - around.mean(axis=1, keepdims=True)
+            spread, axes = np.linalg.eigh(centred.swapaxes(1, 2) @ centred)
+            wide = spread[:, 1] > NARROWNESS**2 * spread[:, 2]
+            if wide.mean() > 0.8 or count < 600:
+                break
+            count //= 3
+        flat = wide & (spread[:, 0] < FLATNESS**2 * spread[:, 1])
+        gap = 0.0
+        if count < most and flat.any():
+            between = (around[flat, :1] + around[flat, 1:]).reshape(-1, 3)[::5] / 2
+            gap = 2 * float(np.quantile(cKDTree(sample, balanced_tree=False).query(between)[0], 0.9))
+        return cls(index[flat], sample[index[flat]], axes[flat, :, 0], float(flat.mean()), gap)
 
 
 def _thinned(points: Array, count: int) -> Array:
@@ -44,7 +60,7 @@ def _thinned(points: Array, count: int) -> Array:
         return np.arange(len(points))
     size = np.ptp(points, axis=0)
     side = np.sqrt(size[0] * size[1] / count)
-    for _ in range(5):
+    for _ in range(8):
         voxel = np.floor(points / side).astype(np.int64)
         index = np.unique((voxel[:, 0] * 2**20 + voxel[:, 1]) * 2**20 + voxel[:, 2], return_index=True)[1]
         if 0.7 < len(index) / count < 1.3:

@@ -14,7 +14,7 @@ from scipy import ndimage
 
 from ..arrays import Array
 from ..progress import Progress
-from ..splines.grid import Grid, ratio
+from ..splines.grid import Grid, pooled, ratio
 from ..splines.solve import least_squares
 from ..splines.sums import CellSums
 from ..splines.surface import SplineSurface
@@ -127,9 +127,26 @@ def occupied_share(domain: Grid, u: Array, v: Array) -> float:
     return np.count_nonzero(np.bincount(cells.cell(u, v))) / cells.size
 
 
+def resolvable_spans(domain: Grid, u: Array, v: Array, spans: float) -> float:
+    """At most `spans`, and so few that they reach across the lines of a scan of distant profiles.
+
+    Knots closer than the profiles would let a spline swing freely between them. Profiles show in that far
+    fewer cells hold points than would by chance.
+    """
+    wanted = spans
+    while spans > 64:
+        grid = domain.about(spans)
+        counts = np.bincount(grid.cell(u, v), minlength=grid.size).reshape(grid.shape)
+        cells = pooled(np.ones(grid.shape), 4)
+        if np.count_nonzero(counts) > 0.7 * np.sum(cells * -np.expm1(-pooled(counts, 4) / cells)):
+            break
+        spans /= 2
+    return spans if spans == wanted else spans / 4
+
+
 def rough_fit(domain: Grid, sample: Array, spans: float) -> SplineSurface:
     """The least-squares height field through (u, v, offset) rows, on about this many square spans."""
-    rows, columns = domain.about(spans).shape
+    rows, columns = domain.about(resolvable_spans(domain, sample[0], sample[1], spans)).shape
     grid = domain.divided((rows, max(columns, 4) if domain.periodic else columns))
     sums = CellSums.total(grid, [CellSums.of(grid, *sample)])
     return least_squares(sums.normal_equations(grid.bases(grid.shape)), tolerance=10).surface

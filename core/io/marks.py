@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,15 +10,16 @@ import numpy as np
 from ..arrays import Array
 from ..deformation.marks import Readings
 from ..errors import SplineDeformError
-from ..geodata import NAME_TITLES, UNROLLED_WKT, Places
+from ..geodata import NAME_TITLES, SITE_WKT, UNROLLED_WKT, Places
 from .dates import parse_date
-from .text import AXIS_NAMES, DELIMITERS, UNITS, name_and_unit, open_text, split
+from .text import AXIS_NAMES, DELIMITERS, metres_in, name_and_unit, open_text, split, title_line
 from .tiles import require_file
 
 TABLE_SUFFIXES = (".csv", ".txt", ".tsv")
 CHANGE_TITLES = ("change", "deformation", "displacement", "movement", "reading", "value")
 DATE_TITLES = ("date", "time", "datetime", "epoch", "datum")
 SIGMA_TITLES = ("sigma", "sd", "std")
+SHIFT_TITLES = (("dx", "de"), ("dy", "dn"), ("dz", "dh"))
 _KNOWN = {
     *NAME_TITLES,
     *CHANGE_TITLES,
@@ -27,7 +27,7 @@ _KNOWN = {
     *SIGMA_TITLES,
     "u",
     "v",
-    "dz",
+    *(each for names in SHIFT_TITLES for each in names),
     *(each for names in AXIS_NAMES for each in names),
 }
 
@@ -47,7 +47,7 @@ class _Table:
             lines = list(stream)
 
         def titles(at: int, delimiter: str) -> list[tuple[str, str]]:
-            return [name_and_unit(each) for each in split(re.sub(r"\s+(?=[(\[])", "", lines[at]), delimiter)]
+            return [name_and_unit(each) for each in split(title_line(lines[at]), delimiter)]
 
         def known(place: tuple[int, str]) -> int:
             return sum(name in _KNOWN for name, _ in titles(*place))
@@ -100,7 +100,9 @@ class _Table:
                 raise SplineDeformError(
                     f"{self.file}, line {number}: {row[column]!r} under '{title}' is not a plain number."
                 ) from None
-        return np.array(values) * UNITS.get(self.titles[column][1], unit)
+        return np.array(values) * (
+            metres_in("{}({})".format(*self.titles[column]).removesuffix("()"), self.file) or unit
+        )
 
     def lengths(self, column: int) -> Array:
         """Small lengths, which could as well be millimetres as metres, so the title must say."""
@@ -113,7 +115,7 @@ class _Table:
 def read_marks(path: Path, units: Array) -> Places:
     """Points with the columns x, y and perhaps z in the clouds' `units`, or u and v on the unrolled map."""
     table = _Table.of(path, "name,x,y,z")
-    title, columns, wkt = table.column(NAME_TITLES), [table.column(each) for each in AXIS_NAMES], ""
+    title, columns, wkt = table.column(NAME_TITLES), [table.column(each) for each in AXIS_NAMES], SITE_WKT
     if None in columns[:2]:
         columns, wkt, units = [table.column((each,)) for each in "uv"], UNROLLED_WKT, np.ones(2)
     if None in columns[:2]:
@@ -126,27 +128,27 @@ def read_marks(path: Path, units: Array) -> Places:
 
 
 def read_readings(path: Path, units: Array) -> Readings:
-    """Rows of a name, a date, and either a change along the normal, a height, or x, y and z."""
+    """Rows of a name, a date, and a change along the normal, changes in x, y and z, a height, or x, y and z."""
     table = _Table.of(path, "name,date,change_mm")
     title, when, sigma = (table.column(each) for each in (NAME_TITLES, DATE_TITLES, SIGMA_TITLES))
-    change, settlement, axes = (
-        table.column(CHANGE_TITLES),
-        table.column(("dz",)),
-        [table.column(each) for each in AXIS_NAMES],
-    )
-    if title is None or (change is None and settlement is None and axes[2] is None):
-        raise SplineDeformError(f"{path.name} needs a column 'name', and one of: change_mm; dz_mm; height; x, y and z.")
+    change, clock = table.column(CHANGE_TITLES), table.column(("time",))
+    shifts, axes = ([table.column(each) for each in titles] for titles in (SHIFT_TITLES, AXIS_NAMES))
+    relative = change is not None or shifts != [None] * 3
+    if title is None or (not relative and axes[2] is None):
+        raise SplineDeformError(
+            f"{path.name} needs a column 'name', and one of: change_mm; dx_mm, dy_mm, dz_mm; height; x, y, z."
+        )
     values = np.zeros((len(table.rows), 4))
     if change is not None:
         values[:, 3] = table.lengths(change)
-    elif settlement is not None:
-        values[:, 2] = table.lengths(settlement)
     else:
-        for axis, (at, unit) in enumerate(zip(axes, units)):
-            values[:, axis] = 0 if at is None else table.numbers(at, unit, blanks=True)
+        for axis, (at, unit) in enumerate(zip(shifts if relative else axes, units)):
+            if at is not None:
+                values[:, axis] = table.lengths(at) if relative else table.numbers(at, unit, blanks=True)
+    times = [""] * len(values) if clock is None or clock == when else table.texts(clock)
     try:
-        dates = None if when is None else [parse_date(each) for each in table.texts(when)]
+        dates = None if when is None else [parse_date(f"{day} {time}") for day, time in zip(table.texts(when), times)]
     except SplineDeformError as error:
         raise SplineDeformError(f"{path.name}: {error}") from None
     sigmas = np.zeros(len(values)) if sigma is None else np.nan_to_num(table.lengths(sigma))
-    return Readings(path.name, table.texts(title), dates, values, sigmas, change is None and settlement is None)
+    return Readings(path.name, table.texts(title), dates, values, sigmas, not relative)

@@ -24,10 +24,16 @@ CHUNK_LINES = 200_000
 AXIS_NAMES = (
     ("x", "e", "east", "easting", "rechtswert", "ost"),
     ("y", "n", "north", "northing", "hochwert", "nord"),
-    ("z", "h", "height", "elevation", "elev", "level", "altitude", "höhe", "hoehe"),
+    ("z", "h", "height", "elevation", "elev", "level", "altitude", "rl", "höhe", "hoehe", "h he"),
 )
 DEGREE_NAMES = ("lon", "long", "longitude", "lat", "latitude")
-UNITS = {"m": 1.0, "mm": 0.001, "cm": 0.01, "ft": 0.3048, "feet": 0.3048, "usft": 1200 / 3937, "ftus": 1200 / 3937}
+UNITS = {
+    **dict.fromkeys(("m", "metre", "metres", "meter", "meters"), 1.0),
+    **dict.fromkeys(("ft", "feet", "foot"), 0.3048),
+    **dict.fromkeys(("usft", "ftus", "usfeet", "ussurveyfeet", "ussurveyfoot", "surveyfeet", "sft"), 1200 / 3937),
+    "cm": 0.01,
+    "mm": 0.001,
+}
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|nan", re.IGNORECASE)
 
 
@@ -66,7 +72,7 @@ class Layout:
         first = next(
             at for at, form in forms.items() if form == usual or any(map(_column_kind, split(lines[at - 1], delimiter)))
         )
-        above = [re.sub(r"\s+(?=[(\[])", "", line).lstrip("/#% ") for line in reversed(lines[:first])]
+        above = [title_line(line) for line in reversed(lines[:first])]
         headers = (split(line, each) for line in above for each in (delimiter, *DELIMITERS))
         titles = next((row for row in headers if sum(_column_kind(each) is not None for each in row) >= 2), [])
         return cls(delimiter, tuple(titles), first, tuple(tuple(row) for at, row in rows.items() if at >= first))
@@ -77,9 +83,19 @@ class Layout:
             (at for name in names for at, title in enumerate(self.titles) if name_and_unit(title)[0] == name), None
         )
 
-    def unit(self, column: int | None) -> float | None:
-        """Metres per unit, if the column's title names one."""
-        return UNITS.get(name_and_unit(self.titles[column])[1]) if self.titles and column is not None else None
+
+def title_line(line: str) -> str:
+    """A line of titles without the spaces that do not separate them, as in 'Point ID  X (US ft)'."""
+    line = re.sub(r" *[(\[]([^)\]]*)[)\]]", lambda unit: f"({''.join(filter(str.isalnum, unit[1]))})", line)
+    return re.sub(r"(?i)\b(point|pt) (?=(id|no|name|number)\b)", "point_", line).lstrip("/#% ")
+
+
+def metres_in(title: str, name: str) -> float | None:
+    """Metres per unit, if a column's title names one."""
+    unit = name_and_unit(title)[1]
+    if unit and unit not in UNITS:
+        raise SplineDeformError(f"{name}: the unit of the column {title!r} is not known. Use m, cm, mm, ft or US ft.")
+    return UNITS.get(unit)
 
 
 def split(line: str, delimiter: str) -> list[str]:
@@ -90,7 +106,7 @@ def split(line: str, delimiter: str) -> list[str]:
 def name_and_unit(title: str) -> tuple[str, str]:
     words = re.findall(r"[^\W_]+", title.lower())
     words = [each for each in words if each not in ("coord", "coordinate", "point", "scalar")] or words
-    unit = words.pop() if len(words) > 1 and words[-1] in UNITS else ""
+    unit = words.pop() if len(words) > 1 and (words[-1] in UNITS or title.endswith(")")) else ""
     return " ".join(words), unit
 
 
@@ -104,8 +120,11 @@ def open_text_cloud(path: Path, stated: Reference | None) -> Reader:
     layout = Layout.of(path, 3)
     columns = _coordinate_columns(layout, path.name)
     reference = stated or Reference()
-    scale = np.array([(layout.unit(column) or unit) / unit for column, unit in zip(columns, reference.units)])
+    units = [metres_in(layout.titles[each], path.name) if layout.titles else None for each in columns]
+    scale = np.array([(named or unit) / unit for named, unit in zip(units, reference.units)])
     classes = layout.column("classification", "class")
+    if classes is not None and not all(_has_numbers(row, [classes]) for row in layout.first_rows):
+        classes = None  # words, not LAS codes
     wanted = columns if classes is None else [*columns, classes]
 
     def tables() -> Iterator[tuple[Array, float]]:
@@ -136,24 +155,25 @@ def _has_numbers(row: tuple[str, ...] | list[str], columns: list[int]) -> bool:
 
 
 def _coordinate_columns(layout: Layout, name: str) -> list[int]:
-    named = [layout.column(*names) for names in AXIS_NAMES]
+    named, rows = [layout.column(*names) for names in AXIS_NAMES], layout.first_rows
+    remedy = "Give it a first line with one title for each column, such as: id x y z"
+    fields, titles = len(rows[-1]), sum(map(bool, layout.titles))
+    # Whole numbers before three decimals are a point's number; so is anything that is no number at all.
+    numbered = all(row[0].isdecimal() for row in rows) and all(
+        any(not row[at].isdecimal() for row in rows if len(row) > at) for at in (1, 2, 3)
+    )
+    numbered |= not _has_numbers(rows[-1], [0])
     if None not in named:
+        if titles > fields or (titles < fields and numbered and 0 in named):
+            raise SplineDeformError(f"{name} has {titles} titles over {fields} columns. {remedy}")
         return [each for each in named if each is not None]
-    remedy = "Add a first line that names the columns, such as: id x y z"
     if layout.column(*DEGREE_NAMES) is not None:
         raise SplineDeformError(f"{name} is in degrees. Project it to a system in metres or feet first.")
     if layout.titles:
         raise SplineDeformError(
             f"{name} has no column titled {AXIS_NAMES[named.index(None)][0]}. Title the coordinates x, y and z."
         )
-    rows = layout.first_rows
-    firsts = [row[0] for row in rows]
-    counted = (
-        all(each.isdecimal() for each in firsts)
-        and len(set(firsts)) == len(firsts)
-        and sorted(firsts, key=int) == firsts
-    )
-    if not _has_numbers(rows[-1], [0, 1, 2]) or (counted and len(rows[-1]) > 3):
+    if numbered or not _has_numbers(rows[-1], [0, 1, 2]):
         raise SplineDeformError(
             f"{name} seems to begin each line with a point name, so its columns are ambiguous. {remedy}"
         )
@@ -191,5 +211,5 @@ def _parsed(batch: list[tuple[int, str]], layout: Layout, columns: list[int], pa
             ((at, line) for at, line in batch if not _has_numbers(split(line, layout.delimiter), columns)), batch[0]
         )
         raise SplineDeformError(
-            f"{path.name}, line {at}: {line.strip()[:60]!r} has no plain numbers for x, y and z."
+            f"{path.name}, line {at}: {line.strip()[:60]!r} lacks a plain number for x, y, z or the class."
         ) from error

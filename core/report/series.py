@@ -28,7 +28,7 @@ def _series(series: Series) -> Summary:
 
     epochs = [{"date": date_label(date), **epoch_summary(each)} for date, each in zip(series.dates, series.surfaces)]
     for epoch, baseline, previous in zip(epochs[1:], series.baseline, series.previous):
-        epoch |= {"against_baseline": figures(baseline), "against_previous": figures(previous)}
+        epoch |= {"against_baseline": figures(baseline), "against_previous": previous and figures(previous)}
     return {
         **summarize(series.frame),
         "moved": bool(series.areas),

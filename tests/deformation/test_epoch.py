@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from simulated import SITE, SLAB, dome, nothing, square, surfaces
+from simulated import SITE, SLAB, TUNNEL, WALL, dome, nothing, square, surfaces
 
 import splinedeform
 
@@ -93,6 +93,21 @@ def test_a_noisier_part_gets_wider_bars():
 def test_rough_ground_does_not_leak_into_the_map():
     rough = SLAB.but(relief=lambda a, b: 0.1 * np.sin(7 * a) * np.sin(9 * b + a))
     assert np.std(rough.errors(splinedeform.difference(*rough.surfaces(60_000, kind="horizontal")))[1]) < 0.00015
+
+
+@pytest.mark.parametrize(("structure", "gap"), [(SLAB, 0.4), (WALL, 0.3), (TUNNEL, 0.6)])
+def test_scans_of_distant_profiles_that_do_not_coincide(structure, gap):
+    def profiles(epoch):
+        rng = np.random.default_rng(epoch)
+        a, b = structure.but(hidden=nothing).places(30_000, rng)
+        a = (a // gap + 0.2 + 0.5 * epoch) * gap
+        return structure.at(
+            a, b, structure.relief(a, b) + epoch * structure.change(a, b) + rng.normal(0, 0.002, len(a))
+        )
+
+    result = splinedeform.difference(*surfaces([profiles(0), profiles(1)], viewpoint=structure.viewpoint))
+    assert result.observations.measured.mean() > 0.9
+    assert np.mean(np.abs(structure.errors(result)[1])) < 0.0003
 
 
 def test_a_scan_against_itself_shows_nothing():

@@ -101,6 +101,29 @@ def test_adding_an_epoch_reads_no_old_cloud_and_changes_no_old_map(delivered, tm
         assert (grown / old.relative_to(out)).read_bytes() == old.read_bytes()
 
 
+def test_a_later_epoch_is_judged_as_the_earlier_ones_were(delivered, tmp_path):
+    files, _, _ = delivered
+    splinedeform.series(files[:2], tmp_path, stable="auto", align=True, alarm=0.003)
+    (first,) = tmp_path.glob("baseline/*")
+    before = first.read_bytes()
+    assert (
+        splinedeform.summarize(splinedeform.series([tmp_path / "surfaces", files[2]], tmp_path))["limit_reached"]
+        == "alarm"
+    )
+    assert first.read_bytes() == before
+    with pytest.raises(SplineDeformError, match="another 'registration_error'"):
+        splinedeform.series([tmp_path / "surfaces", files[3]], tmp_path, registration_error=0.01)
+    with pytest.raises(SplineDeformError, match="which this one lacks"):
+        splinedeform.series([files[0], files[3]], tmp_path)
+
+
+def test_epochs_in_a_row_need_not_overlap_and_a_step_is_not_guessed_where_none_saw_it():
+    west, east = SLAB.but(hidden=lambda a, b: a > 4), SLAB.but(hidden=lambda a, b: a < 4.5)
+    series = campaign(COURSES["step"], (SLAB, west, east, east, east))
+    assert (series.behaviour, series.previous[1]) == ("step", None)
+    assert splinedeform.summarize(series)["measured_area_m2"] == pytest.approx(44, abs=3)
+
+
 def test_a_dask_cluster_gives_the_same_result(delivered):
     files, _, expected = delivered
     with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:

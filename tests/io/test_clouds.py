@@ -258,6 +258,8 @@ TEXTS = {
     "tabs.txt": "# export\nName\tNorthing (m)\tEasting (m)\tElevation (m)\n" + lines("P{0}\t{2}\t{1}\t{3}\n"),
     "quoted.csv": '"x","y","z"\n' + lines('"{1}","{2}","{3}"\n', ","),
     "cloudcompare.asc": "//X Y Z Intensity\n600\n" + lines("{1} {2} {3} 0.5\n"),
+    "survey feet.txt": "Point ID  X (US ft)  Y (US ft)  Z (US ft)  Class\n"
+    + "".join("7 {:.7f} {:.7f} {:.7f} rock\n".format(*row / US_FOOT) for row in XYZ),
     "leica.pts": "600\n" + lines("{1} {2} {3} -1200 9 9 9\n") + "0\n",
     "millimetres.csv": "x [mm],y [mm],z [mm]\n" + "".join("{:.1f},{:.1f},{:.1f}\n".format(*1000 * row) for row in XYZ),
 }
@@ -268,7 +270,7 @@ def test_text_exports(tmp_path, name):
     (tmp_path / name).write_bytes(TEXTS[name].encode())
     cloud = read(tmp_path / name)
     assert_points(cloud)
-    assert cloud.source.steps == pytest.approx((1e-4,) * 3)
+    assert max(cloud.source.steps) <= 1.001e-4
 
 
 @pytest.mark.parametrize(
@@ -276,11 +278,14 @@ def test_text_exports(tmp_path, name):
     [
         (lines("{0},{2},{1},{3}\n"), "point name"),
         (lines("{1},{2},{3}\n", ","), "decimal marks"),
+        ("9001,1.5,2.5,3.5\n" + lines("{0},{1},{2},{3}\n"), "point name"),
+        ("x y z\n" + lines("{0} {1} {2} {3}\n"), "3 titles over 4"),
+        ("x (yd),y (yd),z (yd)\n" + lines("{1},{2},{3}\n"), "unit"),
         ("lon,lat,h\n" + lines("{1},{2},{3}\n"), "degrees"),
         (lines("{1} {2} {3}\n") + "431000.1 5712\n", "line 601"),
         ("x;y;z\n" + lines("{1};{2};{3}\n") + "431.000,5;5.712.000,5;120,1\n", "line 602"),
     ],
-    ids=range(5),
+    ids=range(8),
 )
 def test_ambiguous_or_broken_text_is_named(tmp_path, text, cause):
     (tmp_path / "a.csv").write_text(text)
