@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -43,3 +44,17 @@ def test_pickles_are_never_loaded(tmp_path):
     np.savez(tmp_path / "pickle.npz", header=np.array({"version": 1}, dtype=object))
     with pytest.raises(SplineDeformError, match="damaged"):
         splinedeform.load(tmp_path / "pickle.npz")
+
+
+def test_files_of_format_1_open_whole():
+    """A tube that closed in by 10 mm, and a slab that sank by 10 mm in two years. Never write these files anew."""
+    folder = Path(__file__).with_name("format1")
+    result = splinedeform.difference(folder / "tube-earlier.npz", folder / "tube-later.npz")
+    assert (result.frame.kind, result.earlier.points) == ("tube", 1500)
+    assert np.nanmedian(result.deformation) == pytest.approx(0.01, abs=0.001)
+    record = splinedeform.load(folder / "rate.npz")
+    assert record.frame.identity == splinedeform.load(folder / "frame.npz").identity
+    assert record.labels == ["2024-01-01", "2026-01-01"]
+    assert (np.nanmedian(record.changes[0, 0]), np.nanmedian(record.rate[0])) == pytest.approx(
+        (-0.01, -0.005), rel=0.05
+    )
