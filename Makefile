@@ -33,7 +33,7 @@ lint: $(READY)
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	folder=$$(mktemp -d) && ln -s "$(CURDIR)" "$$folder/splinedeform" && \
-	MYPYPATH="$$folder" $(RUN) mypy -m splinedeform -m splinedeform.cli \
+	MYPYPATH="$$folder" $(RUN) mypy -m splinedeform -m splinedeform.__main__ -m splinedeform.cli \
 		-p splinedeform.core -p splinedeform.algorithms -p splinedeform.plugin; \
 	status=$$?; rm -r "$$folder"; exit $$status
 

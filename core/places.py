@@ -25,6 +25,8 @@ def is_unrolled(xy: Array, wkt: str, frame: Frame) -> bool:
     world = frame.origin[:2] + frame.base.geometry_on_grid(nodes.edges(0), nodes.edges(1))[0][..., :2].reshape(-1, 2)
     reach = max(FARTHEST_MARK, *nodes.step)
     on_site = np.all((world >= plan.min(axis=0) - reach) & (world <= plan.max(axis=0) + reach), axis=1).any()
+    # GeoJSON claims degrees, and metres read as degrees cover whole countries.
+    on_site &= np.ptp(np.nan_to_num(plan, posinf=1e12), axis=0).max() < 1000 * max(frame.domain.extent)
     on_map = np.all(xy.max(axis=0) >= 0) and np.all(xy.min(axis=0) <= frame.domain.extent)
     if on_site and on_map and not frame.reference.wkt:
         raise SplineDeformError(
