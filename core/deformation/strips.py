@@ -20,7 +20,7 @@ from ..splines.surface import SplineSurface
 from ..store import Store
 from .solid import solid_patches
 
-POINTS_A_STRIP, MOST_STRIPS = 80_000, 500
+POINTS_A_STRIP, MOST_STRIPS = 160_000, 500
 PILOT_POINTS = 150_000
 FEWEST_POINTS = 30
 #: Points further from the earlier surface than this share of its diagonal belong to something else.
