@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from qgis.analysis import QgsPdalAlgorithms
 from qgis.core import (
     QgsApplication,
     QgsProcessingContext,
@@ -29,6 +30,8 @@ def qgis_plugin(tmp_path_factory):
     from processing.core.Processing import Processing
 
     Processing.initialize()
+    if not application.processingRegistry().providerById("pdal"):  # older versions add it on the desktop only
+        application.processingRegistry().addProvider(QgsPdalAlgorithms())
     plugin = splinedeform.classFactory(None)
     plugin.initProcessing()
     _RUNNING.extend([application, plugin])
