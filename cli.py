@@ -12,34 +12,40 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from .core import extracts, verbs
-from .core.demo import demo
-from .core.errors import Cancelled, SplineDeformError
-from .core.monitoring import series
-from .core.options import OPTIONS, Option
-from .core.preview.launch import preview
+from .core.base.errors import Cancelled, SplineDeformError
+from .core.base.version import VERSION
 from .core.report.summaries import summarize
 from .core.report.verdicts import verdict
-from .core.version import VERSION
+from .core.verbs.compare import compare
+from .core.verbs.demo import demo
+from .core.verbs.difference import difference
+from .core.verbs.export import export
+from .core.verbs.fit import fit
+from .core.verbs.options import OPTIONS, Option
+from .core.verbs.parameterize import parameterize
+from .core.verbs.preview import preview
+from .core.verbs.profile import profile
+from .core.verbs.sample import sample
+from .core.verbs.series import series
 
 #: For each command: its function, what it does, its inputs, and the file to point the user to.
 COMMANDS: dict[str, tuple[Any, str, dict[str, str], str]] = {
     "demo": (demo, "make two simulated scans and compare them", {}, "report.html"),
     "compare": (
-        verbs.compare,
+        compare,
         "map the deformation between two scans",
         {"earlier": "the earlier point cloud", "later": "the later point cloud"},
         "report.html",
     ),
     "parameterize": (
-        verbs.parameterize,
+        parameterize,
         "fit the frame that all epochs share",
         {"cloud": "a point cloud"},
         "frame.npz",
     ),
-    "fit": (verbs.fit, "fit a B-spline surface to one scan", {"cloud": "a point cloud"}, "report.html"),
+    "fit": (fit, "fit a B-spline surface to one scan", {"cloud": "a point cloud"}, "report.html"),
     "difference": (
-        verbs.difference,
+        difference,
         "map the deformation between two fitted surfaces",
         {"earlier": "the earlier surface.npz", "later": "the later surface.npz, on the same frame"},
         "report.html",
@@ -51,7 +57,7 @@ COMMANDS: dict[str, tuple[Any, str, dict[str, str], str]] = {
         "report.html",
     ),
     "sample": (
-        extracts.sample,
+        sample,
         "read a result at monitoring points",
         {
             "result": "the folder that compare, difference or series wrote",
@@ -60,13 +66,13 @@ COMMANDS: dict[str, tuple[Any, str, dict[str, str], str]] = {
         "points.html",
     ),
     "profile": (
-        extracts.profile,
+        profile,
         "cut sections",
         {"source": "a result's folder, a surface.npz or a point cloud"},
         "sections.html",
     ),
     "export": (
-        extracts.export,
+        export,
         "write a fitted surface as a raster, a mesh and a B-spline for CAD",
         {"surface": "a surface.npz"},
         "surface.tif",

@@ -7,12 +7,12 @@ from typing import Any
 
 from qgis.core import QgsProcessingParameterPointCloudDestination
 
-from ..core.demo import demo_scan
+from ..core.base.progress import Progress
 from ..core.io.las import write_las
-from ..core.progress import Progress
-from ..plugin.delivery import Delivery
-from .base import Algorithm
-from .parameters import Values
+from ..core.verbs.demo import demo_scan
+from .common.base import Algorithm
+from .common.delivery import Delivery
+from .common.parameters import Values
 
 
 class Demo(Algorithm):

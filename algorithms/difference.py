@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..core.progress import Progress
-from ..core.verbs import difference
-from ..plugin.delivery import Delivery
-from .mapping import READING_THE_MAP, MappingAlgorithm
-from .parameters import Values, saved_file
+from ..core.base.progress import Progress
+from ..core.verbs.difference import difference
+from .common.delivery import Delivery
+from .common.mapping import READING_THE_MAP, MappingAlgorithm
+from .common.parameters import Values, saved_file
 
 
 class Difference(MappingAlgorithm):

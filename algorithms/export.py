@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 
 from qgis.core import QgsProcessingParameterRasterDestination
 
-from ..core.extracts import export
-from ..core.outputs import EXPORT_FILES
-from ..core.progress import Progress
-from ..plugin.delivery import Delivery
-from .base import Algorithm
-from .parameters import Values, saved_file
+from ..core.base.progress import Progress
+from ..core.verbs.export import export
+from ..core.verbs.outputs import EXPORT_FILES
+from .common.base import Algorithm
+from .common.delivery import Delivery
+from .common.parameters import Values, saved_file
 
 
 class Export(Algorithm):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from ..core.outputs import SURFACE_FILES
-from ..core.progress import Progress
-from ..core.verbs import fit
-from ..plugin.delivery import Delivery
-from .base import Algorithm
-from .parameters import SAVED_FILTER, Values
+from ..core.base.progress import Progress
+from ..core.verbs.fit import fit
+from ..core.verbs.outputs import SURFACE_FILES
+from .common.base import Algorithm
+from .common.delivery import Delivery
+from .common.parameters import SAVED_FILTER, Values
 
 
 class Fit(Algorithm):

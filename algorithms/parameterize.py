@@ -9,13 +9,13 @@ from typing import Any, ClassVar
 
 from qgis.core import QgsProcessingParameterPointCloudDestination, QgsProcessingUtils
 
-from ..core.outputs import FRAME_FILES
-from ..core.progress import Progress
-from ..core.verbs import parameterize
-from ..plugin import styles
-from ..plugin.delivery import Delivery
-from .base import Algorithm
-from .parameters import SAVED_FILTER, Values
+from ..core.base.progress import Progress
+from ..core.verbs.outputs import FRAME_FILES
+from ..core.verbs.parameterize import parameterize
+from .common import styles
+from .common.base import Algorithm
+from .common.delivery import Delivery
+from .common.parameters import SAVED_FILTER, Values
 
 
 class Parameterize(Algorithm):

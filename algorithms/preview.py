@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import partial
 from typing import Any, ClassVar
 
-from ..core.preview.launch import preview
-from ..core.progress import Progress
-from ..plugin.delivery import Delivery
-from .base import Algorithm
-from .parameters import Values
+from ..core.base.progress import Progress
+from ..core.verbs.preview import preview
+from .common.base import Algorithm
+from .common.delivery import Delivery
+from .common.parameters import Values
 
 
 class Preview(Algorithm):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..core.extracts import profile
-from ..core.outputs import PROFILE_FILES
-from ..core.progress import Progress
-from ..plugin.delivery import Delivery
-from .base import Algorithm
-from .parameters import Values
+from ..core.base.progress import Progress
+from ..core.verbs.outputs import PROFILE_FILES
+from ..core.verbs.profile import profile
+from .common.base import Algorithm
+from .common.delivery import Delivery
+from .common.parameters import Values
 
 
 class Profile(Algorithm):

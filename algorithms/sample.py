@@ -6,15 +6,15 @@ from typing import Any, ClassVar
 
 from qgis.core import QgsProcessingParameterFeatureSink, QgsProcessingParameterFeatureSource, QgsProcessingParameterFile
 
-from ..core.errors import SplineDeformError
-from ..core.extracts import sample
-from ..core.outputs import SAMPLE_FILES
-from ..core.progress import Progress
-from ..plugin import styles
-from ..plugin.compatibility import POINTS
-from ..plugin.delivery import Delivery
-from .base import Algorithm
-from .parameters import Values
+from ..core.base.errors import SplineDeformError
+from ..core.base.progress import Progress
+from ..core.verbs.outputs import SAMPLE_FILES
+from ..core.verbs.sample import sample
+from .common import styles
+from .common.base import Algorithm
+from .common.delivery import Delivery
+from .common.enums import POINTS
+from .common.parameters import Values
 
 
 class Sample(Algorithm):

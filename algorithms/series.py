@@ -13,18 +13,18 @@ from qgis.core import (
     QgsProcessingParameterRasterDestination,
 )
 
-from ..core import monitoring
-from ..core.campaign import require_same_campaign
-from ..core.deformation.record import date_label, epoch_stem
-from ..core.deformation.series import Series as Campaign
-from ..core.outputs import SERIES_FILES, surface_files
-from ..core.progress import Progress
+from ..core.base.progress import Progress
+from ..core.monitoring.record import date_label, epoch_stem
+from ..core.monitoring.series import Series as Campaign
 from ..core.report.palette import colour_limit
-from ..plugin import styles
-from ..plugin.compatibility import CLOUDS, FOLDER
-from ..plugin.delivery import Delivery
-from .base import Algorithm
-from .parameters import Values
+from ..core.verbs.campaign import require_same_campaign
+from ..core.verbs.outputs import SERIES_FILES, surface_files
+from ..core.verbs.series import dated, series
+from .common import styles
+from .common.base import Algorithm
+from .common.delivery import Delivery
+from .common.enums import CLOUDS, FOLDER
+from .common.parameters import Values
 
 #: Only the latest epochs are loaded as layers. All are written.
 MOST_LAYERS = 60
@@ -66,22 +66,22 @@ class Series(Algorithm):
     def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
         clouds, saved = values.clouds("EPOCHS"), values.get("File", "SURFACES")
         options = self.options(values, clouds[0] if clouds else None)
-        dates, epochs = monitoring.dated([*([saved] if saved else []), *clouds], options.pop("dates"))
+        dates, epochs = dated([*([saved] if saved else []), *clouds], options.pop("dates"))
         delivery = self.delivery(values, *epochs)
-        series = monitoring.series(epochs, dates=dates, **options, progress=progress)
-        limit = colour_limit(series.rate.deformation, series.rate.significant)
-        delivery.raster("OUTPUT", series.raster, styles.diverging_raster(limit, "mm a year"))
-        delivery.record("OUTPUT", series.record)
+        result = series(epochs, dates=dates, **options, progress=progress)
+        limit = colour_limit(result.rate.deformation, result.rate.significant)
+        delivery.raster("OUTPUT", result.raster, styles.diverging_raster(limit, "mm a year"))
+        delivery.record("OUTPUT", result.record)
         delivery.cloud(
-            "CLOUD", partial(SERIES_FILES["rate.laz"], series), styles.diverging_cloud("rate", limit, "mm a year")
+            "CLOUD", partial(SERIES_FILES["rate.laz"], result), styles.diverging_cloud("rate", limit, "mm a year")
         )
-        self.promise(delivery, series, SERIES_FILES, {"REPORT": "report.html", "SUMMARY": "summary.json"})
+        self.promise(delivery, result, SERIES_FILES, {"REPORT": "report.html", "SUMMARY": "summary.json"})
         if folder := delivery.folder("FOLDER"):
-            require_same_campaign(folder, dates, epochs, series.settings)
+            require_same_campaign(folder, dates, epochs, result.settings)
             for name, write in surface_files(dates, epochs, folder).items():
-                delivery.extra_file(folder / name, partial(write, series))
-            self._promise_epochs(delivery, series)
-        return delivery, series
+                delivery.extra_file(folder / name, partial(write, result))
+            self._promise_epochs(delivery, result)
+        return delivery, result
 
     def _promise_epochs(self, delivery: Delivery, series: Campaign) -> None:
         """Each map holds from its own date until the next epoch's, and all share one ramp."""

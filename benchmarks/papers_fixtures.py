@@ -7,9 +7,9 @@ import math
 import numpy as np
 
 from splinedeform import FittedCurve, FittedSurface, SplineCurve
-from splinedeform.core.arrays import Array
+from splinedeform.core.base.arrays import Array
+from splinedeform.core.parametric.coons import corrected
 from splinedeform.core.splines.basis import Basis
-from splinedeform.core.splines.coons import corrected
 from splinedeform.core.splines.surface import SplineSurface
 
 

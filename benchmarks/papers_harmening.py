@@ -21,7 +21,7 @@ from splinedeform import (
     select_curve,
     select_parametric_surface,
 )
-from splinedeform.core.arrays import Array
+from splinedeform.core.base.arrays import Array
 from splinedeform.core.selection.criteria import CRITERIA, Evidence
 
 CURVE_SIZES, SURFACE_SIZES = (100, 250, 500, 1000, 2000), (900, 1600, 2500, 3600, 4900)

@@ -10,7 +10,7 @@ from papers_fixtures import on_surface
 from papers_tables import Check, print_table, stream
 
 from splinedeform import b_score, fit_parametric_surface, gate_eigenvectors, gate_ordered, gate_spline
-from splinedeform.core.arrays import Array
+from splinedeform.core.base.arrays import Array
 
 SIGMA, FITS, BATCH = 0.08, 2000, 100
 X, ORDERS = np.linspace(-1, 1, 10), range(3, 10)

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 
-from splinedeform.core.geodata import Points
+from splinedeform.core.base.geodata import Points
 from splinedeform.core.io.crs import reference_from_text
 from splinedeform.core.io.las import write_las_chunks
 

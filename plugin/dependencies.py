@@ -8,7 +8,7 @@ import sysconfig
 from importlib.util import find_spec
 from pathlib import Path
 
-from ..core.interpreter import python_executable
+from ..core.base.interpreter import python_executable
 
 #: For each module, its package on conda-forge. On PyPI the names are the modules' own.
 REQUIRED = {

@@ -8,10 +8,10 @@ from qgis.core import QgsProcessingModelAlgorithm, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from ..algorithms import CATALOGUE
-from ..core.version import RESOURCES, VERSION
+from ..algorithms.common.entry import Unavailable, icon_path
+from ..algorithms.common.indexing import untwine
+from ..core.base.version import RESOURCES, VERSION
 from .dependencies import missing_packages, remedy
-from .entry import Unavailable, icon_path
-from .indexing import untwine
 
 
 class Provider(QgsProcessingProvider):

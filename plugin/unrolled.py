@@ -14,18 +14,15 @@ from qgis.PyQt.QtCore import QObject, QTimer
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QPushButton
 
-from ..core.geodata import UNROLLED_NAME
-from .compatibility import WKT
-from .entry import icon_path
+from ..algorithms.common.entry import icon_path
+from ..algorithms.common.enums import WKT
+from ..algorithms.common.layers import UNROLLED, is_unrolled
+from ..core.base.geodata import UNROLLED_NAME
 
-#: Saved with the project: a layer was switched off for the other view; a layer is in unrolled coordinates.
-PARKED, UNROLLED = "splinedeform/parked", "splinedeform/unrolled"
+#: Saved with the project: a layer was switched off for the other view.
+PARKED = "splinedeform/parked"
 #: Project entries. The site's system and extent stand there while the unrolled view is open.
 SCOPE, SITE_CRS, SITE_EXTENT = "splinedeform", "site_crs", "site_extent"
-
-
-def is_unrolled(layer: QgsMapLayer) -> bool:
-    return not layer.crs().isValid() and bool(layer.customProperty(UNROLLED))
 
 
 class UnrolledView(QObject):

@@ -9,12 +9,12 @@ import pyproj
 from scipy import ndimage
 from scipy.spatial import cKDTree
 
-from splinedeform.core.cloud import Cloud, Reference, Source
-from splinedeform.core.deformation.epoch import fit_surface
-from splinedeform.core.frames.build import build_frame
-from splinedeform.core.progress import Progress
+from splinedeform.core.base.cloud import Cloud, Reference, Source
+from splinedeform.core.base.progress import Progress
+from splinedeform.core.base.store import Store
+from splinedeform.core.epochs.shape import fit_surface
 from splinedeform.core.selection.criteria import CRITERIA
-from splinedeform.core.store import Store
+from splinedeform.core.sites.framing import build_frame
 
 SITE = np.array([431_000.0, 5_712_000.0, 120.0])
 CRS = "EPSG:25832"

@@ -9,7 +9,7 @@ import pytest
 from simulated import SLAB, write_las
 
 from splinedeform.cli import main
-from splinedeform.core.demo import SITE, demo_change
+from splinedeform.core.verbs.demo import SITE, demo_change
 
 
 def test_demo_finds_its_own_movement_and_prints_the_report(tmp_path):

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 import splinedeform
-from splinedeform.core.options import OPTIONS
+from splinedeform.core.verbs.options import OPTIONS
 
 ROOT = Path(splinedeform.__file__).parent
-LAYERS = ["splines", "selection", "frames", "deformation", "io", "report"]
+LAYERS = ["base", "splines", "selection", "parametric", "sites", "epochs"]
 
 
 def imports(path):

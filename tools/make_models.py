@@ -21,7 +21,7 @@ from qgis.PyQt.QtCore import QPointF
 
 import splinedeform
 from splinedeform.algorithms import MODELS
-from splinedeform.plugin.compatibility import CLOUDS, POINTS, POLYGONS
+from splinedeform.algorithms.common.enums import CLOUDS, POINTS, POLYGONS
 
 Source = QgsProcessingModelChildParameterSource
 MAP_OUTPUTS = {"OUTPUT": "Deformation map", "ZONES": "Zones of change", "REPORT": "Report"}

@@ -1,1 +1,1 @@
-"""Epochs, their differences, and what can be said about them."""
+"""From two epochs to their noise, the deformation and its tests. It estimates and never presents."""

@@ -8,23 +8,23 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array
-from ..cloud import ALL_POINTS, GROUND_POINTS
-from ..errors import SplineDeformError
-from ..frames.frame import Frame
-from ..geodata import Features, Points, Raster, multipolygon_wkb
-from ..progress import Progress
+from ..base.arrays import Array
+from ..base.cloud import ALL_POINTS, GROUND_POINTS
+from ..base.errors import SplineDeformError
+from ..base.geodata import Features, Points, Raster, multipolygon_wkb
+from ..base.progress import Progress
+from ..epochs.shape import Surface
+from ..monitoring.record import Record
+from ..monitoring.zones import Limits, Zone, find_zones, outline
+from ..products.maps import Map, map_grid
 from ..selection.criteria import Criterion
+from ..sites.frame import Frame
 from .datum import Datum, DatumRequest
-from .epoch import Surface
 from .field import Field, estimate_field
-from .maps import Map, map_grid
 from .observations import Observations, observe
-from .record import Record
 from .rigid import RigidFit, RigidModel
 from .rounding import terrace_variance
 from .significance import Z95, congruency, smallest_detectable, states
-from .zones import Limits, Zone, find_zones, outline
 
 
 @dataclass(frozen=True, eq=False)

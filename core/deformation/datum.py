@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ..arrays import Array
+from ..base.arrays import Array
 from ..splines.grid import pooled, ratio, spread
 from .observations import FEWEST_CELLS, NoOverlap, Observations
 from .rigid import RigidFit, RigidModel, observable

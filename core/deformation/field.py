@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
-from ..progress import Progress
+from ..base.arrays import Array
+from ..base.progress import Progress
 from ..selection.criteria import Criterion
 from ..selection.search import Selection
 from .local import find_features, find_steps, refined

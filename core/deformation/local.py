@@ -10,8 +10,8 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import ndtri
 
-from ..arrays import Array
-from ..progress import Progress
+from ..base.arrays import Array
+from ..base.progress import Progress
 from ..splines.grid import Grid, ratio
 from .noise import DIRECTIONS, NoiseModel
 from .observations import Observations
@@ -57,7 +57,7 @@ def find_features(
     while size <= max(largest, 4):
         for each in windows(residuals, max(largest, 4), size):
             size, score = 2 * each.size, float(threshold(4 * cells / each.size**2))
-            narrow, chosen = each.size <= max(4, 1.2 * span), each.exceeding(noise, score)
+            narrow, chosen = each.size <= max(4, 1.2 * span), noise.exceeded(each, score)
             if narrow:
                 chosen |= _step_scores(each, noise) > score
             if chosen.any():

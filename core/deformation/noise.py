@@ -15,8 +15,8 @@ from functools import cache
 import numpy as np
 from scipy.optimize import nnls
 
-from ..arrays import Array
-from ..progress import Progress
+from ..base.arrays import Array
+from ..base.progress import Progress
 from ..splines.grid import ratio
 from .observations import Observations
 from .windows import Windows, windows
@@ -87,6 +87,12 @@ class NoiseModel:
         """
         limit = CLIP * np.sqrt(ratio(self.nugget, observations.weight) + np.float32(self.correlated(1) + shared))
         return replace(observations, value=np.clip(observations.value, -limit, limit))
+
+    def exceeded(self, each: Windows, score: float) -> Array:
+        """The windows whose mean is more than `score` standard deviations from zero."""
+        chosen = each.mean**2 * each.weight > score**2 * self.nugget
+        chosen[chosen] = each.mean[chosen] ** 2 > score**2 * self.of_mean(each.weight[chosen], each.cells[chosen])
+        return chosen
 
     def of_differences(self, white: Array, size: int, order: int, direction: tuple[int, int]) -> Array:
         """The whole variance of differences of window means, from its uncorrelated part."""
@@ -161,7 +167,7 @@ def residual_noise(residuals: Observations, largest: float, progress: Progress) 
     progress()
     odd = np.zeros(residuals.grid.shape, dtype=bool)
     for each in windows(residuals, int(2 * largest), 8) if noise.parts else ():
-        odd |= each.footprint(each.exceeding(noise, ODD), odd.shape)
+        odd |= each.footprint(noise.exceeded(each, ODD), odd.shape)
     if 0 < np.count_nonzero(odd & residuals.measured) < 0.25 * np.count_nonzero(residuals.measured):
         return estimate_noise(residuals.without(odd), largest)
     return noise

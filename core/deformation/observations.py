@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import SplineDeformError
-from ..progress import Progress, in_threads
+from ..base.arrays import Array
+from ..base.errors import SplineDeformError
+from ..base.progress import Progress, in_threads
+from ..epochs.shape import Surface
 from ..splines.grid import Grid, pooled, ratio, spread
-from .epoch import Surface
 
 #: Cells across the window in which the noise is taken to be uniform.
 WINDOW = 13

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
-from ..frames.plane import UP, PlaneBase, dot, principal_axes, tilt, unit
-from .epoch import Surface
+from ..base.arrays import Array
+from ..epochs.shape import Surface
+from ..sites.plane import UP, PlaneBase, dot, principal_axes, tilt, unit
 from .observations import Observations
 
 #: A motion is observable if at least this share of it shows along the normal, beyond what others explain.

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Array
-from .epoch import Surface
+from ..base.arrays import Array
+from ..epochs.shape import Surface
 from .rigid import RigidModel
 
 #: Terraces narrower than this many cells average out in any estimate.

@@ -7,7 +7,7 @@ import math
 import numpy as np
 from scipy.special import ndtr
 
-from ..arrays import Array
+from ..base.arrays import Array
 from .local import threshold
 from .noise import MODEL_MARGIN, NoiseModel
 from .observations import Observations

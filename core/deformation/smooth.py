@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array
-from ..progress import Progress
+from ..base.arrays import Array
+from ..base.progress import Progress
 from ..selection.criteria import Criterion
 from ..selection.search import FEWEST_PERIODIC_SPANS, Search, Selection
 from ..splines.adaptive import AdaptivePenalty, Stiffness, soft_enough

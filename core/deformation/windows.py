@@ -5,17 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..base.arrays import Array
 from ..splines.grid import pooled, ratio, spread
 from .observations import Observations
-
-if TYPE_CHECKING:
-    from .noise import NoiseModel
-
 
 #: A window takes part in differences if this share of its cells is measured.
 FILLED = 0.6
@@ -43,12 +39,6 @@ class Windows:
     @property
     def stride(self) -> int:
         return max(1, self.size // 2)
-
-    def exceeding(self, noise: NoiseModel, score: float) -> Array:
-        """The windows whose mean is more than `score` standard deviations from zero."""
-        chosen = self.mean**2 * self.weight > score**2 * noise.nugget
-        chosen[chosen] = self.mean[chosen] ** 2 > score**2 * noise.of_mean(self.weight[chosen], self.cells[chosen])
-        return chosen
 
     def differences(self, order: int, direction: tuple[int, int], skip: int = 1) -> Differences:
         """Differences of this order between windows that lie side by side, at every `skip`-th place."""

@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 from pyproj.exceptions import CRSError
 
-from ..arrays import Array
-from ..cloud import ALL_POINTS, GROUND_POINTS, Cloud, Reference, Source
-from ..errors import SplineDeformError
-from ..frames.patches import Patches
-from ..geodata import Polygons
-from ..progress import Progress
-from ..store import Store
+from ..base.arrays import Array
+from ..base.cloud import ALL_POINTS, GROUND_POINTS, Cloud, Reference, Source
+from ..base.errors import SplineDeformError
+from ..base.geodata import Polygons
+from ..base.progress import Progress
+from ..base.store import Store
+from ..sites.patches import Patches
 from .crs import polygons_in, reference_from_text, require_same_system
 from .exchange import open_e57, open_ply
 from .las import open_las

@@ -15,10 +15,10 @@ from pyproj.crs import CompoundCRS
 from pyproj.database import get_units_map
 from pyproj.exceptions import CRSError
 
-from ..arrays import Array
-from ..cloud import Reference
-from ..errors import SplineDeformError
-from ..geodata import Polygons
+from ..base.arrays import Array
+from ..base.cloud import Reference
+from ..base.errors import SplineDeformError
+from ..base.geodata import Polygons
 
 _MODEL_TYPE, _GEOGRAPHIC, _PROJECTED, _LINEAR_UNIT, _VERTICAL, _VERTICAL_UNIT = 1024, 2048, 3072, 3076, 4096, 4099
 _USER_DEFINED = 32767

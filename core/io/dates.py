@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from datetime import date, datetime, timezone
 
-from ..errors import SplineDeformError
+from ..base.errors import SplineDeformError
 
 _TIME = r"(?:[T _-](\d\d)[-:h]?(\d\d)(?:[-:]?(\d\d))?)?"
 _IN_NAME = re.compile(rf"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d){_TIME}(?!\d)")

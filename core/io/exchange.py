@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..cloud import Reference
-from ..errors import SplineDeformError
+from ..base.cloud import Reference
+from ..base.errors import SplineDeformError
 from .reader import CHUNK_POINTS, Chunk, Reader, optional_library, rounding_steps
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import SplineDeformError
-from ..geodata import Features, Places, Polygons, Raster, name_field
+from ..base.arrays import Array
+from ..base.errors import SplineDeformError
+from ..base.geodata import Features, Places, Polygons, Raster, name_field
 from .tiles import require_file
 
 

@@ -13,10 +13,10 @@ import numpy as np
 from laspy.vlrs.known import GeoKeyDirectoryVlr, LasZipVlr, WktCoordinateSystemVlr
 from pyproj.exceptions import CRSError
 
-from ..arrays import Array
-from ..cloud import Reference
-from ..errors import SplineDeformError
-from ..geodata import Points
+from ..base.arrays import Array
+from ..base.cloud import Reference
+from ..base.errors import SplineDeformError
+from ..base.geodata import Points
 from .crs import keeping_heights, las_wkt, reference_from_keys, reference_from_text
 from .reader import CHUNK_POINTS, Chunk, Reader
 

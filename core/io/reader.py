@@ -10,9 +10,9 @@ from typing import Optional
 
 import numpy as np
 
-from ..arrays import Array
-from ..cloud import Reference
-from ..errors import SplineDeformError
+from ..base.arrays import Array
+from ..base.cloud import Reference
+from ..base.errors import SplineDeformError
 
 CHUNK_POINTS = 500_000
 

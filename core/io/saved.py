@@ -12,15 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..cloud import Reference, Source
-from ..deformation.epoch import Cells, Surface
-from ..deformation.record import Record
-from ..errors import SplineDeformError
-from ..frames.curved import CurvedBase
-from ..frames.frame import Frame
-from ..frames.plane import PlaneBase
+from ..base.arrays import Array
+from ..base.cloud import Reference, Source
+from ..base.errors import SplineDeformError
+from ..epochs.shape import Cells, Surface
+from ..monitoring.record import Record
 from ..selection.search import Candidate, Selection
+from ..sites.curved import CurvedBase
+from ..sites.frame import Frame
+from ..sites.plane import PlaneBase
 from ..splines.basis import Basis
 from ..splines.grid import Grid
 from ..splines.surface import SplineSurface

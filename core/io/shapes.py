@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Array
-from ..cloud import Reference
+from ..base.arrays import Array
+from ..base.cloud import Reference
 from ..splines.surface import SplineSurface
 from .crs import plan_code
 from .reader import optional_library

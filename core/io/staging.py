@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ..errors import SplineDeformError
-from ..progress import Progress, in_threads
+from ..base.errors import SplineDeformError
+from ..base.progress import Progress, in_threads
 
 #: Writes one output to the path that it is given. Side files that it puts next to it are delivered too.
 Writer = Callable[[Path], object]

@@ -1,25 +1,20 @@
-"""Delimited text as survey software and spreadsheets write it, and point clouds in it."""
+"""Point clouds in delimited text."""
 
 from __future__ import annotations
 
-import csv
 import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 
-from ..arrays import Array
-from ..cloud import Reference
-from ..errors import SplineDeformError
+from ..base.arrays import Array
+from ..base.cloud import Reference
+from ..base.errors import SplineDeformError
+from .delimited import NUMBER, Layout, metres_in, open_text, split
 from .reader import Chunk, Reader, rounding_steps
 
-#: In the order in which they are tried. A comma comes last, since beside any other it is a decimal mark.
-DELIMITERS = (";", "\t", "|", " ", ",")
-SAMPLE_LINES = 200
 CHUNK_LINES = 200_000
 AXIS_NAMES = (
     ("x", "e", "east", "easting", "rechtswert", "ost"),
@@ -27,97 +22,11 @@ AXIS_NAMES = (
     ("z", "h", "height", "elevation", "elev", "level", "altitude", "rl", "höhe", "hoehe", "h he"),
 )
 DEGREE_NAMES = ("lon", "long", "longitude", "lat", "latitude")
-UNITS = {
-    **dict.fromkeys(("m", "metre", "metres", "meter", "meters"), 1.0),
-    **dict.fromkeys(("ft", "feet", "foot"), 0.3048),
-    **dict.fromkeys(("usft", "ftus", "usfeet", "ussurveyfeet", "ussurveyfoot", "surveyfeet", "sft"), 1200 / 3937),
-    "cm": 0.01,
-    "mm": 0.001,
-}
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|nan", re.IGNORECASE)
-
-
-def open_text(path: Path) -> TextIO:
-    return path.open(encoding="utf-8-sig", errors="replace")
-
-
-@dataclass(frozen=True)
-class Layout:
-    """How a table is written: its delimiter, its column titles if it has any, and the lines before the data."""
-
-    delimiter: str
-    titles: tuple[str, ...]
-    skipped: int
-    first_rows: tuple[tuple[str, ...], ...]
-
-    @classmethod
-    def of(cls, path: Path, numbers: int) -> Layout:
-        """The layout in which most of the first lines have at least this many numbers."""
-        with open_text(path) as stream:
-            lines = [stream.readline(10_000) for _ in range(SAMPLE_LINES)]
-
-        def data_lines(delimiter: str) -> list[int]:
-            rows = (split(line, delimiter) for line in lines)
-            return [at for at, row in enumerate(rows) if sum(bool(_NUMBER.fullmatch(each)) for each in row) >= numbers]
-
-        delimiter = max(DELIMITERS, key=lambda each: len(data_lines(each)))
-        rows = {at: split(lines[at], delimiter) for at in data_lines(delimiter)}
-        if not rows:
-            raise SplineDeformError(
-                f"{path.name} has no rows of {numbers} or more numbers. It must be plain UTF-8 or ASCII text."
-            )
-        # A title may hold numbers too, but not in the columns that the data do.
-        forms = {at: tuple(bool(_NUMBER.fullmatch(each)) for each in row[:4]) for at, row in rows.items()}
-        usual = max(set(forms.values()), key=list(forms.values()).count)
-        first = next(
-            at for at, form in forms.items() if form == usual or any(map(_column_kind, split(lines[at - 1], delimiter)))
-        )
-        above = [title_line(line) for line in reversed(lines[:first])]
-        headers = (split(line, each) for line in above for each in (delimiter, *DELIMITERS))
-        titles = next((row for row in headers if sum(_column_kind(each) is not None for each in row) >= 2), [])
-        return cls(delimiter, tuple(titles), first, tuple(tuple(row) for at, row in rows.items() if at >= first))
-
-    def column(self, *names: str) -> int | None:
-        """The first column with one of these names, apart from case and a unit."""
-        return next(
-            (at for name in names for at, title in enumerate(self.titles) if name_and_unit(title)[0] == name), None
-        )
-
-
-def title_line(line: str) -> str:
-    """A line of titles without the spaces that do not separate them, as in 'Point ID  X (US ft)'."""
-    line = re.sub(r" *[(\[]([^)\]]*)[)\]]", lambda unit: f"({''.join(filter(str.isalnum, unit[1]))})", line)
-    return re.sub(r"(?i)\b(point|pt) (?=(id|no|name|number)\b)", "point_", line).lstrip("/#% ")
-
-
-def metres_in(title: str, name: str) -> float | None:
-    """Metres per unit, if a column's title names one."""
-    unit = name_and_unit(title)[1]
-    if unit and unit not in UNITS:
-        raise SplineDeformError(f"{name}: the unit of the column {title!r} is not known. Use m, cm, mm, ft or US ft.")
-    return UNITS.get(unit)
-
-
-def split(line: str, delimiter: str) -> list[str]:
-    line = line.replace("\0", "?").strip() if delimiter == " " else line.replace("\0", "?").strip("\r\n")
-    return [each.strip() for each in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
-
-
-def name_and_unit(title: str) -> tuple[str, str]:
-    words = re.findall(r"[^\W_]+", title.lower())
-    words = [each for each in words if each not in ("coord", "coordinate", "point", "scalar")] or words
-    unit = words.pop() if len(words) > 1 and (words[-1] in UNITS or title.endswith(")")) else ""
-    return " ".join(words), unit
-
-
-def _column_kind(title: str) -> str | None:
-    name = name_and_unit(title)[0]
-    return name if name in DEGREE_NAMES or any(name in names for names in AXIS_NAMES) else None
 
 
 def open_text_cloud(path: Path, stated: Reference | None) -> Reader:
     """Columns are found by their titles; without titles, x, y and z come first."""
-    layout = Layout.of(path, 3)
+    layout = Layout.of(path, {*DEGREE_NAMES, *itertools.chain(*AXIS_NAMES)}, 3)
     columns = _coordinate_columns(layout, path.name)
     reference = stated or Reference()
     units = [metres_in(layout.titles[each], path.name) if layout.titles else None for each in columns]
@@ -151,7 +60,7 @@ def open_text_cloud(path: Path, stated: Reference | None) -> Reader:
 
 
 def _has_numbers(row: tuple[str, ...] | list[str], columns: list[int]) -> bool:
-    return all(at < len(row) and _NUMBER.fullmatch(row[at]) for at in columns)
+    return all(at < len(row) and NUMBER.fullmatch(row[at]) for at in columns)
 
 
 def _coordinate_columns(layout: Layout, name: str) -> list[int]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
-from ..errors import SplineDeformError
+from ..base.errors import SplineDeformError
 
 #: In a folder, only the first group that occurs counts, so that a readme beside the tiles is no tile.
 GROUPS = ((".las", ".laz"), (".e57",), (".ply",), (".xyz", ".pts"), (".csv", ".txt", ".asc"))

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 import numpy as np
 from matplotlib import colormaps, colors
 
-from ..arrays import Array
-from ..deformation.epoch import Surface
-from ..deformation.export import triangles
-from ..deformation.record import Record
+from ..base.arrays import Array
 from ..deformation.significance import states
-from ..frames.frame import Frame
-from ..frames.plane import UP, principal_axes, unit
+from ..epochs.shape import Surface
+from ..monitoring.record import Record
+from ..products.exports import triangles
 from ..report.palette import NO_CHANGE, RAMP, colour_limit
+from ..sites.frame import Frame
+from ..sites.plane import UP, principal_axes, unit
 from ..splines.surface import SplineSurface
 
 MOST_POINTS, MOST_VERTICES, MOST_NET_LINES = 1_500_000, 500_000, 80

@@ -19,13 +19,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
-from ..arrays import Array
-from ..deformation.epoch import Surface
+from ..base.arrays import Array
+from ..base.geodata import Raster
 from ..deformation.noise import NoiseModel
-from ..frames.frame import Frame
-from ..geodata import Raster
+from ..epochs.shape import Surface
 from ..selection.criteria import CRITERIA
 from ..selection.search import Selection
+from ..sites.frame import Frame
 from .palette import LINES, NO_CHANGE, RAMP, colour_limit
 
 WIDTH, DPI = 8.0, 130

@@ -11,13 +11,13 @@ import jinja2
 import numpy as np
 import scipy
 
+from ..base.geodata import Raster
+from ..base.version import RESOURCES
 from ..deformation.comparison import Comparison
-from ..deformation.epoch import Surface
-from ..deformation.maps import Map
-from ..geodata import Raster
+from ..epochs.shape import Surface
+from ..products.maps import Map
 from ..selection.criteria import CRITERIA
 from ..splines.grid import ratio
-from ..version import RESOURCES
 from . import figures
 from .summaries import summarize
 

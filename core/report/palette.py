@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.colors import Colormap, LinearSegmentedColormap
 
-from ..arrays import Array
+from ..base.arrays import Array
 
 #: From away (blue) to towards (red): ColorBrewer's RdBu, with a pale yellow in place of its white,
 #: so that a change near zero never looks like a gap.

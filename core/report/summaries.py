@@ -12,15 +12,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..arrays import Array
+from ..base.arrays import Array
+from ..base.version import VERSION
 from ..deformation.comparison import Comparison
-from ..deformation.epoch import Surface
-from ..deformation.export import Export
 from ..deformation.rigid import RigidFit
-from ..frames.frame import Frame
+from ..epochs.shape import Surface
 from ..io.crs import describe
+from ..products.exports import Export
 from ..selection.search import Selection
-from ..version import VERSION
+from ..sites.frame import Frame
 
 Summary = dict[str, Any]
 #: An epoch that loses more than this share of its points to the frame's outline gets a note.

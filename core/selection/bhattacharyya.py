@@ -18,10 +18,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from ..errors import SplineDeformError
+from ..base.arguments import finite_array, positive_number
+from ..base.errors import SplineDeformError
 from ..splines.banded import Cholesky
 from ..splines.blocks import RowBlocks
-from ..splines.checks import finite_array, positive_number
 from ..splines.scattered import firm_cholesky, narrow_order
 from ..splines.solve import TIE
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import SplineDeformError
-from ..splines.checks import positive_number
+from ..base.arguments import positive_number
+from ..base.arrays import Array
+from ..base.errors import SplineDeformError
 from .bhattacharyya import Designs, overlap_penalty
 
 

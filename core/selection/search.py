@@ -10,12 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Array
-from ..progress import Progress
+from ..base.arrays import Array
+from ..base.progress import Progress
 from ..splines.solve import Fit, least_squares
 from ..splines.sums import CellSums
 from ..splines.surface import SplineSurface, surface_design
 from .criteria import Criterion, Evidence, model_weights
+from .ranker import Ranker
 
 Spans = tuple[int, int]
 
@@ -70,21 +71,20 @@ class Search:
     ) -> None:
         self._sums, self._criterion, self._points = sums, criterion, points
         self._progress = progress or Progress()
-        self._tried: dict[Spans, Candidate] = {}
-        self._best: tuple[Spans, Fit] | None = None
+        self._ranker: Ranker[Spans, Fit] = Ranker(criterion, self._fitted)
 
     def score(self, spans: Spans) -> float:
         """Fit the lattice with this many spans along u and v, and return its score."""
-        if spans not in self._tried:
-            bases = self._sums.grid.bases(spans)
-            start = self._best[1].surface if self._best else None
-            fit = least_squares(self._sums.normal_equations(bases), start, RANKING_TOLERANCE, self._progress)
-            score = self._criterion.score(self._evidence(fit))
-            self._tried[spans] = Candidate((bases[0].size, bases[1].size), fit.supported, fit.residual_sum, score)
-            if self._best is None or score < self._tried[self._best[0]].score:
-                self._best = spans, fit
-            self._progress(1 - 0.9 ** len(self._tried))
-        return self._tried[spans].score
+        return self._ranker.score(spans)
+
+    def _fitted(self, spans: Spans) -> tuple[Fit, Evidence]:
+        fit = self._solved(spans, RANKING_TOLERANCE)
+        self._progress(1 - 0.9 ** (len(self._ranker.scores) + 1))
+        return fit, self._evidence(fit)
+
+    def _solved(self, spans: Spans, tolerance: float) -> Fit:
+        equations, best = self._sums.normal_equations(self._sums.grid.bases(spans)), self._ranker.best_fit
+        return least_squares(equations, best.surface if best else None, tolerance, self._progress)
 
     def _evidence(self, fit: Fit) -> Evidence:
         points = self._points
@@ -129,19 +129,22 @@ class Search:
 
     @property
     def best_spans(self) -> Spans:
-        return min(self._tried, key=lambda spans: self._tried[spans].score)
+        return self._ranker.best
 
     @property
     def selection(self) -> Selection:
         """The scores of all lattices that were tried."""
         finest = any(count == cells for count, cells in zip(self.best_spans, self._sums.grid.shape))
-        candidates = tuple(self._tried[each] for each in sorted(self._tried))
+        extra = 0 if self._sums.grid.periodic else 3
+        candidates = tuple(
+            Candidate((n + 3, m + extra), evidence.control_points, evidence.residual_sum, self._ranker.scores[n, m])
+            for (n, m), evidence in sorted(self._ranker.evidence.items())
+        )
         return Selection(self._criterion.name, candidates, finest and len(candidates) > 1)
 
     def surface(self) -> SplineSurface:
         """The best surface, solved to full precision."""
-        equations = self._sums.normal_equations(self._sums.grid.bases(self.best_spans))
-        return least_squares(equations, self._best[1].surface if self._best else None, progress=self._progress).surface
+        return self._solved(self.best_spans, 1e-3).surface
 
 
 def _ladder(fewest: int, most: int) -> list[int]:

@@ -10,8 +10,8 @@ from __future__ import annotations
 import numpy as np
 from scipy import ndimage, sparse
 
-from ..arrays import Array
-from ..progress import Progress
+from ..base.arrays import Array
+from ..base.progress import Progress
 from .banded import BandOfInverse, Cholesky, band_order
 from .sums import NormalEquations
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.interpolate import BSpline
 
-from ..arrays import Array
+from ..base.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

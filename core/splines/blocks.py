@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Array
+from ..base.arrays import Array
 from .banded import BandOfInverse
 
 MOST_ROWS_A_BLOCK = 256

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ..arrays import Array
+from ..base.arrays import Array
 from .basis import Basis
 
 

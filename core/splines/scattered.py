@@ -1,18 +1,19 @@
-"""Least squares on the points themselves, for curves and surfaces of any degree and dimension."""
+"""The solver's entry for the points themselves: for curves and surfaces of any degree and dimension."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import reduce
+from typing import Any
 
 import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from ..arrays import Array
+from ..base.arrays import Array
 from .banded import Cholesky, band_order
 from .basis import Basis
-from .solve import bending
-from .whitening import Whitening
+from .solve import bending, factorize
 
 #: The weight, in units of one point's, that ties a control point without data to its neighbours. It is far
 #: below a height field's, since a curve's coordinates may bend by many times their noise within a span.
@@ -23,13 +24,18 @@ STIFFEST = 2500
 SMALLEST_PIVOT = 1e-11
 
 
-def fit_control_points(
-    bases: tuple[Basis, ...], design: sparse.csr_matrix, points: Array, whitening: Whitening
+def fit_points(
+    bases: tuple[Basis, ...],
+    design: sparse.csr_matrix,
+    points: Array,
+    whitening: Callable[[Any], Any] = lambda rows: rows,
+    stiffness: float | None = None,
 ) -> tuple[Array, float, int]:
     """The control points, the whitened residual sum, and how many control points the data support.
 
-    With at least one point to a span this is plain least squares. Elsewhere a weak penalty on
-    second differences bridges the gap.
+    `whitening` multiplies rows by the root of their weight matrix. `stiffness` weighs a penalty on the second
+    differences of all control points. Without one, this is plain least squares wherever a span has a
+    point, and a weak penalty bridges the gaps.
     """
     shape = tuple(basis.size for basis in bases)
     reach = reduce(np.multiply.outer, (_spans_reached(basis) for basis in bases))
@@ -39,13 +45,15 @@ def fit_control_points(
     normal = rows.T @ rows
     unit = float(normal.diagonal().sum() / (design.data @ design.data))
     place = band_order((bases[0], bases[1]))[0] if len(bases) == 2 else None
-    if support.min() < 1:
+    if stiffness is not None:
+        normal = normal + roughness(bases, np.full(shape, stiffness))
+    elif support.min() < 1:
         normal = normal + _ties(bases, GAP_TIE * unit * (1 - support))
     factor = firm_cholesky(normal, place)
     if factor is None:  # many points, but at too few distinct parameters
         typical = np.median(normal.diagonal()) + unit
         normal = normal + _ties(bases, np.full(shape, 1e-8 * typical))
-        factor = Cholesky.of(normal + sparse.diags(1e-13 * (normal.diagonal() + typical)), place)
+        factor = factorize(normal + 1e-13 * typical * sparse.identity(normal.shape[0]), place)
     flat = factor.solve(rows.T @ values)
     # Exact fits all get the same residual sum, so that a criterion prefers the smallest of them.
     rounding = 1e-22 * np.sum(values**2) + 1e-30 * unit * np.sum(points**2) + 1e-300

@@ -1,4 +1,4 @@
-"""Least-squares height fields from normal equations, with holes bridged."""
+"""The solver of every least-squares spline, and its entry for height fields given as normal equations."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from ..arrays import Array
-from ..progress import Progress
+from ..base.arrays import Array
+from ..base.progress import Progress
 from .banded import Cholesky, band_order
 from .basis import Basis
 from .sums import NormalEquations
@@ -54,7 +54,7 @@ def least_squares(
     ties = unit * (TIE * bending(bases, lack) + sparse.diags(1e-10 * lack.ravel()))
     place, width = band_order(bases)
     if len(place) * width**2 <= DIRECT_OPERATIONS:
-        flat = _factor(equations.matrix + ties, place).solve(equations.right)
+        flat = factorize(equations.matrix + ties, place).solve(equations.right)
     else:
         guess = np.zeros(shape) if start is None else start.on_grid(bases[0].greville, bases[1].greville)
         flat = _conjugate_gradients(equations, ties.tocsr(), guess.ravel(), 1 - lack, tolerance, progress or Progress())
@@ -62,8 +62,11 @@ def least_squares(
     return Fit(SplineSurface(bases, flat.reshape(shape)), equations.residual_sum(flat), supported)
 
 
-def _factor(matrix: sparse.csr_matrix, place: Array) -> Cholesky:
-    """With a ridge below rounding error, or a larger one where many points share too few positions."""
+def factorize(matrix: sparse.csr_matrix, place: Array | None) -> Cholesky:
+    """The factor of a normal matrix.
+
+    It gets a ridge below rounding error, or a larger one where many points share too few positions.
+    """
     ridge = sparse.diags(matrix.diagonal())
     try:
         return Cholesky.of(matrix + 1e-13 * ridge, place)

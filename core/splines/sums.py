@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Array
+from ..base.arrays import Array
 from .basis import Basis, rows_to_matrix
 from .grid import Grid
 

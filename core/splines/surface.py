@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Array
+from ..base.arrays import Array
 from .basis import Basis, rows_to_matrix
 
 #: Points evaluated at a time, so that the intermediate arrays stay in the processor's cache.

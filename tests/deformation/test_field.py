@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from simulated import correlated_noise, dome, square
 
+from splinedeform.core.base.progress import Progress
 from splinedeform.core.deformation.field import estimate_field
 from splinedeform.core.deformation.noise import estimate_noise
 from splinedeform.core.deformation.observations import Observations
 from splinedeform.core.deformation.significance import congruency, smallest_detectable
-from splinedeform.core.progress import Progress
 from splinedeform.core.selection.criteria import CRITERIA
 from splinedeform.core.splines.grid import Grid
 

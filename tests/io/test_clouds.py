@@ -15,9 +15,9 @@ from simulated import SITE, SLAB, WALL, nothing, write_las
 
 import splinedeform
 from splinedeform import Polygons, SplineDeformError
+from splinedeform.core.base.progress import Progress
 from splinedeform.core.io.clouds import choose_points
-from splinedeform.core.progress import Progress
-from splinedeform.core.requests import Reading
+from splinedeform.core.verbs.requests import Reading
 
 XYZ = SLAB.scan(0, 600).round(4)
 FOOT, US_FOOT = 0.3048, 1200 / 3937

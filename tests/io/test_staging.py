@@ -6,9 +6,9 @@ import pytest
 
 import splinedeform
 from splinedeform import SplineDeformError
+from splinedeform.core.base.progress import Progress
+from splinedeform.core.base.store import Store
 from splinedeform.core.io.staging import deliver
-from splinedeform.core.progress import Progress
-from splinedeform.core.store import Store
 
 
 def test_a_full_disk_keeps_the_old_result_whole(tmp_path):

@@ -1,0 +1,1 @@
+"""What the algorithms share: parameters, the delivery of layers, and styles."""

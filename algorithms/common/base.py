@@ -1,0 +1,157 @@
+"""What all algorithms share: options, progress, errors and numeric outputs."""
+
+from __future__ import annotations
+
+from functools import partial
+from html import escape
+from typing import Any, ClassVar
+
+from qgis.core import (
+    QgsProcessing,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProcessingOutputBoolean,
+    QgsProcessingOutputNumber,
+    QgsProcessingOutputString,
+    QgsProcessingParameterFileDestination,
+    QgsProcessingParameterPointCloudLayer,
+    QgsProcessingParameterRasterLayer,
+)
+
+from ...core.base.errors import Cancelled, SplineDeformError
+from ...core.base.progress import Progress
+from ...core.io.clouds import CloudFile
+from ...core.report.summaries import summarize
+from ...core.report.verdicts import verdict
+from ...core.verbs.options import OPTIONS
+from ...core.verbs.outputs import Files
+from .delivery import Delivery
+from .entry import Entry
+from .parameters import Values, definitions, saved_file
+
+_OUTPUT_TYPES = {bool: QgsProcessingOutputBoolean, float: QgsProcessingOutputNumber, str: QgsProcessingOutputString}
+
+
+class Algorithm(Entry):
+    """A subclass declares its inputs and outputs, and does its work in `run_verb`."""
+
+    #: Paragraphs of help, and words that find the algorithm in the toolbox.
+    HELP: tuple[str, ...] = ()
+    TAGS = ""
+    #: Entries of the summary that become outputs, by the entry's name in capitals: their type and label.
+    FIGURES: ClassVar[dict[str, tuple[type, str]]] = {}
+
+    def add_inputs(self) -> None:
+        """Add the parameters that come before the options."""
+
+    def add_outputs(self) -> None:
+        """Add the destinations."""
+
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+        """Do the work and promise the outputs. Returns them, and the result to summarize or None."""
+        raise NotImplementedError
+
+    def shortHelpString(self) -> str:
+        return "".join(f"<p>{escape(paragraph)}</p>" for paragraph in self.HELP)
+
+    def shortDescription(self) -> str:
+        return self.HELP[0].partition(". ")[0].rstrip(".") + "."
+
+    def tags(self) -> list[str]:
+        return f"deformation,monitoring,point cloud,lidar,laser scan,spline,{self.TAGS}".split(",")
+
+    def initAlgorithm(self, configuration: Any = None) -> None:
+        self.add_inputs()
+        for option in OPTIONS.get(self.ID, ()):
+            for parameter in definitions(option):
+                self.addParameter(parameter)
+        self.add_outputs()
+        for name, (kind, label) in self.FIGURES.items():
+            self.addOutput(_OUTPUT_TYPES[kind](name.upper(), label))
+
+    def add_cloud(self, name: str, label: str) -> None:
+        self.addParameter(QgsProcessingParameterPointCloudLayer(name, label))
+
+    def add_map(self, *, optional: bool = False) -> None:
+        self.addParameter(QgsProcessingParameterRasterLayer("MAP", "Deformation map or rate map", optional=optional))
+
+    def add_source(self) -> None:
+        self.add_map(optional=True)
+        self.addParameter(saved_file("SURFACE", "Or a fitted surface", optional=True))
+        self.addParameter(QgsProcessingParameterPointCloudLayer("SCAN", "Or a scan", optional=True))
+
+    def add_file(
+        self, name: str, label: str, file_filter: str, *, optional: bool = True, by_default: bool = False
+    ) -> None:
+        self.addParameter(
+            QgsProcessingParameterFileDestination(name, label, file_filter, None, optional, by_default or not optional)
+        )
+
+    def add_report(self) -> None:
+        self.add_file("REPORT", "Report", "HTML files (*.html)", by_default=True)
+        self.add_file("SUMMARY", "Summary", "JSON files (*.json)")
+
+    def checkParameterValues(self, parameters: dict[str, Any], context: QgsProcessingContext) -> tuple[bool, str]:
+        """As QGIS does it, except that clouds are left to SplineDeform, which reads more and says why it cannot."""
+        for definition in self.parameterDefinitions():
+            value = parameters.get(definition.name())
+            if definition.type() in ("pointcloud", "multilayer"):
+                if not (value or definition.checkValueIsAcceptable(None)):
+                    return False, f"Choose a point cloud for '{definition.description()}'."
+                # Opened here without an index, a file gets none beside it when QGIS opens it for its history.
+                self.parameterAsLayerList(
+                    parameters, definition.name(), context, QgsProcessing.LayerOptionsFlag.SkipIndexGeneration
+                )
+            elif not definition.checkValueIsAcceptable(value, context):
+                return (
+                    False,
+                    f"The value of '{definition.description()}' ({definition.name()}) is missing or cannot be used.",
+                )
+        return True, ""
+
+    def validateInputCrs(self, parameters: dict[str, Any], context: QgsProcessingContext) -> bool:
+        """SplineDeform checks the scans' systems itself, and other layers may be in any."""
+        return True
+
+    def options(self, values: Values, cloud: CloudFile | None = None) -> dict[str, Any]:
+        return {each.name: values.option(each, cloud) for each in OPTIONS[self.ID]}
+
+    def delivery(self, values: Values, *inputs: object) -> Delivery:
+        """The outputs, checked against these inputs and against every file that a parameter names."""
+        named = [
+            values.get("String", each.name()).partition("|")[0]
+            for each in self.parameterDefinitions()
+            if each.type() in ("file", "source") and each.name() != "SURFACES"
+        ]
+        return Delivery(self, values.parameters, values.context, [*inputs, *filter(None, named)])
+
+    def promise(self, delivery: Delivery, result: Any, files: Files, names: dict[str, str]) -> None:
+        """Have the outputs `names` written as the command line writes the files that they map to."""
+        for name, file in names.items():
+            delivery.file(name, partial(files[file], result))
+
+    def processAlgorithm(
+        self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> dict[str, Any]:
+        steps: set[str] = set()
+
+        def report(done: float, step: str) -> None:
+            if feedback.isCanceled():
+                raise Cancelled
+            feedback.setProgress(100 * done)
+            if step not in steps:
+                steps.add(step)
+                feedback.setProgressText(step)
+
+        working, writing = Progress(report).split(7, 1)
+        try:
+            delivery, result = self.run_verb(Values(self, parameters, context), working)
+            summary = {} if result is None else summarize(result)
+            outputs = delivery.finish(writing)
+        except (SplineDeformError, Cancelled) as error:
+            context.setLayersToLoadOnCompletion({})
+            raise QgsProcessingException(str(error) or "Cancelled; no result was written.") from None
+        for line in verdict(summary) if summary else ():
+            feedback.pushInfo(line)
+        return outputs | {name.upper(): summary[name] for name in self.FIGURES}

@@ -1,0 +1,213 @@
+"""Writing an algorithm's outputs with QGIS's own libraries, and having them loaded in style."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from osgeo import gdal
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsFeature,
+    QgsField,
+    QgsFields,
+    QgsGeometry,
+    QgsPointCloudLayer,
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingUtils,
+    QgsRasterLayer,
+)
+
+from ...core.base.geodata import Features, Raster
+from ...core.base.progress import Progress
+from ...core.io.saved import record_beside, save
+from ...core.io.staging import Writer, deliver, require_writable
+from ...core.monitoring.record import Record
+from . import styles
+from .enums import FIELD_TYPES
+from .indexing import untwine, write_copc
+
+
+class Delivery:
+    """The outputs of one run. Files are promised one by one, and `finish` writes them all or none."""
+
+    def __init__(
+        self,
+        algorithm: QgsProcessingAlgorithm,
+        parameters: dict[str, Any],
+        context: QgsProcessingContext,
+        inputs: list[object],
+    ) -> None:
+        self._algorithm, self._parameters, self._context = algorithm, parameters, context
+        self._writers: dict[Path, Writer] = {}
+        self._sinks: list[Callable[[], None]] = []
+        self._progress = Progress()
+        self.results: dict[str, Any] = {}
+        readers = {
+            "rasterDestination": algorithm.parameterAsOutputLayer,
+            "pointCloudDestination": algorithm.parameterAsOutputLayer,
+        }
+        readers |= dict.fromkeys(("fileDestination", "folderDestination"), algorithm.parameterAsFileOutput)
+        self._places = {
+            each.name(): readers[each.type()](parameters, each.name(), context)
+            for each in algorithm.destinationParameterDefinitions()
+            if each.type() in readers
+        }
+        self.paths = {name: Path(place) for name, place in self._places.items() if place}
+        sinks = [each.name() for each in algorithm.destinationParameterDefinitions() if each.type() == "sink"]
+        named = [algorithm.parameterAsString(parameters, each, context) for each in sinks]
+        files = [
+            path
+            for name, path in self.paths.items()
+            if algorithm.parameterDefinition(name).type() != "folderDestination"
+        ]
+        self._inputs = inputs
+        require_writable([*files, *(Path(each) for each in named if Path(each).is_file())], inputs)
+
+    def loads(self, name: str) -> bool:
+        """Whether the user asked for this output to be opened."""
+        return name in self._places and self._context.willLoadLayerOnCompletion(self._places[name])
+
+    def folder(self, name: str) -> Path | None:
+        if name in self.paths:
+            self.results[name] = self._places[name]
+        return self.paths.get(name)
+
+    def extra_file(self, path: Path, write: Writer) -> None:
+        """A file that is no declared output."""
+        require_writable([path], self._inputs)
+        self._writers[path] = write
+
+    def extra_raster(self, path: Path, make: Callable[[], Raster], style: styles.Style) -> None:
+        self.extra_file(path, lambda draft: _write_styled(make(), draft, style))
+
+    def file(self, name: str, write: Writer) -> None:
+        if name in self.paths:
+            self._writers[self.paths[name]] = write
+            self.results[name] = self._places[name]
+
+    def raster(self, name: str, raster: Raster, style: styles.Style, title: str = "") -> None:
+        """A GeoTIFF with its style beside it. A `significant` band also becomes a grey layer above it."""
+        if name not in self.paths:
+            return
+        veil = self.paths[name].with_suffix(".significant.vrt") if "significant" in raster.bands else None
+
+        def write(path: Path) -> None:
+            _write_styled(raster, path, style)
+            if veil:
+                band = list(raster.bands).index("significant") + 1
+                gdal.Translate(str(path.with_name(veil.name)), str(path), format="VRT", bandList=[band]).FlushCache()
+                _save_style(QgsRasterLayer(str(path.with_name(veil.name))), styles.no_change_veil)
+
+        self.file(name, write)
+        if self._on_load(self._places[name], style, 1, title) and veil:
+            self.also_load(veil, "No detectable change", styles.no_change_veil, 2)
+
+    def record(self, name: str, record: Record) -> None:
+        """Beside the raster `name`, so that the map's layer is all that sampling, sections and the preview need."""
+        self.extra_file(record_beside(self.paths[name]), partial(save, record))
+
+    def cloud(self, name: str, write_las: Writer, style: styles.Style) -> None:
+        """LAS, LAZ or COPC, as the name says. QGIS can load only COPC, so it gets a copy of the others."""
+        if name not in self.paths:
+            return
+
+        def write_styled_copc(path: Path) -> None:
+            write_copc(write_las, path, self._progress)
+            _save_style(QgsPointCloudLayer(str(path), "", "copc"), style)
+
+        path = self.paths[name]
+        indexed = path.name.lower().endswith(".copc.laz")
+        self.file(name, write_styled_copc if indexed else write_las)
+        if self._on_load(self._places[name], style, 0) and not indexed:
+            layers = self._context.layersToLoadOnCompletion()
+            title = layers.pop(self._places[name]).name
+            self._context.setLayersToLoadOnCompletion(layers)
+            if untwine():
+                copy = Path(QgsProcessingUtils.generateTempFilename(f"{path.stem}.copc.laz"))
+                self._writers[copy] = write_styled_copc
+                self.also_load(copy, title, style, 0)
+
+    def features(self, name: str, features: Features, style: styles.Style) -> None:
+        self._sinks.append(partial(self._fill_sink, name, features, style))
+
+    def also_load(self, path: Path, title: str, style: styles.Style, order: int, group: str = "") -> None:
+        """Load a file that is no declared output."""
+        hint = QgsProcessingUtils.LayerHint.PointCloud if path.suffix == ".laz" else QgsProcessingUtils.LayerHint.Raster
+        details = QgsProcessingContext.LayerDetails(title, self._context.project(), title, hint)
+        details.forceName, details.groupName = True, group
+        self._context.addLayerToLoadOnCompletion(str(path), details)
+        self._on_load(str(path), style, order)
+
+    def finish(self, progress: Progress) -> dict[str, Any]:
+        self._progress = progress
+        if self._writers:
+            deliver(self._writers, progress)
+        for fill in self._sinks:
+            fill()
+        return self.results
+
+    def _on_load(self, layer: str, style: styles.Style, order: int, title: str = "") -> bool:
+        if not self._context.willLoadLayerOnCompletion(layer):
+            return False
+        details = self._context.layerToLoadOnCompletionDetails(layer)
+        details.setPostProcessor(styles.Styler(style))
+        details.layerSortKey = order
+        details.name = title or details.name
+        return True
+
+    def _fill_sink(self, name: str, features: Features, style: styles.Style) -> None:
+        fields = QgsFields()
+        for field, column in features.fields.items():
+            fields.append(QgsField(field, FIELD_TYPES[column.dtype.kind]))
+        kind, crs = getattr(Qgis.WkbType, features.kind), QgsCoordinateReferenceSystem.fromWkt(features.wkt)
+        sink, layer = self._algorithm.parameterAsSink(self._parameters, name, self._context, fields, kind, crs)
+        if sink is None:
+            return
+        for wkb, *values in zip(features.geometries, *(each.tolist() for each in features.fields.values())):
+            feature, geometry = QgsFeature(fields), QgsGeometry()
+            geometry.fromWkb(wkb)
+            feature.setGeometry(geometry)
+            feature.setAttributes([None if isinstance(each, float) and math.isnan(each) else each for each in values])
+            if not sink.addFeature(feature):
+                raise QgsProcessingException(self._algorithm.writeFeatureError(sink, self._parameters, name))
+        self.results[name] = layer
+        self._on_load(layer, style, 3)
+
+
+def _write_styled(raster: Raster, path: Path, style: styles.Style) -> None:
+    _write_geotiff(raster, path)
+    _save_style(QgsRasterLayer(str(path)), style)
+
+
+def _write_geotiff(raster: Raster, path: Path) -> None:
+    rows, columns = raster.shape
+    memory = gdal.GetDriverByName("MEM").Create("", columns, rows, len(raster.bands), gdal.GDT_Float32)
+    memory.SetGeoTransform((raster.left, raster.pixel, 0, raster.top, 0, -raster.pixel))
+    memory.SetProjection(raster.wkt)
+    for number, (name, values) in enumerate(raster.bands.items(), 1):
+        band = memory.GetRasterBand(number)
+        band.WriteRaster(0, 0, columns, rows, values.tobytes())
+        band.SetDescription(name)
+        band.SetNoDataValue(math.nan)
+    options = ["COMPRESS=DEFLATE", "ZLEVEL=1", "PREDICTOR=3", "TILED=YES", "INTERLEAVE=BAND"]
+    gdal.ErrorReset()
+    try:
+        file = gdal.GetDriverByName("GTiff").CreateCopy(str(path), memory, options=options)
+        written, file = file is not None, None
+    except RuntimeError as error:  # whether GDAL raises depends on what other plugins have set
+        raise OSError(str(error)) from error
+    if not written or gdal.GetLastErrorType() >= gdal.CE_Failure:
+        raise OSError(gdal.GetLastErrorMsg())
+
+
+def _save_style(layer: Any, style: styles.Style) -> None:
+    """Beside the file, where QGIS finds it when the file is opened later."""
+    style(layer)
+    layer.saveNamedStyle(str(Path(layer.source()).with_suffix(".qml")))

@@ -1,0 +1,241 @@
+"""The verbs' options as Processing parameters, and their values back as the verbs take them."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import numpy as np
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsMapLayer,
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingParameterBoolean,
+    QgsProcessingParameterCrs,
+    QgsProcessingParameterDefinition,
+    QgsProcessingParameterEnum,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterNumber,
+    QgsProcessingParameterPoint,
+    QgsProcessingParameterString,
+    QgsProcessingUtils,
+)
+
+from ...core.base.errors import SplineDeformError
+from ...core.base.geodata import UNROLLED_WKT, Places, Polygons, name_field
+from ...core.io.clouds import CloudFile, declared_reference
+from ...core.verbs.options import Option
+from .enums import ADVANCED, LINES, NUMBER, POLYGONS, WKT
+from .layers import is_unrolled
+
+SAVED_FILTER = "SplineDeform files (*.npz)"
+
+
+def number(name: str, label: str, default: float | None = None, **bounds: float) -> QgsProcessingParameterNumber:
+    parameter = QgsProcessingParameterNumber(name, label, NUMBER.Double, default, optional=default is None, **bounds)
+    parameter.setMetadata({"widget_wrapper": {"decimals": 4}})
+    return parameter
+
+
+def saved_file(name: str, label: str, optional: bool = False) -> QgsProcessingParameterFile:
+    return QgsProcessingParameterFile(name, label, optional=optional, fileFilter=SAVED_FILTER)
+
+
+def definitions(option: Option) -> list[QgsProcessingParameterDefinition]:
+    """The parameters for one option. The first has the option's name; some kinds need a second."""
+    name, label, kind = option.name.upper(), option.label, option.kind
+    made: list[QgsProcessingParameterDefinition] = []
+    if kind in ("choice", "frame"):
+        made.append(
+            QgsProcessingParameterEnum(name, label, list(option.choices), False, option.default, usesStaticStrings=True)
+        )
+    if kind == "frame":
+        made.append(saved_file("FRAME_FILE", "Saved frame or surface to use instead", optional=True))
+    if kind == "point":
+        made.append(QgsProcessingParameterPoint(name, f"{label}, in plan", optional=True))
+        made.append(number(f"{name}_Z", f"{label}'s height, in the scan's units"))
+    if kind == "classes":
+        made.append(QgsProcessingParameterString(name, f"{label}, such as 2,6", optional=True))
+    if kind in ("polygons", "stable"):
+        made.append(QgsProcessingParameterFeatureSource(name, label, [POLYGONS], optional=True))
+    if kind == "stable":
+        made.append(QgsProcessingParameterBoolean("STABLE_AUTO", "Take the majority of the surface as stable", False))
+    if kind == "crs":
+        made.append(QgsProcessingParameterCrs(name, f"{label}, if the files' own is missing or wrong", optional=True))
+    if kind == "lattice":
+        made += [
+            QgsProcessingParameterNumber(
+                f"{name}_{axis.upper()}", f"{label} along {axis}", NUMBER.Integer, None, True, 4
+            )
+            for axis in "uv"
+        ]
+    if kind == "length":
+        made.append(number(name, f"{label} (m)", option.default, minValue=0))
+    if kind in ("dates", "numbers"):
+        made.append(
+            QgsProcessingParameterString(
+                name, f"{label}{' (m)' if kind == 'numbers' else ''}, with spaces between", optional=True
+            )
+        )
+    if kind == "table":
+        made.append(QgsProcessingParameterFile(name, label, optional=True, fileFilter="CSV files (*.csv *.txt *.CSV)"))
+    if kind == "lines":
+        made.append(QgsProcessingParameterFeatureSource(name, label, [LINES], optional=True))
+    if kind == "factor":
+        made.append(number(name, label, minValue=0))
+    if kind == "flag":
+        made.append(QgsProcessingParameterBoolean(name, label, option.default))
+    for each in made:
+        each.setHelp(escape(option.help))
+        if kind not in ("dates", "numbers", "table", "lines", "factor"):
+            each.setFlags(each.flags() | ADVANCED)
+    return made
+
+
+def _listed(text: str, option: Option) -> list[Any] | None:
+    """Dates or numbers between spaces, semicolons, or commas that no digit follows."""
+    if option.kind == "dates":
+        return re.sub(r"\s+(?=\d\d?:)", "T", text).replace(",", " ").replace(";", " ").split() or None
+    words = re.sub(r";|,(?!\d)", " ", text).split()
+    if unclear := [each for each in words if not re.fullmatch(r"\d+(\.\d*)?", each)]:
+        raise SplineDeformError(
+            f"{option.label}: {unclear[0]!r} is not a number. Use a decimal point, and spaces between the numbers."
+        )
+    return [float(each) for each in words] or None
+
+
+@dataclass(frozen=True)
+class Values:
+    """The parameter values of one run."""
+
+    algorithm: QgsProcessingAlgorithm
+    parameters: dict[str, Any]
+    context: QgsProcessingContext
+
+    def get(self, kind: str, name: str, *more: Any) -> Any:
+        """The result of `parameterAs<kind>`."""
+        return getattr(self.algorithm, f"parameterAs{kind}")(self.parameters, name, self.context, *more)
+
+    def number(self, name: str) -> float | None:
+        return self.get("Double", name) if self.get("String", name) else None
+
+    def cloud(self, name: str) -> CloudFile:
+        value = self.parameters.get(name)
+        return self._cloud(value if isinstance(value, QgsMapLayer) else self.get("String", name))
+
+    def clouds(self, name: str) -> list[CloudFile]:
+        value = self.parameters.get(name) or []
+        return [self._cloud(each) for each in (value if isinstance(value, list) else [value])]
+
+    def map(self) -> str:
+        """The file of the layer MAP, or nothing."""
+        layer = self.get("RasterLayer", "MAP")
+        return layer.source().replace(".significant.vrt", ".tif") if layer else ""
+
+    def source(self) -> str | CloudFile:
+        """The one that was given of a map, a saved surface and a scan."""
+        given = [
+            each
+            for each in (self.map(), self.get("File", "SURFACE"), self.parameters.get("SCAN") and self.cloud("SCAN"))
+            if each
+        ]
+        if len(given) != 1:
+            raise SplineDeformError("Choose one of the three: a map, a fitted surface or a scan.")
+        return given[0]
+
+    def _cloud(self, value: Any) -> CloudFile:
+        """A path is never opened as a layer: QGIS rejects many valid files, and would write an index beside them."""
+        layer = (
+            value
+            if isinstance(value, QgsMapLayer)
+            else QgsProcessingUtils.mapLayerFromString(value, self.context, False)
+        )
+        if layer is None:
+            return CloudFile(value)
+        if getattr(layer, "subsetString", str)():
+            raise SplineDeformError(
+                f"The layer {layer.name()} has a filter, which SplineDeform cannot apply. Clear it and use "
+                f"Point classes "
+                "or Crop polygons, or run QGIS's point-cloud algorithm Filter first."
+            )
+        overridden = layer.isValid() and layer.crs().isValid() and layer.crs() != layer.dataProvider().crs()
+        return CloudFile(layer.source(), layer.crs().toWkt(WKT) if overridden else None)
+
+    def polygons(self, name: str) -> Polygons | None:
+        source = self.get("Source", name)
+        if source is None:
+            return None
+        rings = []
+        for feature in source.getFeatures():
+            geometry = feature.geometry()
+            geometry.convertToStraightSegment()
+            if geometry.convertToMultiType():
+                rings += [
+                    [np.array([(p.x(), p.y()) for p in ring]) for ring in each] for each in geometry.asMultiPolygon()
+                ]
+        if not rings:
+            raise SplineDeformError(f"{source.sourceName() or name} has no polygons.")
+        return Polygons(rings, self._system(name, source), source.sourceName() or "the polygons")
+
+    def _system(self, name: str, source: Any) -> str:
+        layer = self.get("VectorLayer", name)
+        return UNROLLED_WKT if layer is not None and is_unrolled(layer) else source.sourceCrs().toWkt(WKT)
+
+    def places(self, name: str) -> Places | None:
+        """The points or lines of a layer, each part on its own."""
+        source = self.get("Source", name)
+        if source is None:
+            return None
+        title, names, coordinates = name_field(source.fields().names()), [], []
+        for count, feature in enumerate(source.getFeatures(), 1):
+            geometry = feature.geometry()
+            geometry.convertToStraightSegment()
+            for part in geometry.constParts():
+                names.append(str(feature[title] if title else count))
+                coordinates.append(
+                    np.array([(each.x(), each.y(), each.z()) for each in part.vertices()])[:, : 2 + part.is3D()]
+                )
+        if not names:
+            raise SplineDeformError(f"{source.sourceName() or name} is empty.")
+        return Places(names, coordinates, self._system(name, source))
+
+    def option(self, option: Option, cloud: CloudFile | None) -> Any:
+        """The option's value. A point is brought into the system of `cloud`."""
+        name, kind = option.name.upper(), option.kind
+        if kind in ("choice", "frame"):
+            return (kind == "frame" and self.get("File", "FRAME_FILE")) or self.get("String", name)
+        if kind == "point":
+            return self._viewpoint(name, cloud)
+        if kind == "classes":
+            return self.get("String", name).strip() or None
+        if kind in ("polygons", "stable"):
+            return self.polygons(name) or ("auto" if kind == "stable" and self.get("Boolean", "STABLE_AUTO") else None)
+        if kind == "crs":
+            return self.get("Crs", name).toWkt(WKT) or None
+        if kind in ("dates", "numbers"):
+            return _listed(self.get("String", name), option)
+        if kind in ("table", "lines", "factor"):
+            return {"table": lambda each: self.get("File", each) or None, "lines": self.places, "factor": self.number}[
+                kind
+            ](name)
+        if kind == "lattice":
+            counts = [self.number(f"{name}_{axis}") for axis in "UV"]
+            return [int(each) for each in counts if each] or None
+        return (self.number(name) or option.default) if kind == "length" else self.get("Boolean", name)
+
+    def _viewpoint(self, name: str, cloud: CloudFile | None) -> list[float] | None:
+        given, height = bool(self.parameters.get(name)), self.number(f"{name}_Z")
+        if not given and height is None:
+            return None
+        if not given or height is None:
+            raise SplineDeformError("The viewpoint needs both its place in plan and its height.")
+        stated = self.get("Crs", "CRS").toWkt(WKT)
+        wkt = cloud and (cloud.crs or stated or declared_reference(cloud).wkt)
+        # Without a system of its own, the point is in the scan's: not in the project's, as QGIS would assume.
+        tagged = not isinstance(self.parameters[name], str) or "[" in self.parameters[name]
+        point = self.get("Point", name, QgsCoordinateReferenceSystem.fromWkt(wkt if wkt and tagged else ""))
+        return [point.x(), point.y(), height]

@@ -1,0 +1,163 @@
+"""The look of result layers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from qgis.core import (
+    Qgis,
+    QgsCategorizedSymbolRenderer,
+    QgsColorRampLegendNodeSettings,
+    QgsColorRampShader,
+    QgsDateTimeRange,
+    QgsFillSymbol,
+    QgsGradientColorRamp,
+    QgsGradientStop,
+    QgsMapLayer,
+    QgsMarkerSymbol,
+    QgsPalettedRasterRenderer,
+    QgsPalLayerSettings,
+    QgsPointCloudAttributeByRampRenderer,
+    QgsProcessingLayerPostProcessorInterface,
+    QgsRasterShader,
+    QgsRendererCategory,
+    QgsSingleBandPseudoColorRenderer,
+    QgsTextBufferSettings,
+    QgsTextFormat,
+    QgsVectorLayerSimpleLabeling,
+)
+from qgis.PyQt.QtCore import QDateTime, Qt
+from qgis.PyQt.QtGui import QColor
+
+from ...core.report.palette import DIVERGING, NO_CHANGE
+
+Style = Callable[[Any], None]
+
+
+class Styler(QgsProcessingLayerPostProcessorInterface):
+    """Applies a style when Processing loads a layer."""
+
+    _waiting: list[Styler] = []  # noqa: RUF012 - QGIS keeps no reference to the Python half
+
+    def __init__(self, style: Style) -> None:
+        super().__init__()
+        self._style = style
+        self._waiting.append(self)
+
+    def postProcessLayer(self, layer: QgsMapLayer, context: Any, feedback: Any) -> None:
+        self._style(layer)
+        layer.triggerRepaint()
+
+
+def _shader(limit: float, unit: str) -> QgsColorRampShader:
+    """A ramp from -limit to +limit metres, labelled in millimetres."""
+    places, colours = np.linspace(0, 1, len(DIVERGING)).tolist(), [QColor(each) for each in DIVERGING]
+    stops = [QgsGradientStop(place, colour) for place, colour in zip(places[1:-1], colours[1:-1])]
+    shader = QgsColorRampShader(-limit, limit, QgsGradientColorRamp(colours[0], colours[-1], False, stops))
+    values = [limit * (2 * place - 1) for place in places]
+    shader.setColorRampItemList(
+        [
+            QgsColorRampShader.ColorRampItem(value, colour, f"{1e3 * value:+g} {unit}")
+            for value, colour in zip(values, colours)
+        ]
+    )
+    legend = QgsColorRampLegendNodeSettings()
+    legend.setMinimumLabel(f"{-1e3 * limit:g} {unit} (away)")
+    legend.setMaximumLabel(f"{1e3 * limit:+g} {unit} (towards)")
+    shader.setLegendSettings(legend)
+    return shader
+
+
+def diverging_raster(limit: float, unit: str = "mm", band: int = 1) -> Style:
+    def style(layer: Any) -> None:
+        shader = QgsRasterShader(-limit, limit)
+        shader.setRasterShaderFunction(_shader(limit, unit))
+        renderer = QgsSingleBandPseudoColorRenderer(layer.dataProvider(), band, shader)
+        renderer.setClassificationMin(-limit)
+        renderer.setClassificationMax(limit)
+        layer.setRenderer(renderer)
+
+    return style
+
+
+def no_change_veil(layer: Any) -> None:
+    """Grey over the cells of a `significant` band that are 0. Unmeasured cells stay clear."""
+    classes = [QgsPalettedRasterRenderer.Class(0, QColor(NO_CHANGE), "grey; blank is not measured")]
+    layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, classes))
+
+
+def diverging_cloud(attribute: str, limit: float, unit: str = "mm") -> Style:
+    def style(layer: Any) -> None:
+        renderer = QgsPointCloudAttributeByRampRenderer()
+        renderer.setAttribute(attribute)
+        renderer.setMinimum(-limit)
+        renderer.setMaximum(limit)
+        renderer.setColorRampShader(_shader(limit, unit))
+        layer.setRenderer(renderer)
+
+    return style
+
+
+def zones(layer: Any) -> None:
+    """Numbered outlines in the ramp's end colours; thicker where a limit is reached."""
+    categories = []
+    for direction, colour in (("towards", DIVERGING[-1]), ("away", DIVERGING[0])):
+        for limit, width, label in (("none", 0.35, ""), ("warning", 0.8, ", warning"), ("alarm", 1.4, ", alarm")):
+            if limit == "none" or limit in layer.uniqueValues(layer.fields().indexOf("limit_reached")):
+                symbol = QgsFillSymbol.createSimple(
+                    {"style": "no", "outline_color": colour, "outline_width": str(width)}
+                )
+                categories.append(QgsRendererCategory(f"{direction} {limit}", symbol, direction + label))
+    layer.setRenderer(QgsCategorizedSymbolRenderer('"direction" || \' \' || "limit_reached"', categories))
+    _label_by(layer, "\"zone\" || ': ' || format_number(1000 * \"peak_m\", 1) || ' mm'")
+
+
+def monitoring_points(layer: Any) -> None:
+    shades = {
+        "towards": DIVERGING[-2],
+        "away": DIVERGING[1],
+        "no detectable change": NO_CHANGE,
+        "not measured": "white",
+    }
+    symbols = {
+        state: QgsMarkerSymbol.createSimple({"color": colour, "outline_color": "black", "size": "3"})
+        for state, colour in shades.items()
+    }
+    layer.setRenderer(
+        QgsCategorizedSymbolRenderer(
+            "state", [QgsRendererCategory(state, each, state) for state, each in symbols.items()]
+        )
+    )
+    _label_by(layer, "concat(\"name\", ': ' || format_number(1000 * \"deformation_m\", 1) || ' mm')")
+
+
+def dated(style: Style, start: datetime, end: datetime) -> Style:
+    """The style, and a period in which the temporal controller shows the raster."""
+
+    def with_period(layer: Any) -> None:
+        style(layer)
+        first, last = (QDateTime.fromString(f"{each.isoformat()}Z", Qt.DateFormat.ISODate) for each in (start, end))
+        timing = layer.temporalProperties()
+        timing.setMode(Qgis.RasterTemporalMode.FixedTemporalRange)
+        timing.setFixedTemporalRange(QgsDateTimeRange(first, last, True, False))
+        timing.setIsActive(True)
+
+    return with_period
+
+
+def _label_by(layer: Any, expression: str) -> None:
+    halo, text, settings = QgsTextBufferSettings(), QgsTextFormat(), QgsPalLayerSettings()
+    halo.setEnabled(True)
+    text.setBuffer(halo)
+    settings.fieldName, settings.isExpression = expression, True
+    settings.setFormat(text)
+    if layer.geometryType() == Qgis.GeometryType.Polygon:  # beside a small zone, not over it
+        settings.placement = Qgis.LabelPlacement.Horizontal
+        settings.setPolygonPlacementFlags(
+            settings.polygonPlacementFlags() | Qgis.LabelPolygonPlacementFlag.AllowPlacementOutsideOfPolygon
+        )
+    layer.setLabeling(QgsVectorLayerSimpleLabeling(settings))
+    layer.setLabelsEnabled(True)

@@ -1,0 +1,1 @@
+"""From a cloud on a site to the shape and the cell sums of each sheet."""

@@ -1,1 +1,0 @@
-"""Parameterization: between world (x, y, z) and surface (u, v, offset)."""

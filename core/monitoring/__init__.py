@@ -1,0 +1,1 @@
+"""Series of epochs, zones, limits and monitoring points."""

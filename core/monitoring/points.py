@@ -1,0 +1,163 @@
+"""Virtual monitoring points, and their agreement with prism or levelling readings."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+from functools import cached_property
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..base.errors import SplineDeformError
+from ..base.geodata import UNROLLED_WKT, Features, point_wkb
+from ..deformation.significance import Z95, states
+from .record import Record, interpolated
+
+#: A reading belongs to the nearest epoch if it is within this share of the shortest interval, or the same day.
+NEAR_IN_TIME = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """Measurements by other means, in metres. The columns of `values` are x, y, z and along the normal.
+
+    If `absolute`, they are positions, and need a reading at the baseline; otherwise they are changes.
+    """
+
+    file: str
+    names: list[str]
+    dates: list[datetime] | None
+    values: Array
+    sigmas: Array
+    absolute: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """A result read at named places (u, v). A place that is not on the surface has NaN for both."""
+
+    record: Record
+    names: list[str]
+    uv: Array
+    readings: Readings | None
+
+    def __post_init__(self) -> None:
+        if not self.record.frame.grid.contains(*self.uv).any():
+            raise SplineDeformError(
+                "None of the points lies on the surface. Check their coordinate system and the order of x and y."
+            )
+        twice = [name for name, count in Counter(self.names).items() if count > 1]
+        if twice and self.readings:
+            raise SplineDeformError(f"Two points are named {twice[0]!r}, so their readings cannot be told apart.")
+
+    @cached_property
+    def changes(self) -> Array:
+        """Indexed [later epoch, deformation or lod95, point]."""
+        return interpolated(self.record.changes, self.record.frame.grid, *self.uv)
+
+    @cached_property
+    def table(self) -> dict[str, Array]:
+        """One row for each point, with its change up to the last epoch."""
+        frame, (value, lod95) = self.record.frame, self.changes[-1]
+        inside = frame.grid.contains(*self.uv)
+        u, v = np.where(inside, self.uv, 0)
+        world = np.where(
+            inside, frame.place(u, v, self.record.splines[0](u, v)) / frame.reference.units[:, None], np.nan
+        )
+        table = {"name": np.array(self.names, dtype=str), **dict(zip("xyzuv", (*world, *self.uv)))}
+        table |= {"deformation_m": value, "lod95_m": lod95, "state": _words(value, lod95)}
+        if self.record.rate is not None:
+            table["rate_m_per_year"], table["rate_lod95_m_per_year"] = interpolated(
+                self.record.rate, frame.grid, *self.uv
+            )
+        return table
+
+    @property
+    def history(self) -> dict[str, Array]:
+        """One row for each point and later epoch."""
+        value, lod95 = (each.T.ravel() for each in self.changes.swapaxes(0, 1))
+        names, epochs = np.repeat(self.names, len(self.changes)), np.tile(self.record.labels[1:], len(self.names))
+        return {"name": names, "epoch": epochs, "deformation_m": value, "lod95_m": lod95, "state": _words(value, lod95)}
+
+    @property
+    def features(self) -> Features:
+        """The points that lie on the surface, where the map has them."""
+        frame, inside = self.record.frame, np.isfinite(self.table["x"])
+        x, y = (self.table[each][inside] for each in ("xy" if frame.ground else "uv"))
+        fields = {name: each[inside] for name, each in self.table.items()}
+        return Features(
+            "Point", list(map(point_wkb, x, y)), fields, frame.reference.wkt if frame.ground else UNROLLED_WKT
+        )
+
+    @cached_property
+    def agreement(self) -> dict[str, Array] | None:
+        """One row for each reading that has a scanned value at its point and date."""
+        readings = self.readings
+        if readings is None:
+            return None
+        normals = self.record.frame.base.geometry(*np.nan_to_num(self.uv))[3]
+        if not readings.values[:, [0, 1, 3]].any() and np.abs(normals[:, 2]).max() < 0.2:
+            raise SplineDeformError(f"{readings.file} has heights only, which say nothing of movement out of a wall.")
+        by_point: dict[int, dict[int, int]] = defaultdict(dict)
+        index = {name: at for at, name in enumerate(self.names)}
+        for row, epoch in _matched(readings, self.record):
+            if readings.names[row] in index and np.isfinite(readings.values[row]).all():
+                by_point[index[readings.names[row]]][epoch] = row
+        rows = []
+        for point, found in sorted(by_point.items()):
+            start, start_sigma = (readings.values[found[0]], readings.sigmas[found[0]]) if 0 in found else (0, 0)
+            for epoch, row in sorted(found.items()) if 0 in found or not readings.absolute else ():
+                value, lod95 = self.changes[epoch - 1, :, point]
+                if epoch and np.isfinite(value):
+                    reading = (readings.values[row] - start) @ [*normals[point], 1]
+                    tolerance = np.hypot(lod95, Z95 * np.hypot(readings.sigmas[row], start_sigma))
+                    verdict = "yes" if abs(value - reading) <= tolerance else "no"
+                    rows.append(
+                        (
+                            self.names[point],
+                            self.record.labels[epoch],
+                            value,
+                            reading,
+                            value - reading,
+                            tolerance,
+                            verdict,
+                        )
+                    )
+        if not rows:
+            raise SplineDeformError(
+                f"No reading in {readings.file} matches a measured point by name and an epoch by date"
+                f"{', with another at the baseline' if readings.absolute else ''}."
+            )
+        titles = "name", "epoch", "scanned_m", "reading_m", "difference_m", "tolerance_m", "agrees"
+        return {title: np.array(column) for title, column in zip(titles, zip(*rows))}
+
+
+def _words(value: Array, lod95: Array) -> Array:
+    state = np.nan_to_num(states(value, lod95), nan=2).astype(int)
+    return np.array(["no detectable change", "towards", "not measured", "away"])[state]
+
+
+def _matched(readings: Readings, record: Record) -> list[tuple[int, int]]:
+    """Rows with their epochs. Of several for one epoch, the nearest in time comes last."""
+    if readings.dates is None:
+        if len(record.names) > 2 or readings.absolute:
+            raise SplineDeformError(f"{readings.file} needs a column 'date'.")
+        return [(row, 1) for row in range(len(readings.names))]
+    days = sorted({datetime.combine(each.date(), time(12)) for each in readings.dates})
+    dates = record.dates or (days if len(set(readings.dates)) > 2 else sorted(set(readings.dates)))
+    if len(dates) > len(record.names):
+        raise SplineDeformError(
+            f"{readings.file} has {len(dates)} dates, but the two scans have none. Keep the readings of their "
+            f"two dates."
+        )
+    if len(dates) == 1:
+        return [(row, 1) for row in range(len(readings.names))]
+    near = max(NEAR_IN_TIME * min(later - earlier for earlier, later in zip(dates, dates[1:])), timedelta(0))
+    matches = []
+    for row, date in enumerate(readings.dates):
+        gap, epoch = min((abs(date - each), epoch) for epoch, each in enumerate(dates))
+        if gap <= near or date.date() == dates[epoch].date():
+            matches.append((gap, row, epoch))
+    return [(row, epoch) for _, row, epoch in sorted(matches, reverse=True)]

@@ -1,0 +1,59 @@
+"""What is kept of a comparison or a series, so that it can be sampled, cut and viewed later."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..sites.frame import Frame
+from ..splines.grid import Grid, ratio
+from ..splines.surface import SplineSurface
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """The epochs' names, dates and shapes, and the change of each later one against the first.
+
+    `changes` is indexed [later epoch, deformation or lod95, row, column], in metres with NaN for not
+    measured. A series also has `rate`, indexed [rate or lod95, row, column], in metres a year.
+    """
+
+    frame: Frame
+    names: list[str]
+    dates: list[datetime] | None
+    splines: list[SplineSurface]
+    changes: Array
+    rate: Array | None
+
+    @property
+    def labels(self) -> list[str]:
+        """What the epochs are called in tables and figures."""
+        return [date_label(each) for each in self.dates] if self.dates else ["earlier", "later"][: len(self.names)]
+
+
+def date_label(date: datetime) -> str:
+    """ISO 8601, without the time if it is midnight."""
+    return date.isoformat(timespec="seconds").removesuffix("T00:00:00")
+
+
+def interpolated(values: Array, grid: Grid, u: Array, v: Array) -> Array:
+    """Values over the cells, indexed [..., row, column], at places between them: NaN outside measured cells."""
+    inside = grid.contains(u, v)
+    u, v = np.where(inside, u, grid.origin[0]), np.where(inside, v, grid.origin[1])
+    (row, s), (column, t) = grid.locate(u, 0), grid.locate(v, 1)
+    rows = np.clip([row, row + np.where(s < 0.5, -1, 1)], 0, grid.shape[0] - 1)
+    columns = np.array([column, column + np.where(t < 0.5, -1, 1)])
+    columns = columns % grid.shape[1] if grid.periodic else np.clip(columns, 0, grid.shape[1] - 1)
+    along_u, along_v = (np.array([1 - np.abs(each - 0.5), np.abs(each - 0.5)]) for each in (s, t))
+    corners = values[..., rows[:, None], columns[None]].astype(float)
+    weights = along_u[:, None] * along_v[None] * np.isfinite(corners)
+    mean = ratio(np.nansum(weights * corners, axis=(-3, -2)), weights.sum(axis=(-3, -2)))
+    return np.where(inside & np.isfinite(corners[..., 0, 0, :]), mean, np.nan)
+
+
+def epoch_stem(date: datetime) -> str:
+    """A file name that gives the date back."""
+    return date_label(date).replace(":", "")

@@ -1,0 +1,1 @@
+"""Parametric curves and surfaces, gating and the VC dimension. The pipeline does not use them."""

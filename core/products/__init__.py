@@ -1,0 +1,1 @@
+"""Results as they are delivered: rasters, features, sections and exports."""

@@ -1,0 +1,133 @@
+"""Sections through fitted epochs, and through a raw cloud."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..base.arrays import Array
+from ..base.cloud import Cloud
+from ..base.errors import SplineDeformError
+from ..base.progress import Progress
+from ..epochs.shape import Surface
+from ..monitoring.record import Record, interpolated
+from ..selection.criteria import Criterion, Evidence, criterion_named
+from ..selection.ranker import Ranker
+from ..sites.frame import Frame
+from ..splines.basis import Basis
+from ..splines.scattered import fit_points
+
+FEWEST_POINTS, MOST_POINTS = 12, 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """A path over the surface, sampled at `distance` metres. A `station` runs across the surface at one u.
+
+    `offsets` is indexed [epoch, sample] and `changes` [later epoch, deformation or lod95, sample]; both are
+    NaN where not measured. Cut from a raw cloud, it has the `points` as rows of distance, u, v and offset,
+    and the number of its curve's `control_points`.
+    """
+
+    name: str
+    station: bool
+    distance: Array
+    uv: Array
+    offsets: Array
+    changes: Array
+    points: Array | None = None
+    control_points: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Profiles:
+    frame: Frame
+    source: str
+    labels: list[str]
+    sections: list[Section]
+
+    def world(self, section: Section, offset: Array) -> Array:
+        """Shape (3, samples), in metres."""
+        u, v = np.nan_to_num(section.uv)
+        return self.frame.place(u, v, offset)
+
+    @property
+    def table(self) -> dict[str, Array]:
+        """One row for each sample and epoch. x, y and z are in the input's coordinates."""
+        parts = []
+        for section in self.sections:
+            changes = np.concatenate([np.full((1, 2, len(section.distance)), np.nan), section.changes])
+            for label, offset, (value, lod95) in zip(self.labels, section.offsets, changes):
+                world = self.world(section, offset) / self.frame.reference.units[:, None]
+                names = (np.full(len(offset), each) for each in (section.name, label))
+                parts.append((*names, section.distance, *world, *section.uv, offset, value, lod95))
+        titles = "section", "epoch", "distance_m", *"xyzuv", "offset_m", "deformation_m", "lod95_m"
+        return {title: np.concatenate(columns) for title, columns in zip(titles, zip(*parts))}
+
+
+def cut(record: Record, covered: Array, name: str, station: bool, distance: Array, uv: Array) -> Section:
+    """The epochs of a record along a path. `covered` marks the cells where the first epoch is known."""
+    grid = record.frame.grid
+    seen = np.isfinite(interpolated(np.where(covered, 0.0, np.nan), grid, *uv))
+    if not seen.any():
+        raise SplineDeformError(f"The section '{name}' does not cross the measured surface. Check its coordinates.")
+    first = np.where(seen, record.splines[0](*np.where(seen, uv, 0)), np.nan)
+    changes = interpolated(record.changes, grid, *uv)
+    # A later epoch is the first plus its deformation: its own spline would differ by roughness and noise too.
+    return Section(name, station, distance, uv, np.vstack([first, first + changes[:, 0]]), changes)
+
+
+def through_cloud(
+    section: Section, cloud: Cloud, surface: Surface, width: float, criterion: str, progress: Progress
+) -> Section:
+    """The section as a B-spline curve through the points within `width` / 2 of it, apart from clutter."""
+    seen = np.flatnonzero(np.isfinite(section.offsets[0]))
+    path, frame, parts = section.uv[:, seen].T, surface.frame, []
+    tree = cKDTree(path)
+    for chunk in cloud.points.chunks:
+        progress()
+        points = frame.project(cloud.points[chunk])
+        points = points[
+            :, np.all((path.min(axis=0) - width <= points[:2].T) & (path.max(axis=0) + width >= points[:2].T), axis=1)
+        ]
+        gap, nearest = tree.query(points[:2].T, distance_upper_bound=width / 2)
+        parts.append(np.vstack([seen[nearest[np.isfinite(gap)]], points[:, np.isfinite(gap)]]))
+    index, u, v, offset = np.concatenate(parts, axis=1)[:, : MOST_POINTS * 20]
+    if len(u) < FEWEST_POINTS:
+        raise SplineDeformError(f"The section '{section.name}' meets only {len(u)} points. Give it a larger width.")
+    index, residual = index.astype(int), offset - surface.spline(u, v)
+    tangent = np.nan_to_num(np.gradient(section.uv, section.distance, axis=1))[:, index]
+    distance = section.distance[index] + np.sum(
+        (np.array([u, v]) - section.uv[:, index]) * tangent, axis=0
+    ) / np.maximum(np.sum(tangent**2, axis=0), 1e-9)
+    # Each point is carried sideways to the line along the surface, so that a cross-fall adds no scatter.
+    points = np.array(
+        [
+            distance,
+            *section.uv[:, index],
+            np.interp(distance, section.distance[seen], section.offsets[0, seen]) + residual,
+        ]
+    )
+    points = points[:, np.abs(residual) <= 6 * surface.residual_rms + 1e-6]
+    points = points[:, np.argsort(points[0])][:, :: max(1, points.shape[1] // MOST_POINTS)]
+    counts = np.unique(np.geomspace(4, max(min(points.shape[1] // 6, 400), 4), 40).astype(int)).tolist()
+    basis, control = _selected_curve(points[0], points[3], counts, criterion_named(criterion))
+    within = np.isfinite(section.offsets[0]) & (section.distance >= points[0, 0]) & (section.distance <= points[0, -1])
+    fitted = np.where(within, basis.design(np.clip(section.distance, points[0, 0], points[0, -1])) @ control, np.nan)
+    progress(1)
+    return replace(section, offsets=fitted[None], points=points, control_points=basis.size)
+
+
+def _selected_curve(distance: Array, offset: Array, counts: list[int], criterion: Criterion) -> tuple[Basis, Array]:
+    """The basis and the control points of the best cubic with one of these numbers of control points."""
+    sigma = max(float(np.std(np.diff(offset))) / np.sqrt(2), 1e-9)
+
+    def fitted(count: int) -> tuple[tuple[Basis, Array], Evidence]:
+        basis = Basis.on(np.linspace(distance[0], distance[-1], count - 2))
+        design = basis.design(distance)
+        control, residual_sum, supported = fit_points((basis,), design, offset)
+        return (basis, control), Evidence(residual_sum, len(offset), supported, 1, lambda: [design], sigma)
+
+    return Ranker(criterion, fitted).choose(counts)

@@ -1,0 +1,49 @@
+"""The summary and the page of monitoring points."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+import numpy as np
+
+from ..monitoring.points import Samples
+from .figures import chart, finished, plot_history
+from .pages import render
+from .palette import LINES
+from .summaries import Summary, records, summarize, summary_of
+
+MOST_CHARTS = 24
+
+
+@summary_of.register(Samples)
+def _samples(samples: Samples) -> Summary:
+    summary = {**summarize(samples.record.frame), "epochs": samples.record.names, "points": records(samples.table)}
+    measured = np.isfinite(samples.table["deformation_m"])
+    summary |= {
+        "measured_points": int(measured.sum()),
+        "largest_change_m": max(samples.table["deformation_m"][measured].tolist(), key=abs, default=0.0),
+    }
+    if samples.agreement and samples.readings:
+        difference = samples.agreement["difference_m"]
+        summary["agreement"] = {
+            "readings": len(samples.readings.names),
+            "compared": len(difference),
+            "agreeing": int(np.sum(samples.agreement["agrees"] == "yes")),
+            "mean_difference_m": float(difference.mean()),
+            "rms_difference_m": float(np.sqrt(np.mean(difference**2))),
+        }
+    return summary
+
+
+def samples_page(samples: Samples) -> str:
+    record, agreement, charts = samples.record, samples.agreement, []
+    for point in np.flatnonzero(np.isfinite(samples.changes[:, 0]).any(axis=0))[:MOST_CHARTS] if record.dates else ():
+        figure, axes = chart(2.2)
+        plot_history(axes, record.dates or [], *(np.append(0, each) for each in samples.changes[:, :, point].T))
+        if agreement and (own := agreement["name"] == samples.names[point]).any():
+            dates = np.array([datetime.fromisoformat(each) for each in agreement["epoch"][own]])
+            axes.plot(dates, 1e3 * agreement["reading_m"][own], "x", color=LINES[1], label="readings")
+        charts.append((samples.names[point], finished(figure, axes, "", "Change (mm)")))
+    return render(
+        "samples.html", s=summarize(samples), labels=record.labels, charts=charts, agreement=records(agreement or {})
+    )

@@ -1,0 +1,83 @@
+"""First surface coordinates of a tube: chainage along its axis, and the way round it."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..base.arrays import Array
+from ..splines.basis import Basis
+from ..splines.scattered import fit_points
+from .plane import UP, dot, unit
+from .unroll import Unrolled
+
+
+def tube_coordinates(sheet: Unrolled) -> tuple[Array, float]:
+    """(chainage, perimeter) of each patch, and the mean length of the perimeter.
+
+    Chainage rises towards the east, or upwards in a shaft. The perimeter starts at the invert, or
+    on the north side of a shaft.
+    """
+    axis, tangents = _axis(sheet)
+    chainage = np.concatenate([[0], np.cumsum(np.linalg.norm(np.diff(axis, axis=0), axis=1))])
+    start = _seam_directions(tangents)
+    station = cKDTree(axis).query(sheet.centres)[1]
+    radial = sheet.centres - axis[station]
+    u = chainage[station] + dot(radial, tangents[station])
+    x, y = dot(radial, start[station]), dot(radial, np.cross(start, tangents)[station])
+    angle = np.arctan2(y, x) % (2 * np.pi)
+    angles = np.linspace(0, 2 * np.pi, 73)
+    sector = np.rint(angle / angles[1]).astype(int) % 72
+    seen = np.unique(sector)
+    radii = np.interp(angles, angles[seen], [np.median(np.hypot(x, y)[sector == k]) for k in seen], period=2 * np.pi)
+    perimeter = np.concatenate([[0], np.cumsum(np.abs(np.diff(radii * np.exp(1j * angles))))])
+    return np.column_stack([u, np.interp(angle, angles, perimeter)]), float(perimeter[-1])
+
+
+def _axis(sheet: Unrolled) -> tuple[Array, Array]:
+    """Close points on a smooth curve through the centres of slices, and its unit tangents."""
+    along = sheet.uv @ sheet.straightest
+    direction = np.einsum("k,nki->ni", sheet.straightest, sheet.directions)
+    count = int(np.clip(np.ptp(along) / (4 * sheet.spacing), 2, 400))
+    slices = np.array_split(np.argsort(along), min(count, max(2, len(along) // 30)))
+    stations = np.array([along[each].mean() for each in slices])
+    sections = [_section(sheet.centres[each], unit(direction[each].sum(axis=0))) for each in slices]
+    centres, radius = np.array([each[0] for each in sections]), np.median([each[1] for each in sections])
+    dense = np.linspace(along.min(), along.max(), 4000)
+    spans = int(min(np.ptp(along) / (4 * radius), len(slices) / 4))
+    if spans < 1:  # too short for its own centres to show a bend, or even a direction
+        tangent = unit(direction.sum(axis=0))
+        axis, tangents = (
+            centres.mean(axis=0) + (dense - stations.mean())[:, None] * tangent,
+            np.tile(tangent, (len(dense), 1)),
+        )
+    else:
+        basis = Basis.on(np.quantile(stations, np.linspace(0, 1, spans + 1)))
+        control = fit_points((basis,), basis.design(stations), centres, stiffness=1e-3)[0]
+        within = np.clip(dense, stations[0], stations[-1])
+        tangents = unit(basis.design(within, 1) @ control)
+        axis = basis.design(within) @ control + (dense - within)[:, None] * tangents
+    run = unit(axis[-1] - axis[0])
+    backwards = run[2] < 0 if abs(run[2]) > 0.7 else run @ [1, 0.2, 0] < 0
+    return (axis[::-1], -tangents[::-1]) if backwards else (axis, tangents)
+
+
+def _section(points: Array, direction: Array) -> tuple[Array, float]:
+    """The centre and radius of the circle that fits a slice; unlike a mean, it is not drawn away from gaps."""
+    mean = points.mean(axis=0)
+    across = np.linalg.svd(direction[None])[2][1:]
+    flat = (points - mean) @ across.T
+    centre = np.linalg.lstsq(2 * flat, dot(flat, flat) - np.mean(dot(flat, flat)), rcond=None)[0]
+    return mean + centre @ across, float(np.median(np.linalg.norm(flat - centre, axis=1)))
+
+
+def _seam_directions(tangents: Array) -> Array:
+    """Downwards, or northwards in a shaft; carried along without twist where the tube is both."""
+    for towards in (-UP, np.array([0.0, 1.0, 0.0])):
+        if np.abs(tangents @ towards).max() < 0.9:
+            return unit(towards - (tangents @ towards)[:, None] * tangents)
+    start = np.empty_like(tangents)
+    previous = np.eye(3)[np.abs(tangents[0]).argmin()]
+    for at, tangent in enumerate(tangents):
+        start[at] = previous = unit(previous - (previous @ tangent) * tangent)
+    return start

@@ -1,0 +1,37 @@
+"""The verb `fit`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..base.progress import Callback, Progress
+from ..epochs.shape import Surface
+from ..io.clouds import choose_points
+from .outputs import SURFACE_FILES, Destination
+from .requests import Area, Classes, Fitting, FrameLike, Framing, PathLike, Reading
+
+
+def fit(
+    cloud: PathLike,
+    out: PathLike | None = None,
+    *,
+    frame: FrameLike = "auto",
+    viewpoint: Sequence[float] | None = None,
+    direction: str = "normal",
+    classes: Classes = None,
+    crop: Area = None,
+    exclude: Area = None,
+    crs: str | None = None,
+    criterion: str = "bic",
+    control_points: Sequence[int] | None = None,
+    progress: Callback | None = None,
+) -> Surface:
+    """Fit a bicubic B-spline surface to a cloud, with as many control points as the criterion selects."""
+    reading, framing = Reading.of(classes, crop, exclude, crs), Framing.of(frame, viewpoint, direction)
+    fitting = Fitting.of(criterion, control_points)
+    destination = Destination(out, SURFACE_FILES, [cloud, frame, crop, exclude])
+    decoding, building, solving, writing = Progress(progress).split(2, 1, 6, 1 if out else 0.01)
+    points = choose_points([reading(cloud, decoding)], framing.takes_ground)[0]
+    result = fitting(points, framing(points, building), solving)
+    destination.write(result, writing)
+    return result

@@ -1,0 +1,41 @@
+"""The verb `parameterize`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..base.progress import Callback, Progress
+from ..io.clouds import choose_points
+from ..sites.frame import Frame
+from .outputs import FRAME_FILES, Destination, write_parameterized
+from .requests import Area, Classes, FrameLike, Framing, PathLike, Reading
+
+
+def parameterize(
+    cloud: PathLike,
+    out: PathLike | None = None,
+    *,
+    frame: FrameLike = "auto",
+    viewpoint: Sequence[float] | None = None,
+    direction: str = "normal",
+    classes: Classes = None,
+    crop: Area = None,
+    exclude: Area = None,
+    crs: str | None = None,
+    write_cloud: PathLike | bool = False,
+    progress: Callback | None = None,
+) -> Frame:
+    """Fit the frame of a cloud: a smooth base surface on which every point is (u, v, offset).
+
+    `write_cloud` also writes the points with those three: True as parameterized.laz in `out`, or to a path.
+    """
+    reading, framing = Reading.of(classes, crop, exclude, crs), Framing.of(frame, viewpoint, direction)
+    destination = Destination(out, FRAME_FILES, [cloud, frame, crop, exclude])
+    extra = destination.extra("parameterized.laz" if write_cloud is True else None, write_cloud)
+    decoding, building, writing = Progress(progress).split(2, 2, 3 if write_cloud else 0.1)
+    points = choose_points([reading(cloud, decoding)], framing.takes_ground)[0]
+    result = framing(points, building)
+    destination.write(
+        result, writing, {extra: lambda path: write_parameterized(points, result, path, writing)} if extra else {}
+    )
+    return result

@@ -1,0 +1,81 @@
+"""The verb `preview`."""
+
+from __future__ import annotations
+
+import math
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..base.errors import SplineDeformError
+from ..base.interpreter import python_executable
+from ..base.progress import Callback, Progress
+from ..epochs.shape import Surface
+from ..io.las import read_attributes
+from ..io.staging import deliver, require_writable
+from ..monitoring.record import Record
+from ..preview.scene import MOST_POINTS, Scene, cloud_scene, result_scene, surface_scene
+from ..preview.window import started
+from .requests import PathLike, Reading
+from .sources import ResultLike, saved_item
+
+
+def preview(
+    source: ResultLike | Surface,
+    png: PathLike | None = None,
+    *,
+    exaggeration: float | None = None,
+    net: bool = False,
+    progress: Callback | None = None,
+) -> subprocess.Popen[bytes] | None:
+    """Show a cloud, a fitted surface or a result in 3D, or write a picture of it to `png`.
+
+    A surface always starts with its control net; `net` shows it on a result too. The window runs in a
+    process of its own, which is returned as soon as it is open.
+    """
+    if find_spec("open3d") is None:
+        raise SplineDeformError(
+            f'The 3D preview needs Open3D. Add it with: "{python_executable()}" -m pip install open3d'
+        )
+    if exaggeration is not None and not (math.isfinite(exaggeration) and exaggeration >= 0):
+        raise SplineDeformError(f"The exaggeration must be a number from 0 up, not {exaggeration}.")
+    if png is None and sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        raise SplineDeformError("There is no display to open a window on. Write a picture instead (--png FILE).")
+    require_writable([Path(png)] if png else [], [source])
+    reading, showing = Progress(progress).split(2, 1)
+    item = saved_item(source)
+    scene = _scene(source, item, reading)
+    reading(1, "Starting Open3D")
+    settings: dict[str, Any] = {
+        "exaggeration": scene.exaggeration if exaggeration is None else exaggeration,
+        "show_net": net or isinstance(item, Surface),
+    }
+    with tempfile.TemporaryDirectory(prefix="splinedeform-") as folder:
+        saved = Path(folder) / "scene.npz"
+        np.savez(saved, **asdict(scene), **settings)
+        if png is None:
+            return started([saved], showing)
+        deliver({Path(png): lambda path: started([saved, path], showing)}, Progress())
+    showing(1)
+    return None
+
+
+def _scene(source: object, item: object, progress: Progress) -> Scene:
+    if isinstance(item, Record):
+        return result_scene(item)
+    if isinstance(item, Surface):
+        return surface_scene(item)
+    if item is not None or not isinstance(source, (str, os.PathLike)):
+        raise SplineDeformError("A frame has no surface to show. Give a cloud, a fitted surface or a result.")
+    cloud = Reading.of("all", None, None, None)(source, progress).whole
+    xyz, attributes = read_attributes(Path(source), ("deformation", "rate", "offset", "significant"), MOST_POINTS)
+    return cloud_scene(
+        cloud.source.name, xyz * cloud.reference.units if attributes else cloud.sample(MOST_POINTS), attributes
+    )

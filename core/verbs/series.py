@@ -1,0 +1,194 @@
+"""The verb `series`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from datetime import date, datetime
+from functools import partial
+from pathlib import Path
+
+from ..base.errors import SplineDeformError
+from ..base.executors import run_jobs
+from ..base.progress import Callback, Progress
+from ..deformation.comparison import Terms, compare_surfaces
+from ..deformation.observations import NoOverlap
+from ..epochs.shape import Surface
+from ..io.clouds import choose_points
+from ..io.dates import date_in, parse_date
+from ..io.tiles import require_file
+from ..monitoring.record import date_label
+from ..monitoring.series import Pair, Series, build_series
+from ..products.maps import map_grid
+from ..report.summaries import summarize
+from ..sites.frame import Frame
+from .campaign import continued, require_same_campaign
+from .options import JUDGING
+from .outputs import SERIES_FILES, Destination, pair_files, surface_files
+from .requests import Area, Classes, Fitting, FrameLike, Framing, Judging, PathLike, Reading, SurfaceLike, as_surface
+
+#: A series is held in memory, at about 70 bytes for each cell of each epoch.
+MOST_CELL_EPOCHS = 250_000_000
+
+
+def series(
+    epochs: Sequence[SurfaceLike],
+    out: PathLike | None = None,
+    *,
+    dates: Sequence[str | date] | None = None,
+    frame: FrameLike = "auto",
+    viewpoint: Sequence[float] | None = None,
+    direction: str = "normal",
+    classes: Classes = None,
+    crop: Area = None,
+    exclude: Area = None,
+    crs: str | None = None,
+    criterion: str = "bic",
+    cell_size: float | None = None,
+    registration_error: float = 0.0,
+    stable: Area = None,
+    align: bool = False,
+    warning: float | None = None,
+    alarm: float | None = None,
+    executor: Executor | None = None,
+    progress: Callback | None = None,
+) -> Series:
+    """Compare dated epochs, given as clouds or saved surfaces in any order, and map their rate of change.
+
+    Options left at their default are taken from the series that wrote the saved surfaces, if one did.
+    Without `dates`, each file's name must hold its date. The fit of each epoch and the comparison of each
+    pair are independent jobs; they go to `executor` if there is one.
+    """
+    ordered, files = dated(epochs, dates)
+    given = {"classes": classes, "crop": crop, "exclude": exclude, "criterion": criterion, "cell_size": cell_size}
+    given |= {
+        "registration_error": registration_error,
+        "stable": stable,
+        "align": align,
+        "warning": warning,
+        "alarm": alarm,
+    }
+    settings = continued(given, files)
+    reading = Reading.of(settings["classes"], settings["crop"], settings["exclude"], crs)
+    fitting = Fitting.of(settings["criterion"], None)
+    judging = Judging.of(settings["criterion"], *(settings[each.name] for each in JUDGING))
+    if out is not None:
+        require_same_campaign(Path(out), ordered, files, settings)
+    destination = Destination(
+        out,
+        {**SERIES_FILES, **surface_files(ordered, files, out), **pair_files(ordered)},
+        [*files, frame, crop, exclude, stable],
+    )
+    known = {k: as_surface(each) for k, each in enumerate(files) if is_surface(each)}
+    framing = Framing.of(next(iter(known.values())) if known and frame == "auto" else frame, viewpoint, direction)
+    clouds = len(files) - len(known)
+    starting, solving, comparing, modelling, writing = Progress(progress).split(
+        3, 3 * clouds + 0.01, 2 * len(files), 3, 3 if out else 0.01
+    )
+
+    shared = framing.saved
+    if shared is None:
+        decoding, building, first = starting.split(1, 1, 3)
+        cloud = choose_points([reading(as_path(files[0]), decoding)])[0]
+        shared = framing(cloud, building)
+        known[0] = fitting(cloud, shared, first)
+        del cloud
+    starting(1)
+    map_grid(shared, judging.cell_size)
+    if shared.grid.size * len(files) > MOST_CELL_EPOCHS:
+        raise SplineDeformError(
+            f"{len(files)} epochs of {shared.grid.size:,} cells are more than the limit of {MOST_CELL_EPOCHS:,} "
+            "cells in all. Crop the scans, or split the series."
+        )
+    todo = [k for k in range(len(files)) if k not in known]
+    work = partial(_fitted, reading, fitting, shared)
+    known |= dict(zip(todo, run_jobs(work, [as_path(files[k]) for k in todo], executor, solving)))
+    solving(1)
+
+    surfaces = [known[k] for k in range(len(files))]
+    terms = judging.terms(surfaces[0])
+    first, second = comparing.split(len(files) - 1, len(files) - 1.99)
+    baseline = run_jobs(partial(_compared, terms), [(surfaces[0], each) for each in surfaces[1:]], executor, first)
+    previous = [
+        baseline[0],
+        *run_jobs(partial(_if_overlapping, terms), list(zip(surfaces[1:], surfaces[2:])), executor, second),
+    ]
+    second(1)
+    result = build_series(ordered, surfaces, baseline, previous, terms, settings, modelling)
+    destination.write(result, writing)
+    return result
+
+
+def dated(
+    epochs: Sequence[SurfaceLike], dates: Sequence[str | date] | None
+) -> tuple[list[datetime], list[SurfaceLike]]:
+    """The dates and the epochs, in order of date. A folder of saved surfaces stands for those, dated by their names."""
+    if isinstance(epochs, (str, Path)):
+        epochs = [epochs]
+    saved = [each for epoch in epochs for each in _saved_in(epoch)]
+    named = [each for each in epochs if not _saved_in(each)]
+    files = [*saved, *named]
+    for each in files:
+        if not isinstance(each, Surface):
+            require_file(Path(each))
+    if len(files) < 2:
+        raise SplineDeformError("A series needs at least two epochs.")
+    if dates and len(dates) != len(named):
+        raise SplineDeformError(
+            f"There are {len(named)} epochs to date but {len(dates)} dates. Give one for each, in the same order."
+        )
+    times = [date_in(*_names(each)) for each in (saved if dates else files)] + [
+        parse_date(each) for each in dates or ()
+    ]
+    order = sorted(range(len(files)), key=times.__getitem__)
+    for first, second in zip(order, order[1:]):
+        if times[first] == times[second]:
+            raise SplineDeformError(
+                f"{_names(files[first])[0]} and {_names(files[second])[0]} have the same date, "
+                f"{date_label(times[first])}. "
+                "Add times of day; or, if they are tiles of one epoch, put them in one folder."
+            )
+    return [times[k] for k in order], [files[k] for k in order]
+
+
+def is_surface(epoch: SurfaceLike) -> bool:
+    return isinstance(epoch, Surface) or Path(epoch).suffix.lower() == ".npz"
+
+
+def as_path(epoch: SurfaceLike) -> PathLike:
+    if isinstance(epoch, Surface):
+        raise TypeError("a surface has no file")
+    return epoch
+
+
+def _saved_in(epoch: SurfaceLike) -> list[SurfaceLike]:
+    return [] if isinstance(epoch, Surface) or not Path(epoch).is_dir() else [*sorted(Path(epoch).glob("*.npz"))]
+
+
+def _names(epoch: SurfaceLike) -> list[str]:
+    """The names that may hold an epoch's date. That of a plain surface.npz is its scan's."""
+    if isinstance(epoch, Surface):
+        return [epoch.source.name]
+    path = Path(epoch).absolute()
+    return [as_surface(path).source.name, path.parent.name] if path.name == "surface.npz" else [path.name]
+
+
+def _fitted(reading: Reading, fitting: Fitting, frame: Frame, cloud: PathLike, progress: Progress) -> Surface:
+    decoding, solving = progress.split(1, 3)
+    return fitting(
+        choose_points([reading(cloud, decoding)], Framing(frame, frame.kind, None).takes_ground)[0], frame, solving
+    )
+
+
+def _compared(terms: Terms, surfaces: tuple[Surface, Surface], progress: Progress) -> Pair:
+    result = compare_surfaces(*surfaces, terms, progress)
+    return Pair.of(result, summarize(result))
+
+
+def _if_overlapping(terms: Terms, surfaces: tuple[Surface, Surface], progress: Progress) -> Pair | None:
+    """Two epochs in a row may each have seen another part of the baseline."""
+    try:
+        return _compared(terms, surfaces, progress)
+    except NoOverlap:
+        progress(1)
+        return None
