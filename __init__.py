@@ -9,13 +9,13 @@ from typing import Any
 _VERBS = "parameterize", "fit", "difference", "compare", "series", "sample", "profile", "export", "preview", "demo"
 _PUBLIC = {
     **{f"core.verbs.{verb}": (verb,) for verb in _VERBS},
-    "core.monitoring.series": ("Series",),
+    "core.products.series": ("Series",),
     "core.io.saved": ("load", "save"),
     "core.io.clouds": ("CloudFile",),
     "core.report.summaries": ("summarize",),
-    "core.sites.frame": ("Frame",),
-    "core.epochs.shape": ("Surface",),
-    "core.deformation.comparison": ("Comparison",),
+    "core.sites.site": ("Site", "Frame"),
+    "core.epochs.surface": ("Surface",),
+    "core.products.comparison": ("Comparison",),
     "core.base.geodata": ("Polygons", "Places"),
     "core.parametric.curves": ("fit_curve", "SplineCurve", "FittedCurve"),
     "core.parametric.surfaces": ("fit_parametric_surface", "FittedSurface"),

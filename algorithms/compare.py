@@ -15,8 +15,8 @@ class Compare(MappingAlgorithm):
     ID = "compare"
     TAGS = "m3c2,change detection,difference,epoch,settlement,dam,wall,tunnel,slope,volume"
     HELP = (
-        "Maps what moved between two registered laser scans of one surface. Choose the two scans and press Run: the "
-        "smoothing is selected from the data, and plants and passers-by are rejected.",
+        "Maps what moved between two registered laser scans. Choose the two scans and press Run: the walls and "
+        "the ground are found, the smoothing is selected from the data, and plants and parked vehicles are left out.",
         READING_THE_MAP,
         "Read the report for the verdict and for which side is positive. To bring registration errors into the error "
         "bars, give a stable area or a registration error under Advanced.",

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from qgis.core import QgsProcessingParameterRasterDestination
-
 from ..core.base.progress import Progress
 from ..core.verbs.export import export
 from ..core.verbs.outputs import EXPORT_FILES
@@ -30,13 +28,13 @@ class Export(Algorithm):
         self.addParameter(saved_file("INPUT", "Surface"))
 
     def add_outputs(self) -> None:
-        self.addParameter(QgsProcessingParameterRasterDestination("OUTPUT", "Surface raster"))
+        self.add_maps("Surface raster")
         self.add_file("MESH", "Mesh", "PLY files (*.ply)")
         self.add_file("SPLINE", "B-spline for CAD", "openNURBS files (*.3dm)")
 
     def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
         delivery = self.delivery(values)
         result = export(values.get("File", "INPUT"), **self.options(values), progress=progress)
-        delivery.raster("OUTPUT", result.raster, lambda layer: None)
+        delivery.maps(result.map.site, result.rasters, lambda layer: None)
         self.promise(delivery, result, EXPORT_FILES, {"MESH": "surface.ply", "SPLINE": "surface.3dm"})
         return delivery, result

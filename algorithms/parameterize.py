@@ -22,8 +22,9 @@ class Parameterize(Algorithm):
     ID = "parameterize"
     TAGS = "frame,unroll,develop,chainage,tunnel,dam,wall"
     HELP = (
-        "Fits the frame that all scans of one object share. It is a smooth surface on which every point has a place "
-        "(u, v) in metres and an offset from the surface.",
+        "Finds the sheets of a site, such as its walls and its ground, and fits the frames that all its scans share. A "
+        "frame is a smooth surface on which every point has a place (u, v) in metres and an offset from the surface. "
+        "The log names the sheets.",
         "Fit every scan on the saved frame, and their surfaces can be compared.",
     )
     FIGURES: ClassVar[dict[str, tuple[type, str]]] = {
@@ -51,6 +52,6 @@ class Parameterize(Algorithm):
             delivery.cloud(
                 "CLOUD",
                 partial(shutil.copyfile, draft),
-                styles.diverging_cloud("offset", 0.005 * min(frame.domain.extent)),
+                styles.diverging_cloud("offset", 0.005 * min(frame.frames[0].domain.extent)),
             )
         return delivery, frame

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from functools import partial
 from typing import Any, ClassVar
 
@@ -10,15 +11,14 @@ from qgis.core import (
     QgsProcessingParameterFolderDestination,
     QgsProcessingParameterMultipleLayers,
     QgsProcessingParameterPointCloudDestination,
-    QgsProcessingParameterRasterDestination,
 )
 
 from ..core.base.progress import Progress
-from ..core.monitoring.record import date_label, epoch_stem
-from ..core.monitoring.series import Series as Campaign
-from ..core.report.palette import colour_limit
+from ..core.monitoring.record import date_label
+from ..core.products.series import Series as Campaign
+from ..core.report.palette import change_limit
 from ..core.verbs.campaign import require_same_campaign
-from ..core.verbs.outputs import SERIES_FILES, surface_files
+from ..core.verbs.outputs import SERIES_FILES, pair_name, surface_files
 from ..core.verbs.series import dated, series
 from .common import styles
 from .common.base import Algorithm
@@ -56,7 +56,7 @@ class Series(Algorithm):
         )
 
     def add_outputs(self) -> None:
-        self.addParameter(QgsProcessingParameterRasterDestination("OUTPUT", "Rate map"))
+        self.add_maps("Rate map")
         self.addParameter(
             QgsProcessingParameterFolderDestination("FOLDER", "Folder for the epochs' surfaces and maps", None, True)
         )
@@ -69,9 +69,11 @@ class Series(Algorithm):
         dates, epochs = dated([*([saved] if saved else []), *clouds], options.pop("dates"))
         delivery = self.delivery(values, *epochs)
         result = series(epochs, dates=dates, **options, progress=progress)
-        limit = colour_limit(result.rate.deformation, result.rate.significant)
-        delivery.raster("OUTPUT", result.raster, styles.diverging_raster(limit, "mm a year"))
-        delivery.record("OUTPUT", result.record)
+        limit = change_limit(result.rate.sheets.values())
+        delivery.maps(
+            result.site, result.rasters, styles.diverging_raster(limit, "mm a year"), "Rate map", result.record
+        )
+        delivery.site_layers(result.map)
         delivery.cloud(
             "CLOUD", partial(SERIES_FILES["rate.laz"], result), styles.diverging_cloud("rate", limit, "mm a year")
         )
@@ -86,11 +88,13 @@ class Series(Algorithm):
     def _promise_epochs(self, delivery: Delivery, series: Campaign) -> None:
         """Each map holds from its own date until the next epoch's, and all share one ramp."""
         dates, folder = series.dates, delivery.paths["FOLDER"]
-        ramp = styles.diverging_raster(max(colour_limit(each.deformation, each.zones) for each in series.baseline))
+        ramp = styles.diverging_raster(max(change_limit(each.sheets.values()) for each in series.baseline))
+        both = bool(series.rasters.plan and series.rasters.unrolled)
         ends = [*dates[2:], dates[-1] + (dates[-1] - dates[-2])]
         for at, (start, end) in enumerate(zip(dates[1:], ends)):
-            for kind in ("baseline", "previous"):
-                path, style = folder / kind / f"{epoch_stem(start)}.tif", styles.dated(ramp, start, end)
-                delivery.extra_raster(path, partial(series.raster_of, getattr(series, kind)[at]), style)
+            for kind, unrolled in itertools.product(("baseline", "previous"), (False, True)[: 1 + both]):
+                path, style = folder / pair_name(kind, start, unrolled), styles.dated(ramp, start, end)
+                delivery.extra_raster(path, partial(series.pair_raster, kind, at, unrolled), style)
                 if kind == "baseline" and delivery.loads("OUTPUT") and at >= len(ends) - MOST_LAYERS:
-                    delivery.also_load(path, date_label(start), style, at, "Change since the baseline")
+                    group = "Change since the baseline" + " (unrolled)" * unrolled
+                    delivery.also_load(path, date_label(start), style, at, group)

@@ -7,6 +7,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # test processes already fil
 os.environ["PROJ_NETWORK"] = "OFF"  # conda turns it on, and PROJ would then fetch grids
 
 import pytest
+import scanned
 import simulated
 
 import splinedeform
@@ -41,3 +42,9 @@ def wall_files(tmp_path_factory):
 @pytest.fixture(scope="session")
 def slab_result(slab_files):
     return splinedeform.compare(*slab_files)
+
+
+@pytest.fixture(scope="session")
+def yard_files(tmp_path_factory):
+    """Three yearly scans of the ground and two walls, of which one bulges by 8 mm a year. The second has a van."""
+    return scanned.write_yard(tmp_path_factory.mktemp("yard"))

@@ -12,9 +12,9 @@ from scipy.spatial import cKDTree
 from splinedeform.core.base.cloud import Cloud, Reference, Source
 from splinedeform.core.base.progress import Progress
 from splinedeform.core.base.store import Store
-from splinedeform.core.epochs.shape import fit_surface
+from splinedeform.core.epochs.surface import fit_surface
 from splinedeform.core.selection.criteria import CRITERIA
-from splinedeform.core.sites.framing import build_frame
+from splinedeform.core.sites.finding import find_site
 
 SITE = np.array([431_000.0, 5_712_000.0, 120.0])
 CRS = "EPSG:25832"
@@ -118,13 +118,13 @@ def cloud_of(xyz, name="scan"):
 
 
 def frame_of(xyz, kind="auto", viewpoint=None):
-    return build_frame(cloud_of(xyz), kind, viewpoint, Progress())
+    return find_site(cloud_of(xyz), kind, np.reshape([] if viewpoint is None else viewpoint, (-1, 3)), Progress())
 
 
 def surfaces(scans, kind="auto", viewpoint=None):
     frame = frame_of(scans[0], kind, viewpoint)
     clouds = (cloud_of(each, f"epoch {k}") for k, each in enumerate(scans))
-    return [fit_surface(each, frame, CRITERIA["bic"], None, Progress()) for each in clouds]
+    return [fit_surface(each, frame, list(frame.sheets), CRITERIA["bic"], None, Progress()) for each in clouds]
 
 
 def write_las(path, xyz, crs=CRS, version="1.4", point_format=6, scale=1e-4, offsets=None, **dimensions):

@@ -9,7 +9,7 @@ import pytest
 from simulated import SLAB, write_las
 
 from splinedeform.cli import main
-from splinedeform.core.verbs.demo import SITE, demo_change
+from splinedeform.core.verbs.demo_scans import SITE, embankment_change
 
 
 def test_demo_finds_its_own_movement_and_prints_the_report(tmp_path):
@@ -18,7 +18,7 @@ def test_demo_finds_its_own_movement_and_prints_the_report(tmp_path):
     assert Path(done.stdout.splitlines()[-1].removeprefix("Wrote ")).samefile(tmp_path / "here" / "report.html")
     cloud = laspy.read(tmp_path / "here" / "deformation.laz")
     x, y, z = (cloud.xyz - SITE).T
-    assert np.mean(np.abs(cloud["deformation"] - demo_change(x, np.hypot(y, z)))) < 0.0001
+    assert np.mean(np.abs(cloud["deformation"] - embankment_change(x, np.hypot(y, z)))) < 0.0001
 
 
 def test_the_three_steps_chain(slab_files, tmp_path, monkeypatch, slab_result):

@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,8 @@ import splinedeform
 from splinedeform.core.verbs.options import OPTIONS
 
 ROOT = Path(splinedeform.__file__).parent
-LAYERS = ["base", "splines", "selection", "parametric", "sites", "epochs"]
+LAYERS = ["base", "splines", "selection", "parametric", "sites", "epochs", "deformation", "monitoring", "products"]
+LAYERS += ["io", "report", "preview", "verbs"]
 
 
 def imports(path):
@@ -60,3 +62,24 @@ def test_the_wheel_lists_every_package_and_has_the_plugins_version():
     ]
     assert {".".join(each.parts) for each in folders} <= set(re.findall(r'"splinedeform\.([\w.]+)"', project))
     assert f'version = "{splinedeform.__version__}"' in project
+
+
+def test_core_has_no_loose_modules_and_the_pipeline_never_enters_the_parametric_wing():
+    assert sorted(each.stem for each in (ROOT / "core").glob("[!_]*")) == sorted(LAYERS)
+    users = {
+        path.parent.name
+        for path in (ROOT / "core").rglob("*.py")
+        if any("parametric" in each for each in imports(path))
+    }
+    assert users == set()
+
+
+def test_the_algorithms_do_not_use_the_plugin():
+    assert not [name for path in (ROOT / "algorithms").rglob("*.py") for name in imports(path) if ".plugin" in name]
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_the_modules_of_a_layer_form_no_cycle(layer):
+    modules = (ROOT / "core" / layer).glob("*.py")
+    graph = {path.stem: {name[1:] for name in imports(path) if re.fullmatch(r"\.\w+", name)} for path in modules}
+    assert set(TopologicalSorter(graph).static_order()) == set(graph)

@@ -16,6 +16,7 @@ from qgis.core import (
     QgsProcessingOutputString,
     QgsProcessingParameterFileDestination,
     QgsProcessingParameterPointCloudLayer,
+    QgsProcessingParameterRasterDestination,
     QgsProcessingParameterRasterLayer,
 )
 
@@ -28,6 +29,7 @@ from ...core.verbs.options import OPTIONS
 from ...core.verbs.outputs import Files
 from .delivery import Delivery
 from .entry import Entry
+from .enums import ADVANCED
 from .parameters import Values, definitions, saved_file
 
 _OUTPUT_TYPES = {bool: QgsProcessingOutputBoolean, float: QgsProcessingOutputNumber, str: QgsProcessingOutputString}
@@ -87,6 +89,15 @@ class Algorithm(Entry):
         self.addParameter(
             QgsProcessingParameterFileDestination(name, label, file_filter, None, optional, by_default or not optional)
         )
+
+    def add_maps(self, label: str) -> None:
+        self.addParameter(QgsProcessingParameterRasterDestination("OUTPUT", label))
+        unrolled = QgsProcessingParameterRasterDestination(
+            "UNROLLED", "Unrolled map of a site's walls", None, True, False
+        )
+        unrolled.setHelp("A site of several sheets has a second map. By default it is written beside the first.")
+        unrolled.setFlags(unrolled.flags() | ADVANCED)
+        self.addParameter(unrolled)
 
     def add_report(self) -> None:
         self.add_file("REPORT", "Report", "HTML files (*.html)", by_default=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from osgeo import gdal
 from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
+    QgsCoordinateTransformContext,
     QgsFeature,
     QgsField,
     QgsFields,
@@ -22,13 +23,18 @@ from qgis.core import (
     QgsProcessingException,
     QgsProcessingUtils,
     QgsRasterLayer,
+    QgsVectorFileWriter,
+    QgsVectorLayer,
 )
 
 from ...core.base.geodata import Features, Raster
 from ...core.base.progress import Progress
+from ...core.deformation.occlusion import SiteObject
 from ...core.io.saved import record_beside, save
 from ...core.io.staging import Writer, deliver, require_writable
 from ...core.monitoring.record import Record
+from ...core.products.site_map import Rasters, SiteMap
+from ...core.sites.site import Site
 from . import styles
 from .enums import FIELD_TYPES
 from .indexing import untwine, write_copc
@@ -92,10 +98,32 @@ class Delivery:
             self._writers[self.paths[name]] = write
             self.results[name] = self._places[name]
 
-    def raster(self, name: str, raster: Raster, style: styles.Style, title: str = "") -> None:
+    def maps(
+        self, site: Site, rasters: Rasters, style: styles.Style, title: str = "", record: Record | None = None
+    ) -> None:
+        """The main map as OUTPUT. A site that also has an unrolled one gets it as UNROLLED, or beside OUTPUT.
+
+        The `record` goes beside each, so that a map's layer is all that sampling, sections and the preview need.
+        """
+        unrolled, wanted = f"{title} (unrolled)" if title else "", self.loads("OUTPUT")
+        maps = {"OUTPUT": (rasters.main, "" if rasters.plan else unrolled)}
+        if site.several and rasters.unrolled and (rasters.plan or "UNROLLED" in self.paths):
+            maps["UNROLLED"] = rasters.unrolled, unrolled
+            if "UNROLLED" not in self.paths:
+                path = self.paths["UNROLLED"] = self._beside(".unrolled.tif")
+                require_writable([path], self._inputs)
+                self._places["UNROLLED"] = str(path)
+                if wanted:
+                    self.also_load(path, unrolled or "Unrolled map", style, 1)
+        elif "UNROLLED" in self.paths:
+            self._unload(self._places["UNROLLED"])
+        for name, (raster, own_title) in maps.items():
+            self._raster(name, raster, style, own_title)
+            if record:
+                self.extra_file(record_beside(self.paths[name]), partial(save, record))
+
+    def _raster(self, name: str, raster: Raster, style: styles.Style, title: str) -> None:
         """A GeoTIFF with its style beside it. A `significant` band also becomes a grey layer above it."""
-        if name not in self.paths:
-            return
         veil = self.paths[name].with_suffix(".significant.vrt") if "significant" in raster.bands else None
 
         def write(path: Path) -> None:
@@ -107,11 +135,43 @@ class Delivery:
 
         self.file(name, write)
         if self._on_load(self._places[name], style, 1, title) and veil:
-            self.also_load(veil, "No detectable change", styles.no_change_veil, 2)
+            self.also_load(
+                veil, "No detectable change" + " (unrolled)" * (name == "UNROLLED"), styles.no_change_veil, 2
+            )
 
-    def record(self, name: str, record: Record) -> None:
-        """Beside the raster `name`, so that the map's layer is all that sampling, sections and the preview need."""
-        self.extra_file(record_beside(self.paths[name]), partial(save, record))
+    def layer_beside(self, ending: str, features: Features | None, style: styles.Style, title: str) -> None:
+        """A GeoPackage that belongs to the map OUTPUT, and is loaded with it."""
+        if features is None:
+            return
+
+        def write(path: Path) -> None:
+            options = QgsVectorFileWriter.SaveVectorOptions()
+            options.driverName = "GPKG"
+            writer = QgsVectorFileWriter.create(str(path), *_layout(features), QgsCoordinateTransformContext(), options)
+            if writer.hasError() or not _fill(writer, features):
+                raise OSError(writer.errorMessage())
+            del writer  # closes the file
+            _save_style(QgsVectorLayer(str(path)), style)
+
+        self.extra_file(self._beside(ending), write)
+        if self.loads("OUTPUT"):
+            self.also_load(self._beside(ending), title, style, 4)
+
+    def site_layers(self, view: SiteMap, objects: Sequence[SiteObject] = ()) -> None:
+        """The names of the sheets and the objects, over each map."""
+        self.layer_beside(".sheets.gpkg", view.outlines(objects), styles.sheets, "Sheets")
+        self.layer_beside(".unrolled-sheets.gpkg", view.unrolled_outlines, styles.unrolled_sheets, "Sheets (unrolled)")
+
+    def _beside(self, ending: str) -> Path:
+        return self.paths["OUTPUT"].with_suffix(ending)
+
+    def _unload(self, place: str) -> str:
+        """Keep an output from being loaded. Returns the title that its layer would have had."""
+        layers = self._context.layersToLoadOnCompletion()
+        details = layers.pop(place, None)
+        title = details.name if details else ""
+        self._context.setLayersToLoadOnCompletion(layers)
+        return title
 
     def cloud(self, name: str, write_las: Writer, style: styles.Style) -> None:
         """LAS, LAZ or COPC, as the name says. QGIS can load only COPC, so it gets a copy of the others."""
@@ -126,9 +186,7 @@ class Delivery:
         indexed = path.name.lower().endswith(".copc.laz")
         self.file(name, write_styled_copc if indexed else write_las)
         if self._on_load(self._places[name], style, 0) and not indexed:
-            layers = self._context.layersToLoadOnCompletion()
-            title = layers.pop(self._places[name]).name
-            self._context.setLayersToLoadOnCompletion(layers)
+            title = self._unload(self._places[name])
             if untwine():
                 copy = Path(QgsProcessingUtils.generateTempFilename(f"{path.stem}.copc.laz"))
                 self._writers[copy] = write_styled_copc
@@ -139,7 +197,8 @@ class Delivery:
 
     def also_load(self, path: Path, title: str, style: styles.Style, order: int, group: str = "") -> None:
         """Load a file that is no declared output."""
-        hint = QgsProcessingUtils.LayerHint.PointCloud if path.suffix == ".laz" else QgsProcessingUtils.LayerHint.Raster
+        hints = QgsProcessingUtils.LayerHint
+        hint = {".laz": hints.PointCloud, ".gpkg": hints.Vector}.get(path.suffix, hints.Raster)
         details = QgsProcessingContext.LayerDetails(title, self._context.project(), title, hint)
         details.forceName, details.groupName = True, group
         self._context.addLayerToLoadOnCompletion(str(path), details)
@@ -163,22 +222,33 @@ class Delivery:
         return True
 
     def _fill_sink(self, name: str, features: Features, style: styles.Style) -> None:
-        fields = QgsFields()
-        for field, column in features.fields.items():
-            fields.append(QgsField(field, FIELD_TYPES[column.dtype.kind]))
-        kind, crs = getattr(Qgis.WkbType, features.kind), QgsCoordinateReferenceSystem.fromWkt(features.wkt)
-        sink, layer = self._algorithm.parameterAsSink(self._parameters, name, self._context, fields, kind, crs)
+        sink, layer = self._algorithm.parameterAsSink(self._parameters, name, self._context, *_layout(features))
         if sink is None:
             return
-        for wkb, *values in zip(features.geometries, *(each.tolist() for each in features.fields.values())):
-            feature, geometry = QgsFeature(fields), QgsGeometry()
-            geometry.fromWkb(wkb)
-            feature.setGeometry(geometry)
-            feature.setAttributes([None if isinstance(each, float) and math.isnan(each) else each for each in values])
-            if not sink.addFeature(feature):
-                raise QgsProcessingException(self._algorithm.writeFeatureError(sink, self._parameters, name))
+        if not _fill(sink, features):
+            raise QgsProcessingException(self._algorithm.writeFeatureError(sink, self._parameters, name))
         self.results[name] = layer
-        self._on_load(layer, style, 3)
+        self._on_load(layer, style, 5)
+
+
+def _layout(features: Features) -> tuple[QgsFields, Any, QgsCoordinateReferenceSystem]:
+    """The fields, the type of geometry and the system of a layer for these features."""
+    fields = QgsFields()
+    for field, column in features.fields.items():
+        fields.append(QgsField(field, FIELD_TYPES[column.dtype.kind]))
+    return fields, getattr(Qgis.WkbType, features.kind), QgsCoordinateReferenceSystem.fromWkt(features.wkt)
+
+
+def _fill(sink: Any, features: Features) -> bool:
+    fields = _layout(features)[0]
+    for wkb, *values in zip(features.geometries, *(each.tolist() for each in features.fields.values())):
+        feature, geometry = QgsFeature(fields), QgsGeometry()
+        geometry.fromWkb(wkb)
+        feature.setGeometry(geometry)
+        feature.setAttributes([None if isinstance(each, float) and math.isnan(each) else each for each in values])
+        if not sink.addFeature(feature):
+            return False
+    return True
 
 
 def _write_styled(raster: Raster, path: Path, style: styles.Style) -> None:

@@ -8,11 +8,10 @@ from typing import ClassVar
 from qgis.core import (
     QgsProcessingParameterFeatureSink,
     QgsProcessingParameterPointCloudDestination,
-    QgsProcessingParameterRasterDestination,
 )
 
-from ...core.deformation.comparison import Comparison
-from ...core.report.palette import colour_limit
+from ...core.products.comparison import Comparison
+from ...core.report.palette import change_limit
 from ...core.verbs.outputs import COMPARISON_FILES
 from . import styles
 from .base import Algorithm
@@ -22,7 +21,7 @@ from .enums import POLYGONS
 READING_THE_MAP = (
     "The map has three bands in metres: deformation (later minus earlier), lod95 (the half-width of its 95 % interval) "
     "and significant (1 towards, -1 away, 0 no detectable change). Blank cells were not measured. Ground is mapped in "
-    "plan; walls, dams and tunnels are unrolled, in metres along the surface."
+    "plan; walls, dams and tunnels are unrolled, in metres along the surface. A whole site gets both maps."
 )
 
 
@@ -35,6 +34,7 @@ class MappingAlgorithm(Algorithm):
         "median_lod95_m": (float, "Median lod95 (m)"),
         "significant_share": (float, "Significant share of the area"),
         "measured_area_m2": (float, "Measured area (m²)"),
+        "measured_share": (float, "Share of the earlier points on measured cells"),
         "net_volume_m3": (float, "Net volume (m³)"),
         "gain_volume_m3": (float, "Gain in zones (m³)"),
         "loss_volume_m3": (float, "Loss in zones (m³)"),
@@ -44,17 +44,19 @@ class MappingAlgorithm(Algorithm):
     }
 
     def add_outputs(self) -> None:
-        self.addParameter(QgsProcessingParameterRasterDestination("OUTPUT", "Deformation map"))
+        self.add_maps("Deformation map")
         self.addParameter(QgsProcessingParameterFeatureSink("ZONES", "Zones of change", POLYGONS, optional=True))
         self.addParameter(QgsProcessingParameterPointCloudDestination("CLOUD", "Deformation cloud", None, True, False))
         self.add_report()
 
     def promise_map(self, delivery: Delivery, result: Comparison) -> None:
-        limit = colour_limit(result.deformation, result.significant)
-        title = "" if result.frame.ground else "Deformation map (unrolled)"
-        delivery.raster("OUTPUT", result.raster, styles.diverging_raster(limit), title)
+        limit = change_limit(result.sheets.values())
+        delivery.maps(result.site, result.rasters, styles.diverging_raster(limit), "Deformation map", result.record)
         delivery.features("ZONES", result.zone_features, styles.zones)
-        delivery.record("OUTPUT", result.record)
+        delivery.site_layers(result.map, result.objects)
+        if result.rasters.plan:
+            zones = result.unrolled_zone_features
+            delivery.layer_beside(".unrolled-zones.gpkg", zones, styles.zones, "Zones of change (unrolled)")
         delivery.cloud(
             "CLOUD", partial(COMPARISON_FILES["deformation.laz"], result), styles.diverging_cloud("deformation", limit)
         )

@@ -25,11 +25,13 @@ from qgis.core import (
     QgsProcessingUtils,
 )
 
+from ...core.base.cloud import Reference
 from ...core.base.errors import SplineDeformError
 from ...core.base.geodata import UNROLLED_WKT, Places, Polygons, name_field
 from ...core.io.clouds import CloudFile, declared_reference
+from ...core.io.crs import to_site
 from ...core.verbs.options import Option
-from .enums import ADVANCED, LINES, NUMBER, POLYGONS, WKT
+from .enums import ADVANCED, LINES, NUMBER, POINTS, POLYGONS, WKT
 from .layers import is_unrolled
 
 SAVED_FILTER = "SplineDeform files (*.npz)"
@@ -58,6 +60,13 @@ def definitions(option: Option) -> list[QgsProcessingParameterDefinition]:
     if kind == "point":
         made.append(QgsProcessingParameterPoint(name, f"{label}, in plan", optional=True))
         made.append(number(f"{name}_Z", f"{label}'s height, in the scan's units"))
+        made.append(
+            QgsProcessingParameterFeatureSource(
+                f"{name}S", "Or several, as points with heights", [POINTS], optional=True
+            )
+        )
+    if kind == "names":
+        made.append(QgsProcessingParameterString(name, f"{label}, such as wall 1, ground", optional=True))
     if kind == "classes":
         made.append(QgsProcessingParameterString(name, f"{label}, such as 2,6", optional=True))
     if kind in ("polygons", "stable"):
@@ -87,11 +96,11 @@ def definitions(option: Option) -> list[QgsProcessingParameterDefinition]:
         made.append(QgsProcessingParameterFeatureSource(name, label, [LINES], optional=True))
     if kind == "factor":
         made.append(number(name, label, minValue=0))
-    if kind == "flag":
+    if kind in ("flag", "switch"):
         made.append(QgsProcessingParameterBoolean(name, label, option.default))
     for each in made:
         each.setHelp(escape(option.help))
-        if kind not in ("dates", "numbers", "table", "lines", "factor"):
+        if kind not in ("dates", "numbers", "table", "lines", "factor", "switch"):
             each.setFlags(each.flags() | ADVANCED)
     return made
 
@@ -209,8 +218,8 @@ class Values:
         if kind in ("choice", "frame"):
             return (kind == "frame" and self.get("File", "FRAME_FILE")) or self.get("String", name)
         if kind == "point":
-            return self._viewpoint(name, cloud)
-        if kind == "classes":
+            return self._viewpoints(name, cloud) or None
+        if kind in ("classes", "names"):
             return self.get("String", name).strip() or None
         if kind in ("polygons", "stable"):
             return self.polygons(name) or ("auto" if kind == "stable" and self.get("Boolean", "STABLE_AUTO") else None)
@@ -227,15 +236,21 @@ class Values:
             return [int(each) for each in counts if each] or None
         return (self.number(name) or option.default) if kind == "length" else self.get("Boolean", name)
 
-    def _viewpoint(self, name: str, cloud: CloudFile | None) -> list[float] | None:
-        given, height = bool(self.parameters.get(name)), self.number(f"{name}_Z")
-        if not given and height is None:
-            return None
-        if not given or height is None:
-            raise SplineDeformError("The viewpoint needs both its place in plan and its height.")
+    def _viewpoints(self, name: str, cloud: CloudFile | None) -> list[list[float]]:
+        """The one that was typed or picked, and those of a layer."""
+        given, height, layer = bool(self.parameters.get(name)), self.number(f"{name}_Z"), self.places(f"{name}S")
+        if given == (height is None) or (layer and any(each.shape[1] < 3 for each in layer.coordinates)):
+            raise SplineDeformError("A viewpoint needs both its place in plan and its height.")
+        if not (given or layer):
+            return []
         stated = self.get("Crs", "CRS").toWkt(WKT)
-        wkt = cloud and (cloud.crs or stated or declared_reference(cloud).wkt)
-        # Without a system of its own, the point is in the scan's: not in the project's, as QGIS would assume.
-        tagged = not isinstance(self.parameters[name], str) or "[" in self.parameters[name]
-        point = self.get("Point", name, QgsCoordinateReferenceSystem.fromWkt(wkt if wkt and tagged else ""))
-        return [point.x(), point.y(), height]
+        wkt, points = (cloud and (cloud.crs or stated or declared_reference(cloud).wkt)) or "", []
+        if layer:
+            xyz = np.concatenate(layer.coordinates)
+            points += np.column_stack([to_site(xyz[:, :2], layer.wkt, Reference(wkt)), xyz[:, 2]]).tolist()
+        if given:
+            # Without a system of its own, the point is in the scan's: not in the project's, as QGIS would assume.
+            tagged = not isinstance(self.parameters[name], str) or "[" in self.parameters[name]
+            point = self.get("Point", name, QgsCoordinateReferenceSystem.fromWkt(wkt if tagged else ""))
+            points.append([point.x(), point.y(), height])
+        return points

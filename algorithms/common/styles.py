@@ -25,6 +25,7 @@ from qgis.core import (
     QgsRasterShader,
     QgsRendererCategory,
     QgsSingleBandPseudoColorRenderer,
+    QgsSingleSymbolRenderer,
     QgsTextBufferSettings,
     QgsTextFormat,
     QgsVectorLayerSimpleLabeling,
@@ -32,7 +33,7 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QDateTime, Qt
 from qgis.PyQt.QtGui import QColor
 
-from ...core.report.palette import DIVERGING, NO_CHANGE
+from ...core.report.palette import DIVERGING, NO_CHANGE, OBJECT
 
 Style = Callable[[Any], None]
 
@@ -115,6 +116,31 @@ def zones(layer: Any) -> None:
     _label_by(layer, "\"zone\" || ': ' || format_number(1000 * \"peak_m\", 1) || ' mm'")
 
 
+def sheets(layer: Any) -> None:
+    """Named outlines in plan: black for sheets, and green for objects."""
+    symbols = {
+        "sheet": {"style": "no", "outline_color": "#303030", "outline_width": "0.25"},
+        "object, in one scan only": {"style": "b_diagonal", "color": OBJECT, "outline_color": OBJECT},
+    }
+    categories = [
+        QgsRendererCategory(int(label == "sheet"), QgsFillSymbol.createSimple(each), label)
+        for label, each in symbols.items()
+    ]
+    layer.setRenderer(QgsCategorizedSymbolRenderer('if("sheet" > 0, 1, 0)', categories))
+    _label_by(layer, '"name"', heading=True)
+
+
+def unrolled_sheets(layer: Any) -> None:
+    """The frame of each sheet, with its name over its upper left corner."""
+    layer.setRenderer(QgsSingleSymbolRenderer(QgsFillSymbol.createSimple({"style": "no", "outline_color": "#909090"})))
+    _label_by(layer, '"name"', heading=True)
+    settings = layer.labeling().settings()
+    settings.geometryGenerator = "make_point(x_min($geometry), y_max($geometry))"
+    settings.geometryGeneratorEnabled, settings.geometryGeneratorType = True, Qgis.GeometryType.Point
+    settings.placement, settings.quadOffset = Qgis.LabelPlacement.OverPoint, Qgis.LabelQuadrantPosition.AboveRight
+    layer.setLabeling(QgsVectorLayerSimpleLabeling(settings))
+
+
 def monitoring_points(layer: Any) -> None:
     shades = {
         "towards": DIVERGING[-2],
@@ -148,10 +174,14 @@ def dated(style: Style, start: datetime, end: datetime) -> Style:
     return with_period
 
 
-def _label_by(layer: Any, expression: str) -> None:
+def _label_by(layer: Any, expression: str, *, heading: bool = False) -> None:
     halo, text, settings = QgsTextBufferSettings(), QgsTextFormat(), QgsPalLayerSettings()
     halo.setEnabled(True)
     text.setBuffer(halo)
+    if heading:
+        text.setForcedBold(True)
+        text.setSize(12)
+        settings.priority = 10
     settings.fieldName, settings.isExpression = expression, True
     settings.setFormat(text)
     if layer.geometryType() == Qgis.GeometryType.Polygon:  # beside a small zone, not over it

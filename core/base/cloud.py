@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -49,11 +49,12 @@ class Source:
 
 @dataclass(frozen=True)
 class Cloud:
-    """Points in metres, in chunks of shape (3, n)."""
+    """Points in metres, in chunks of shape (3, n), and the scanner's `stations` if the file has them."""
 
     points: Store
     reference: Reference
     source: Source
+    stations: Array = field(default_factory=lambda: np.zeros((0, 3)))
 
     def sample(self, count: int) -> Array:
         """At most `count` points, shape (n, 3), in random order. The same cloud gives the same ones."""

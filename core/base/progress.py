@@ -72,7 +72,9 @@ def in_threads(
             yield result
 
 
-def side_by_side(work: Callable[[Item, Progress], Result], items: Sequence[Item], progress: Progress) -> list[Result]:
+def side_by_side(
+    work: Callable[[Item, Progress], Result], items: Sequence[Item], progress: Progress, weights: Sequence[float] = ()
+) -> list[Result]:
     """Long jobs in threads, each with its part of the progress. Once one fails, the others stop too."""
     failures: list[Exception] = []
 
@@ -88,4 +90,4 @@ def side_by_side(work: Callable[[Item, Progress], Result], items: Sequence[Item]
             failures.append(error)
             raise
 
-    return list(in_threads(guarded, list(zip(items, progress.split(*[1] * len(items))))))
+    return list(in_threads(guarded, list(zip(items, progress.split(*weights or [1] * len(items))))))

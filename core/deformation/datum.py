@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
 
 from ..base.arrays import Array
+from ..base.errors import NoOverlap
 from ..splines.grid import pooled, ratio, spread
-from .observations import FEWEST_CELLS, NoOverlap, Observations
+from .observations import FEWEST_CELLS, Observations
 from .rigid import RigidFit, RigidModel, observable
+from .significance import Z95
 
 BLOCKS = 1500
 TRIALS = 400
@@ -26,7 +29,7 @@ class Datum:
     """
 
     origin: str
-    stable: Array
+    stable: dict[str, Array]
     share: float
     bias: float
     spread: float
@@ -35,61 +38,75 @@ class Datum:
 
     @classmethod
     def of(
-        cls, origin: str, stable: Array, measured: Array, value: Array, variance: Array, alignment: RigidFit | None
+        cls,
+        origin: str,
+        stable: dict[str, Array],
+        measured: int,
+        estimates: Mapping[str, tuple[Array, Array]],
+        alignment: RigidFit | None,
     ) -> Datum:
-        there, share = value[stable].astype(float), np.count_nonzero(stable) / np.count_nonzero(measured)
-        return cls(
-            origin,
-            stable,
-            share,
-            float(there.mean()),
-            float(there.std()),
-            datum_error(there, variance[stable]),
-            alignment,
+        """From the value and the variance of each sheet's cells, of which so many were `measured` in all."""
+        value, variance = np.concatenate(
+            [[each[stable[name]] for each in pair] for name, pair in estimates.items()], axis=1, dtype=float
         )
+        bias, scatter = float(value.mean()), float(value.std())
+        return cls(origin, stable, len(value) / measured, bias, scatter, datum_error(value, variance), alignment)
 
 
 @dataclass(frozen=True, eq=False)
 class DatumRequest:
-    """`stable` marks cells of the frame, or is None for the robust majority. `origin` names it in reports."""
+    """`stable` marks the cells of each sheet, or is None for the robust majority. `origin` names it in reports."""
 
     origin: str
-    stable: Array | None
+    stable: dict[str, Array] | None
     align: bool
 
-    def applied(self, observations: Observations, model: RigidModel) -> tuple[Array, RigidFit | None]:
+    def applied(
+        self, observations: Mapping[str, Observations], model: RigidModel
+    ) -> tuple[dict[str, Array], RigidFit | None]:
         """The stable cells that were measured, and their rigid motion if it is to be removed."""
-        stable = stable_majority(observations, model) if self.stable is None else self.stable & observations.measured
-        if np.count_nonzero(observations.weight[stable]) < FEWEST_CELLS:
+        wanted = self.stable or stable_majority(observations, model)
+        stable = {name: wanted[name] & each.measured for name, each in observations.items()}
+        if sum(np.count_nonzero(each.weight[stable[name]]) for name, each in observations.items()) < FEWEST_CELLS:
             raise NoOverlap(f"The stable area ({self.origin}) covers almost nothing that was scanned both times.")
         return stable, model.fit(observations, stable) if self.align else None
 
 
-def stable_majority(observations: Observations, model: RigidModel) -> Array:
-    """The cells that move as one rigid body with most of the surface.
+def stable_majority(observations: Mapping[str, Observations], model: RigidModel) -> dict[str, Array]:
+    """The cells that move as one rigid body with most of the site.
 
     Single blocks show small and sharp movements, and means over several blocks the wide and faint ones.
     """
-    grid, weight = observations.grid, observations.weight
-    side = max(1, round(math.sqrt(np.count_nonzero(observations.measured) / BLOCKS)))
-    sums = [
-        pooled(weight * each, side).astype(float)
-        for each in (1, observations.value, *np.moveaxis(model.responses, 2, 0))
-    ]
-    filled = sums[0] > 0
-    moving = np.zeros(filled.shape, dtype=bool)
+    area = sum(np.count_nonzero(each.measured) * each.grid.step[0] ** 2 for each in observations.values())
+    grids, sides, sums = [each.grid for each in observations.values()], [], []
+    for name, each in observations.items():
+        sides.append(max(1, round(math.sqrt(area / BLOCKS) / each.grid.step[0])))
+        terms = 1, each.value, *np.moveaxis(model.responses[name], 2, 0)
+        sums.append([pooled(each.weight * term, sides[-1]).astype(float) for term in terms])
+    filled = [each[0] > 0 for each in sums]
+    still = filled
     # Errors of long wavelength have heavy tails, so a wide region must stand out more to count as moving.
     for size, score in ((1, 3.5), (5, 4.5)):
-        total, value, *columns = (grid.window_sum(each * ~moving, size)[filled & ~moving] for each in sums)
-        scores = np.zeros(filled.shape)
-        scores[filled & ~moving] = _robust_scores(np.column_stack(columns) / total[:, None], value / total, total)
-        found = np.abs(scores) > score
-        if size > 1:  # movement fades out at its rim, so a moving region takes its slopes and a margin with it
-            seeds = found | (ratio(grid.window_sum(moving, 3), grid.window_sum(filled, 3)) > 0.6)
-            found = grid.grown(ndimage.binary_propagation(seeds, mask=np.abs(scores) > 2), 2)
-        if np.count_nonzero(filled & ~(moving | found)) > 0.25 * np.count_nonzero(filled):
-            moving |= found
-    return spread(~moving, side, grid.shape) & observations.measured
+        total, value, *columns = np.concatenate(
+            [[grid.window_sum(term * kept, size)[kept] for term in own] for grid, own, kept in zip(grids, sums, still)],
+            axis=1,
+        )
+        scores = _robust_scores(np.column_stack(columns) / total[:, None], value / total, total)
+        parts, left = np.split(np.abs(scores), np.cumsum([each.sum() for each in still])), []
+        for grid, full, kept, part in zip(grids, filled, still, parts):
+            sizes = np.zeros(kept.shape)
+            sizes[kept] = part
+            found = sizes > score
+            if size > 1:  # movement fades out at its rim, so a moving region takes its slopes and a margin with it
+                seeds = found | (ratio(grid.window_sum(full & ~kept, 3), grid.window_sum(full, 3)) > 0.6)
+                found = grid.grown(ndimage.binary_propagation(seeds, mask=sizes > 2), 2)
+            left.append(kept & ~found)
+        if sum(map(np.count_nonzero, left)) > 0.25 * sum(map(np.count_nonzero, filled)):
+            still = left
+    return {
+        name: spread(kept, side, each.grid.shape) & each.measured
+        for (name, each), kept, side in zip(observations.items(), still, sides)
+    }
 
 
 def _robust_scores(design: Array, value: Array, weight: Array) -> Array:
@@ -115,5 +132,5 @@ def datum_error(value: Array, variance: Array) -> float:
     """
     step = max(1, len(value) // 100_000)
     value, variance = value[::step].astype(float), variance[::step].astype(float)
-    needed = float(np.quantile(value**2 / 1.96**2 - variance, 0.95))
+    needed = float(np.quantile(value**2 / Z95**2 - variance, 0.95))
     return math.sqrt(max(needed, float(np.mean(value)) ** 2, float(np.mean(value**2) - np.mean(variance))))

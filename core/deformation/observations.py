@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.errors import SplineDeformError
+from ..base.errors import NoOverlap
 from ..base.progress import Progress, in_threads
-from ..epochs.shape import Surface
+from ..epochs.shape import SheetSurface
 from ..splines.grid import Grid, pooled, ratio, spread
 
 #: Cells across the window in which the noise is taken to be uniform.
@@ -18,10 +18,6 @@ WINDOW = 13
 FEWEST_CELLS = 8
 #: No point is taken to be more precise than this, in metres.
 LEAST_NOISE = 1e-6
-
-
-class NoOverlap(SplineDeformError):  # noqa: N818
-    """Two epochs, or their stable parts, share too little to be compared."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,23 +40,20 @@ class Observations:
         return replace(self, weight=np.where(cells, 0, self.weight), measured=self.measured & ~cells)
 
 
-def observe(earlier: Surface, later: Surface, progress: Progress) -> Observations:
-    """Subtract the epochs cell by cell.
+def observe(earlier: SheetSurface, later: SheetSurface, hidden: Array, progress: Progress) -> Observations:
+    """Subtract the epochs cell by cell, except in the `hidden` cells.
 
     The two epochs hit different spots of a cell, so each cell mean is first referred to the mean of
     the two splines. That removes slope and roughness, and leaves none of the splines' own noise.
     """
     grid, first, second = earlier.frame.grid, earlier.cells, later.cells
-    measured = first.covered & second.covered
+    measured = first.covered & second.covered & ~hidden
     before, after = in_threads(lambda pair: _above_common_shape(*pair), [(earlier, later), (later, earlier)])
     progress(0.4)
     counts = first.count * measured, second.count * measured
     value, pairs = _paired(counts, (before, after))
     if np.count_nonzero(pairs) < FEWEST_CELLS:
-        raise NoOverlap(
-            f"{earlier.source.name} and {later.source.name} do not overlap: almost no part was scanned both times. "
-            "Check that both scans show the same object in the same coordinate system."
-        )
+        raise no_overlap(earlier.source.name, later.source.name)
     rounding = sum(each.source.resolution(each.frame.normals) ** 2 for each in (earlier, later)) / 24
     freedom = np.maximum(first.count - 1, 0) + np.maximum(second.count - 1, 0)
     variance = _point_variance(first.scatter + second.scatter, freedom, _surprise(value, pairs, grid), grid)
@@ -72,7 +65,14 @@ def observe(earlier: Surface, later: Surface, progress: Progress) -> Observation
     return Observations(grid, _despiked(value, weight), weight.astype(np.float32), measured)
 
 
-def _above_common_shape(own: Surface, other: Surface) -> Array:
+def no_overlap(earlier: str, later: str) -> NoOverlap:
+    return NoOverlap(
+        f"{earlier} and {later} do not overlap: almost no part was scanned both times. "
+        "Check that both scans show the same object in the same coordinate system."
+    )
+
+
+def _above_common_shape(own: SheetSurface, other: SheetSurface) -> Array:
     grid, cells = own.frame.grid, own.cells
     result = cells.residual.copy()
     for start in range(0, grid.shape[0], rows := max(1, 250_000 // grid.shape[1])):

@@ -1,20 +1,23 @@
-"""The part of a change that a shift and a tilt of the whole object explain."""
+"""The part of a change that a shift and a tilt of the whole site explain."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..base.arrays import Array
-from ..epochs.shape import Surface
+from ..epochs.shape import SheetSurface
 from ..sites.plane import UP, PlaneBase, dot, principal_axes, tilt, unit
 from .observations import Observations
+from .significance import Z95
 
 #: A motion is observable if at least this share of it shows along the normal, beyond what others explain.
 LEAST_RESPONSE = 0.05
 #: The uncertainty comes from how far so many patches of the area disagree.
 PATCHES = 36
+_WORLD_AXES = np.eye(3), ("east", "north", "the vertical")
 
 
 @dataclass(frozen=True)
@@ -39,57 +42,50 @@ class RigidFit:
 
 @dataclass(frozen=True, eq=False)
 class RigidModel:
-    """What each of six motions does to the offset of each cell, shape (rows, columns, 6).
+    """What each of six motions does to the offset of each cell of each sheet, shape (rows, columns, 6).
 
     Rotations are scaled by `levers`, so that a unit of any motion moves the surface by about a metre.
     """
 
-    responses: Array
+    responses: dict[str, Array]
     centre: Array
     axes: Array
     names: tuple[str, ...]
     levers: Array
 
     @classmethod
-    def of(cls, earlier: Surface, later: Surface, measured: Array) -> RigidModel:
-        """The true slopes count, so that relief makes a shift along the surface visible."""
-        frame, grid = earlier.frame, earlier.frame.grid
-        row, column = (each[:: max(1, len(each) // 5000)] for each in np.nonzero(measured))
-        points, _, _, normals = frame.base.geometry(grid.centres(0)[row], grid.centres(1)[column])
-        centre = points.mean(axis=0)
-        axes, names = _axes(points, normals, frame.ground, grid.periodic)
+    def of(cls, pairs: Mapping[str, tuple[SheetSurface, SheetSurface]], measured: Mapping[str, Array]) -> RigidModel:
+        """The model for the earlier and the later surface of each sheet."""
+        frames = {name: pair[0].frame for name, pair in pairs.items()}
+        skip, places = sum(map(np.count_nonzero, measured.values())) // 5000 + 1, []
+        for name, frame in frames.items():
+            row, column = (each[::skip] for each in np.nonzero(measured[name]))
+            point, _, _, normal = frame.base.geometry(frame.grid.centres(0)[row], frame.grid.centres(1)[column])
+            places.append([frame.origin + point, normal])
+        points, normals = np.concatenate(places, axis=1)
+        centre, main = points.mean(axis=0), next(iter(frames.values()))
+        axes, names = _axes(points, normals, main.ground, main.grid.periodic) if len(frames) == 1 else _WORLD_AXES
         levers = np.array([np.sqrt(np.mean(np.sum(np.cross(axis, points - centre) ** 2, axis=1))) for axis in axes])
-        levers = np.concatenate([np.ones(3), np.maximum(levers, frame.cell)])
-        u, v = grid.centres(0), grid.centres(1)
+        levers = np.concatenate([np.ones(3), np.maximum(levers, main.cell)])
+        responses = {name: _responses(*pair, centre, axes, levers) for name, pair in pairs.items()}
+        motions = (*(f"shift along {each}" for each in names), *(f"rotation about {each}" for each in names))
+        return cls(responses, centre, axes, motions, levers)
 
-        def responses(rows: slice, base: tuple[Array, Array, Array, Array]) -> Array:
-            point, along_u, along_v, normal = base
-            offset, slope_u, slope_v = (
-                (earlier.spline.on_grid(u[rows], v, order) + later.spline.on_grid(u[rows], v, order)) / 2
-                for order in ((0, 0), (1, 0), (0, 1))
-            )
-            uu, uv, vv = dot(along_u, along_u), dot(along_u, along_v), dot(along_v, along_v)
-            area = np.maximum(uu * vv - uv**2, 1e-6)
-            by_u, by_v = (vv * slope_u - uv * slope_v) / area, (uu * slope_v - uv * slope_u) / area
-            facing = normal - by_u[..., None] * along_u - by_v[..., None] * along_v
-            turning = np.cross(point + offset[..., None] * normal - centre, facing)
-            return np.concatenate([facing @ axes.T, turning @ (axes.T / levers[3:])], axis=2).astype(np.float32)
-
-        return cls(frame.over_grid(grid, responses), frame.origin + centre, axes, names, levers)
-
-    def fit(self, observations: Observations, area: Array) -> RigidFit:
+    def fit(self, observations: Mapping[str, Observations], area: Mapping[str, Array]) -> RigidFit:
         """Least squares on the cells of `area`, leaving out the motions that they cannot show."""
-        used = area & (observations.weight > 0)
-        row, column = np.nonzero(used)
-        # Capped weights spread the fit evenly over the area, since errors here are not independent.
-        weight = observations.weight[used]
-        root = np.sqrt(np.minimum(weight / np.median(weight), 1))
-        terms = np.column_stack([self.responses[used], observations.value[used]]) * root[:, None]
-        patch = _patches(row, column)
-        parts = (terms[patch == each].astype(float) for each in range(patch.max() + 1))
-        products = np.array([part.T @ part for part in parts])
+        used = {name: area[name] & (each.weight > 0) for name, each in observations.items()}
+        cells, sums, weights = sum(map(np.count_nonzero, used.values())), [], 0.0
+        for name, each in ((name, each) for name, each in observations.items() if used[name].any()):
+            # Capped weights spread the fit evenly over the area, since errors here are not independent.
+            weight = each.weight[used[name]]
+            root = np.sqrt(np.minimum(weight / np.median(weight), 1))
+            terms = np.column_stack([self.responses[name][used[name]], each.value[used[name]]]) * root[:, None]
+            patch = _patches(used[name], PATCHES * len(root) / cells)
+            sums += [part.T @ part for part in (terms[patch == k].astype(float) for k in range(patch.max() + 1))]
+            weights += np.sum(root**2, dtype=float)
+        products = np.array(sums)
         total = products.sum(axis=0)
-        seen = observable(total[:6, :6] / np.sum(root**2, dtype=float))
+        seen = observable(total[:6, :6] / weights)
         square = np.ix_(seen, seen)
         amounts, covariance = np.zeros(6), np.zeros((6, 6))
         amounts[seen] = np.linalg.solve(total[square], total[seen, 6])
@@ -98,7 +94,7 @@ class RigidModel:
             np.array([np.linalg.lstsq(each[square], each[seen, 6], rcond=None)[0] for each in others]) - amounts[seen]
         )
         covariance[square] = jackknife.T @ jackknife
-        values, bars = amounts / self.levers, 1.96 * np.sqrt(np.diag(covariance)) / self.levers
+        values, bars = amounts / self.levers, Z95 * np.sqrt(np.diag(covariance)) / self.levers
         motions = tuple(
             Motion(
                 name,
@@ -109,13 +105,34 @@ class RigidModel:
         )
         return RigidFit(self.centre, motions, amounts, covariance)
 
-    def effect(self, fit: RigidFit) -> Array:
+    def effect(self, fit: RigidFit, sheet: str) -> Array:
         """The change that the fitted motion gives each cell."""
-        return self.responses @ fit.amounts.astype(np.float32)
+        return self.responses[sheet] @ fit.amounts.astype(np.float32)
 
-    def variance(self, fit: RigidFit) -> Array:
+    def variance(self, fit: RigidFit, sheet: str) -> Array:
         """The variance of that change, which grows away from the area that it was fitted on."""
-        return np.maximum(dot(self.responses @ fit.covariance.astype(np.float32), self.responses), 0)
+        return np.maximum(dot(self.responses[sheet] @ fit.covariance.astype(np.float32), self.responses[sheet]), 0)
+
+
+def _responses(earlier: SheetSurface, later: SheetSurface, centre: Array, axes: Array, levers: Array) -> Array:
+    """The true slopes count, so that relief makes a shift along the surface visible."""
+    frame, grid = earlier.frame, earlier.frame.grid
+    u, v = grid.centres(0), grid.centres(1)
+
+    def responses(rows: slice, base: tuple[Array, Array, Array, Array]) -> Array:
+        point, along_u, along_v, normal = base
+        offset, slope_u, slope_v = (
+            (earlier.spline.on_grid(u[rows], v, order) + later.spline.on_grid(u[rows], v, order)) / 2
+            for order in ((0, 0), (1, 0), (0, 1))
+        )
+        uu, uv, vv = dot(along_u, along_u), dot(along_u, along_v), dot(along_v, along_v)
+        area = np.maximum(uu * vv - uv**2, 1e-6)
+        by_u, by_v = (vv * slope_u - uv * slope_v) / area, (uu * slope_v - uv * slope_u) / area
+        facing = normal - by_u[..., None] * along_u - by_v[..., None] * along_v
+        turning = np.cross(point + offset[..., None] * normal + (frame.origin - centre), facing)
+        return np.concatenate([facing @ axes.T, turning @ (axes.T / levers[3:])], axis=2).astype(np.float32)
+
+    return frame.over_grid(grid, responses)
 
 
 def observable(products: Array) -> list[int]:
@@ -130,19 +147,20 @@ def observable(products: Array) -> list[int]:
     return sorted(seen)
 
 
-def _patches(row: Array, column: Array) -> Array:
-    """Numbers of squares that divide the cells into about `PATCHES` groups."""
-    side = max(1, int(np.sqrt(len(row) / PATCHES)))
+def _patches(cells: Array, count: float) -> Array:
+    """Numbers of squares that divide the cells into about `count` groups."""
+    row, column = np.nonzero(cells)
+    side = max(1, int(np.sqrt(len(row) / count)))
     while True:
         square = (row - row.min()) // side * (np.ptp(column) // side + 1) + (column - column.min()) // side
         filled = np.bincount(square) > 0
-        if filled.sum() <= 2 * PATCHES:
+        if filled.sum() <= max(2 * count, 1):
             return (np.cumsum(filled) - 1).astype(np.uint8)[square]
         side = int(1.3 * side) + 1
 
 
 def _axes(points: Array, normals: Array, ground: bool, closed: bool) -> tuple[Array, tuple[str, ...]]:
-    """Three axes that suit the object, and the names of the shifts along them and the rotations about them."""
+    """Three axes that suit the object, and their names."""
     mean = normals.mean(axis=0)
     if closed or np.linalg.norm(mean) < 0.3:
         along = principal_axes(np.concatenate([normals, -normals]))[2]
@@ -151,7 +169,7 @@ def _axes(points: Array, normals: Array, ground: bool, closed: bool) -> tuple[Ar
         axes = np.array([along, across, np.cross(along, across)])
         words = ("the axis", "the horizontal cross axis", "the other cross axis")
     elif ground and tilt(unit(mean)) <= 5:
-        axes, words = np.eye(3), ("east", "north", "the vertical")
+        return _WORLD_AXES
     else:
         axes, words = PlaneBase.facing(unit(mean)).axes, ("the strike", "the line of steepest ascent", "the normal")
-    return axes, (*(f"shift along {each}" for each in words), *(f"rotation about {each}" for each in words))
+    return axes, words

@@ -5,14 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from ..base.arrays import Array
-from ..epochs.shape import Surface
+from ..epochs.shape import SheetSurface
 from .rigid import RigidModel
 
 #: Terraces narrower than this many cells average out in any estimate.
 AVERAGED_CELLS = 8
 
 
-def terrace_variance(earlier: Surface, later: Surface, model: RigidModel) -> Array:
+def terrace_variance(earlier: SheetSurface, later: SheetSurface, model: RigidModel) -> Array:
     """For each cell, the variance of the difference that comes from terraces in coarsely stored coordinates.
 
     Rounding to a step q is a sawtooth whose first wave has the amplitude q / pi. Noise and slope blur it,
@@ -24,7 +24,7 @@ def terrace_variance(earlier: Surface, later: Surface, model: RigidModel) -> Arr
         noise = max(surface.point_variance - surface.source.resolution(frame.normals) ** 2 / 12, 0)
         for axis, step in enumerate(surface.source.steps):
             if step**2 > 2 * noise and step > 0:
-                facing = (model.responses[..., :3] @ model.axes.astype(np.float32)) ** 2
+                facing = (model.responses[frame.name][..., :3] @ model.axes.astype(np.float32)) ** 2
                 share = facing[..., axis] / facing.sum(axis=2)
                 blur = noise / np.maximum(share, 1e-9) + (1 - share) * (AVERAGED_CELLS * frame.cell) ** 2 / 12
                 variance += share * (step / np.pi) ** 2 / 2 * np.exp(-np.minimum(4 * np.pi**2 * blur / step**2, 50))

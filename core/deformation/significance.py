@@ -13,7 +13,8 @@ from .noise import MODEL_MARGIN, NoiseModel
 from .observations import Observations
 from .windows import windows
 
-Z95 = 1.96
+#: The level of all tests, and the z-score of a two-sided interval at that level.
+LEVEL, Z95 = 0.05, 1.96
 #: A change counts as detectable if it is found nine times in ten.
 Z_POWER = 1.28
 #: The share of a square patch that the best-placed window of its size holds: at least 9/16, and usually more than this.

@@ -1,4 +1,4 @@
-"""One epoch reduced to its surface: a spline of selected complexity and the sums of every cell."""
+"""One sheet of one epoch reduced to its surface: a spline of selected complexity and the sums of every cell."""
 
 from __future__ import annotations
 
@@ -15,12 +15,12 @@ from ..base.errors import SplineDeformError
 from ..base.progress import Progress, in_threads
 from ..selection.criteria import Criterion
 from ..selection.search import FEWEST_PERIODIC_SPANS, PointAccess, Search, Selection
-from ..sites.frame import Frame
+from ..sites.frame import SheetFrame
 from ..sites.layers import resolvable_spans
 from ..splines.grid import Grid, ratio
 from ..splines.surface import SplineSurface
 from .gaps import covered_cells
-from .strips import Sheet, Strips
+from .strips import KeptPoints, Strips, off_the_site
 
 #: The finest lattice that the search offers has about this many spans, more for very large clouds.
 SPANS, POINTS_A_SPAN_WHEN_LARGE, MOST_SEARCHED_SPANS = 264**2, 150, 1008**2
@@ -50,14 +50,14 @@ class Cells:
 
 
 @dataclass(frozen=True, eq=False)
-class Surface:
-    """A fitted epoch: all that a comparison needs, without the points.
+class SheetSurface:
+    """One sheet of a fitted epoch: all that a comparison needs, without the points.
 
-    Of the cloud's `points`, `outside` lay beyond the frame, `repeated` were copies of others and
+    Of the `points` that the sheet owns, `outside` lay beyond the frame, `repeated` were copies of others and
     `rejected` were clutter.
     """
 
-    frame: Frame
+    frame: SheetFrame
     spline: SplineSurface
     cells: Cells
     selection: Selection
@@ -86,17 +86,38 @@ class Surface:
         cells = self.cells
         return math.sqrt(np.sum(cells.scatter + cells.count * cells.residual**2, dtype=float) / self.used)
 
+    def mean_points(self, cells: Array) -> Array:
+        """The mean world point, shape (3, n), of cells given as flat indices. An empty cell gives its corner."""
+        grid, (row, column) = self.frame.grid, np.divmod(cells, self.frame.grid.shape[1])
+        u = grid.origin[0] + (row + self.cells.s.take(cells)) * grid.step[0]
+        v = grid.origin[1] + (column + self.cells.t.take(cells)) * grid.step[1]
+        return self.frame.place(u, v, self.spline(u, v) + self.cells.residual.take(cells))
 
-def fit_surface(
-    cloud: Cloud, frame: Frame, criterion: Criterion, control_points: tuple[int, int] | None, progress: Progress
-) -> Surface:
+    def place_of(self, cells: Array) -> Array:
+        """The rows x, y, z, u and v, in metres, of the surface at the centres of cells given as flat indices."""
+        grid = self.frame.grid
+        row, column = np.divmod(cells, grid.shape[1])
+        u, v = grid.centres(0)[row], grid.centres(1)[column]
+        return np.array([*self.frame.place(u, v, self.spline(u, v)), u, v])
+
+
+def fit_sheet(
+    cloud: Cloud,
+    frame: SheetFrame,
+    alone: bool,
+    criterion: Criterion,
+    control_points: tuple[int, int] | None,
+    progress: Progress,
+) -> SheetSurface:
     """Fit the cloud on the frame, with the lattice that the criterion selects or the one given."""
     sorting, cleaning, searching, finishing = progress.split(3, 4, 3, 1.5)
     spans = None if control_points is None else lattice_spans(control_points, frame.domain.periodic)
-    strips = Strips.of(cloud, frame, sorting)
+    strips = Strips.of(cloud, frame, alone, sorting)
     grid = frame.domain.divided(spans) if spans else _search_grid(frame.domain, strips, criterion)
     with _LARGE if grid.size > LARGE_SPANS else nullcontext():
         sheet, sums = strips.on_sheet(grid, cleaning)
+        if not sums.count:
+            raise off_the_site(cloud.source.name)
         searching(0, "Selecting the lattice")
         access = PointAccess(lambda: (tuple(sheet[each][:2]) for each in sheet.strips), strips.sigma)
         search = Search(sums, criterion, access if criterion.needs_points else None, searching)
@@ -109,7 +130,7 @@ def fit_surface(
     searching(1)
     total, inside, cells = cloud.points.count, sheet.store.count, _cells(sheet, frame.grid, spline, finishing)
     counts = total, total - inside, sheet.repeated, inside - sheet.repeated - used
-    return Surface(frame, spline, cells, selection, cloud.source, *counts)
+    return SheetSurface(frame, spline, cells, selection, cloud.source, *counts)
 
 
 def lattice_spans(control_points: tuple[int, int], periodic: bool) -> tuple[int, int]:
@@ -134,7 +155,7 @@ def _search_grid(domain: Grid, strips: Strips, criterion: Criterion) -> Grid:
     return domain.divided((rows, max(columns, FEWEST_PERIODIC_SPANS)))
 
 
-def _cells(sheet: Sheet, grid: Grid, spline: SplineSurface, progress: Progress) -> Cells:
+def _cells(sheet: KeptPoints, grid: Grid, spline: SplineSurface, progress: Progress) -> Cells:
     def summed(strip: int) -> tuple[int, Array]:
         u, v, offset = sheet[strip]
         (row, s), (column, t) = grid.locate(u, 0), grid.locate(v, 1)

@@ -9,10 +9,10 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.cloud import Cloud
-from ..base.errors import SplineDeformError
+from ..base.errors import NoOverlap
 from ..base.progress import Progress, in_threads
 from ..base.store import Store
-from ..sites.frame import Frame
+from ..sites.frame import SheetFrame
 from ..sites.layers import LAYER_POINTS, POINTS_A_BLOCK, Band, Layers, occupied_share, pilot_fit
 from ..sites.one_layer import require_one_layer
 from ..splines.grid import Grid
@@ -32,7 +32,7 @@ ROUGHEST = 5.0
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class KeptPoints:
     """The points of `store` that are on the sheet, marked by one bit each. Those `repeated` are not."""
 
     store: Store
@@ -63,18 +63,17 @@ class Strips:
     resolution: float
 
     @classmethod
-    def of(cls, cloud: Cloud, frame: Frame, progress: Progress) -> Strips:
+    def of(cls, cloud: Cloud, frame: SheetFrame, alone: bool, progress: Progress) -> Strips:
+        """If the sheet is `alone` in its site, the cloud must not show a second one over it."""
         piloting, sorting = progress.split(1, 2)
         piloting(0, "Fitting a first surface")
         total, name, resolution = cloud.points.count, cloud.source.name, cloud.source.resolution(frame.normals)
         drawn = cloud.sample(PILOT_POINTS)
         sample = _inside(frame, drawn.T)
         if sample.shape[1] < FEWEST_POINTS:
-            raise SplineDeformError(
-                f"{name} does not overlap the area of the frame (the earlier scan). "
-                "Check that both scans show the same object in the same coordinate system."
-            )
-        require_one_layer(frame.domain, sample, resolution, name)
+            raise off_the_site(name)
+        if alone:
+            require_one_layer(frame.domain, sample, resolution, name)
         pilot, kept = pilot_fit(frame.domain, sample, resolution, piloting)
         sigma = max(float(np.std((sample[2] - pilot(*sample[:2]))[kept])), 1e-9)
         occupied = occupied_share(frame.domain, *sample[:2])
@@ -102,7 +101,7 @@ class Strips:
                 store.append(strip, piece)
         return cls(store, grid, blocks, pilot, sigma, sample, occupied, resolution)
 
-    def on_sheet(self, grid: Grid, progress: Progress) -> tuple[Sheet, CellSums]:
+    def on_sheet(self, grid: Grid, progress: Progress) -> tuple[KeptPoints, CellSums]:
         """Leave out clutter and repeated points, and sum the rest in the cells of `grid`."""
         layering, sifting = progress.split(1, 2)
         layers, marks = self._layers(layering)
@@ -124,7 +123,7 @@ class Strips:
             return CellSums.of(grid, u, v, offset, _weights(_only(block, kept), _only(residual, kept), roughest))
 
         sums = CellSums.total(grid, in_threads(sifted, self.store.chunks, sifting, "Rejecting clutter"))
-        return Sheet(self.store, marks, repeated), sums
+        return KeptPoints(self.store, marks, repeated), sums
 
     def _placed(self, points: Array) -> tuple[Array, Array]:
         """Each point's block, and its height above the pilot, which is as good as flat within a cell."""
@@ -157,6 +156,13 @@ class Strips:
         return Layers(*fields), marks
 
 
+def off_the_site(name: str) -> NoOverlap:
+    return NoOverlap(
+        f"{name} does not overlap the area of the frame (the earlier scan). "
+        "Check that both scans show the same object in the same coordinate system."
+    )
+
+
 def _only(values: Array, chosen: Array) -> Array:
     return values if chosen.all() else values.compress(chosen, axis=-1)
 
@@ -169,7 +175,7 @@ def _weights(block: Array, residual: Array, roughest: float) -> Array:
     return (roughest**2 / np.maximum(variance, roughest**2)).take(block)
 
 
-def _inside(frame: Frame, xyz: Array) -> Array:
+def _inside(frame: SheetFrame, xyz: Array) -> Array:
     points = frame.project(xyz)
     inside = frame.domain.contains(*points[:2]) & (np.abs(points[2]) <= FARTHEST * math.hypot(*frame.domain.extent))
     return _only(points, inside)

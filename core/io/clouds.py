@@ -73,7 +73,7 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress) -> Scan:
     path = Path(file.path)
     tiles, stated = tiles_of(path), _stated(file.crs, path.name)
     store, digest, found = Store(), hashlib.sha256(), np.zeros(256, dtype=bool)
-    reference, steps, chunk = Reference(), np.zeros(3), 0
+    reference, steps, chunk, stations = Reference(), np.zeros(3), 0, []
     for tile, reading in zip(tiles, progress.split(*(each.stat().st_size for each in tiles))):
         reader = _open(tile, stated)
         if tile is not tiles[0]:
@@ -95,6 +95,7 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress) -> Scan:
                     store.append(chunk, xyz if part.all() else xyz.compress(part, axis=1))
                 chunk += 1
             reading(0.95 * done, f"Reading {tile.name}")
+        stations += [each * reader.reference.units for each in reader.stations]
         steps = np.maximum(steps, reader.steps * reader.reference.units)
         with tile.open("rb") as stream:
             while block := stream.read(1 << 24):
@@ -108,6 +109,7 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress) -> Scan:
         store,
         reference,
         Source(path.absolute().name, tuple(steps.tolist()), selection, digest.hexdigest(), _outlines(wanted)),
+        np.reshape(stations, (-1, 3)),
     )
     if not reference.wkt:
         _refuse_degrees(store[store.chunks[0]], path.name)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from ..base.arrays import Array
 from ..base.cloud import Reference
 from ..base.errors import SplineDeformError
 from .reader import CHUNK_POINTS, Chunk, Reader, optional_library, rounding_steps
@@ -15,12 +17,14 @@ from .reader import CHUNK_POINTS, Chunk, Reader, optional_library, rounding_step
 def open_e57(path: Path, stated: Reference | None) -> Reader:
     """All scans of the file, each moved by its own pose. A scan is held in memory whole."""
     pye57 = optional_library("pye57", f"Reading {path.name}")
+    stations: list[Array] = []
 
     def chunks() -> Iterator[Chunk]:
         try:
             with pye57.E57(str(path)) as file:
                 for index in range(file.scan_count):
                     scan = file.read_scan(index, ignore_missing_fields=True)
+                    stations.extend(_station(file.get_header(index), scan))
                     for start in range(0, len(scan["cartesianX"]), CHUNK_POINTS):
                         xyz = np.array(
                             [scan[f"cartesian{axis}"][start : start + CHUNK_POINTS] for axis in "XYZ"], dtype=float
@@ -32,7 +36,17 @@ def open_e57(path: Path, stated: Reference | None) -> Reader:
                 f"{path.name} cannot be read as E57: it is truncated or damaged ({cause})."
             ) from error
 
-    return Reader(chunks(), stated or Reference(), np.zeros(3))
+    return Reader(chunks(), stated or Reference(), np.zeros(3), stations)
+
+
+def _station(header: Any, scan: dict[str, Array]) -> list[Array]:
+    """The place of a scan's pose, if a scanner stood there. Merged exports have none, or one that only shifts them."""
+    points = np.array([scan[f"cartesian{axis}"][::10] for axis in "XYZ"], dtype=float)
+    points = points[:, np.isfinite(points).all(axis=0)]
+    if not (header.has_pose() and points.size and np.any(header.translation)):
+        return []
+    place, extent = np.asarray(header.translation, dtype=float), np.linalg.norm(np.ptp(points, axis=1))
+    return [place] if np.linalg.norm(place - np.median(points, axis=1)) <= 3 * extent else []
 
 
 def open_ply(path: Path, stated: Reference | None) -> Reader:

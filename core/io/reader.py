@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from types import ModuleType
 from typing import Optional
@@ -22,11 +22,15 @@ Chunk = tuple[Array, Optional[Array], float]
 
 @dataclass(frozen=True, eq=False)
 class Reader:
-    """An opened file. `steps` are those to which it rounds x, y and z, in its own units."""
+    """An opened file. `steps` are those to which it rounds x, y and z, in its own units.
+
+    `stations` holds the scanner's positions that the file states, once its chunks have been read.
+    """
 
     chunks: Iterator[Chunk]
     reference: Reference
     steps: Array
+    stations: list[Array] = field(default_factory=list)
 
 
 def rounding_steps(xyz: Array) -> Array:

@@ -1,11 +1,12 @@
-"""Frames, surfaces and results as versioned .npz files without pickles."""
+"""Sites, surfaces and results as versioned .npz files without pickles."""
 
 from __future__ import annotations
 
 import json
 import zipfile
 import zlib
-from dataclasses import asdict, fields
+from collections.abc import Mapping
+from dataclasses import asdict, fields, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -15,57 +16,49 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.cloud import Reference, Source
 from ..base.errors import SplineDeformError
-from ..epochs.shape import Cells, Surface
-from ..monitoring.record import Record
+from ..epochs.shape import Cells, SheetSurface
+from ..epochs.surface import Surface
+from ..monitoring.record import Record, SheetRecord
 from ..selection.search import Candidate, Selection
 from ..sites.curved import CurvedBase
-from ..sites.frame import Frame
+from ..sites.facets import Facets, spacing_for
+from ..sites.finding import site_of_one
+from ..sites.frame import SheetFrame
 from ..sites.plane import PlaneBase
+from ..sites.site import Site
 from ..splines.basis import Basis
 from ..splines.grid import Grid
 from ..splines.surface import SplineSurface
+from .migration import from_format_1
 from .tiles import require_file
 
-FORMAT_VERSION = 1
-_COUNTS = ("points", "outside", "repeated", "rejected")
+FORMAT_VERSION = 2
+_COUNTS = "points", "outside", "repeated", "rejected"
+_FACETS = "centres", "normals", "radius", "count", "areas", "spacing"
+_DAMAGE = OSError, EOFError, ValueError, LookupError, TypeError, NotImplementedError, zipfile.BadZipFile, zlib.error
+Arrays = Mapping[str, Array]
 
 
-def save(item: Frame | Surface | Record, path: str | Path) -> None:
-    """Write a frame, a surface or the record of a result."""
-    frame = item if isinstance(item, Frame) else item.frame
-    header: dict[str, Any] = {
-        "format": "splinedeform",
-        "version": FORMAT_VERSION,
-        "frame": {
-            **{name: getattr(frame, name) for name in ("kind", "cell", "ground", "sign", "reason", "selection")},
-            "domain": asdict(frame.domain),
-            "reference": asdict(frame.reference),
-        },
-    }
-    arrays: dict[str, Any] = {"origin": frame.origin}
-    if isinstance(frame.base, PlaneBase):
-        arrays["axes"] = frame.base.axes
-    else:
-        arrays.update(_spline_arrays("base", frame.base.surface), seeds=frame.base.seeds)
+def save(item: Site | Surface | Record, path: str | Path) -> None:
+    """Write a site, a surface or the record of a result."""
+    site = item if isinstance(item, Site) else item.site
+    header: dict[str, Any] = {"format": "splinedeform", "version": FORMAT_VERSION, "sheets": []}
+    arrays: dict[str, Any] = _facet_arrays("site_facets", site.facets, site.owner) if site.facets else {}
     if isinstance(item, Surface):
-        header["surface"] = {
-            **{name: int(getattr(item, name)) for name in _COUNTS},
-            "source": asdict(item.source),
-            "selection": asdict(item.selection),
-        }
-        arrays.update(_spline_arrays("shape", item.spline))
-        arrays.update({f"cell_{each.name}": getattr(item.cells, each.name) for each in fields(Cells)})
+        header["surface"] = {"source": asdict(item.source), "points": item.points, "on_no_sheet": item.on_no_sheet}
+        arrays |= _facet_arrays("facets", item.facets, item.owner)
     if isinstance(item, Record):
         header["result"] = {"names": item.names, "dates": item.dates and [each.isoformat() for each in item.dates]}
-        for epoch, spline in enumerate(item.splines):
-            arrays.update(_spline_arrays(f"shape{epoch}", spline))
-        arrays.update(changes=item.changes, **({} if item.rate is None else {"rate": item.rate}))
+    for number, (name, frame) in enumerate(site.sheets.items(), 1):
+        entry, own = _stored_sheet(frame, None if isinstance(item, Site) else item.sheets.get(name))
+        header["sheets"].append(entry)
+        arrays |= {f"sheet{number}_{key}": each for key, each in own.items()}
     with Path(path).open("wb") as stream:
         np.savez(stream, header=np.array(json.dumps(header)), **arrays)
 
 
-def load(path: str | Path) -> Frame | Surface | Record:
-    """A saved frame, surface or result."""
+def load(path: str | Path) -> Site | Surface | Record:
+    """A saved site, surface or result, of this or any earlier format."""
     path = Path(path)
     require_file(path)
     try:
@@ -76,20 +69,8 @@ def load(path: str | Path) -> Frame | Surface | Record:
                     f"{path.name} was saved by a newer SplineDeform (format {header['version']}; this one reads up "
                     f"to {FORMAT_VERSION}). Update SplineDeform."
                 )
-            frame = _frame(header["frame"], file)
-            if "result" in header:
-                return _record(header["result"], file, frame)
-            return _surface(header["surface"], file, frame) if "surface" in header else frame
-    except (
-        OSError,
-        EOFError,
-        ValueError,
-        KeyError,
-        TypeError,
-        NotImplementedError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+            return _item(*(from_format_1(header, file) if header["version"] == 1 else (header, file)))
+    except _DAMAGE as error:
         raise SplineDeformError(
             f"{path.name} is damaged, or is not a file that SplineDeform saved. Make it again from its scans."
         ) from error
@@ -98,6 +79,40 @@ def load(path: str | Path) -> Frame | Surface | Record:
 def record_beside(raster: Path) -> Path:
     """Where the record of a deformation or rate map is kept."""
     return raster.with_suffix(".npz")
+
+
+def _stored_sheet(
+    frame: SheetFrame, part: SheetSurface | SheetRecord | None
+) -> tuple[dict[str, Any], dict[str, Array]]:
+    """One sheet's entry in the header, and its arrays."""
+    plain = {name: getattr(frame, name) for name in ("name", "kind", "cell", "ground", "sign", "reason", "selection")}
+    entry: dict[str, Any] = {"frame": plain | {"domain": asdict(frame.domain), "reference": asdict(frame.reference)}}
+    arrays = {"origin": frame.origin}
+    if isinstance(frame.base, PlaneBase):
+        arrays["axes"] = frame.base.axes
+    else:
+        arrays |= _spline_arrays("base", frame.base.surface) | {"seeds": frame.base.seeds}
+    if isinstance(part, SheetSurface):
+        entry["surface"] = {name: int(getattr(part, name)) for name in _COUNTS} | {"selection": asdict(part.selection)}
+        arrays |= _spline_arrays("shape", part.spline)
+        arrays |= {f"cell_{each.name}": getattr(part.cells, each.name) for each in fields(Cells)}
+    if isinstance(part, SheetRecord):
+        for epoch, spline in enumerate(part.splines):
+            arrays |= _spline_arrays(f"shape{epoch}", spline)
+        arrays |= {"deformation": part.changes[:, 0], "lod95": part.changes[:, 1]}
+        arrays |= {} if part.rate is None else {"rate": part.rate[0], "rate_lod95": part.rate[1]}
+    return entry, arrays
+
+
+def _facet_arrays(name: str, facets: Facets, owner: Array) -> dict[str, Array]:
+    """Their sheets are stored by number, with 0 for none."""
+    arrays = {f"{name}_{each}": np.asarray(getattr(facets, each)) for each in _FACETS}
+    return arrays | {f"{name}_sheet": (owner + 1).astype(np.uint16)}
+
+
+def _facets(name: str, file: Arrays) -> tuple[Facets, Array]:
+    centres, normals, radius, count, areas, spacing = (file[f"{name}_{each}"] for each in _FACETS)
+    return Facets(centres, normals, radius, count, areas, float(spacing)), file[f"{name}_sheet"].astype(int) - 1
 
 
 def _spline_arrays(name: str, spline: SplineSurface) -> dict[str, Array]:
@@ -109,7 +124,7 @@ def _spline_arrays(name: str, spline: SplineSurface) -> dict[str, Array]:
     }
 
 
-def _spline(name: str, file: Any, periodic: bool) -> SplineSurface:
+def _spline(name: str, file: Arrays, periodic: bool) -> SplineSurface:
     bases = Basis(file[f"{name}_knots_u"]), Basis(file[f"{name}_knots_v"], periodic=periodic)
     spline = SplineSurface(bases, file[f"{name}_control_points"])
     if spline.control_points.shape[:2] != (bases[0].size, bases[1].size):
@@ -121,37 +136,65 @@ def _tuples(values: dict[str, Any]) -> dict[str, Any]:
     return {name: tuple(each) if isinstance(each, list) else each for name, each in values.items()}
 
 
-def _frame(header: dict[str, Any], file: Any) -> Frame:
-    domain = Grid(**_tuples(header["domain"]))
+def _item(header: dict[str, Any], file: Arrays) -> Site | Surface | Record:
+    entries = {f"sheet{number}": each for number, each in enumerate(header["sheets"], 1)}
+    frames = [_frame(each["frame"], key, file) for key, each in entries.items()]
+    if "site_facets_sheet" in file:
+        site = Site({each.name: each for each in frames}, *_facets("site_facets", file))
+    else:
+        site = site_of_one(frames[0])
+    keys = dict(zip(entries, site.frames))
+    if "result" in header:
+        names, dates = header["result"]["names"], header["result"]["dates"]
+        records = {
+            frame.name: _record(key, file, frame, len(names)) for key, frame in keys.items() if f"{key}_lod95" in file
+        }
+        return Record(site, names, dates and [datetime.fromisoformat(each) for each in dates], records)
+    if "surface" not in header:
+        return site
+    source = Source(**_tuples(header["surface"]["source"]))
+    surfaces = {
+        frame.name: _surface(entries[key]["surface"], key, file, frame, source)
+        for key, frame in keys.items()
+        if "surface" in entries[key]
+    }
+    facets, owner = _facets("facets", file) if "facets_sheet" in file else _facets_of_cells(*surfaces.values())
+    site = site if site.facets else replace(site, facets=facets, owner=owner)
+    return Surface(site, surfaces, facets, owner, source, header["surface"]["points"], header["surface"]["on_no_sheet"])
+
+
+def _facets_of_cells(surface: SheetSurface) -> tuple[Facets, Array]:
+    """A surface of format 1 has no facets, so its cells stand in for its points."""
+    points = surface.place_of(np.flatnonzero(surface.cells.count))[:3].T
+    facets = Facets.of(points, spacing_for(points, surface.points))
+    return facets, np.zeros(len(facets), dtype=int)
+
+
+def _frame(header: dict[str, Any], key: str, file: Arrays) -> SheetFrame:
+    domain, reference = Grid(**_tuples(header["domain"])), Reference(**header["reference"])
     base = (
-        PlaneBase(file["axes"]) if "axes" in file else CurvedBase(_spline("base", file, domain.periodic), file["seeds"])
+        PlaneBase(file[f"{key}_axes"])
+        if f"{key}_axes" in file
+        else CurvedBase(_spline(f"{key}_base", file, domain.periodic), file[f"{key}_seeds"])
     )
-    return Frame(
-        **{**header, "domain": domain, "reference": Reference(**header["reference"])}, origin=file["origin"], base=base
-    )
+    plain: dict[str, Any] = header | {"domain": domain, "reference": reference}
+    return SheetFrame(**plain, origin=file[f"{key}_origin"], base=base)
 
 
-def _surface(header: dict[str, Any], file: Any, frame: Frame) -> Surface:
-    arrays = {each.name: file[f"cell_{each.name}"] for each in fields(Cells)}
+def _surface(header: dict[str, Any], key: str, file: Arrays, frame: SheetFrame, source: Source) -> SheetSurface:
+    arrays = {each.name: file[f"{key}_cell_{each.name}"] for each in fields(Cells)}
     if any(each.shape != frame.grid.shape for each in arrays.values()):
         raise ValueError("cells and grid disagree")
     candidates = tuple(Candidate(**_tuples(each)) for each in header["selection"]["candidates"])
     selection = Selection(**{**header["selection"], "candidates": candidates})
-    spline = _spline("shape", file, frame.domain.periodic)
-    return Surface(
-        frame,
-        spline,
-        Cells(**arrays),
-        selection,
-        Source(**_tuples(header["source"])),
-        *(header[name] for name in _COUNTS),
-    )
+    spline = _spline(f"{key}_shape", file, frame.domain.periodic)
+    return SheetSurface(frame, spline, Cells(**arrays), selection, source, *(header[name] for name in _COUNTS))
 
 
-def _record(header: dict[str, Any], file: Any, frame: Frame) -> Record:
-    names, changes = header["names"], file["changes"]
-    if changes.shape != (len(names) - 1, 2, *frame.grid.shape):
+def _record(key: str, file: Arrays, frame: SheetFrame, epochs: int) -> SheetRecord:
+    changes = np.stack([file[f"{key}_deformation"], file[f"{key}_lod95"]], axis=1)
+    if changes.shape != (epochs - 1, 2, *frame.grid.shape):
         raise ValueError("changes and grid disagree")
-    splines = [_spline(f"shape{epoch}", file, frame.domain.periodic) for epoch in range(len(names))]
-    dates = header["dates"] and [datetime.fromisoformat(each) for each in header["dates"]]
-    return Record(frame, names, dates, splines, changes, file.get("rate"))
+    splines = [_spline(f"{key}_shape{epoch}", file, frame.domain.periodic) for epoch in range(epochs)]
+    rate = np.array([file[f"{key}_rate"], file[f"{key}_rate_lod95"]]) if f"{key}_rate" in file else None
+    return SheetRecord(frame, splines, changes, rate)

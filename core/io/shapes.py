@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -27,23 +28,28 @@ def write_mesh(mesh: tuple[Array, Array], reference: Reference, path: Path) -> N
     )
 
 
-def write_nurbs(spline: SplineSurface, reference: Reference, path: Path) -> None:
-    """CAD has one unit for all axes, so heights take that of the plan."""
+def write_nurbs(splines: Mapping[str, SplineSurface], reference: Reference, path: Path) -> None:
+    """One named surface for each sheet. CAD has one unit for all axes, so heights take that of the plan."""
     rhino3dm = optional_library("rhino3dm", "Writing a B-spline for CAD")
-    control = spline.control_points / reference.horizontal_unit
-    nurbs = rhino3dm.NurbsSurface.Create(3, False, 4, 4, *control.shape[:2])
-    for knots, basis in zip((nurbs.KnotsU, nurbs.KnotsV), spline.bases):
-        for at, knot in enumerate(basis.knots[1:-1].tolist()):  # openNURBS leaves out the outermost knots
-            knots[at] = knot
-    points = nurbs.Points
-    for i, row in enumerate(control.tolist()):
-        for j, (x, y, z) in enumerate(row):
-            points[i, j] = rhino3dm.Point4d(x, y, z, 1)
     model = rhino3dm.File3dm()
     model.Settings.ModelUnitSystem = (
         rhino3dm.UnitSystem.Meters if reference.horizontal_unit == 1 else rhino3dm.UnitSystem.Feet
     )
     model.Settings.ModelAbsoluteTolerance = 1e-5
-    model.Objects.AddSurface(nurbs)
+    for name, spline in splines.items():
+        control = spline.control_points / reference.horizontal_unit
+        nurbs, attributes = (
+            rhino3dm.NurbsSurface.Create(3, False, 4, 4, *control.shape[:2]),
+            rhino3dm.ObjectAttributes(),
+        )
+        for knots, basis in zip((nurbs.KnotsU, nurbs.KnotsV), spline.bases):
+            for at, knot in enumerate(basis.knots[1:-1].tolist()):  # openNURBS leaves out the outermost knots
+                knots[at] = knot
+        points = nurbs.Points
+        for i, row in enumerate(control.tolist()):
+            for j, (x, y, z) in enumerate(row):
+                points[i, j] = rhino3dm.Point4d(x, y, z, 1)
+        attributes.Name = name
+        model.Objects.AddSurface(nurbs, attributes)
     if not model.Write(str(path), 6):
         raise OSError("openNURBS could not write the file")

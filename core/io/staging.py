@@ -13,6 +13,7 @@ from ..base.errors import SplineDeformError
 from ..base.progress import Progress, in_threads
 
 #: Writes one output to the path that it is given. Side files that it puts next to it are delivered too.
+#: If it writes nothing, the result has no such part, and the file of an earlier result there is removed.
 Writer = Callable[[Path], object]
 
 
@@ -51,12 +52,15 @@ def deliver(writers: Mapping[Path, Writer], progress: Progress) -> None:
         progress(0, "Writing the results")
         for _ in in_threads(lambda path: writers[path](drafts[path.parent] / path.name), list(writers), progress):
             pass
+        lacking = [path for path in writers if not (drafts[path.parent] / path.name).exists()]
         for folder, draft in drafts.items():
             for file in sorted(draft.iterdir()):
                 # GDAL would go on showing the statistics of the raster that this one replaces.
                 (folder / f"{file.name}.aux.xml").unlink(missing_ok=True)
             for file in sorted(draft.iterdir()):
                 file.replace(folder / file.name)
+        for path in lacking:
+            path.unlink(missing_ok=True)
     except OSError as error:
         raise SplineDeformError(f"Cannot write to {next(iter(writers)).parent}: {error.strerror or error}.") from error
     finally:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from functools import cached_property
@@ -36,15 +37,16 @@ class Readings:
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """A result read at named places (u, v). A place that is not on the surface has NaN for both."""
+    """A result read at named places (u, v) on the named `sheets`. A place on no sheet has "" and NaN."""
 
     record: Record
     names: list[str]
+    sheets: Array
     uv: Array
     readings: Readings | None
 
     def __post_init__(self) -> None:
-        if not self.record.frame.grid.contains(*self.uv).any():
+        if np.all(self.sheets == ""):
             raise SplineDeformError(
                 "None of the points lies on the surface. Check their coordinate system and the order of x and y."
             )
@@ -52,26 +54,31 @@ class Samples:
         if twice and self.readings:
             raise SplineDeformError(f"Two points are named {twice[0]!r}, so their readings cannot be told apart.")
 
+    def _read(self, values: Callable[..., Array]) -> Array:
+        """Join `values(sheet's record, u, v)` over the sheets, with the points along the last axis."""
+        parts = [(self.sheets == name, each) for name, each in self.record.sheets.items() if name in self.sheets]
+        found = [values(each, *self.uv[:, own]) for own, each in parts]
+        result = np.full((*found[0].shape[:-1], len(self.names)), np.nan)
+        for (own, _), each in zip(parts, found):
+            result[..., own] = each
+        return result
+
     @cached_property
     def changes(self) -> Array:
         """Indexed [later epoch, deformation or lod95, point]."""
-        return interpolated(self.record.changes, self.record.frame.grid, *self.uv)
+        return self._read(lambda sheet, u, v: interpolated(sheet.changes, sheet.frame.grid, u, v))
 
     @cached_property
     def table(self) -> dict[str, Array]:
         """One row for each point, with its change up to the last epoch."""
-        frame, (value, lod95) = self.record.frame, self.changes[-1]
-        inside = frame.grid.contains(*self.uv)
-        u, v = np.where(inside, self.uv, 0)
-        world = np.where(
-            inside, frame.place(u, v, self.record.splines[0](u, v)) / frame.reference.units[:, None], np.nan
-        )
-        table = {"name": np.array(self.names, dtype=str), **dict(zip("xyzuv", (*world, *self.uv)))}
+        site, (value, lod95) = self.record.site, self.changes[-1]
+        world = self._read(lambda sheet, u, v: sheet.frame.place(u, v, sheet.splines[0](u, v)))
+        table = {"name": np.array(self.names, dtype=str), **({"sheet": self.sheets} if site.several else {})}
+        table |= dict(zip("xyzuv", (*world / site.reference.units[:, None], *self.uv)))
         table |= {"deformation_m": value, "lod95_m": lod95, "state": _words(value, lod95)}
-        if self.record.rate is not None:
-            table["rate_m_per_year"], table["rate_lod95_m_per_year"] = interpolated(
-                self.record.rate, frame.grid, *self.uv
-            )
+        if self.record.dates:
+            rates = self._read(lambda sheet, u, v: interpolated(sheet.rate, sheet.frame.grid, u, v))
+            table["rate_m_per_year"], table["rate_lod95_m_per_year"] = rates
         return table
 
     @property
@@ -83,13 +90,12 @@ class Samples:
 
     @property
     def features(self) -> Features:
-        """The points that lie on the surface, where the map has them."""
-        frame, inside = self.record.frame, np.isfinite(self.table["x"])
-        x, y = (self.table[each][inside] for each in ("xy" if frame.ground else "uv"))
+        """The points that lie on the surface, where the map has them: on a site of several sheets, in plan."""
+        site, inside = self.record.site, self.sheets != ""
+        in_plan = site.several or site.frames[0].ground
+        x, y = (self.table[each][inside] for each in ("xy" if in_plan else "uv"))
         fields = {name: each[inside] for name, each in self.table.items()}
-        return Features(
-            "Point", list(map(point_wkb, x, y)), fields, frame.reference.wkt if frame.ground else UNROLLED_WKT
-        )
+        return Features("Point", list(map(point_wkb, x, y)), fields, site.reference.wkt if in_plan else UNROLLED_WKT)
 
     @cached_property
     def agreement(self) -> dict[str, Array] | None:
@@ -97,7 +103,7 @@ class Samples:
         readings = self.readings
         if readings is None:
             return None
-        normals = self.record.frame.base.geometry(*np.nan_to_num(self.uv))[3]
+        normals = np.nan_to_num(self._read(lambda sheet, u, v: sheet.frame.base.geometry(u, v)[3].T).T)
         if not readings.values[:, [0, 1, 3]].any() and np.abs(normals[:, 2]).max() < 0.2:
             raise SplineDeformError(f"{readings.file} has heights only, which say nothing of movement out of a wall.")
         by_point: dict[int, dict[int, int]] = defaultdict(dict)

@@ -2,31 +2,58 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
 
 from ..base.arrays import Array
-from ..sites.frame import Frame
+from ..base.errors import SplineDeformError
+from ..base.sheets import OfSheets
+from ..sites.frame import SheetFrame
+from ..sites.site import Site
 from ..splines.grid import Grid, ratio
 from ..splines.surface import SplineSurface
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
-    """The epochs' names, dates and shapes, and the change of each later one against the first.
+class SheetRecord:
+    """One sheet's shape in each epoch, and the change of each later epoch against the first.
 
     `changes` is indexed [later epoch, deformation or lod95, row, column], in metres with NaN for not
     measured. A series also has `rate`, indexed [rate or lod95, row, column], in metres a year.
     """
 
-    frame: Frame
-    names: list[str]
-    dates: list[datetime] | None
+    frame: SheetFrame
     splines: list[SplineSurface]
     changes: Array
     rate: Array | None
+
+    @property
+    def measured(self) -> Array:
+        """The cells that have a change in any epoch."""
+        return np.isfinite(self.changes[:, 0]).any(axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Record(OfSheets[SheetRecord]):
+    """The epochs' names and dates, and the record of each sheet that was measured."""
+
+    site: Site
+    names: list[str]
+    dates: list[datetime] | None
+    sheets: dict[str, SheetRecord]
+
+    @property
+    def frame(self) -> Site:
+        return self.site
+
+    def only(self, names: Sequence[str]) -> Record:
+        """The same without its other sheets."""
+        if not any(name in self.sheets for name in names):
+            raise SplineDeformError(f"The result has no measurement of {', '.join(names)}.")
+        return replace(self, sheets={name: each for name, each in self.sheets.items() if name in names})
 
     @property
     def labels(self) -> list[str]:

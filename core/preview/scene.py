@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,11 +11,11 @@ from matplotlib import colormaps, colors
 
 from ..base.arrays import Array
 from ..deformation.significance import states
-from ..epochs.shape import Surface
+from ..epochs.surface import Surface
 from ..monitoring.record import Record
-from ..products.exports import triangles
+from ..products.exports import joined_meshes, triangles
 from ..report.palette import NO_CHANGE, RAMP, colour_limit
-from ..sites.frame import Frame
+from ..sites.frame import SheetFrame
 from ..sites.plane import UP, principal_axes, unit
 from ..splines.surface import SplineSurface
 
@@ -27,6 +28,7 @@ class Scene:
 
     Each vertex moves by `shifts` times the exaggeration. The legend shows `ramp` between the two `limits`.
     `eye` points from the scene to the first camera. Without `faces`, the vertices are a cloud.
+    A `see_through` scene hides the sheets that face away, so that one can look into a room or a tunnel.
     """
 
     title: str
@@ -39,6 +41,7 @@ class Scene:
     shifts: Array = field(default_factory=lambda: np.zeros((1, 3)))
     faces: Array = field(default_factory=lambda: np.zeros((0, 3), dtype=int))
     net: Array = field(default_factory=lambda: np.zeros((0, 2, 3)))
+    see_through: bool = False
 
     @property
     def exaggeration(self) -> float:
@@ -65,29 +68,41 @@ def cloud_scene(title: str, xyz: Array, attributes: dict[str, Array]) -> Scene:
 
 
 def surface_scene(surface: Surface) -> Scene:
-    residual = np.where(surface.cells.covered, surface.cells.residual, np.nan)
-    return _mesh(surface.source.name, surface.frame, surface.spline, residual, None, "Points minus spline (mm)")
+    sheets = [
+        (each.frame, each.spline, np.where(each.cells.covered, each.cells.residual, np.nan), None)
+        for each in surface.sheets.values()
+    ]
+    return _mesh(surface.source.name, sheets, "Points minus spline (mm)")
 
 
 def result_scene(record: Record) -> Scene:
     """The change up to the last epoch, on the first one's surface."""
-    value, lod95 = record.changes[-1]
-    title, label = f"{record.names[0]} to {record.names[-1]}", "Deformation (mm); grey: no detectable change"
-    return _mesh(title, record.frame, record.splines[0], value, states(value, lod95), label)
+    sheets = [
+        (each.frame, each.splines[0], each.changes[-1, 0], states(*each.changes[-1])) for each in record.sheets.values()
+    ]
+    return _mesh(f"{record.names[0]} to {record.names[-1]}", sheets, "Deformation (mm); grey: no detectable change")
 
 
-def _mesh(title: str, frame: Frame, shape: SplineSurface, value: Array, significant: Array | None, label: str) -> Scene:
-    skip = math.ceil(math.sqrt(np.count_nonzero(np.isfinite(value)) / MOST_VERTICES))
-    u, v, value = frame.grid.centres(0)[::skip], frame.grid.centres(1)[::skip], value[::skip, ::skip]
-    known = np.isfinite(value)
-    foot, _, _, normals = frame.base.geometry_on_grid(u, v)
-    vertices, normals = (foot + shape.on_grid(u, v)[..., None] * normals)[known], normals[known]
-    centre = vertices.mean(axis=0)
-    painted, limit = _painted(value[known], None if significant is None else significant[::skip, ::skip][known])
-    mean = normals.mean(axis=0)
+def _mesh(title: str, sheets: Sequence[tuple[SheetFrame, SplineSurface, Array, Array | None]], label: str) -> Scene:
+    """From each sheet's frame, shape, values and, if they have any, their significance."""
+    skip = math.ceil(math.sqrt((1 + sum(np.count_nonzero(np.isfinite(each[2])) for each in sheets)) / MOST_VERTICES))
+    meshes, parts, nets = [], [], []
+    for frame, shape, value, significant in sheets:
+        u, v, known = frame.grid.centres(0)[::skip], frame.grid.centres(1)[::skip], np.isfinite(value[::skip, ::skip])
+        foot, _, _, normals = frame.base.geometry_on_grid(u, v)
+        vertices = frame.origin + (foot + shape.on_grid(u, v)[..., None] * normals)[known]
+        meshes.append((vertices, triangles(known, frame.grid.periodic, frame.mirrored)))
+        state = np.ones(value.shape) if significant is None else significant
+        parts.append(np.column_stack([value[::skip, ::skip][known], state[::skip, ::skip][known], normals[known]]))
+        nets.append(frame.origin + _net(frame, shape, known, skip))
+    (vertices, faces), table = joined_meshes(meshes), np.concatenate(parts)
+    centre, mean, (painted, limit) = (
+        vertices.mean(axis=0),
+        table[:, 2:].mean(axis=0),
+        _painted(table[:, 0], table[:, 1]),
+    )
     eye = _eye(unit(mean) if np.linalg.norm(mean) > 0.3 else unit(np.cross(principal_axes(vertices)[0], [0.01, 0, 1])))
-    faces = triangles(known, frame.grid.periodic, frame.mirrored)
-    ramp, limits = RAMP(np.linspace(0, 1, 64)), (-1e3 * limit, 1e3 * limit)
+    ramp, limits, shifts = RAMP(np.linspace(0, 1, 64)), (-1e3 * limit, 1e3 * limit), table[:, :1] * table[:, 2:]
     return Scene(
         title,
         vertices - centre,
@@ -96,13 +111,14 @@ def _mesh(title: str, frame: Frame, shape: SplineSurface, value: Array, signific
         limits,
         label,
         eye,
-        value[known][:, None] * normals,
+        shifts,
         faces,
-        _net(frame, shape, known, skip) - centre,
+        np.concatenate(nets) - centre,
+        len(sheets) > 1,
     )
 
 
-def _net(frame: Frame, shape: SplineSurface, known: Array, skip: int) -> Array:
+def _net(frame: SheetFrame, shape: SplineSurface, known: Array, skip: int) -> Array:
     """The ends of the control net's lines where there are data, shape (lines, 2, 3). A fine net is thinned."""
     along_u, along_v = shape.bases
     step = math.ceil(max(shape.control_points.shape) / MOST_NET_LINES)

@@ -37,7 +37,7 @@ class Viewer:
         if not self.window.create_window(f"SplineDeform: {scene['title']}", WIDTH, HEIGHT, visible=interactive):
             sys.exit("Open3D could not open a window or an OpenGL context.")
         settings = self.window.get_render_option()
-        settings.light_on, settings.mesh_show_back_face, settings.point_size = False, True, 2.5
+        settings.light_on, settings.mesh_show_back_face, settings.point_size = False, not scene["see_through"], 2.5
         self.shape()
         for each in (self.body, self.net, self.legend):
             if not each.is_empty():

@@ -9,13 +9,16 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.geodata import Raster
-from ..epochs.shape import Surface
+from ..base.sheets import OfSheets
+from ..epochs.shape import SheetSurface
+from ..epochs.surface import Surface
 from ..sites.plane import PlaneBase
 from ..sites.plumb import plumb
 from ..splines.basis import Basis
 from ..splines.scattered import fit_points
 from ..splines.surface import SplineSurface
-from .maps import Map
+from .maps import SheetMap
+from .site_map import Rasters, SiteMap
 
 #: On a curved frame, spans are halved until the B-spline is this near to the fitted surface, in metres.
 CAD_TOLERANCE = 1e-5
@@ -23,13 +26,9 @@ MOST_CAD_POINTS = 400_000
 
 
 @dataclass(frozen=True, eq=False)
-class Export:
-    surface: Surface
-    map: Map
-
-    @cached_property
-    def _covered(self) -> Array:
-        return np.isfinite(self.map.resampled(np.where(self.surface.cells.covered, 0.0, np.nan)))
+class SheetExport:
+    surface: SheetSurface
+    map: SheetMap
 
     @property
     def raster(self) -> Raster:
@@ -39,11 +38,11 @@ class Export:
             return self.map.raster(
                 {
                     "offset": np.where(
-                        self._covered, self.surface.spline.on_grid(grid.centres(0), grid.centres(1)), np.nan
+                        self.map.covered, self.surface.spline.on_grid(grid.centres(0), grid.centres(1)), np.nan
                     )
                 }
             )
-        raster = self.map.raster({"height": np.where(self._covered, self.map.world[..., 2], np.nan)})
+        raster = self.map.raster({"height": np.where(self.map.covered, self.map.world[..., 2], np.nan)})
         heights = raster.bands["height"].astype(float)
         row, column = np.nonzero(np.isfinite(heights))
         plan = (
@@ -57,8 +56,8 @@ class Export:
     @property
     def mesh(self) -> tuple[Array, Array]:
         """World points in metres, and triangles that face the positive side. Gaps stay open."""
-        return self.map.world[self._covered], triangles(
-            self._covered, self.map.grid.periodic, self.surface.frame.mirrored
+        return self.map.world[self.map.covered], triangles(
+            self.map.covered, self.map.grid.periodic, self.surface.frame.mirrored
         )
 
     @cached_property
@@ -94,6 +93,39 @@ class Export:
             along_u, along_v = (
                 Basis.on(np.sort(np.append(each.breaks, more))) for each, more in zip((along_u, along_v), middles)
             )
+
+
+@dataclass(frozen=True, eq=False)
+class Export(OfSheets[SheetExport]):
+    """The sheets of a fitted epoch. With only one, the export also stands for it."""
+
+    surface: Surface
+    map: SiteMap
+    sheets: dict[str, SheetExport]
+
+    @classmethod
+    def of(cls, surface: Surface, cell_size: float | None) -> Export:
+        view = SiteMap.of(surface, list(surface.sheets), cell_size)
+        return cls(surface, view, {name: SheetExport(each.surface, each) for name, each in view.sheets.items()})
+
+    @cached_property
+    def rasters(self) -> Rasters:
+        return self.map.joined({name: each.raster for name, each in self.sheets.items()})
+
+    @property
+    def raster(self) -> Raster:
+        return self.rasters.main
+
+    @property
+    def mesh(self) -> tuple[Array, Array]:
+        return joined_meshes([each.mesh for each in self.sheets.values()])
+
+
+def joined_meshes(meshes: list[tuple[Array, Array]]) -> tuple[Array, Array]:
+    """The vertices and the triangles of several meshes as those of one."""
+    vertices, faces = zip(*meshes)
+    starts = np.cumsum([0, *map(len, vertices)])
+    return np.concatenate(vertices), np.concatenate([each + start for each, start in zip(faces, starts)])
 
 
 def triangles(known: Array, periodic: bool, mirrored: bool) -> Array:

@@ -1,8 +1,9 @@
-"""From the frame's cells to what is delivered: a raster in plan or unrolled, and a point for each cell."""
+"""From one sheet's cells to its raster, in plan or unrolled, and to a world point for each cell."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,10 +12,10 @@ from scipy import ndimage, sparse
 
 from ..base.arrays import Array
 from ..base.errors import SplineDeformError
-from ..base.geodata import UNROLLED_WKT, Points, Raster
+from ..base.geodata import UNROLLED_WKT, Raster
 from ..deformation.significance import states
-from ..epochs.shape import Surface
-from ..sites.frame import Frame
+from ..epochs.shape import SheetSurface
+from ..sites.frame import SheetFrame
 from ..sites.plumb import plumb
 from ..splines.basis import rows_to_matrix
 from ..splines.grid import Grid, ratio
@@ -22,28 +23,25 @@ from ..splines.grid import Grid, ratio
 MOST_RASTER_CELLS = 50_000_000
 
 
-def map_grid(frame: Frame, cell_size: float | None) -> Grid:
-    """The cells of the output: the frame's own, or squares of the size that the user asked for."""
+def require_cell_size(frames: Sequence[SheetFrame], cell_size: float | None) -> None:
+    """Refuse output cells that are wider than every sheet, or too many."""
     if cell_size is None:
-        return frame.grid
-    length, width = frame.domain.extent
-    if cell_size > max(min(length, width), frame.cell):
-        raise SplineDeformError(
-            f"A cell size of {cell_size:g} m is more than the surface's width of {min(length, width):.3g} m."
-        )
-    if length * width / cell_size**2 > MOST_RASTER_CELLS:
+        return
+    width, area = max(min(each.domain.extent) for each in frames), sum(math.prod(each.domain.extent) for each in frames)
+    if cell_size > max(width, frames[0].cell):
+        raise SplineDeformError(f"A cell size of {cell_size:g} m is more than the surface's width of {width:.3g} m.")
+    if area / cell_size**2 > MOST_RASTER_CELLS:
         raise SplineDeformError(
             f"A cell size of {cell_size:g} m gives more than the limit of {MOST_RASTER_CELLS:,} raster cells. "
-            f"Use {1.1 * math.sqrt(length * width / MOST_RASTER_CELLS):.2g} m or more."
+            f"Use {1.1 * math.sqrt(area / MOST_RASTER_CELLS):.2g} m or more."
         )
-    return frame.squares(cell_size)
 
 
 @dataclass(frozen=True, eq=False)
-class Map:
+class SheetMap:
     """Output cells on one epoch's surface. Its methods take arrays over `grid` with NaN for no value."""
 
-    surface: Surface
+    surface: SheetSurface
     grid: Grid
 
     def resampled(self, values: Array) -> Array:
@@ -64,6 +62,11 @@ class Map:
         return {name: value, "lod95": lod95, "significant": states(value, lod95)}
 
     @cached_property
+    def covered(self) -> Array:
+        """The output cells that the epoch shows."""
+        return np.isfinite(self.resampled(np.where(self.surface.cells.covered, 0.0, np.nan)))
+
+    @cached_property
     def world(self) -> Array:
         """The world point of each cell in metres, shape (rows, columns, 3)."""
         return self.surface.frame.place_cells(self.grid, self.surface.spline)
@@ -79,15 +82,6 @@ class Map:
         if not frame.ground:
             return np.column_stack([u, v])
         return frame.place(u, v, self.surface.spline(u, v))[:2].T / frame.reference.horizontal_unit
-
-    def points(self, attributes: dict[str, Array]) -> Points:
-        """One point for each cell that has the first attribute. `significant` becomes an integer."""
-        known = np.isfinite(next(iter(attributes.values())))
-        values = {
-            name: each[known].astype(np.int8 if name == "significant" else np.float32)
-            for name, each in attributes.items()
-        }
-        return Points(self.world[known], values, self.surface.frame.reference, min(self.surface.source.steps))
 
     def raster(self, bands: dict[str, Array]) -> Raster:
         frame, grid = self.surface.frame, self.grid
@@ -105,8 +99,7 @@ class Map:
     def _plan(self) -> tuple[Array, Array]:
         """The south-west corner of the plan, and the cell above each of its pixels [east, north], or -1."""
         frame, pixel = self.surface.frame, self.grid.step[0]
-        covered = np.isfinite(self.resampled(np.where(self.surface.cells.covered, 0.0, np.nan)))
-        world = self.world[covered] if covered.any() else self.world.reshape(-1, 3)
+        world = self.world[self.covered] if self.covered.any() else self.world.reshape(-1, 3)
         corner = (np.floor(world[:, :2].min(axis=0) / pixel) - 1) * pixel
         east, north = ((world[:, :2] - corner) / pixel).astype(np.intp).T
         shape = east.max() + 2, north.max() + 2

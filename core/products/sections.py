@@ -11,11 +11,12 @@ from ..base.arrays import Array
 from ..base.cloud import Cloud
 from ..base.errors import SplineDeformError
 from ..base.progress import Progress
-from ..epochs.shape import Surface
-from ..monitoring.record import Record, interpolated
+from ..epochs.shape import SheetSurface
+from ..monitoring.record import SheetRecord, interpolated
 from ..selection.criteria import Criterion, Evidence, criterion_named
 from ..selection.ranker import Ranker
-from ..sites.frame import Frame
+from ..sites.frame import SheetFrame
+from ..sites.site import Site
 from ..splines.basis import Basis
 from ..splines.scattered import fit_points
 
@@ -24,7 +25,7 @@ FEWEST_POINTS, MOST_POINTS = 12, 50_000
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """A path over the surface, sampled at `distance` metres. A `station` runs across the surface at one u.
+    """A path over one sheet, sampled at `distance` metres. A `station` runs across the surface at one u.
 
     `offsets` is indexed [epoch, sample] and `changes` [later epoch, deformation or lod95, sample]; both are
     NaN where not measured. Cut from a raw cloud, it has the `points` as rows of distance, u, v and offset,
@@ -32,6 +33,7 @@ class Section:
     """
 
     name: str
+    frame: SheetFrame
     station: bool
     distance: Array
     uv: Array
@@ -40,18 +42,18 @@ class Section:
     points: Array | None = None
     control_points: int | None = None
 
+    def world(self, offset: Array) -> Array:
+        """Shape (3, samples), in metres."""
+        u, v = np.nan_to_num(self.uv)
+        return self.frame.place(u, v, offset)
+
 
 @dataclass(frozen=True, eq=False)
 class Profiles:
-    frame: Frame
+    site: Site
     source: str
     labels: list[str]
     sections: list[Section]
-
-    def world(self, section: Section, offset: Array) -> Array:
-        """Shape (3, samples), in metres."""
-        u, v = np.nan_to_num(section.uv)
-        return self.frame.place(u, v, offset)
 
     @property
     def table(self) -> dict[str, Array]:
@@ -60,27 +62,27 @@ class Profiles:
         for section in self.sections:
             changes = np.concatenate([np.full((1, 2, len(section.distance)), np.nan), section.changes])
             for label, offset, (value, lod95) in zip(self.labels, section.offsets, changes):
-                world = self.world(section, offset) / self.frame.reference.units[:, None]
+                world = section.world(offset) / self.site.reference.units[:, None]
                 names = (np.full(len(offset), each) for each in (section.name, label))
                 parts.append((*names, section.distance, *world, *section.uv, offset, value, lod95))
         titles = "section", "epoch", "distance_m", *"xyzuv", "offset_m", "deformation_m", "lod95_m"
         return {title: np.concatenate(columns) for title, columns in zip(titles, zip(*parts))}
 
 
-def cut(record: Record, covered: Array, name: str, station: bool, distance: Array, uv: Array) -> Section:
-    """The epochs of a record along a path. `covered` marks the cells where the first epoch is known."""
+def cut(record: SheetRecord, covered: Array, name: str, station: bool, distance: Array, uv: Array) -> Section | None:
+    """The epochs of a sheet along a path, or None if it misses the cells `covered` in the first epoch."""
     grid = record.frame.grid
     seen = np.isfinite(interpolated(np.where(covered, 0.0, np.nan), grid, *uv))
     if not seen.any():
-        raise SplineDeformError(f"The section '{name}' does not cross the measured surface. Check its coordinates.")
+        return None
     first = np.where(seen, record.splines[0](*np.where(seen, uv, 0)), np.nan)
     changes = interpolated(record.changes, grid, *uv)
     # A later epoch is the first plus its deformation: its own spline would differ by roughness and noise too.
-    return Section(name, station, distance, uv, np.vstack([first, first + changes[:, 0]]), changes)
+    return Section(name, record.frame, station, distance, uv, np.vstack([first, first + changes[:, 0]]), changes)
 
 
 def through_cloud(
-    section: Section, cloud: Cloud, surface: Surface, width: float, criterion: str, progress: Progress
+    section: Section, cloud: Cloud, surface: SheetSurface, width: float, criterion: str, progress: Progress
 ) -> Section:
     """The section as a B-spline curve through the points within `width` / 2 of it, apart from clutter."""
     seen = np.flatnonzero(np.isfinite(section.offsets[0]))

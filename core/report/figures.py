@@ -22,10 +22,10 @@ from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 from ..base.arrays import Array
 from ..base.geodata import Raster
 from ..deformation.noise import NoiseModel
-from ..epochs.shape import Surface
+from ..epochs.shape import SheetSurface
 from ..selection.criteria import CRITERIA
 from ..selection.search import Selection
-from ..sites.frame import Frame
+from ..sites.frame import SheetFrame
 from .palette import LINES, NO_CHANGE, RAMP, colour_limit
 
 WIDTH, DPI = 8.0, 130
@@ -61,7 +61,7 @@ def plain(text: str) -> str:
 def map_figure(
     raster: Raster,
     band: str,
-    frame: Frame,
+    frame: SheetFrame,
     label: str,
     *,
     signed: bool = True,
@@ -69,8 +69,12 @@ def map_figure(
     outlines: Sequence[list[list[Array]]] = (),
     marks: Sequence[tuple[str, float, float]] = (),
     tallest: float = 5.2,
+    limit: float | None = None,
 ) -> str:
-    """One band in millimetres. If `masked`, cells that are not significant are grey."""
+    """One band in millimetres. If `masked`, cells that are not significant are grey.
+
+    `limit` is the end of a signed scale in metres.
+    """
     skip = math.ceil(max(raster.shape) / MOST_PIXELS)
     values, (left, right, bottom, top) = 1e3 * raster.bands[band][::skip, ::skip], raster.bounds
     proportion = (top - bottom) / (right - left)
@@ -81,7 +85,7 @@ def map_figure(
     )
     still = raster.bands["significant"][::skip, ::skip] == 0 if masked else np.zeros(values.shape, dtype=bool)
     if signed:
-        limit = 1e3 * colour_limit(raster.bands[band], raster.bands.get("significant") if masked else None)
+        limit = 1e3 * (limit or colour_limit(raster.bands[band], raster.bands.get("significant") if masked else None))
         scale, ramp = colors.Normalize(-limit, limit), RAMP
     else:
         low, high = np.nanquantile(values, [0.005, 0.97]) if np.isfinite(values).any() else (0, 1)
@@ -109,18 +113,22 @@ def map_figure(
     axes.ticklabel_format(useOffset=False, style="plain")
     axes.locator_params(nbins=6)
     axes.tick_params(labelsize=8)
-    bar = figure.add_axes((0.12, 0.45 / (inner + 1.35), 0.55, 0.13 / (inner + 1.35)))
-    figure.colorbar(ScalarMappable(scale, ramp), bar, orientation="horizontal", extend="both").set_label(
-        label, fontsize=9
-    )
+    add_key(figure, ScalarMappable(scale, ramp), label, masked)
+    return finished(figure, axes, *_axis_labels(frame, stretched))
+
+
+def add_key(figure: Figure, scale: ScalarMappable, label: str, masked: bool) -> None:
+    """A map's colour bar and legend, along the foot of its figure."""
+    height = figure.get_figheight()
+    bar = figure.add_axes((0.12, 0.45 / height, 0.55, 0.13 / height))
+    figure.colorbar(scale, bar, orientation="horizontal", extend="both").set_label(label, fontsize=9)
     bar.tick_params(labelsize=8)
     keys = [*([("no detectable change", NO_CHANGE)] if masked else []), ("not measured", "white")]
     handles = [Patch(facecolor=colour, edgecolor="0.4", linewidth=0.5, label=text) for text, colour in keys]
     figure.legend(handles=handles, loc="lower right", fontsize=8, frameon=False, borderaxespad=1.5)
-    return finished(figure, axes, *_axis_labels(frame, stretched))
 
 
-def _axis_labels(frame: Frame, stretched: bool) -> tuple[str, str]:
+def _axis_labels(frame: SheetFrame, stretched: bool) -> tuple[str, str]:
     if frame.ground:
         unit = "m" if frame.reference.horizontal_unit == 1 else "map units"
         return f"Easting ({unit})", f"Northing ({unit})"
@@ -155,7 +163,7 @@ def selection_figure(selection: Selection) -> str:
     return finished(figure, axes, "Control points with data", f"{CRITERIA[selection.criterion].label} above the best")
 
 
-def residual_figure(surfaces: Sequence[Surface]) -> str:
+def residual_figure(surfaces: Sequence[SheetSurface]) -> str:
     """The distribution of the cells' mean residuals."""
     figure, axes = chart()
     residuals = [1e3 * each.cells.residual[each.cells.count > 0] for each in surfaces]

@@ -11,18 +11,26 @@ import jinja2
 import numpy as np
 import scipy
 
+from ..base.arrays import Array
 from ..base.geodata import Raster
 from ..base.version import RESOURCES
-from ..deformation.comparison import Comparison
-from ..epochs.shape import Surface
-from ..products.maps import Map
+from ..deformation.change import SheetChange
+from ..epochs.shape import SheetSurface
+from ..epochs.surface import Surface
+from ..products.comparison import Comparison
+from ..products.maps import SheetMap
 from ..selection.criteria import CRITERIA
 from ..splines.grid import ratio
 from . import figures
-from .summaries import summarize
+from .overview import overview_figure
+from .palette import change_limit, colour_limit
+from .summaries import Summary, summarize
 
 #: Zones beyond this many are in the zone layer only.
 LISTED_ZONES = 15
+#: So many sheets get a line in the table, and so many a map of their own.
+LISTED_SHEETS, MAPPED_SHEETS = 25, 6
+CHANGE_LABEL, RESIDUAL_LABEL = "Deformation (mm)", "Points minus spline, mean of each cell (mm)"
 
 
 def figure_of(value: float, digits: int = 3) -> str:
@@ -52,51 +60,96 @@ def render(template: str, **content: Any) -> str:
 
 
 def surface_page(surface: Surface) -> str:
+    """The evidence is that of the largest sheet."""
+    main, overview = next(iter(surface.sheets.values())), None
+    if surface.site.several:
+        residuals = {name: (each := _residuals(sheet), 0 * each) for name, sheet in surface.sheets.items()}
+        overview = overview_figure(surface, residuals, colour_limit(_residuals(main)), RESIDUAL_LABEL)
+    raster = SheetMap(main, main.frame.grid).raster({"residual": _residuals(main)})
+    summary = summarize(surface)
     return render(
         "surface.html",
-        s=summarize(surface),
-        residual_map=_residual_map(surface),
-        selection=figures.selection_figure(surface.selection),
-        residuals=figures.residual_figure([surface]),
+        s=summary,
+        sheets=summary["sheets"][:LISTED_SHEETS],
+        overview=overview,
+        residual_map=figures.map_figure(raster, "residual", main.frame, RESIDUAL_LABEL),
+        selection=figures.selection_figure(main.selection),
+        residuals=figures.residual_figure([main]),
     )
 
 
-def _residual_map(surface: Surface) -> str:
-    cells, view = surface.cells, Map(surface, surface.frame.grid)
-    raster = view.raster({"residual": np.where(cells.covered, cells.residual, np.nan)})
-    return figures.map_figure(raster, "residual", surface.frame, "Points minus spline, mean of each cell (mm)")
+def _residuals(surface: SheetSurface) -> Array:
+    return np.where(surface.cells.covered, surface.cells.residual, np.nan)
+
+
+def sheets_that_matter(sheets: list[Summary]) -> list[Summary]:
+    """The sheets whose zones hold the most, or else the largest."""
+    moved = (each for each in sheets if each["peak_deformation_m"] or each["limit_reached"] != "none")
+    ranks = {"alarm": 2, "warning": 1, "none": 0}
+
+    def weight(sheet: Summary) -> tuple[int, float]:
+        return ranks[sheet["limit_reached"]], abs(sheet["peak_deformation_m"]) * sheet["area_m2"] ** 0.25
+
+    return sorted(moved, key=weight, reverse=True)[:MAPPED_SHEETS] or sheets[:1]
 
 
 def comparison_page(result: Comparison) -> str:
-    frame, summary, raster = result.frame, summarize(result), result.raster
-    listed = summary["zones"][:LISTED_ZONES]
-    marks = [
-        (str(each["zone"]), *((each["x"], each["y"]) if frame.ground else (each["u"], each["v"]))) for each in listed
-    ]
-    outlines = result.zone_outlines[:100]
+    """The evidence is that of the sheet that matters most."""
+    summary, bands, limit, maps = summarize(result), result.bands(), change_limit(result.sheets.values()), []
+    listed, mapped = summary["zones"][:LISTED_ZONES], sheets_that_matter(summary["sheets"])
+    rasters = {each["name"]: result.map.sheets[each["name"]].raster(bands[each["name"]]) for each in mapped}
+    for name, raster in rasters.items():
+        frame, own = result.site.sheets[name], [k for k, zone in enumerate(result.zones) if zone.sheet == name]
+        marks = [
+            (str(k + 1), *(listed[k][axis] for axis in ("xy" if frame.ground else "uv")))
+            for k in own
+            if k < len(listed)
+        ]
+        outlines, tallest = [result.zone_outlines[k] for k in own[:100]], 3.6 if result.site.several else 5.2
+        maps.append(
+            figures.map_figure(
+                raster,
+                "deformation",
+                frame,
+                CHANGE_LABEL,
+                masked=True,
+                outlines=outlines,
+                marks=marks,
+                tallest=tallest,
+                limit=limit,
+            )
+        )
+    values = {name: (each.deformation, each.lod95) for name, each in result.sheets.items()}
+    name = mapped[0]["name"]
+    main = result.sheets[name]
     return render(
         "comparison.html",
         s=summary,
         zones=listed,
-        change_map=figures.map_figure(
-            raster, "deformation", frame, "Deformation (mm)", masked=True, outlines=outlines, marks=marks
-        ),
+        sheets=[each for k, each in enumerate(summary["sheets"]) if k < LISTED_SHEETS or each in mapped],
+        mapped=mapped,
+        maps=maps,
+        overview=result.site.several and overview_figure(result.earlier, values, limit, CHANGE_LABEL, result.objects),
         lod_map=figures.map_figure(
-            raster, "lod95", frame, "Half-width of the 95 % interval (mm)", signed=False, tallest=3.2
+            rasters[name], "lod95", main.frame, "Half-width of the 95 % interval (mm)", signed=False, tallest=3.2
         ),
         residual_map=figures.map_figure(
-            _misfit(result), "misfit", frame, "Raw difference minus deformation (mm)", tallest=3.2
+            _misfit(main, result.map.sheets[name]),
+            "misfit",
+            main.frame,
+            "Raw difference minus deformation (mm)",
+            tallest=3.2,
         ),
-        shape_selection=figures.selection_figure(result.earlier.selection),
-        deformation_selection=figures.selection_figure(result.field.selection),
-        residuals=figures.residual_figure([result.earlier, result.later]),
-        variogram=figures.variogram_figure(result.field.noise, frame.cell),
+        shape_selection=figures.selection_figure(main.earlier.selection),
+        deformation_selection=figures.selection_figure(main.field.selection),
+        residuals=figures.residual_figure([main.earlier, main.later]),
+        variogram=figures.variogram_figure(main.field.noise, main.frame.cell),
     )
 
 
-def _misfit(result: Comparison) -> Raster:
+def _misfit(change: SheetChange, view: SheetMap) -> Raster:
     """What the deformation leaves of the raw differences, averaged a little so that patterns show."""
-    raw, grid = result.observations, result.frame.grid
-    total, weight = (grid.window_sum(each, 5) for each in (raw.weight * (raw.value - result.field.value), raw.weight))
+    raw, grid = change.observations, change.frame.grid
+    total, weight = (grid.window_sum(each, 5) for each in (raw.weight * (raw.value - change.field.value), raw.weight))
     misfit = np.where(raw.measured, ratio(total, np.where(weight > 1e-3 * raw.weight.mean(), weight, 0)), np.nan)
-    return result.map.raster({"misfit": result.map.resampled(misfit)})
+    return view.raster({"misfit": view.resampled(misfit)})

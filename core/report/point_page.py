@@ -17,7 +17,7 @@ MOST_CHARTS = 24
 
 @summary_of.register(Samples)
 def _samples(samples: Samples) -> Summary:
-    summary = {**summarize(samples.record.frame), "epochs": samples.record.names, "points": records(samples.table)}
+    summary = {**summarize(samples.record.site), "epochs": samples.record.names, "points": records(samples.table)}
     measured = np.isfinite(samples.table["deformation_m"])
     summary |= {
         "measured_points": int(measured.sum()),

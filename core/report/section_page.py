@@ -22,6 +22,7 @@ def _profiles(profiles: Profiles) -> Summary:
     sections = [
         {
             "name": each.name,
+            "sheet": each.frame.name,
             "length_m": float(each.distance[-1]),
             "control_points": each.control_points,
             "largest_change_m": max(
@@ -30,7 +31,7 @@ def _profiles(profiles: Profiles) -> Summary:
         }
         for each in profiles.sections
     ]
-    return {**summarize(profiles.frame), "source": profiles.source, "sections": sections}
+    return {**summarize(profiles.site), "source": profiles.source, "sections": sections}
 
 
 def profiles_page(profiles: Profiles) -> str:
@@ -50,10 +51,10 @@ def _shown(profiles: Profiles) -> list[tuple[int, object]]:
 
 def _shape_figure(profiles: Profiles, section: Section) -> str:
     """Heights along a line on ground, the true cross-section at a station, and otherwise offsets."""
-    frame, first = profiles.frame, section.offsets[0]
+    frame, first = section.frame, section.offsets[0]
     true_section = section.station and not frame.ground
     figure, axes = chart(4.2 if true_section and frame.domain.periodic else 2.8, WIDTH)
-    world = profiles.world(section, first)[:, np.isfinite(first)]
+    world = section.world(first)[:, np.isfinite(first)]
     ahead = unit(frame.base.geometry(*section.uv[:, np.isfinite(first)])[1].mean(axis=0))
     sideways = unit(np.cross(ahead, UP if abs(ahead[2]) < 0.9 else np.array([0.0, 1.0, 0.0])))
     plane = np.array([sideways, np.cross(sideways, ahead)])

@@ -6,16 +6,27 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from ..monitoring.course import SECONDS_A_YEAR, Area, Pair, years
 from ..monitoring.record import date_label
-from ..monitoring.series import SECONDS_A_YEAR, Area, Pair, Series, years
+from ..products.series import Series
 from .figures import chart, finished, map_figure, plot_history, variogram_figure
-from .pages import render
-from .palette import LINES
-from .summaries import Summary, epoch_notes, epoch_summary, records, summarize, summary_of
+from .overview import overview_figure
+from .pages import LISTED_SHEETS, MAPPED_SHEETS, render
+from .palette import LINES, change_limit
+from .summaries import Summary, epoch_notes, epoch_summary, records, sheet_summary, summarize, summary_of
 
+RATE_LABEL = "Mean rate (mm a year)"
 _PAIR_FIGURES = (
     *("moved", "p_value", "peak_deformation_m", "median_deformation_m", "median_lod95_m", "significant_share"),
-    *("measured_area_m2", "net_volume_m3", "net_volume_lod95_m3", "limit_reached", "datum"),
+    *(
+        "measured_area_m2",
+        "net_volume_m3",
+        "net_volume_lod95_m3",
+        "measured_share",
+        "limit_reached",
+        "datum",
+        "objects",
+    ),
 )
 
 
@@ -30,13 +41,13 @@ def _series(series: Series) -> Summary:
     for epoch, baseline, previous in zip(epochs[1:], series.baseline, series.previous):
         epoch |= {"against_baseline": figures(baseline), "against_previous": previous and figures(previous)}
     return {
-        **summarize(series.frame),
+        **summarize(series.site),
         "moved": bool(series.areas),
         "p_value": min(
             1.0, (len(series.baseline) + 1) * min(series.rate.p_value, *(each.p_value for each in series.baseline))
         ),
         "behaviour": series.behaviour,
-        "criterion": series.terms.criterion.name,
+        "criterion": series.campaign.terms.criterion.name,
         "peak_rate_m_per_year": rate["peak_deformation_m"],
         "median_rate_m_per_year": rate["median_deformation_m"],
         "median_lod95_m_per_year": rate["median_lod95_m"],
@@ -50,23 +61,38 @@ def _series(series: Series) -> Summary:
             for name in ("significant_share", "measured_area_m2", "cell_size_m", "registration_error_m")
         },
         **{name: last[name] for name in ("limit_reached", "limits", "datum")},
+        "measured_share": rate["measured_share"],
+        "sheets": [_sheet(series, each) for each in rate["sheets"]],
         "areas": [_area(series, number, each) for number, each in enumerate(series.areas, 1)],
         "epochs": epochs,
         "notes": [note for each in series.surfaces for note in epoch_notes(each)],
     }
 
 
+def _sheet(series: Series, rate: Summary) -> Summary:
+    """One sheet's figures, from those of its rate."""
+    behaviour = next((each.timeline.behaviour for each in series.areas if each.sheet == rate["name"]), "none")
+    return sheet_summary(series.site, rate["name"]) | {
+        "area_m2": rate["area_m2"],
+        "moved": behaviour != "none",
+        "behaviour": behaviour,
+        "peak_rate_m_per_year": rate["peak_deformation_m"],
+        "median_rate_m_per_year": rate["median_deformation_m"],
+        "median_lod95_m_per_year": rate["median_lod95_m"],
+    }
+
+
 def _area(series: Series, number: int, area: Area) -> Summary:
-    frame, grid, times = series.frame, series.frame.grid, years(series.dates)
-    middle = area.cells[np.nan_to_num(np.abs(series.rate.deformation.take(area.cells))).argmax()]
-    u, v = grid.centres(0)[[middle // grid.shape[1]]], grid.centres(1)[[middle % grid.shape[1]]]
-    world = frame.place(u, v, series.surfaces[0].spline(u, v))[:, 0] / frame.reference.units
+    times, rate = years(series.dates), series.rate.sheets.get(area.sheet)
+    fastest = np.nan_to_num(np.abs(rate.deformation.take(area.cells))).argmax() if rate else 0
+    place = series.surfaces[0].sheets[area.sheet].place_of(area.cells[fastest : fastest + 1])[:, 0]
     step, seen = area.timeline.model.step, np.flatnonzero(np.isfinite(area.history))
     after = 0 if step is None else int(np.searchsorted(times[seen], step))
     return {
         "area": number,
-        "area_m2": float(frame.cell_areas.take(area.cells).sum(dtype=float)),
-        **dict(zip("xyzuv", [*world.tolist(), float(u[0]), float(v[0])])),
+        "sheet": area.sheet,
+        "area_m2": area.area,
+        **dict(zip("xyzuv", (place / [*series.site.reference.units, 1, 1]).tolist())),
         "behaviour": area.timeline.behaviour,
         "step_between": None
         if step is None
@@ -77,21 +103,37 @@ def _area(series: Series, number: int, area: Area) -> Summary:
 
 
 def series_page(series: Series) -> str:
-    summary, frame = summarize(series), series.frame
-    marks = [
-        (str(each["area"]), *(each[axis] for axis in ("xy" if frame.ground else "uv"))) for each in summary["areas"]
-    ]
-    latest = series.raster_of(series.baseline[-1])
+    """The sheets with a moving area are mapped, or else the largest. The evidence is that of the first."""
+    summary, rate, maps = summarize(series), series.rate, []
+    names = [*dict.fromkeys(each.sheet for each in series.areas if each.sheet in rate.sheets)] or [*rate.sheets][:1]
+    bands, limit = rate.bands("rate"), change_limit(rate.sheets.values())
+    rasters = {name: series.map.sheets[name].raster(bands[name]) for name in names[:MAPPED_SHEETS]}
+    for name, raster in rasters.items():
+        frame, own = series.site.sheets[name], (each for each in summary["areas"] if each["sheet"] == name)
+        marks = [(str(each["area"]), *(each[axis] for axis in ("xy" if frame.ground else "uv"))) for each in own]
+        maps.append(map_figure(raster, "rate", frame, RATE_LABEL, masked=True, marks=marks, limit=limit))
+    main, view, last = rate.sheets[names[0]], series.map.sheets[names[0]], series.baseline[-1].sheets.get(names[0])
+    latest = last and view.raster(view.bands("deformation", last.deformation, last.lod95))
+    values = {name: (each.deformation, each.lod95) for name, each in rate.sheets.items()}
     return render(
         "series.html",
         s=summary,
-        rate_map=map_figure(series.raster, "rate", frame, "Mean rate (mm a year)", masked=True, marks=marks),
-        latest_map=map_figure(latest, "deformation", frame, "Change since the baseline (mm)", masked=True, tallest=3.6),
+        sheets=summary["sheets"][:LISTED_SHEETS],
+        mapped=[next(each for each in summary["sheets"] if each["name"] == name) for name in rasters],
+        maps=maps,
+        overview=series.site.several and overview_figure(series.surfaces[0], values, limit, RATE_LABEL),
+        latest_map=latest
+        and map_figure(latest, "deformation", main.frame, "Change since the baseline (mm)", masked=True, tallest=3.6),
         lod_map=map_figure(
-            series.raster, "lod95", frame, "Half-width of the 95 % interval (mm a year)", signed=False, tallest=3.2
+            rasters[names[0]],
+            "lod95",
+            main.frame,
+            "Half-width of the 95 % interval (mm a year)",
+            signed=False,
+            tallest=3.2,
         ),
         histories=[_area_figure(series.dates, each) for each in series.areas],
-        variogram=variogram_figure(series.rate.field.noise, frame.cell),
+        variogram=variogram_figure(main.field.noise, main.frame.cell),
     )
 
 

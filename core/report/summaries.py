@@ -12,19 +12,26 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..base.arrays import Array
+from ..base.arrays import Array, weighted_median
 from ..base.version import VERSION
-from ..deformation.comparison import Comparison
+from ..deformation.change import SheetChange
 from ..deformation.rigid import RigidFit
-from ..epochs.shape import Surface
+from ..deformation.significance import LEVEL
+from ..epochs.shape import SheetSurface
+from ..epochs.surface import Surface
 from ..io.crs import describe
+from ..monitoring.limits import Limits
+from ..products.comparison import Comparison
 from ..products.exports import Export
 from ..selection.search import Selection
-from ..sites.frame import Frame
+from ..sites.frame import SheetFrame
+from ..sites.site import Site
 
 Summary = dict[str, Any]
 #: An epoch that loses more than this share of its points to the frame's outline gets a note.
 NOTABLE_SHARE = 0.02
+#: So does one that loses more than this share as clutter.
+MUCH = 0.2
 
 
 _KNOWN: WeakKeyDictionary[object, Summary] = WeakKeyDictionary()
@@ -42,105 +49,195 @@ def summary_of(result: object) -> Summary:
     raise TypeError(f"There is no summary of a {type(result).__name__}.")
 
 
-@summary_of.register(Frame)
-def _frame(frame: Frame) -> Summary:
+@summary_of.register(Site)
+def _site(site: Site) -> Summary:
+    """With several sheets, the extent and the cell size are those of the largest."""
+    main = site.frames[0]
+    several = {
+        "frame": "site",
+        "frame_reason": f"the scan shows {len(site.sheets)} sheets",
+        "sign": "Positive is towards the open side of each sheet, the side that the scanner saw.",
+        "map": "plan" if any(each.ground for each in site.frames) else "unrolled",
+    }
     return {
         "version": VERSION,
+        **_frame(main),
+        **(several if site.several else {}),
+        "crs": describe(site.reference),
+        "sheets": [sheet_summary(site, name) for name in site.sheets],
+    }
+
+
+def _frame(frame: SheetFrame) -> Summary:
+    return {
         "frame": frame.kind,
         "frame_reason": frame.reason,
         "sign": frame.sign,
         "map": "plan" if frame.ground else "unrolled",
-        "crs": describe(frame.reference),
         "extent_m": list(frame.domain.extent),
         "frame_cell_size_m": frame.cell,
     }
 
 
+def sheet_summary(site: Site, name: str) -> Summary:
+    """Which sheet this is, and where. Its area is that of its facets, until a fit or a comparison knows better."""
+    frame, number = site.sheets[name], site.number(name)
+    own = site.facets[site.owner == number - 1] if site.facets else None
+    middle = np.add(frame.domain.origin, np.divide(frame.domain.extent, 2))[:, None]
+    centre = own.centres.mean(axis=0) if own else frame.place(middle[0], middle[1], np.zeros(1))[:, 0]
+    return {
+        "sheet": number,
+        "name": name,
+        "area_m2": float(own.areas.sum(dtype=float)) if own else math.prod(frame.domain.extent),
+        "centre": (centre / site.reference.units).tolist(),
+        "normal": frame.normals.mean(axis=0).tolist(),
+        **_frame(frame),
+        "unrolled_corner_m": None if frame.ground else list(frame.domain.origin),
+    }
+
+
 @summary_of.register(Surface)
 def _surface(surface: Surface) -> Summary:
-    return {**_frame(surface.frame), **epoch_summary(surface), "notes": epoch_notes(surface)}
+    sheets = [
+        sheet_summary(surface.site, name)
+        | {"area_m2": float(each.frame.cell_areas[each.cells.covered].sum(dtype=float)), "points_used": each.used}
+        | _shape(each)
+        | {"residual_rms_m": each.residual_rms}
+        for name, each in surface.sheets.items()
+    ]
+    return {**summarize(surface.site), **epoch_summary(surface), "sheets": sheets, "notes": epoch_notes(surface)}
 
 
 def epoch_summary(surface: Surface) -> Summary:
+    """The counts are those of all sheets, and the lattice is that of the largest."""
     return {
         "file": surface.source.name,
         "sha256": surface.source.sha256,
         "selection": ", ".join(filter(None, (surface.source.selection, surface.source.outlines))),
         "points": surface.points,
-        "points_used": surface.used,
-        "points_outside": surface.outside,
-        "points_repeated": surface.repeated,
+        **{f"points_{count}": surface.total(count) for count in ("used", "outside", "repeated", "rejected")},
+        "points_on_no_sheet": surface.on_no_sheet,
+        "points_on_other_sheets": surface.on_other_sheets,
         "rejected_share": surface.rejected_share,
+        **_shape(next(iter(surface.sheets.values()))),
+        "residual_rms_m": surface.residual_rms,
+    }
+
+
+def _shape(surface: SheetSurface) -> Summary:
+    return {
         "criterion": surface.selection.criterion,
         "candidates": len(surface.selection.candidates),
         "control_points": list(surface.spline.control_points.shape),
         "knot_spacing_m": list(surface.spline.knot_spacing),
         "at_limit": surface.selection.at_limit,
-        "residual_rms_m": surface.residual_rms,
     }
 
 
 def epoch_notes(surface: Surface) -> list[str]:
     """What a reader should know about one epoch."""
-    name, notes = surface.source.name, []
-    if surface.selection.at_limit:
+    name, notes, outside = surface.source.name, [], surface.total("outside") / surface.points
+    if next(iter(surface.sheets.values())).selection.at_limit:
         notes.append(
             f"The best lattice for {name} is at the limit of the search; a finer one might score better still."
         )
-    if surface.outside > NOTABLE_SHARE * surface.points:
-        notes.append(
-            f"{surface.outside / surface.points:.0%} of the points of {name} lie outside the frame and were left out."
-        )
-    if surface.rejected_share > 0.2:
+    if outside > NOTABLE_SHARE:
+        notes.append(f"{outside:.0%} of the points of {name} lie outside the frame and were left out.")
+    if (loose := surface.on_no_sheet / surface.points) > MUCH:
+        notes.append(f"{loose:.0%} of the points of {name} lie on no sheet, as those of plants and objects do.")
+    if surface.rejected_share > MUCH:
         notes.append(f"{surface.rejected_share:.0%} of the points of {name} were rejected as not on the surface.")
     return notes
 
 
 @summary_of.register(Comparison)
 def _comparison(result: Comparison) -> Summary:
-    measured, zones = result.observations.measured, result.zones
-    areas = result.frame.cell_areas[measured].astype(float)
-    value, lod95, state = result.deformation[measured], result.lod95[measured], result.significant[measured]
-    volumes = {"net": np.flatnonzero(measured)}
-    for name, direction in (("gain", "towards"), ("loss", "away")):
-        volumes[name] = np.concatenate(
-            [np.zeros(0, int), *(each.cells for each in zones if each.direction == direction)]
-        )
-    summary = {
-        **_frame(result.frame),
-        "moved": result.moved,
-        "p_value": result.p_value,
-        "median_deformation_m": float(np.median(value)),
-        "median_lod95_m": float(np.median(lod95)),
-        "peak_deformation_m": max((each.peak for each in zones), key=abs, default=0.0),
-        "significant_share": float(areas @ (state != 0) / areas.sum()),
-        "measured_area_m2": float(areas.sum()),
-    }
-    for name, cells in volumes.items():
-        summary[f"{name}_volume_m3"], summary[f"{name}_volume_lod95_m3"] = result.volume(cells)
-    return summary | {
+    """The noise, the model and the smallest detectable change at the top level are those of the largest sheet."""
+    site, sheets = result.site, []
+    for name, each in result.sheets.items():
+        figures = _figures(result, [name])
+        sheets.append(sheet_summary(site, name) | {"area_m2": figures["measured_area_m2"]} | figures | _estimate(each))
+    distortion = np.concatenate([each.distortion[each.observations.measured] for each in result.sheets.values()])
+    return {
+        **summarize(site),
+        **_figures(result, list(result.sheets)),
+        "measured_share": result.measured_share,
+        "sheets": sheets,
+        "sheets_not_measured": [name for name in site.sheets if name not in result.sheets],
+        "objects": _objects(result),
         "zones": records(result.zone_table),
-        "limit_reached": result.limits.reached(float(np.abs(value).max())),
-        "limits": _limits(result, value, lod95, areas),
-        "smallest_detectable": [{"patch_m": side, "change_m": change} for side, change in result.detectable],
-        "rigid": _rigid(result.rigid, result.frame) | {"distortion_rms_m": _rms(result.distortion[measured])},
+        "rigid": _rigid(result.rigid, site) | {"distortion_rms_m": _rms(distortion)},
         "datum": _datum(result),
-        "noise": _noise(result),
-        "deformation_model": _model(result),
-        "cell_size_m": result.map.grid.step[0],
-        "registration_error_m": result.registration_error,
+        **_estimate(next(iter(result.sheets.values()))),
+        "cell_size_m": result.map.cell_size,
+        "registration_error_m": result.change.registration_error,
         "earlier": epoch_summary(result.earlier),
         "later": epoch_summary(result.later),
         "notes": _notes(result),
     }
 
 
+def _figures(result: Comparison, names: list[str]) -> Summary:
+    """The figures of the change over these sheets. Medians are by area."""
+    sheets, limits = [result.sheets[name] for name in names], result.presentation.limits
+    zones = [each for each in result.zones if each.sheet in names]
+    areas, value, lod95 = np.concatenate(
+        [
+            [x[each.observations.measured] for x in (each.frame.cell_areas, each.deformation, each.lod95)]
+            for each in sheets
+        ],
+        axis=1,
+        dtype=float,
+    )
+    p_value = min(each.p_value for each in sheets)
+    squares = np.repeat([each.frame.cell**2 for each in sheets], [each.observations.measured.sum() for each in sheets])
+    figures = {
+        "moved": p_value < LEVEL,
+        "p_value": p_value,
+        "median_deformation_m": weighted_median(value, squares),
+        "median_lod95_m": weighted_median(lod95, squares),
+        "peak_deformation_m": max((each.peak for each in zones), key=abs, default=0.0),
+        "significant_share": float(areas @ (np.abs(value) > lod95) / areas.sum()),
+        "measured_area_m2": float(areas.sum()),
+    }
+    volumes = {"net": {name: np.flatnonzero(each.observations.measured) for name, each in zip(names, sheets)}}
+    for kind, direction in (("gain", "towards"), ("loss", "away")):
+        volumes[kind] = {
+            name: np.concatenate(
+                [np.zeros(0, int), *(z.cells for z in zones if (z.sheet, z.direction) == (name, direction))]
+            )
+            for name in names
+        }
+    for kind, cells in volumes.items():
+        figures[f"{kind}_volume_m3"], figures[f"{kind}_volume_lod95_m3"] = result.change.volume(cells)
+    reached = limits.reached(float(np.abs(value).max()))
+    return figures | {"limit_reached": reached, "limits": _limits(limits, value, lod95, areas)}
+
+
+def _estimate(change: SheetChange) -> Summary:
+    return {
+        "smallest_detectable": [{"patch_m": side, "change_m": size} for side, size in change.detectable],
+        "noise": _noise(change),
+        "deformation_model": _model(change),
+    }
+
+
+def _objects(result: Comparison) -> list[Summary]:
+    rows = []
+    for number, each in enumerate(result.objects, 1):
+        centre, size = each.box
+        place = dict(zip("xyz", (centre / result.site.reference.units).tolist()))
+        rows.append({"object": number, "epoch": each.epoch, **place, "size_m": size.tolist()})
+    return rows
+
+
 @summary_of.register(Export)
 def _export(export: Export) -> Summary:
-    spline, error = export.spline
+    splines = [each.spline for each in export.sheets.values()]
+    spline, error = splines[0][0], max(each[1] for each in splines)
     notes = [] if find_spec("rhino3dm") else ["For a B-spline that CAD reads, add the Python package rhino3dm."]
     cad = {"cad_control_points": list(spline.control_points.shape[:2]), "cad_error_m": error}
-    return {**summarize(export.surface.frame), "cell_size_m": export.map.grid.step[0], **cad, "notes": notes}
+    return {**summarize(export.surface.site), "cell_size_m": export.map.cell_size, **cad, "notes": notes}
 
 
 def records(columns: dict[str, Array]) -> list[Summary]:
@@ -152,8 +249,16 @@ def records(columns: dict[str, Array]) -> list[Summary]:
     ]
 
 
-def scores(selection: Selection) -> dict[str, list[Any]]:
-    """One row for each candidate lattice."""
+def scores(surface: Surface) -> dict[str, list[Any]]:
+    """One row for each candidate lattice of each sheet."""
+    tables = {name: _scores(each.selection) for name, each in surface.sheets.items()}
+    sheets = {"sheet": [name for name, each in tables.items() for _ in each["weight"]]} if surface.site.several else {}
+    return sheets | {
+        title: [x for each in tables.values() for x in each[title]] for title in next(iter(tables.values()))
+    }
+
+
+def _scores(selection: Selection) -> dict[str, list[Any]]:
     candidates, best = selection.candidates, selection.best
     return {
         "control_points_u": [each.control_points[0] for each in candidates],
@@ -170,7 +275,7 @@ def _rms(values: Array) -> float:
     return math.sqrt(np.mean(values.astype(float) ** 2))
 
 
-def _limits(result: Comparison, value: Array, lod95: Array, areas: Array) -> Summary:
+def _limits(limits: Limits, value: Array, lod95: Array, areas: Array) -> Summary:
     size = np.abs(value)
     return {
         name: {
@@ -180,14 +285,14 @@ def _limits(result: Comparison, value: Array, lod95: Array, areas: Array) -> Sum
             "certain_area_m2": float(areas @ (size - lod95 >= limit)),
             "possible_area_m2": float(areas @ (size + lod95 >= limit)),
         }
-        for name, limit in asdict(result.limits).items()
+        for name, limit in asdict(limits).items()
         if limit
     }
 
 
-def _rigid(fit: RigidFit, frame: Frame) -> Summary:
+def _rigid(fit: RigidFit, site: Site) -> Summary:
     return {
-        "centre": (fit.centre / frame.reference.units).tolist(),
+        "centre": (fit.centre / site.reference.units).tolist(),
         "motions": [
             {**asdict(each), "axis": list(each.axis), "unit": "m" if k < 3 else "rad"}
             for k, each in enumerate(fit.motions)
@@ -208,11 +313,11 @@ def _datum(result: Comparison) -> Summary:
         "bias_m": datum.bias,
         "spread_m": datum.spread,
         "added_error_m": datum.error,
-        "alignment": datum.alignment and _rigid(datum.alignment, result.frame),
+        "alignment": datum.alignment and _rigid(datum.alignment, result.site),
     }
 
 
-def _noise(result: Comparison) -> Summary:
+def _noise(result: SheetChange) -> Summary:
     noise, weight, cell = result.field.noise, result.observations.weight, result.frame.cell
     return {
         "cell_sd_m": math.sqrt(noise.nugget / np.median(weight[weight > 0])),
@@ -227,7 +332,7 @@ def _noise(result: Comparison) -> Summary:
     }
 
 
-def _model(result: Comparison) -> Summary:
+def _model(result: SheetChange) -> Summary:
     field, extent = result.field, result.frame.grid.extent
     n, m = field.selection.best.control_points
     return {

@@ -6,6 +6,18 @@ from collections.abc import Iterator
 
 from .summaries import Summary
 
+#: So many sheets and objects are named; the summary has all.
+LISTED = 12
+
+
+def _sheets(sheets: list[Summary]) -> Iterator[str]:
+    for each in sheets[:LISTED]:
+        peak = each.get("peak_deformation_m")
+        state = f" Moved by up to {1e3 * peak:+.2f} mm." if peak else " Moved slightly." if each.get("moved") else ""
+        yield f"  Sheet {each['sheet']}, {each['name']}: {each['area_m2']:,.1f} m2. {each['sign']}{state}"
+    if len(sheets) > LISTED:
+        yield f"  There are {len(sheets) - LISTED} smaller sheets."
+
 
 def verdict(summary: Summary) -> Iterator[str]:
     """The lines for the summary of any result."""
@@ -14,9 +26,12 @@ def verdict(summary: Summary) -> Iterator[str]:
         return f"{1e3 * summary[name]:{sign}.2f} mm"
 
     yield f"Frame: {summary['frame']} ({summary['frame_reason']}). {summary['sign']}"
+    if summary["frame"] == "site":
+        yield from _sheets(summary["sheets"])
     if "control_points" in summary:
         (n, m), (along, across) = summary["control_points"], summary["knot_spacing_m"]
-        yield f"{n} x {m} control points, with knots {along:.3g} m and {across:.3g} m apart."
+        subject = "The largest sheet has " if summary["frame"] == "site" else ""
+        yield f"{subject}{n} x {m} control points, with knots {along:.3g} m and {across:.3g} m apart."
         yield f"Residual RMS {mm('residual_rms_m')}; {summary['rejected_share']:.1%} of the points rejected."
         yield f"Used: {summary['selection']}."
     if "zones" in summary:
@@ -28,7 +43,11 @@ def verdict(summary: Summary) -> Iterator[str]:
             f"{summary['significant_share']:.1%} of {summary['measured_area_m2']:,.1f} m2 is significant; "
             f"net volume {summary['net_volume_m3']:+,.3f} m3."
         )
-        yield f"Used: {summary['earlier']['selection']}."
+        yield f"Used: {summary['earlier']['selection']}; {summary['measured_share']:.0%} lie on measured cells."
+        for each in summary["objects"][:LISTED]:
+            size = " x ".join(f"{side:.1f}" for side in each["size_m"])
+            place = f"{each['x']:.1f}, {each['y']:.1f}"
+            yield f"Object {each['object']}: {size} m at {place}, in the {each['epoch']} scan only."
     if "behaviour" in summary:
         yield f"Movement: {summary['behaviour']}. Largest mean rate {mm('peak_rate_m_per_year', '+')} a year."
         yield f"Median lod95 {mm('median_lod95_m_per_year')} a year. Used: {summary['epochs'][0]['selection']}."

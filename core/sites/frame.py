@@ -1,4 +1,4 @@
-"""The frame that all epochs of one object share."""
+"""The frame that all epochs of one sheet share."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ Base = Union[PlaneBase, CurvedBase]
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class SheetFrame:
     """A smooth base surface, the rectangle of (u, v) that the data fill, and a grid of cells on it.
 
     World coordinates are in metres here; `reference` has the units of the files. `sign` says in
@@ -43,6 +43,7 @@ class Frame:
     reason: str
     reference: Reference
     selection: str
+    name: str = ""
 
     @cached_property
     def grid(self) -> Grid:
@@ -101,9 +102,9 @@ class Frame:
         """(u, v, offset) of world points, both of shape (3, n). NaN where a point has no foot."""
         return self.base.project(xyz - self.origin[:, None])
 
-    def require_facing(self, viewpoint: Array) -> None:
-        """Refuse a viewpoint that contradicts the sign, which is fixed once a frame exists."""
-        if self.project(viewpoint[:, None])[2, 0] < 0 and not self.ground:
+    def require_facing(self, viewpoints: Array) -> None:
+        """Refuse viewpoints that contradict the sign, which is fixed once a frame exists."""
+        if np.all(self.project(viewpoints.T)[2] < 0) and not self.ground:
             raise SplineDeformError(
                 f"The viewpoint lies on the negative side of the saved frame. {self.sign} Leave the viewpoint out, "
                 "or make a new frame with it."

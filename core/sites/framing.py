@@ -1,8 +1,9 @@
-"""The frame of a cloud: its base surface, positive side, domain and cells."""
+"""The frame of one sheet: its base surface, positive side, domain and cells."""
 
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from ..splines.grid import Grid
 from .base_fit import mirrored, renumbered
 from .choice import choose_base, requested_base
 from .curved import CurvedBase
-from .frame import Base, Frame
+from .frame import Base, SheetFrame
 from .plane import UP, PlaneBase, principal_axes
 from .sides import open_side
 from .survey import FEWEST_POINTS, Survey, View
@@ -26,45 +27,66 @@ MOST_CELLS, MOST_CELLS_WHEN_LARGE, POINTS_A_CELL_WHEN_LARGE = 1_500_000, 4_000_0
 GROUND = 60.0
 
 
-def build_frame(cloud: Cloud, kind: str, viewpoint: Array | None, progress: Progress) -> Frame:
-    """Fit a frame of this kind, or choose the kind. `viewpoint` is a world point in metres."""
+def build_frame(cloud: Cloud, kind: str, viewpoints: Array, progress: Progress) -> SheetFrame:
+    """Fit one frame of this kind to a whole cloud, or choose the kind. `viewpoints` are world points in metres."""
     progress(0, "Fitting the frame")
-    name = cloud.source.name
     drawn = cloud.sample(SAMPLE_POINTS)
-    sample = drawn[np.sort(np.unique((drawn - drawn[0]) @ [1.0, np.e, np.pi], return_index=True)[1])]
-    if len(sample) < FEWEST_POINTS:
-        raise SplineDeformError(f"{name} has too few points: {len(sample)}, and a surface needs {FEWEST_POINTS}.")
-    sample = _without_strays(sample)
+    sample = _without_strays(_distinct(drawn))
     origin = sample.mean(axis=0)
-    survey = Survey(sample - origin, max(cloud.source.steps), name, progress)
-    if np.ptp(survey.points @ principal_axes(survey.points)[1]) <= 2 * max(survey.resolution, 1e-6):
-        raise SplineDeformError(f"The points of {name} lie on one line, which spans no surface.")
+    survey = Survey(sample - origin, max(cloud.source.steps), cloud.source.name, progress)
     kind, view, reason = choose_base(survey) if kind == "auto" else (kind, requested_base(survey, kind), "as requested")
     progress(0.8)
 
-    keep, sign = open_side(*view.spread, None if viewpoint is None else viewpoint - origin)
+    keep, sign = open_side(*view.spread, viewpoints - origin)
     if not keep:
-        view = View(survey, _reversed(view.base, kind))
-    ground = kind == "horizontal" or _is_ground(view.spread[1])
-    base, domain = view.base, view.domain
-    if cloud.points.count > SAMPLE_POINTS:
-        domain = _widened(domain, math.sqrt(view.area / len(sample)) / 2)
-    cell = _cell_size(
-        domain, view.area, cloud.points.count * view.sample.shape[1] / len(drawn), survey.patches.line_gap
-    )
-    if kind != "horizontal":
-        base, domain, origin = _from_zero(base, domain, origin)
+        view = View(survey, reversed_base(view.base, kind))
+    margin = math.sqrt(view.area / len(sample)) / 2 if cloud.points.count > SAMPLE_POINTS else 0
+    points = cloud.points.count * view.sample.shape[1] / len(drawn)
+    cell = cell_size(_widened(view.domain, margin), math.sqrt(view.area / points), points, survey.patches.line_gap)
+    frame = frame_on(view, kind, origin, margin, cell, reason, cloud)
     progress(1)
-    return Frame(kind, origin, base, domain, cell, ground, sign, reason, cloud.reference, cloud.source.selection)
+    return replace(frame, ground=kind == "horizontal" or is_ground(view.spread[1]), sign=sign)
 
 
-def _reversed(base: Base, kind: str) -> Base:
+def require_spread(sample: Array, cloud: Cloud) -> None:
+    """Refuse a sample of too few points, or of points on one line."""
+    name, sample = cloud.source.name, _distinct(sample[:SAMPLE_POINTS])
+    if len(sample) < FEWEST_POINTS:
+        raise SplineDeformError(f"{name} has too few points: {len(sample)}, and a surface needs {FEWEST_POINTS}.")
+    sample = _without_strays(sample)
+    if np.ptp((sample - sample[0]) @ principal_axes(sample)[1]) <= 2 * max(*cloud.source.steps, 1e-6):
+        raise SplineDeformError(f"The points of {name} lie on one line, which spans no surface.")
+
+
+def frame_on(view: View, kind: str, origin: Array, margin: float, cell: float, reason: str, cloud: Cloud) -> SheetFrame:
+    """The frame on a view's base, with a `margin` round its points. Its sign and its kind of map are still open."""
+    domain = _widened(view.domain, margin)
+    frame = SheetFrame(
+        kind, origin, view.base, domain, cell, False, "", reason, cloud.reference, cloud.source.selection
+    )
+    return frame if kind == "horizontal" else moved_to(frame, np.zeros(2))
+
+
+def moved_to(frame: SheetFrame, corner: Array) -> SheetFrame:
+    """The same frame, with (u, v) renumbered so that its domain starts at `corner`."""
+    start, domain = frame.domain.origin - corner, replace(frame.domain, origin=(float(corner[0]), float(corner[1])))
+    if isinstance(frame.base, CurvedBase):
+        return replace(frame, base=renumbered(frame.base, start), domain=domain)
+    return replace(frame, origin=frame.origin + start @ frame.base.axes[:2], domain=domain)
+
+
+def reversed_base(base: Base, kind: str) -> Base:
+    """The same surface, facing the other way."""
     if isinstance(base, CurvedBase):
         return mirrored(base)
     return PlaneBase(np.diag([1.0, 1.0, -1.0])) if kind == "horizontal" else PlaneBase.facing(-base.axes[2])
 
 
-def _is_ground(normals: Array) -> bool:
+def _distinct(sample: Array) -> Array:
+    return sample[np.sort(np.unique((sample - sample[0]) @ [1.0, np.e, np.pi], return_index=True)[1])]
+
+
+def is_ground(normals: Array) -> bool:
     upward = normals @ UP
     return bool(np.quantile(upward * np.sign(upward.mean()), 0.03) > np.cos(np.radians(GROUND)))
 
@@ -84,20 +106,12 @@ def _widened(domain: Grid, margin: float) -> Grid:
     return Grid(origin, (domain.extent[0] + 2 * margin, domain.extent[1] + 2 * across), (1, 1), domain.periodic)
 
 
-def _cell_size(domain: Grid, area: float, points: float, line_gap: float) -> float:
-    """Twice the mean point spacing, to two digits, or a whole share of a tube's perimeter.
+def cell_size(domain: Grid, spacing: float, points: float, line_gap: float) -> float:
+    """Twice the `spacing` of the points, to two digits, or a whole share of a tube's perimeter.
 
     Between distant profiles the cells are larger, so that two scans' profiles meet in them.
     """
     length, width = domain.extent
     most = min(max(MOST_CELLS, points / POINTS_A_CELL_WHEN_LARGE), MOST_CELLS_WHEN_LARGE)
-    cell = float(f"{max(2 * np.sqrt(area / points), 0.6 * line_gap, np.sqrt(length * width / most)):.2g}")
+    cell = float(f"{max(2 * spacing, 0.6 * line_gap, np.sqrt(length * width / most)):.2g}")
     return width / max(12, 6 * round(width / cell / 6)) if domain.periodic else cell
-
-
-def _from_zero(base: Base, domain: Grid, origin: Array) -> tuple[Base, Grid, Array]:
-    """The same frame with the domain's corner at (0, 0)."""
-    start, moved = np.array(domain.origin), Grid((0.0, 0.0), domain.step, domain.shape, domain.periodic)
-    if isinstance(base, CurvedBase):
-        return renumbered(base, start), moved, origin
-    return base, moved, origin + start @ base.axes[:2]

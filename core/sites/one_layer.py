@@ -19,8 +19,8 @@ class NotOneSheet(SplineDeformError):  # noqa: N818
 
     def __init__(self, name: str, finding: str) -> None:
         super().__init__(
-            f"{name} is not a single sheet: {finding}. Crop it to one surface, such as one face of a wall, one "
-            "facade or the ground, with a crop polygon, a choice of classes or a point-cloud editor."
+            f"{name} is not a single sheet: {finding}. Use the frame 'auto', which finds all sheets of a site. Or crop "
+            "it to one surface, with a crop polygon, a choice of classes or a point-cloud editor."
         )
         self.arguments = name, finding
 

@@ -7,12 +7,12 @@ from scipy.spatial import cKDTree
 
 from ..base.arrays import Array
 from ..splines.surface import SplineSurface
-from .frame import Frame
+from .frame import SheetFrame
 
 MOST_STEPS = 8
 
 
-def plumb(frame: Frame, shape: SplineSurface, plan: Array, tolerance: float, start: Array | None = None) -> Array:
+def plumb(frame: SheetFrame, shape: SplineSurface, plan: Array, tolerance: float, start: Array | None = None) -> Array:
     """The rows u, v and height for world places of shape (2, n); NaN where the plumb line misses the surface.
 
     The secant method finds the height at which a point's offset is the shape's, to `tolerance` metres.

@@ -18,36 +18,42 @@ ENCLOSING = 0.75
 _COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 
 
-def open_side(points: Array, normals: Array, viewpoint: Array | None) -> tuple[bool, str]:
+def open_side(points: Array, normals: Array, viewpoints: Array) -> tuple[bool, str]:
     """Whether `normals` at evenly spread `points` already point to the open side, and that side in words."""
     mean = normals.mean(axis=0)
-    enclosing = np.linalg.norm(mean) < ENCLOSING
-    hollow = _points_inwards(points, normals) if enclosing else False
-    if viewpoint is not None:
-        keep = _faces(points, normals, viewpoint)
-    elif enclosing:
-        keep = hollow
+    if len(viewpoints):
+        keep = _faces(points, normals, viewpoints)
+    elif np.linalg.norm(mean) < ENCLOSING:
+        keep = points_inwards(points, normals)
     elif tilt(unit(mean)) < WALL_TILT:
         keep = mean[2] > 0
     else:
         keep = mean[0] * np.sin(np.radians(WALL_BEARING)) + mean[1] * np.cos(np.radians(WALL_BEARING)) > 0
-    if enclosing:
-        words = "inwards, into the void" if keep == hollow else "outwards, away from the void"
+    return bool(keep), side_in_words(points, normals if keep else -normals, bool(len(viewpoints)))
+
+
+def side_in_words(points: Array, normals: Array, viewed: bool = False) -> str:
+    """The sentence that names the side to which `normals` point. `viewed` says that a viewpoint chose it."""
+    mean = normals.mean(axis=0)
+    if np.linalg.norm(mean) < ENCLOSING:
+        words = "inwards, into the void" if points_inwards(points, normals) else "outwards, away from the void"
     else:
-        words = _direction(unit(mean if keep else -mean))
-    return bool(keep), f"Positive is {words}{'' if viewpoint is None else ', towards the viewpoint'}."
+        words = _direction(unit(mean))
+    return f"Positive is {words}{', towards the viewpoint' if viewed else ''}."
 
 
-def _points_inwards(points: Array, normals: Array) -> bool:
+def points_inwards(points: Array, normals: Array) -> bool:
     """Whether normals converge. The surface integral of normal . position is negative just then."""
     return bool(np.mean(dot(normals, points - points.mean(axis=0))) < 0)
 
 
-def _faces(points: Array, normals: Array, viewpoint: Array) -> bool:
-    """Only the nearest part counts, since the far side of a tower faces away."""
-    rays = viewpoint - points
-    nearest = np.argsort(dot(rays, rays))[: max(len(rays) // 100, 5)]
-    sine = float(np.median(dot(unit(rays[nearest]), normals[nearest])))
+def _faces(points: Array, normals: Array, viewpoints: Array) -> bool:
+    """Only the part nearest to each viewpoint counts, since the far side of a tower faces away."""
+    sines = []
+    for rays in (each - points for each in viewpoints):
+        nearest = np.argsort(dot(rays, rays))[: max(len(rays) // 100, 5)]
+        sines.append(np.median(dot(unit(rays[nearest]), normals[nearest])))
+    sine = float(np.mean(sines))
     if abs(sine) < 0.005:
         raise SplineDeformError(
             "The viewpoint lies in the plane of the surface, so it marks neither side. "
@@ -56,10 +62,17 @@ def _faces(points: Array, normals: Array, viewpoint: Array) -> bool:
     return sine > 0
 
 
+def bearing(normal: Array) -> float:
+    return float(np.degrees(np.arctan2(normal[0], normal[1])) % 360)
+
+
+def compass_point(normal: Array) -> str:
+    return _COMPASS[round(bearing(normal) / 45) % 8]
+
+
 def _direction(normal: Array) -> str:
     steepness, vertical = tilt(normal), "upwards" if normal[2] > 0 else "downwards"
     if steepness <= 5:
         return vertical
-    bearing = np.degrees(np.arctan2(normal[0], normal[1])) % 360
-    facing = f"to the {_COMPASS[round(bearing / 45) % 8]} (bearing {round(bearing) % 360}°)"
+    facing = f"to the {compass_point(normal)} (bearing {round(bearing(normal)) % 360}°)"
     return f"out of the surface {facing}" if steepness >= WALL_TILT else f"out of the surface, {vertical} and {facing}"

@@ -62,7 +62,7 @@ class View:
         low, extent = self.sample[:2].min(axis=1), np.maximum(np.ptp(self.sample[:2], axis=1), 1e-6)
         periodic = isinstance(self.base, CurvedBase) and self.base.surface.bases[1].periodic
         if isinstance(self.base, CurvedBase) and periodic:
-            low[1], extent[1] = 0, self.base.surface.bases[1].length
+            low[1], extent[1] = self.base.surface.bases[1].breaks[0], self.base.surface.bases[1].length
         return Grid((float(low[0]), float(low[1])), (float(extent[0]), float(extent[1])), (1, 1), periodic)
 
     @cached_property

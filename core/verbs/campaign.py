@@ -17,7 +17,7 @@ from . import options
 from .requests import as_polygons
 
 SETTINGS_FILE = "settings.json"
-_KEPT = (options.CLASSES, options.CROP, options.EXCLUDE, options.CRITERION, *options.JUDGING)
+_KEPT = (options.CLASSES, options.CROP, options.EXCLUDE, options.SHEETS, options.CRITERION, *options.JUDGING)
 #: Limits judge a map, and change none.
 _FREE = (options.WARNING.name, options.ALARM.name)
 Settings = dict[str, Any]

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ..base.progress import Callback, Progress
-from ..deformation.comparison import Comparison
+from ..products.comparison import Comparison
 from .outputs import COMPARISON_FILES, Destination
-from .requests import Area, Judging, PathLike, SurfaceLike, as_surface
+from .requests import Area, Judging, PathLike, Sheets, SurfaceLike, as_surface, limited
 
 
 def difference(
@@ -13,6 +13,7 @@ def difference(
     later: SurfaceLike,
     out: PathLike | None = None,
     *,
+    sheets: Sheets = None,
     criterion: str = "bic",
     cell_size: float | None = None,
     registration_error: float = 0.0,
@@ -26,6 +27,6 @@ def difference(
     judging = Judging.of(criterion, cell_size, registration_error, stable, align, warning, alarm)
     destination = Destination(out, COMPARISON_FILES, [earlier, later, stable])
     comparing, writing = Progress(progress).split(2, 1 if out else 0.01)
-    result = judging(as_surface(earlier), as_surface(later), comparing)
+    result = judging(limited(as_surface(earlier), sheets), limited(as_surface(later), sheets), comparing)
     destination.write(result, writing)
     return result

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..base.progress import Callback, Progress
-from ..epochs.shape import Surface
+from ..epochs.surface import Surface
 from ..io.clouds import choose_points
 from .outputs import SURFACE_FILES, Destination
-from .requests import Area, Classes, Fitting, FrameLike, Framing, PathLike, Reading
+from .requests import Area, Classes, Fitting, FrameLike, Framing, PathLike, Reading, Sheets, Viewpoints
 
 
 def fit(
@@ -16,19 +16,20 @@ def fit(
     out: PathLike | None = None,
     *,
     frame: FrameLike = "auto",
-    viewpoint: Sequence[float] | None = None,
+    viewpoint: Viewpoints = None,
     direction: str = "normal",
     classes: Classes = None,
     crop: Area = None,
     exclude: Area = None,
     crs: str | None = None,
+    sheets: Sheets = None,
     criterion: str = "bic",
     control_points: Sequence[int] | None = None,
     progress: Callback | None = None,
 ) -> Surface:
-    """Fit a bicubic B-spline surface to a cloud, with as many control points as the criterion selects."""
+    """Fit a bicubic B-spline surface to each sheet of a cloud, with as many control points as the criterion selects."""
     reading, framing = Reading.of(classes, crop, exclude, crs), Framing.of(frame, viewpoint, direction)
-    fitting = Fitting.of(criterion, control_points)
+    fitting = Fitting.of(sheets, criterion, control_points)
     destination = Destination(out, SURFACE_FILES, [cloud, frame, crop, exclude])
     decoding, building, solving, writing = Progress(progress).split(2, 1, 6, 1 if out else 0.01)
     points = choose_points([reading(cloud, decoding)], framing.takes_ground)[0]

@@ -40,9 +40,10 @@ FRAME = Option(
     "frame",
     "frame",
     "Frame",
-    "The smooth surface that change is measured from: horizontal for level ground, plane for a flat wall or slope, "
-    "freeform for a dam, vault or terrain, tube for a tunnel, shaft or tower. auto chooses and says why. A saved "
-    "frame or surface puts this scan on the same cells as earlier ones.",
+    "The smooth surface that change is measured from. auto finds all sheets of the site, such as its walls and its "
+    "ground, and gives each its own. The other kinds take the scan as one sheet: horizontal for level ground, plane "
+    "for a flat wall or slope, freeform for a dam, vault or terrain, tube for a tunnel, shaft or tower. A saved frame "
+    "or surface puts this scan on the same sheets and cells as earlier ones.",
     "auto",
     KINDS,
 )
@@ -51,8 +52,8 @@ VIEWPOINT = Option(
     "point",
     "Viewpoint",
     "A point on the open side, such as the scanner's position, in the cloud's coordinates. Movement towards it is "
-    "positive. Without one, positive is up for ground and into the void for a tube; the report names the side "
-    "of a wall.",
+    "positive. Give one for each station if you have them. Without any, the poses of an E57 file are used, or the "
+    "open side is inferred: up for ground, and for a wall the side on which it meets the ground.",
 )
 DIRECTION = Option(
     "direction",
@@ -78,6 +79,13 @@ CRS = Option(
     "crs",
     "Coordinate system",
     "The system that the clouds are really in, such as EPSG:25833. It transforms nothing.",
+)
+SHEETS = Option(
+    "sheets",
+    "names",
+    "Sheets",
+    "Use only these sheets of the site, by the names or numbers that parameterize and the report give them. By "
+    "default, all.",
 )
 CRITERION = Option(
     "criterion",
@@ -160,19 +168,28 @@ NET = Option(
     False,
 )
 
+SITE = Option(
+    "site",
+    "switch",
+    "Make a whole site",
+    "Make a yard with two walls, the ground, a lamp post and a van, in place of the embankment.",
+    False,
+)
+
 READING = (CLASSES, CROP, EXCLUDE, CRS)
 FRAMING = (FRAME, VIEWPOINT, DIRECTION, *READING)
 JUDGING = (CELL_SIZE, REGISTRATION_ERROR, STABLE, ALIGN, WARNING, ALARM)
 
 #: The options of each verb, besides its inputs and outputs.
 OPTIONS: dict[str, tuple[Option, ...]] = {
+    "demo": (SITE,),
     "parameterize": FRAMING,
-    "fit": (*FRAMING, CRITERION, CONTROL_POINTS),
-    "difference": (CRITERION, *JUDGING),
-    "compare": (*FRAMING, CRITERION, CONTROL_POINTS, *JUDGING),
-    "series": (DATES, *FRAMING, CRITERION, *JUDGING),
-    "sample": (READINGS,),
-    "profile": (LINE, STATIONS, WIDTH, *FRAMING, CRITERION),
-    "export": (CELL_SIZE,),
-    "preview": (EXAGGERATION, NET),
+    "fit": (*FRAMING, SHEETS, CRITERION, CONTROL_POINTS),
+    "difference": (SHEETS, CRITERION, *JUDGING),
+    "compare": (*FRAMING, SHEETS, CRITERION, CONTROL_POINTS, *JUDGING),
+    "series": (DATES, *FRAMING, SHEETS, CRITERION, *JUDGING),
+    "sample": (SHEETS, READINGS),
+    "profile": (LINE, STATIONS, WIDTH, *FRAMING, SHEETS, CRITERION),
+    "export": (SHEETS, CELL_SIZE),
+    "preview": (SHEETS, EXAGGERATION, NET),
 }

@@ -14,8 +14,9 @@ import numpy as np
 
 from ..base.cloud import Cloud
 from ..base.errors import SplineDeformError
-from ..base.geodata import Points
+from ..base.geodata import Points, Raster
 from ..base.progress import Progress
+from ..epochs.surface import ownership_of
 from ..io.geofiles import write_features, write_raster
 from ..io.las import write_las, write_las_chunks
 from ..io.saved import save
@@ -23,13 +24,14 @@ from ..io.shapes import write_mesh, write_nurbs
 from ..io.staging import Writer, deliver, require_writable
 from ..io.tables import write_table
 from ..monitoring.record import epoch_stem
-from ..monitoring.series import Series
+from ..products.series import Series
+from ..products.site_map import Rasters
 from ..report.pages import comparison_page, surface_page
 from ..report.point_page import samples_page
 from ..report.section_page import profiles_page
 from ..report.series_page import series_page
 from ..report.summaries import scores, summarize
-from ..sites.frame import Frame
+from ..sites.site import Site
 from .campaign import SETTINGS_FILE, write_settings
 
 #: For each file name, a function that writes that part of a result to a path.
@@ -46,11 +48,24 @@ def _page(render: Callable[[Any], str]) -> Callable[[Any, Path], object]:
     return lambda result, path: path.write_text(render(result), encoding="utf-8", errors="replace")
 
 
+def _if_any(write: Callable[[Any, Path], object], part: Callable[[Any], Any]) -> Callable[[Any, Path], object]:
+    """A writer for a part that not every result has."""
+    return lambda result, path: (found := part(result)) and write(found, path)
+
+
+def unrolled_beside(site: Site, rasters: Rasters) -> Raster | None:
+    """The unrolled map that a site of several sheets has beside its main one."""
+    return rasters.unrolled if site.several else None
+
+
+_UNROLLED_MAP = _if_any(write_raster, lambda result: unrolled_beside(result.map.site, result.rasters))
+_UNROLLED_SHEETS = _if_any(write_features, lambda result: result.map.unrolled_outlines)
+
 FRAME_FILES: Files = {"frame.npz": save}
 SURFACE_FILES: Files = {
     "report.html": _page(surface_page),
     "surface.npz": save,
-    "scores.csv": lambda surface, path: write_table(scores(surface.selection), path),
+    "scores.csv": lambda surface, path: write_table(scores(surface), path),
     "summary.json": write_summary,
 }
 COMPARISON_FILES: Files = {
@@ -58,6 +73,10 @@ COMPARISON_FILES: Files = {
     "deformation.laz": lambda result, path: write_las(result.points, path),
     "deformation.tif": lambda result, path: write_raster(result.raster, path),
     "zones.gpkg": lambda result, path: write_features(result.zone_features, path),
+    "unrolled.tif": _UNROLLED_MAP,
+    "unrolled-zones.gpkg": _if_any(write_features, lambda result: result.unrolled_zone_features),
+    "unrolled-sheets.gpkg": _UNROLLED_SHEETS,
+    "sheets.gpkg": _if_any(write_features, lambda result: result.map.outlines(result.objects)),
     "deformation.npz": lambda result, path: save(result.record, path),
     "summary.json": write_summary,
 }
@@ -65,6 +84,9 @@ SERIES_FILES: Files = {
     "report.html": _page(series_page),
     "rate.laz": COMPARISON_FILES["deformation.laz"],
     "rate.tif": COMPARISON_FILES["deformation.tif"],
+    "rate-unrolled.tif": _UNROLLED_MAP,
+    "unrolled-sheets.gpkg": _UNROLLED_SHEETS,
+    "sheets.gpkg": _if_any(write_features, lambda series: series.map.outlines()),
     "rate.npz": COMPARISON_FILES["deformation.npz"],
     "summary.json": write_summary,
 }
@@ -81,8 +103,11 @@ PROFILE_FILES: Files = {
 }
 EXPORT_FILES: Files = {
     "surface.tif": COMPARISON_FILES["deformation.tif"],
-    "surface.ply": lambda export, path: write_mesh(export.mesh, export.surface.frame.reference, path),
-    "surface.3dm": lambda export, path: write_nurbs(export.spline[0], export.surface.frame.reference, path),
+    "surface-unrolled.tif": _UNROLLED_MAP,
+    "surface.ply": lambda export, path: write_mesh(export.mesh, export.surface.site.reference, path),
+    "surface.3dm": lambda export, path: write_nurbs(
+        {name: each.spline[0] for name, each in export.sheets.items()}, export.surface.site.reference, path
+    ),
 }
 
 
@@ -100,17 +125,22 @@ def surface_files(dates: Sequence[datetime], epochs: Sequence[object], folder: A
     return files
 
 
+def pair_name(kind: str, date: datetime, unrolled: bool) -> str:
+    return f"{kind}/{epoch_stem(date)}{'-unrolled' * unrolled}.tif"
+
+
 def pair_files(dates: Sequence[datetime]) -> Files:
     """The map of each later epoch of a series against the baseline, and against the one before."""
 
-    def write(kind: str, at: int, series: Series, path: Path) -> None:
-        write_raster(series.raster_of(getattr(series, kind)[at]), path)
+    def write(kind: str, at: int, unrolled: bool, series: Series, path: Path) -> None:
+        if not unrolled or unrolled_beside(series.site, series.rasters):
+            write_raster(series.pair_raster(kind, at, unrolled), path)
 
-    kinds = "baseline", "previous"
     return {
-        f"{kind}/{epoch_stem(date)}.tif": partial(write, kind, at)
-        for kind in kinds
+        pair_name(kind, date, unrolled): partial(write, kind, at, unrolled)
+        for kind in ("baseline", "previous")
         for at, date in enumerate(dates[1:])
+        for unrolled in (False, True)
     }
 
 
@@ -142,20 +172,27 @@ class Destination:
         progress(1)
 
 
-def write_parameterized(cloud: Cloud, frame: Frame, path: Path, progress: Progress) -> None:
-    """The cloud's points that have a foot on the frame, with u, v and offset in metres."""
+def write_parameterized(cloud: Cloud, site: Site, path: Path, progress: Progress) -> None:
+    """The cloud's points that lie on a sheet, with u, v and offset in metres and, if there are several, its number."""
+    ownership = ownership_of(cloud, site) if site.several else None
 
     def chunks() -> Iterator[Points]:
         for done, chunk in enumerate(cloud.points.chunks):
             progress(done / len(cloud.points.chunks))
             xyz = cloud.points[chunk]
-            projected = frame.project(xyz)
-            inside = frame.domain.contains(*projected[:2])
-            yield Points(
-                xyz.T[inside],
-                dict(zip(("u", "v", "offset"), projected[:, inside])),
-                cloud.reference,
-                min(cloud.source.steps),
-            )
+            owner = ownership(xyz) if ownership else np.zeros(xyz.shape[1], dtype=int)
+            projected, inside = np.zeros(xyz.shape), np.zeros(len(owner), dtype=bool)
+            for k, frame in enumerate(site.frames):
+                own = np.flatnonzero(owner == k)
+                projected[:, own] = frame.project(xyz[:, own])
+                inside[own] = frame.domain.contains(*projected[:2, own])
+            values = dict(zip(("u", "v", "offset"), projected[:, inside]))
+            values |= {"sheet": (owner[inside] + 1).astype(np.uint16)} if ownership else {}
+            yield Points(xyz.T[inside], values, cloud.reference, min(cloud.source.steps))
 
-    write_las_chunks(chunks(), frame.origin, 2 * float(np.hypot(*frame.domain.extent)), path)
+    centre = site.frames[0].origin
+    reach = (
+        np.linalg.norm(each.origin - centre) + np.linalg.norm(each.domain.origin) + 2 * np.hypot(*each.domain.extent)
+        for each in site.frames
+    )
+    write_las_chunks(chunks(), centre, float(max(reach)), path)

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from ..base.progress import Callback, Progress
 from ..io.clouds import choose_points
-from ..sites.frame import Frame
+from ..sites.site import Site
 from .outputs import FRAME_FILES, Destination, write_parameterized
-from .requests import Area, Classes, FrameLike, Framing, PathLike, Reading
+from .requests import Area, Classes, FrameLike, Framing, PathLike, Reading, Viewpoints
 
 
 def parameterize(
@@ -16,7 +14,7 @@ def parameterize(
     out: PathLike | None = None,
     *,
     frame: FrameLike = "auto",
-    viewpoint: Sequence[float] | None = None,
+    viewpoint: Viewpoints = None,
     direction: str = "normal",
     classes: Classes = None,
     crop: Area = None,
@@ -24,8 +22,8 @@ def parameterize(
     crs: str | None = None,
     write_cloud: PathLike | bool = False,
     progress: Callback | None = None,
-) -> Frame:
-    """Fit the frame of a cloud: a smooth base surface on which every point is (u, v, offset).
+) -> Site:
+    """Find the sheets of a cloud and their frames: smooth base surfaces on which every point is (u, v, offset).
 
     `write_cloud` also writes the points with those three: True as parameterized.laz in `out`, or to a path.
     """

@@ -1,65 +1,110 @@
-"""Where on the surface lie the points, lines and polygons that a user drew in plan or on the unrolled map."""
+"""Where on the sheets lie the points, lines and polygons that a user drew in plan or on the unrolled map."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..base.arrays import Array
 from ..base.errors import SplineDeformError
 from ..base.geodata import SITE_WKT, UNROLLED_NAME, Polygons
-from ..epochs.shape import Surface
+from ..epochs.surface import Surface
 from ..io.crs import is_same_plan, polygons_in, to_site
-from ..sites.frame import Frame
+from ..monitoring.record import Record, SheetRecord, interpolated
+from ..sites.frame import SheetFrame
 from ..sites.plumb import plumb
-from ..splines.surface import SplineSurface
 
 #: A prism may stand this many metres off the surface, or three cells if that is more.
 FARTHEST_MARK = 1.0
 
 
-def is_unrolled(xy: Array, wkt: str, frame: Frame) -> bool:
-    """Whether places were drawn on the unrolled map: their system says so, or only there do they meet the object."""
-    if frame.ground or wkt == SITE_WKT or UNROLLED_NAME in wkt or is_same_plan(wkt, frame.reference.wkt):
-        return not frame.ground and UNROLLED_NAME in wkt
-    nodes, plan = frame.domain.about(2000), to_site(xy, wkt, frame.reference) * frame.reference.horizontal_unit
-    world = frame.origin[:2] + frame.base.geometry_on_grid(nodes.edges(0), nodes.edges(1))[0][..., :2].reshape(-1, 2)
-    reach = max(FARTHEST_MARK, *nodes.step)
-    on_site = np.all((world >= plan.min(axis=0) - reach) & (world <= plan.max(axis=0) + reach), axis=1).any()
+def is_unrolled(xy: Array, wkt: str, frames: Sequence[SheetFrame]) -> bool:
+    """Whether places were drawn on the unrolled map: their system says so, or only there do they meet the sheets."""
+    unrolled, reference = [each.domain for each in frames if not each.ground], frames[0].reference
+    if not unrolled or wkt == SITE_WKT or UNROLLED_NAME in wkt or is_same_plan(wkt, reference.wkt):
+        return bool(unrolled) and UNROLLED_NAME in wkt
+    plan = to_site(xy, wkt, reference) * reference.horizontal_unit
+    on_site = any(_near_in_plan(plan, each) for each in frames)
     # GeoJSON claims degrees, and metres read as degrees cover whole countries.
-    on_site &= np.ptp(np.nan_to_num(plan, posinf=1e12), axis=0).max() < 1000 * max(frame.domain.extent)
-    on_map = np.all(xy.max(axis=0) >= 0) and np.all(xy.min(axis=0) <= frame.domain.extent)
-    if on_site and on_map and not frame.reference.wkt:
+    on_site &= float(np.ptp(np.nan_to_num(plan, posinf=1e12), axis=0).max()) < 1000 * max(frames[0].domain.extent)
+    on_map = any(
+        np.all(xy.max(axis=0) >= each.origin) and np.all(xy.min(axis=0) <= np.add(each.origin, each.extent))
+        for each in unrolled
+    )
+    if on_site and on_map and not reference.wkt:
         raise SplineDeformError(
-            "The layer has no usable CRS, and fits both the plan of this local grid and the unrolled map. Save it with "
-            "the unrolled map's CRS if it was drawn there, or give points as a CSV file with x, y, z or with u, v."
+            "The places have no usable CRS, and fit both the plan of this local grid and the unrolled map. Save them "
+            "with the unrolled map's CRS if they were drawn there, name their sheet (--sheets), or give points as a "
+            "CSV file with x, y, z or with u, v."
         )
     return bool(on_map and not on_site)
 
 
-def cells_within(polygons: Polygons, surface: Surface) -> Array:
-    """The frame's cells inside the polygons."""
-    frame, grid = surface.frame, surface.frame.grid
-    if is_unrolled(np.concatenate([each[0] for each in polygons.rings]), polygons.wkt, frame):
-        u, v = np.meshgrid(grid.centres(0), grid.centres(1), indexing="ij")
-        return polygons.contain(u.ravel(), v.ravel()).reshape(grid.shape)
-    x, y, _ = frame.place_cells(grid, surface.spline).reshape(-1, 3).T / frame.reference.horizontal_unit
-    return polygons_in(polygons, frame.reference).contain(x, y).reshape(grid.shape)
+def _near_in_plan(plan: Array, frame: SheetFrame) -> bool:
+    nodes = frame.domain.about(2000)
+    world = frame.origin[:2] + frame.base.geometry_on_grid(nodes.edges(0), nodes.edges(1))[0][..., :2].reshape(-1, 2)
+    reach = max(FARTHEST_MARK, *nodes.step)
+    return bool(np.all((world >= plan.min(axis=0) - reach) & (world <= plan.max(axis=0) + reach), axis=1).any())
 
 
-def on_surface(coordinates: Array, wkt: str, frame: Frame, shape: SplineSurface) -> Array:
-    """(u, v) as two rows, for places of shape (n, 2) or (n, 3). NaN where a place is not on the surface."""
-    xy, units = coordinates[:, :2], frame.reference.units
+def cells_within(polygons: Polygons, surface: Surface) -> dict[str, Array]:
+    """The cells of each sheet that lie inside the polygons."""
+    site, cells = surface.site, {}
+    unrolled = is_unrolled(np.concatenate([each[0] for each in polygons.rings]), polygons.wkt, site.frames)
+    polygons = polygons if unrolled else polygons_in(polygons, site.reference)
+    for name, each in surface.sheets.items():
+        frame, grid = each.frame, each.frame.grid
+        if unrolled:
+            x, y = (each.ravel() for each in np.meshgrid(grid.centres(0), grid.centres(1), indexing="ij"))
+        else:
+            x, y, _ = frame.place_cells(grid, each.spline).reshape(-1, 3).T / site.reference.horizontal_unit
+        cells[name] = polygons.contain(x, y).reshape(grid.shape) & (not (unrolled and frame.ground))
+    return cells
+
+
+def on_sheets(coordinates: Array, wkt: str, record: Record) -> tuple[Array, Array]:
+    """For places of shape (n, 2) or (n, 3): the name of each one's sheet or "", and (u, v) there as two rows.
+
+    A place with a height is on the nearest sheet, and one without is on the largest that faces up there.
+    A sheet that was measured at the place comes before one that was not.
+    """
+    xy, site, frames = coordinates[:, :2], record.site, [each.frame for each in record.sheets.values()]
     has_heights = coordinates.shape[1] == 3 and coordinates[:, 2].any()
-    if not has_heights and is_unrolled(xy, wkt, frame):
-        return xy.T.astype(float)
-    plan = to_site(xy, wkt, frame.reference) * units[:2]
-    if frame.ground:
-        return plumb(frame, shape, plan.T, 1e-6)[:2]
-    if not has_heights:
+    unrolled = not has_heights and is_unrolled(xy, wkt, frames)
+    if not (unrolled or has_heights or any(each.ground for each in frames)):
         raise SplineDeformError(
             "A place in plan does not fix a point on a wall or tunnel. Give heights too, or draw on the unrolled map."
         )
-    u, v, offset = frame.project(np.array([*plan.T, coordinates[:, 2] * units[2]]))
-    near = frame.domain.contains(u, v)
-    near[near] = np.abs(offset[near] - shape(u[near], v[near])) <= max(FARTHEST_MARK, 3 * frame.cell)
-    return np.where(near, [u, v], np.nan)
+    if not unrolled:
+        plan = to_site(xy, wkt, site.reference) * site.reference.horizontal_unit
+        heights = coordinates[:, 2] * site.reference.vertical_unit if has_heights else None
+    names, uv, least = np.full(len(xy), "", dtype=object), np.full((2, len(xy)), np.nan), np.full(len(xy), np.inf)
+    for name, sheet in record.sheets.items():
+        found, distance = _on_map(xy, sheet.frame, site.several) if unrolled else _in_space(plan, heights, sheet)
+        if len(sheet.changes):
+            distance += FARTHEST_MARK * np.isnan(interpolated(sheet.changes[:, 0], sheet.frame.grid, *found)).all(
+                axis=0
+            )
+        nearer = sheet.frame.grid.contains(*found) & (distance < least)
+        names[nearer], uv[:, nearer], least[nearer] = name, found[:, nearer], distance[nearer]
+    return names.astype(str), uv
+
+
+def _on_map(xy: Array, frame: SheetFrame, several: bool) -> tuple[Array, Array]:
+    """Places on the unrolled map. A tube goes on round its seam, unless another sheet may lie there."""
+    beside = several & (np.abs(xy[:, 1] - frame.grid.origin[1] - frame.grid.extent[1] / 2) > frame.grid.extent[1] / 2)
+    return xy.T.astype(float), np.where(beside | frame.ground, np.inf, 0.0)
+
+
+def _in_space(plan: Array, heights: Array | None, sheet: SheetRecord) -> tuple[Array, Array]:
+    """The feet of world places on a sheet, and their distances from it. Ground takes any place above or below it."""
+    frame, shape = sheet.frame, sheet.splines[0]
+    if frame.ground:
+        u, v, height = plumb(frame, shape, plan.T, 1e-6)
+        return np.array([u, v]), np.zeros(len(u)) if heights is None else np.abs(height - heights)
+    if heights is None:
+        return np.full((2, len(plan)), np.nan), np.full(len(plan), np.inf)
+    u, v, offset = frame.project(np.array([*plan.T, heights]))
+    distance = np.abs(offset - shape(np.nan_to_num(u), np.nan_to_num(v)))
+    return np.array([u, v]), np.where(distance <= max(FARTHEST_MARK, 3 * frame.cell), distance, np.inf)

@@ -17,13 +17,13 @@ import numpy as np
 from ..base.errors import SplineDeformError
 from ..base.interpreter import python_executable
 from ..base.progress import Callback, Progress
-from ..epochs.shape import Surface
+from ..epochs.surface import Surface
 from ..io.las import read_attributes
 from ..io.staging import deliver, require_writable
 from ..monitoring.record import Record
 from ..preview.scene import MOST_POINTS, Scene, cloud_scene, result_scene, surface_scene
 from ..preview.window import started
-from .requests import PathLike, Reading
+from .requests import PathLike, Reading, Sheets, limited
 from .sources import ResultLike, saved_item
 
 
@@ -31,6 +31,7 @@ def preview(
     source: ResultLike | Surface,
     png: PathLike | None = None,
     *,
+    sheets: Sheets = None,
     exaggeration: float | None = None,
     net: bool = False,
     progress: Callback | None = None,
@@ -51,7 +52,8 @@ def preview(
     require_writable([Path(png)] if png else [], [source])
     reading, showing = Progress(progress).split(2, 1)
     item = saved_item(source)
-    scene = _scene(source, item, reading)
+    item = limited(item, sheets) if isinstance(item, (Record, Surface)) else item
+    scene = _scene(source, item, sheets, reading)
     reading(1, "Starting Open3D")
     settings: dict[str, Any] = {
         "exaggeration": scene.exaggeration if exaggeration is None else exaggeration,
@@ -67,13 +69,15 @@ def preview(
     return None
 
 
-def _scene(source: object, item: object, progress: Progress) -> Scene:
+def _scene(source: object, item: object, sheets: Sheets, progress: Progress) -> Scene:
     if isinstance(item, Record):
         return result_scene(item)
     if isinstance(item, Surface):
         return surface_scene(item)
     if item is not None or not isinstance(source, (str, os.PathLike)):
         raise SplineDeformError("A frame has no surface to show. Give a cloud, a fitted surface or a result.")
+    if sheets:
+        raise SplineDeformError("A cloud has no sheets until it is fitted. Give a fitted surface or a result.")
     cloud = Reading.of("all", None, None, None)(source, progress).whole
     xyz, attributes = read_attributes(Path(source), ("deformation", "rate", "offset", "significant"), MOST_POINTS)
     return cloud_scene(

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Union
+from typing import TypeVar, Union, cast
 
 import numpy as np
 
@@ -15,26 +16,34 @@ from ..base.cloud import GROUND_POINTS, Cloud
 from ..base.errors import SplineDeformError
 from ..base.geodata import Polygons
 from ..base.progress import Progress
-from ..deformation.comparison import Comparison, Terms, compare_surfaces
+from ..deformation.change import Terms, change_between
 from ..deformation.datum import DatumRequest
-from ..epochs.shape import Surface, fit_surface, lattice_spans
+from ..epochs.shape import lattice_spans
+from ..epochs.surface import Surface, fit_surface
 from ..io.clouds import CloudFile, Filter, Scan, read_scan
 from ..io.crs import require_same_system
 from ..io.geofiles import read_polygons
 from ..io.saved import load
 from ..io.tiles import require_file
-from ..monitoring.zones import Limits
+from ..monitoring.limits import Limits
+from ..monitoring.record import Record
+from ..products.comparison import Comparison, Presentation
+from ..products.maps import require_cell_size
 from ..selection.criteria import CRITERIA, DEFAULT_CRITERION, Criterion, criterion_named
-from ..sites.frame import KINDS, Frame
-from ..sites.framing import build_frame
+from ..sites.finding import find_site
+from ..sites.frame import KINDS
+from ..sites.site import Site
 from . import options
 from .places import cells_within
 
 PathLike = Union[str, "os.PathLike[str]"]
-FrameLike = Union[PathLike, Frame, Surface]
+FrameLike = Union[PathLike, Site, Surface]
 SurfaceLike = Union[PathLike, Surface]
 Area = Union[PathLike, Polygons, None]
 Classes = Union[str, Sequence[int], None]
+Sheets = Union[str, int, Sequence[Union[str, int]], None]
+Viewpoints = Union[Sequence[float], Sequence[Sequence[float]], Array, None]
+OnSheets = TypeVar("OnSheets", bound=Union[Surface, Record])
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,33 +64,32 @@ class Reading:
 
 @dataclass(frozen=True, eq=False)
 class Framing:
-    """A saved frame, or how to build one."""
+    """A saved site, or how to find one. `viewpoints` has shape (n, 3), in the cloud's units."""
 
-    saved: Frame | None
+    saved: Site | None
     kind: str
-    viewpoint: Array | None
+    viewpoints: Array
 
     @classmethod
-    def of(cls, frame: FrameLike, viewpoint: Sequence[float] | None, direction: str) -> Framing:
+    def of(cls, frame: FrameLike, viewpoint: Viewpoints, direction: str) -> Framing:
         vertical = options.DIRECTION.checked(direction) == "vertical"
-        point = None if viewpoint is None else np.asarray(viewpoint, dtype=float)
-        if point is not None and (point.shape != (3,) or not np.isfinite(point).all()):
-            raise SplineDeformError("The viewpoint must be three numbers: x, y and z.")
-        saved = None if isinstance(frame, str) and frame in KINDS else _saved_frame(frame)
-        kind = saved.kind if saved else str(frame)
+        points = _viewpoints(viewpoint)
+        if isinstance(frame, str) and frame in KINDS:
+            saved, kind = None, frame
+        else:
+            saved = _saved_frame(frame)
+            kind = "site's" if saved.several else saved.frames[0].kind
+            if len(points) and not saved.several:
+                saved.frames[0].require_facing(points * saved.reference.units)
         if vertical and kind not in ("auto", "horizontal"):
             raise SplineDeformError(f"The direction 'vertical' needs the horizontal frame, not the {kind} frame.")
-        if saved and point is not None:
-            saved.require_facing(point * saved.reference.units)
-        return cls(saved, "horizontal" if vertical else kind, point)
+        return cls(saved, "horizontal" if vertical else kind, points)
 
-    def __call__(self, cloud: Cloud, progress: Progress) -> Frame:
+    def __call__(self, cloud: Cloud, progress: Progress) -> Site:
         if self.saved:
             progress(1)
             return self.saved
-        return build_frame(
-            cloud, self.kind, None if self.viewpoint is None else self.viewpoint * cloud.reference.units, progress
-        )
+        return find_site(cloud, self.kind, self.viewpoints * cloud.reference.units, progress)
 
     @property
     def takes_ground(self) -> bool:
@@ -91,24 +99,25 @@ class Framing:
 
 @dataclass(frozen=True, eq=False)
 class Fitting:
-    """How to fit an epoch's shape."""
+    """Which sheets of an epoch to fit, and how."""
 
+    sheets: list[str] | None
     criterion: Criterion
     control_points: tuple[int, int] | None
 
     @classmethod
-    def of(cls, criterion: str, control_points: Sequence[int] | None) -> Fitting:
+    def of(cls, sheets: Sheets, criterion: str, control_points: Sequence[int] | None) -> Fitting:
         if control_points is None:
-            return cls(criterion_named(criterion), None)
+            return cls(sheet_names(sheets), criterion_named(criterion), None)
         if len(control_points) != 2:
             raise SplineDeformError("The control points must be two numbers: along u and along v.")
         lattice = int(control_points[0]), int(control_points[1])
         lattice_spans(lattice, periodic=False)
-        return cls(criterion_named(criterion), lattice)
+        return cls(sheet_names(sheets), criterion_named(criterion), lattice)
 
-    def __call__(self, cloud: Cloud, frame: Frame, progress: Progress) -> Surface:
-        require_same_system(frame.reference, cloud.reference, "the frame", cloud.source.name)
-        return fit_surface(cloud, frame, self.criterion, self.control_points, progress)
+    def __call__(self, cloud: Cloud, site: Site, progress: Progress) -> Surface:
+        require_same_system(site.reference, cloud.reference, "the frame", cloud.source.name)
+        return fit_surface(cloud, site, site.named(self.sheets), self.criterion, self.control_points, progress)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,11 +125,10 @@ class Judging:
     """How to compare two surfaces."""
 
     criterion: Criterion
-    cell_size: float | None
     registration_error: float
     stable: Polygons | str | None
     align: bool
-    limits: Limits
+    presentation: Presentation
 
     @classmethod
     def of(
@@ -143,11 +151,10 @@ class Judging:
         chosen = criterion_named(criterion)
         return cls(
             CRITERIA[DEFAULT_CRITERION] if chosen.needs_points else chosen,
-            options.CELL_SIZE.checked(cell_size),
             options.REGISTRATION_ERROR.checked(registration_error),
             "auto" if stable == "auto" else as_polygons(stable),
             align,
-            limits,
+            Presentation(options.CELL_SIZE.checked(cell_size), limits),
         )
 
     def terms(self, earlier: Surface) -> Terms:
@@ -155,10 +162,16 @@ class Judging:
         datum = DatumRequest("the robust majority", None, self.align) if self.stable else None
         if isinstance(self.stable, Polygons):
             datum = DatumRequest(self.stable.name, cells_within(self.stable, earlier), self.align)
-        return Terms(self.criterion, self.cell_size, self.registration_error, datum, self.limits)
+        return Terms(self.criterion, self.registration_error, datum)
+
+    def require_usable(self, site: Site) -> None:
+        """Refuse a cell size beyond the limits before the long part of the work."""
+        require_cell_size(site.frames, self.presentation.cell_size)
 
     def __call__(self, earlier: Surface, later: Surface, progress: Progress) -> Comparison:
-        return compare_surfaces(earlier, later, self.terms(earlier), progress)
+        self.require_usable(earlier.site)
+        change, objects = change_between(earlier, later, self.terms(earlier), progress)
+        return Comparison(earlier, later, change, objects, self.presentation)
 
 
 def as_surface(surface: SurfaceLike) -> Surface:
@@ -171,19 +184,41 @@ def as_surface(surface: SurfaceLike) -> Surface:
     loaded = load(path)
     if not isinstance(loaded, Surface):
         raise SplineDeformError(
-            f"{path.name} is a {'frame' if isinstance(loaded, Frame) else 'result'}, not a surface. Make a "
+            f"{path.name} is a {'frame' if isinstance(loaded, Site) else 'result'}, not a surface. Make a "
             f"surface with fit."
         )
     return loaded
 
 
-def _saved_frame(frame: FrameLike) -> Frame:
-    if not isinstance(frame, (Frame, Surface)):
+def _saved_frame(frame: FrameLike) -> Site:
+    if not isinstance(frame, (Site, Surface)):
         if not Path(frame).exists():
             raise SplineDeformError(f"The frame '{frame}' is neither an existing file nor one of {', '.join(KINDS)}.")
         loaded = load(Path(frame))
-        return loaded if isinstance(loaded, Frame) else loaded.frame
-    return frame if isinstance(frame, Frame) else frame.frame
+        return loaded if isinstance(loaded, Site) else loaded.site
+    return frame if isinstance(frame, Site) else frame.site
+
+
+def _viewpoints(viewpoint: Viewpoints) -> Array:
+    try:
+        points = np.zeros((0, 3)) if viewpoint is None else np.array(viewpoint, dtype=float, ndmin=2)
+    except (TypeError, ValueError):
+        points = np.zeros(0)
+    if points.shape[1:] != (3,) or not np.isfinite(points).all():
+        raise SplineDeformError("A viewpoint must be three numbers: x, y and z.")
+    return points
+
+
+def sheet_names(sheets: Sheets) -> list[str] | None:
+    """The names or numbers one by one. In text, commas and semicolons part them."""
+    given = [] if sheets is None else [sheets] if isinstance(sheets, (str, int)) else sheets
+    return [name.strip() for each in given for name in re.split("[,;]", str(each)) if name.strip()] or None
+
+
+def limited(item: OnSheets, sheets: Sheets) -> OnSheets:
+    """A surface or a result with only the sheets that the user named, if any."""
+    names = sheet_names(sheets)
+    return cast(OnSheets, item.only(item.site.named(names))) if names else item
 
 
 def as_polygons(area: Area) -> Polygons | None:

@@ -14,8 +14,8 @@ from ..io.readings import TABLE_SUFFIXES, read_marks, read_readings
 from ..monitoring.points import Samples
 from ..monitoring.record import Record
 from .outputs import SAMPLE_FILES, Destination
-from .places import on_surface
-from .requests import PathLike
+from .places import on_sheets
+from .requests import PathLike, Sheets, limited
 from .sources import ResultLike, saved_item
 
 
@@ -24,6 +24,7 @@ def sample(
     points: PathLike | Places,
     out: PathLike | None = None,
     *,
+    sheets: Sheets = None,
     readings: PathLike | None = None,
     progress: Callback | None = None,
 ) -> Samples:
@@ -38,15 +39,14 @@ def sample(
     record = saved_item(result)
     if not isinstance(record, Record):
         raise SplineDeformError("Sampling needs the result of compare, difference or series: its folder or its map.")
-    units = record.frame.reference.units
+    units = record.site.reference.units
     if not isinstance(points, Places):
         path = Path(points)
         points = read_marks(path, units) if path.suffix.lower() in TABLE_SUFFIXES else read_places(path, 0)
     axes = min(each.shape[1] for each in points.coordinates)
-    uv = on_surface(
-        np.array([each[0, :axes] for each in points.coordinates]), points.wkt, record.frame, record.splines[0]
-    )
-    samples = Samples(record, points.names, uv, read_readings(Path(readings), units) if readings else None)
+    record = limited(record, sheets)
+    found = on_sheets(np.array([each[0, :axes] for each in points.coordinates]), points.wkt, record)
+    samples = Samples(record, points.names, *found, read_readings(Path(readings), units) if readings else None)
     _ = samples.agreement  # refuses readings that match nothing
     destination.write(samples, Progress(progress))
     return samples

@@ -8,24 +8,39 @@ from datetime import date, datetime
 from functools import partial
 from pathlib import Path
 
-from ..base.errors import SplineDeformError
+from ..base.errors import NoOverlap, SplineDeformError
 from ..base.executors import run_jobs
 from ..base.progress import Callback, Progress
-from ..deformation.comparison import Terms, compare_surfaces
-from ..deformation.observations import NoOverlap
-from ..epochs.shape import Surface
+from ..deformation.change import Terms, change_between
+from ..epochs.surface import Surface
 from ..io.clouds import choose_points
 from ..io.dates import date_in, parse_date
 from ..io.tiles import require_file
+from ..monitoring.course import Campaign, Pair, find_course
 from ..monitoring.record import date_label
-from ..monitoring.series import Pair, Series, build_series
-from ..products.maps import map_grid
+from ..products.comparison import Comparison, Presentation
+from ..products.series import Series
 from ..report.summaries import summarize
-from ..sites.frame import Frame
-from .campaign import continued, require_same_campaign
+from ..sites.site import Site
+from .campaign import Settings, continued, require_same_campaign
 from .options import JUDGING
 from .outputs import SERIES_FILES, Destination, pair_files, surface_files
-from .requests import Area, Classes, Fitting, FrameLike, Framing, Judging, PathLike, Reading, SurfaceLike, as_surface
+from .requests import (
+    Area,
+    Classes,
+    Fitting,
+    FrameLike,
+    Framing,
+    Judging,
+    PathLike,
+    Reading,
+    Sheets,
+    SurfaceLike,
+    Viewpoints,
+    as_surface,
+    limited,
+    sheet_names,
+)
 
 #: A series is held in memory, at about 70 bytes for each cell of each epoch.
 MOST_CELL_EPOCHS = 250_000_000
@@ -37,12 +52,13 @@ def series(
     *,
     dates: Sequence[str | date] | None = None,
     frame: FrameLike = "auto",
-    viewpoint: Sequence[float] | None = None,
+    viewpoint: Viewpoints = None,
     direction: str = "normal",
     classes: Classes = None,
     crop: Area = None,
     exclude: Area = None,
     crs: str | None = None,
+    sheets: Sheets = None,
     criterion: str = "bic",
     cell_size: float | None = None,
     registration_error: float = 0.0,
@@ -60,8 +76,15 @@ def series(
     pair are independent jobs; they go to `executor` if there is one.
     """
     ordered, files = dated(epochs, dates)
-    given = {"classes": classes, "crop": crop, "exclude": exclude, "criterion": criterion, "cell_size": cell_size}
+    given: Settings = {
+        "classes": classes,
+        "crop": crop,
+        "exclude": exclude,
+        "criterion": criterion,
+        "cell_size": cell_size,
+    }
     given |= {
+        "sheets": sheet_names(sheets),
         "registration_error": registration_error,
         "stable": stable,
         "align": align,
@@ -70,7 +93,7 @@ def series(
     }
     settings = continued(given, files)
     reading = Reading.of(settings["classes"], settings["crop"], settings["exclude"], crs)
-    fitting = Fitting.of(settings["criterion"], None)
+    fitting = Fitting.of(settings["sheets"], settings["criterion"], None)
     judging = Judging.of(settings["criterion"], *(settings[each.name] for each in JUDGING))
     if out is not None:
         require_same_campaign(Path(out), ordered, files, settings)
@@ -86,35 +109,44 @@ def series(
         3, 3 * clouds + 0.01, 2 * len(files), 3, 3 if out else 0.01
     )
 
-    shared = framing.saved
-    if shared is None:
+    site = framing.saved
+    if site is None:
         decoding, building, first = starting.split(1, 1, 3)
         cloud = choose_points([reading(as_path(files[0]), decoding)])[0]
-        shared = framing(cloud, building)
-        known[0] = fitting(cloud, shared, first)
+        site = framing(cloud, building)
+        known[0] = fitting(cloud, site, first)
         del cloud
     starting(1)
-    map_grid(shared, judging.cell_size)
-    if shared.grid.size * len(files) > MOST_CELL_EPOCHS:
+    judging.require_usable(site)
+    cells = sum(site.sheets[name].grid.size for name in site.named(fitting.sheets))
+    if cells * len(files) > MOST_CELL_EPOCHS:
         raise SplineDeformError(
-            f"{len(files)} epochs of {shared.grid.size:,} cells are more than the limit of {MOST_CELL_EPOCHS:,} "
+            f"{len(files)} epochs of {cells:,} cells are more than the limit of {MOST_CELL_EPOCHS:,} "
             "cells in all. Crop the scans, or split the series."
         )
     todo = [k for k in range(len(files)) if k not in known]
-    work = partial(_fitted, reading, fitting, shared)
+    work = partial(_fitted, reading, fitting, site)
     known |= dict(zip(todo, run_jobs(work, [as_path(files[k]) for k in todo], executor, solving)))
     solving(1)
 
-    surfaces = [known[k] for k in range(len(files))]
+    surfaces = [limited(known[k], fitting.sheets) for k in range(len(files))]
     terms = judging.terms(surfaces[0])
     first, second = comparing.split(len(files) - 1, len(files) - 1.99)
-    baseline = run_jobs(partial(_compared, terms), [(surfaces[0], each) for each in surfaces[1:]], executor, first)
+    baseline = run_jobs(
+        partial(_compared, terms, judging.presentation), [(surfaces[0], each) for each in surfaces[1:]], executor, first
+    )
     previous = [
         baseline[0],
-        *run_jobs(partial(_if_overlapping, terms), list(zip(surfaces[1:], surfaces[2:])), executor, second),
+        *run_jobs(
+            partial(_if_overlapping, terms, judging.presentation),
+            list(zip(surfaces[1:], surfaces[2:])),
+            executor,
+            second,
+        ),
     ]
     second(1)
-    result = build_series(ordered, surfaces, baseline, previous, terms, settings, modelling)
+    campaign = Campaign(ordered, surfaces, baseline, terms)
+    result = Series(campaign, previous, find_course(campaign, modelling), judging.presentation, settings)
     destination.write(result, writing)
     return result
 
@@ -173,22 +205,24 @@ def _names(epoch: SurfaceLike) -> list[str]:
     return [as_surface(path).source.name, path.parent.name] if path.name == "surface.npz" else [path.name]
 
 
-def _fitted(reading: Reading, fitting: Fitting, frame: Frame, cloud: PathLike, progress: Progress) -> Surface:
+def _fitted(reading: Reading, fitting: Fitting, site: Site, cloud: PathLike, progress: Progress) -> Surface:
     decoding, solving = progress.split(1, 3)
     return fitting(
-        choose_points([reading(cloud, decoding)], Framing(frame, frame.kind, None).takes_ground)[0], frame, solving
+        choose_points([reading(cloud, decoding)], Framing.of(site, None, "normal").takes_ground)[0], site, solving
     )
 
 
-def _compared(terms: Terms, surfaces: tuple[Surface, Surface], progress: Progress) -> Pair:
-    result = compare_surfaces(*surfaces, terms, progress)
-    return Pair.of(result, summarize(result))
+def _compared(terms: Terms, presentation: Presentation, surfaces: tuple[Surface, Surface], progress: Progress) -> Pair:
+    result = Comparison(*surfaces, *change_between(*surfaces, terms, progress), presentation)
+    return Pair.of(result.change, result.zones, summarize(result))
 
 
-def _if_overlapping(terms: Terms, surfaces: tuple[Surface, Surface], progress: Progress) -> Pair | None:
+def _if_overlapping(
+    terms: Terms, presentation: Presentation, surfaces: tuple[Surface, Surface], progress: Progress
+) -> Pair | None:
     """Two epochs in a row may each have seen another part of the baseline."""
     try:
-        return _compared(terms, surfaces, progress)
+        return _compared(terms, presentation, surfaces, progress)
     except NoOverlap:
         progress(1)
         return None

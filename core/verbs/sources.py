@@ -6,22 +6,22 @@ from pathlib import Path
 from typing import Union
 
 from ..base.errors import SplineDeformError
-from ..deformation.comparison import Comparison
-from ..epochs.shape import Surface
+from ..epochs.surface import Surface
 from ..io.saved import load, record_beside
 from ..monitoring.record import Record
-from ..monitoring.series import Series
-from ..sites.frame import Frame
+from ..products.comparison import Comparison
+from ..products.series import Series
+from ..sites.site import Site
 from .requests import PathLike
 
 ResultLike = Union[PathLike, Comparison, Series, Record]
 
 
-def saved_item(source: ResultLike | Surface | Frame) -> Record | Surface | Frame | None:
+def saved_item(source: ResultLike | Surface | Site) -> Record | Surface | Site | None:
     """What a result, a saved file or a verb's output folder holds; None for anything else, such as a cloud."""
     if isinstance(source, (Comparison, Series)):
         return source.record
-    if isinstance(source, (Record, Surface, Frame)):
+    if isinstance(source, (Record, Surface, Site)):
         return source
     path = Path(source)
     if not path.exists():
@@ -30,9 +30,10 @@ def saved_item(source: ResultLike | Surface | Frame) -> Record | Surface | Frame
     if len(held) > 1:
         raise SplineDeformError(f"{path} holds both {held[0].name} and {held[1].name}. Name the one to use.")
     if path.suffix.lower() in (".tif", ".tiff"):
-        if not record_beside(path).is_file():
-            raise SplineDeformError(
-                f"{path.name} is not a SplineDeform map with its {record_beside(path).name} beside it."
-            )
-        return load(record_beside(path))
+        # The unrolled map of a site shares the record of its plan.
+        stem = path.stem.removesuffix("-unrolled")
+        records = [record_beside(path), path.with_name("deformation.npz" if stem == "unrolled" else f"{stem}.npz")]
+        if not any(each.is_file() for each in records):
+            raise SplineDeformError(f"{path.name} is not a SplineDeform map with its {records[1].name} beside it.")
+        return load(next(each for each in records if each.is_file()))
     return load(held[0] if held else path) if held or path.suffix.lower() == ".npz" else None

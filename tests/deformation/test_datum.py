@@ -67,7 +67,7 @@ def test_a_bias_on_the_stable_area_widens_the_bars_and_stays_in_the_map(tilted):
     result = splinedeform.difference(*tilted, stable=WEST)
     assert result.datum.bias == pytest.approx(0.005 - 0.0003 * 3.55, abs=2e-4)
     assert result.datum.share == pytest.approx(0.29, abs=0.02)
-    assert np.mean(result.significant[result.datum.stable] != 0) <= 0.05
+    assert np.mean(result.significant[result.datum.stable["ground"]] != 0) <= 0.05
     assert np.nanmedian(result.deformation) > 0.003
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from simulated import TUNNEL
+from simulated import TUNNEL, write_las
 
 import splinedeform
 from splinedeform import SplineDeformError
@@ -58,3 +58,16 @@ def test_files_of_format_1_open_whole():
     assert (np.nanmedian(record.changes[0, 0]), np.nanmedian(record.rate[0])) == pytest.approx(
         (-0.01, -0.005), rel=0.05
     )
+
+
+def test_a_surface_of_format_1_is_a_site_of_one_sheet_that_takes_a_new_epoch(tmp_path):
+    old = splinedeform.load(Path(__file__).with_name("format1") / "tube-earlier.npz")
+    (frame,), rng = old.site.frames, np.random.default_rng(0)
+    u, v = rng.uniform(0, np.reshape(frame.domain.extent, (2, 1)), (2, 4000))
+    xyz = frame.place(u, v, old.spline(u, v) + 0.02 + rng.normal(0, 0.001, 4000)).T
+    splinedeform.save(old, tmp_path / "again.npz")
+    new = splinedeform.fit(write_las(tmp_path / "new.las", xyz, frame.reference.wkt), frame=tmp_path / "again.npz")
+    assert np.nanmedian(splinedeform.difference(old, new).deformation) == pytest.approx(0.02, abs=0.001)
+    with np.load(tmp_path / "again.npz") as file:
+        assert json.loads(str(file["header"]))["version"] == 2
+        np.testing.assert_array_equal(file["sheet1_cell_count"], old.cells.count)

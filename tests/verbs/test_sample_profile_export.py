@@ -118,7 +118,7 @@ def test_plan_coordinates_of_a_local_grid_are_not_taken_for_unrolled_ones(tmp_pa
     result = splinedeform.difference(*surfaces([WALL.scan(k, 5000) - SITE for k in (0, 1)]))
     with pytest.raises(SplineDeformError, match="Give heights"):
         splinedeform.sample(result, written(tmp_path / "p.csv", "x,y\n2.11,3.97\n"))
-    with pytest.raises(SplineDeformError, match="fits both"):
+    with pytest.raises(SplineDeformError, match="fit both"):
         splinedeform.sample(result, Places(["A"], [np.array([[2.11, 3.97]])]))
 
 

@@ -1,4 +1,4 @@
-"""Many dated epochs: each against the baseline and its predecessor, and all together in space and time.
+"""The course of a movement over many dated epochs, in space and time.
 
 An epoch is the common shape, plus a deformation that is a spline in space and in time, plus its own
 noise. In every cell the course in time is fitted to all epochs, the baseline among them: that is how
@@ -11,24 +11,24 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.errors import SplineDeformError
-from ..base.geodata import Points, Raster
+from ..base.errors import NoOverlap
 from ..base.progress import Progress
-from ..deformation.comparison import Comparison, Terms, judge
+from ..base.sheets import OfSheets
+from ..deformation.change import Change, SheetChange, Terms, estimate_change
 from ..deformation.noise import NoiseModel
-from ..deformation.observations import Observations
-from ..epochs.shape import Surface
-from ..sites.frame import Frame
+from ..deformation.observations import FEWEST_CELLS, Observations
+from ..deformation.significance import LEVEL, Z95
+from ..epochs.shape import SheetSurface
+from ..epochs.surface import Surface
+from ..sites.frame import SheetFrame
 from ..splines.grid import ratio
-from .record import Record
 from .timeline import Timeline, TimeModel, linear, select_timeline
-from .zones import Limits, connected
+from .zones import Zone, connected, find_zones
 
 SECONDS_A_YEAR = 365.25 * 86400
 MOST_AREAS = 12
@@ -37,8 +37,8 @@ SEEN = 0.25
 
 
 @dataclass(frozen=True, eq=False)
-class Pair:
-    """As much of a comparison as a series keeps. `zones` holds each zone's sign in its cells."""
+class SheetPair:
+    """As much of one sheet's change as a series keeps. `zones` holds each zone's sign in its cells."""
 
     deformation: Array
     lod95: Array
@@ -47,95 +47,76 @@ class Pair:
     noise: NoiseModel
     shared: Array
     p_value: float
+
+    @classmethod
+    def of(cls, change: SheetChange, zones: list[Zone]) -> SheetPair:
+        signs = np.zeros(change.frame.grid.shape, dtype=np.int8)
+        for zone in (each for each in zones if each.sheet == change.frame.name):
+            signs.flat[zone.cells] = np.sign(zone.peak)
+        noise, shared = change.field.noise, change.datum_variance
+        return cls(change.deformation, change.lod95, signs, change.observations, noise, shared, change.p_value)
+
+
+@dataclass(frozen=True, eq=False)
+class Pair(OfSheets[SheetPair]):
+    """Two epochs of a series: the change on each sheet that both show, and the figures of their comparison."""
+
+    sheets: dict[str, SheetPair]
     summary: dict[str, Any]
 
     @classmethod
-    def of(cls, result: Comparison, summary: dict[str, Any]) -> Pair:
-        zones = np.zeros(result.frame.grid.shape, dtype=np.int8)
-        for zone in result.zones:
-            zones.flat[zone.cells] = np.sign(zone.peak)
-        noise = result.field.noise
-        return cls(
-            result.deformation,
-            result.lod95,
-            zones,
-            result.observations,
-            noise,
-            result.datum_variance,
-            result.p_value,
-            summary,
-        )
+    def of(cls, change: Change, zones: list[Zone], summary: dict[str, Any]) -> Pair:
+        return cls({name: SheetPair.of(each, zones) for name, each in change.sheets.items()}, summary)
+
+    @property
+    def p_value(self) -> float:
+        return min(each.p_value for each in self.sheets.values())
 
 
 @dataclass(frozen=True, eq=False)
 class Area:
     """A region that moved: its mean change at each epoch against the baseline with its lod95, and their course."""
 
+    sheet: str
     cells: Array
+    area: float
     history: Array
     lod95: Array
     timeline: Timeline
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
-    """A monitoring campaign. `baseline[k]` and `previous[k]` compare epoch k + 1 with epoch 0 and with epoch k.
-
-    A `previous` pair that does not overlap is None. `rate` is a comparison whose deformation is the
-    mean rate, in metres a year.
-    """
+class Campaign:
+    """Epochs in order of date. `baseline[k]` compares epoch k + 1 with epoch 0."""
 
     dates: list[datetime]
     surfaces: list[Surface]
     baseline: list[Pair]
-    previous: list[Pair | None]
     terms: Terms
-    settings: dict[str, Any]
+
+    def change(self, model: TimeModel, wanted: Array | None, progress: Progress) -> Change:
+        """The map of a combination of the model's coefficients; by default, the mean rate over a cell's epochs."""
+        times, pairs, observations, shared = years(self.dates), {}, {}, {}
+        for name in self.surfaces[0].sheets:
+            epochs = [0, *(k for k, each in enumerate(self.baseline, 1) if name in each.sheets)]
+            if len(epochs) > 1:
+                surfaces = [self.surfaces[k].sheets[name] for k in epochs]
+                changes = [self.baseline[k - 1].sheets[name] for k in epochs[1:]]
+                observed, variance = _in_time(surfaces, changes, times[epochs], model, wanted, progress)
+                if np.count_nonzero(observed.weight) >= FEWEST_CELLS:
+                    pairs[name], observations[name], shared[name] = (surfaces[0], surfaces[-1]), observed, variance
+        if not pairs:
+            raise NoOverlap("Too few of the epochs overlap for their course in time to be fitted.")
+        return estimate_change(pairs, observations, replace(self.terms, datum=None), progress, shared)
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    """The areas that moved, the main one's `model` in time, and the mean `rate` under it in metres a year."""
+
     model: TimeModel
     areas: list[Area]
-    rate: Comparison
-
-    @property
-    def frame(self) -> Frame:
-        return self.surfaces[0].frame
-
-    @property
-    def behaviour(self) -> str:
-        """That of the area that moved most: none, steady, accelerating, slowing, step or irregular."""
-        return self.areas[0].timeline.behaviour if self.areas else "none"
-
-    @cached_property
-    def bands(self) -> dict[str, Array]:
-        return self.rate.map.bands("rate", self.rate.deformation, self.rate.lod95)
-
-    @cached_property
-    def raster(self) -> Raster:
-        return self.rate.map.raster(self.bands)
-
-    @property
-    def points(self) -> Points:
-        return self.rate.map.points(self.bands)
-
-    def raster_of(self, pair: Pair | None) -> Raster:
-        value, lod95 = (pair.deformation, pair.lod95) if pair else np.full((2, *self.frame.grid.shape), np.nan)
-        return self.rate.map.raster(self.rate.map.bands("deformation", value, lod95))
-
-    @property
-    def record(self) -> Record:
-        names, splines = [each.source.name for each in self.surfaces], [each.spline for each in self.surfaces]
-        changes = np.array([(each.deformation, each.lod95) for each in self.baseline])
-        return Record(
-            self.frame, names, self.dates, splines, changes, np.array([self.rate.deformation, self.rate.lod95])
-        )
-
-    def at(self, date: datetime) -> Comparison:
-        """The modelled change from the baseline to any date of the campaign, drawing on all epochs."""
-        if not self.dates[0] < date <= self.dates[-1]:
-            raise SplineDeformError(f"{date} is not after the first epoch and up to the last; nothing is extrapolated.")
-        start, end = self.model.design(years([self.dates[0], date]))
-        return _estimated(
-            self.surfaces, self.baseline, years(self.dates), self.model, end - start, self.terms, Progress()
-        )
+    rate: Change
 
 
 def years(dates: Sequence[datetime]) -> Array:
@@ -143,42 +124,28 @@ def years(dates: Sequence[datetime]) -> Array:
     return np.array([(each - dates[0]).total_seconds() / SECONDS_A_YEAR for each in dates])
 
 
-def build_series(
-    dates: list[datetime],
-    surfaces: list[Surface],
-    baseline: list[Pair],
-    previous: list[Pair | None],
-    terms: Terms,
-    settings: dict[str, Any],
-    progress: Progress,
-) -> Series:
-    """Find what moved and how, from epochs in order of date and their comparisons."""
+def find_course(campaign: Campaign, progress: Progress) -> Course:
+    """Find what moved and how."""
     first, second = progress.split(1, 1)
-    times = years(dates)
-    model = linear(times)
-    rate = _estimated(surfaces, baseline, times, model, None, terms, first)
-    # Every map is one more chance of a false finding, so each is held to a stricter level.
-    maps = [Pair.of(rate, {}), *baseline]
-    areas = _areas(
-        [each for each in maps if each.p_value < 0.05 / len(maps)], baseline, times, surfaces[0].frame, terms
-    )
+    model = linear(years(campaign.dates))
+    rate = campaign.change(model, None, first)
+    areas = _areas([Pair.of(rate, find_zones(rate), {}), *campaign.baseline], campaign)
     if areas and areas[0].timeline.behaviour != "steady":
         model = areas[0].timeline.model
-        rate = _estimated(surfaces, baseline, times, model, None, terms, second)
+        rate = campaign.change(model, None, second)
     second(1)
-    return Series(dates, surfaces, baseline, previous, terms, settings, model, areas, rate)
+    return Course(model, areas, rate)
 
 
-def _estimated(
-    surfaces: list[Surface],
-    pairs: list[Pair],
+def _in_time(
+    surfaces: list[SheetSurface],
+    pairs: list[SheetPair],
     times: Array,
     model: TimeModel,
     wanted: Array | None,
-    terms: Terms,
     progress: Progress,
-) -> Comparison:
-    """The map of a combination of the model's coefficients; by default, the mean rate over a cell's epochs."""
+) -> tuple[Observations, Array]:
+    """The combination of the model's coefficients in each cell of one sheet, and its datum variance."""
     grid, design = surfaces[0].frame.grid, model.design(times)
     noises = [each.point_variance + 1e-14 for each in surfaces]
     value, weight, shared = np.zeros((3, *grid.shape), dtype=np.float32)
@@ -206,12 +173,11 @@ def _estimated(
         weight[rows] = ratio(1.0, known * np.sum(solved * combination, axis=-1))
         even = slope if wanted is None else wanted @ np.linalg.pinv(design)
         shared[rows] = np.sum(even**2 * common, axis=-1)
-    observations = Observations(grid, value, weight, measured)
-    return judge(surfaces[0], surfaces[-1], observations, replace(terms, datum=None, limits=Limits()), progress, shared)
+    return Observations(grid, value, weight, measured), shared
 
 
 def _epochs_in(
-    rows: slice, surfaces: list[Surface], noises: list[float], pairs: list[Pair]
+    rows: slice, surfaces: list[SheetSurface], noises: list[float], pairs: list[SheetPair]
 ) -> tuple[Array, Array, Array, Array]:
     """Indexed [row, column, epoch]: heights above the baseline's, own weights, coverage and datum variance."""
 
@@ -233,24 +199,30 @@ def _epochs_in(
     return values, weights, seen, common
 
 
-def _areas(maps: list[Pair], pairs: list[Pair], times: Array, frame: Frame, terms: Terms) -> list[Area]:
+def _areas(maps: list[Pair], campaign: Campaign) -> list[Area]:
     """The regions that are a zone in any of the maps, with the one that moved most first."""
-    regions = []
-    for sign in (1, -1) if maps else ():
-        labels = connected(np.any([each.zones == sign for each in maps], axis=0), frame.grid).ravel()
-        sizes = np.bincount(labels)
-        regions += [np.flatnonzero(labels == each) for each in 1 + np.argsort(-sizes[1:])[:MOST_AREAS] if sizes[each]]
-    areas = (_area(cells, maps, pairs, times, terms) for cells in regions)
+    areas = []
+    for name, frame in campaign.surfaces[0].site.sheets.items():
+        # Every map is one more chance of a false finding, so each is held to a stricter level.
+        own = [each.sheets[name] for each in maps if name in each.sheets]
+        own = [each for each in own if each.p_value < LEVEL / len(maps)]
+        for sign in (1, -1) if own else ():
+            labels = connected(np.any([each.zones == sign for each in own], axis=0), frame.grid).ravel()
+            sizes = np.bincount(labels)
+            largest = (each for each in 1 + np.argsort(-sizes[1:])[:MOST_AREAS] if sizes[each])
+            areas += [_area(frame, np.flatnonzero(labels == each), own, campaign) for each in largest]
     moving = (each for each in areas if each and each.timeline.behaviour != "none")
-    return sorted(moving, key=lambda each: -len(each.cells) * np.nanmax(np.abs(each.history)))[:MOST_AREAS]
+    return sorted(moving, key=lambda each: -each.area * np.nanmax(np.abs(each.history)))[:MOST_AREAS]
 
 
-def _area(cells: Array, maps: list[Pair], pairs: list[Pair], times: Array, terms: Terms) -> Area | None:
+def _area(frame: SheetFrame, cells: Array, maps: list[SheetPair], campaign: Campaign) -> Area | None:
+    times, criterion = years(campaign.dates), campaign.terms.criterion
+    pairs = {k: each.sheets[frame.name] for k, each in enumerate(campaign.baseline, 1) if frame.name in each.sheets}
     clearest = max(maps, key=lambda each: abs(np.nansum(each.deformation.take(cells) / each.lod95.take(cells))))
     cells = cells[np.isfinite(clearest.deformation.take(cells))]
     pattern = clearest.deformation.take(cells) / clearest.deformation.take(cells).mean()
     history, variance = np.full((2, len(times)), np.nan)
-    for epoch, pair in enumerate(pairs, 1):
+    for epoch, pair in pairs.items():
         weight, seen = pair.observations.weight.take(cells).astype(float), pair.observations.measured.take(cells)
         if weight.any() and pattern @ seen > SEEN * len(cells):
             # Scaling by the pattern makes up for the part that this epoch missed or saw thinly.
@@ -265,5 +237,12 @@ def _area(cells: Array, maps: list[Pair], pairs: list[Pair], times: Array, terms
     common = min(np.median(variance[used]) / 2, 0.8 * variance[used].min())
     own, history[0], used[0] = variance - common, 0, True
     own[0], variance[0] = common, 0
-    timeline = select_timeline(times[used], history[used], own[used], len(cells) * int(used.sum()), terms.criterion)
-    return Area(cells, history, 1.96 * np.sqrt(variance), timeline)
+    timeline = select_timeline(times[used], history[used], own[used], len(cells) * int(used.sum()), criterion)
+    return Area(
+        frame.name,
+        cells,
+        float(frame.cell_areas.take(cells).sum(dtype=float)),
+        history,
+        Z95 * np.sqrt(variance),
+        timeline,
+    )

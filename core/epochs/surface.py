@@ -1,0 +1,131 @@
+"""A fitted epoch: its points dealt to the sheets of a site, and each sheet reduced to its surface."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..base.cloud import Cloud, Source
+from ..base.errors import NoOverlap
+from ..base.progress import Progress, in_threads, side_by_side
+from ..base.sheets import OfSheets
+from ..base.store import Store
+from ..selection.criteria import Criterion
+from ..sites.facets import Facets, cloud_sample, spacing_for
+from ..sites.outline import NO_SHEET
+from ..sites.ownership import Ownership
+from ..sites.site import Site
+from .shape import SheetSurface, fit_sheet
+from .strips import FEWEST_POINTS, off_the_site
+
+#: A sheet's points start a new chunk after so many.
+POINTS_A_CHUNK = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Surface(OfSheets[SheetSurface]):
+    """A fitted epoch: the surface of each sheet that it shows, by name. With one, it also stands for that surface.
+
+    `facets` are the cloud thinned evenly, and `owner` the place of each one's sheet in the site. Of the cloud's
+    `points`, those `on_no_sheet` are plants, poles, mixed pixels and objects.
+    """
+
+    site: Site
+    sheets: dict[str, SheetSurface]
+    facets: Facets
+    owner: Array
+    source: Source
+    points: int
+    on_no_sheet: int
+
+    @property
+    def frame(self) -> Site:
+        return self.site
+
+    def total(self, count: str) -> int:
+        """The sum of one of the sheets' counts: "used", "outside", "repeated" or "rejected"."""
+        return sum(getattr(each, count) for each in self.sheets.values())
+
+    @property
+    def on_other_sheets(self) -> int:
+        """The points of sheets that were not asked for, or that had too few to be fitted."""
+        return self.points - self.on_no_sheet - sum(each.points for each in self.sheets.values())
+
+    @property
+    def rejected_share(self) -> float:
+        return self.total("rejected") / (self.total("used") + self.total("rejected"))
+
+    @property
+    def residual_rms(self) -> float:
+        """The root mean square distance in metres of the used points from their splines."""
+        return math.sqrt(sum(each.residual_rms**2 * each.used for each in self.sheets.values()) / self.total("used"))
+
+    def only(self, names: Sequence[str]) -> Surface:
+        """The same epoch without its other sheets."""
+        if not any(name in self.sheets for name in names):
+            raise NoOverlap(f"{self.source.name} shows nothing of {', '.join(names)}.")
+        return replace(self, sheets={name: each for name, each in self.sheets.items() if name in names})
+
+
+def fit_surface(
+    cloud: Cloud,
+    site: Site,
+    names: Sequence[str],
+    criterion: Criterion,
+    control_points: tuple[int, int] | None,
+    progress: Progress,
+) -> Surface:
+    """Fit the named sheets, each with the lattice that the criterion selects or the one given."""
+    owning, dealing, fitting = progress.split(1, 1 if site.several else 0.1, 10)
+    owning(0, "Finding each point's sheet")
+    ownership = ownership_of(cloud, site)
+    owning(1)
+    stores = [cloud.points] if ownership.takes_all else _dealt(cloud.points, ownership, len(site.sheets), dealing)
+    dealing(1)
+    shown = {name: each for name, each in zip(site.sheets, stores) if name in names and each.count >= FEWEST_POINTS}
+
+    def fitted(name: str, part: Progress) -> SheetSurface | None:
+        own = replace(cloud, points=shown[name])
+        try:
+            return fit_sheet(own, site.sheets[name], not site.several, criterion, control_points, part)
+        except NoOverlap:
+            part(1)
+            return None
+
+    surfaces = side_by_side(fitted, list(shown), fitting, [each.count for each in shown.values()]) if shown else []
+    sheets = {name: each for name, each in zip(shown, surfaces) if each}
+    if not sheets:
+        raise off_the_site(cloud.source.name)
+    on_no_sheet = cloud.points.count - sum(each.count for each in stores)
+    return Surface(site, sheets, ownership.facets, ownership.owner, cloud.source, cloud.points.count, on_no_sheet)
+
+
+def ownership_of(cloud: Cloud, site: Site) -> Ownership:
+    """Which sheet owns each part of a cloud, from its facets on the site's cubes."""
+    sample = cloud_sample(cloud)
+    facets = Facets.of(sample, site.facets.spacing if site.facets else spacing_for(sample, cloud.points.count))
+    return Ownership.of(facets, site)
+
+
+def _dealt(points: Store, ownership: Ownership, sheets: int, progress: Progress) -> list[Store]:
+    """The points of each sheet, as views of one store."""
+
+    def dealt(chunk: int) -> list[Array]:
+        xyz = points[chunk]
+        owner = (ownership(xyz) - NO_SHEET).astype(np.uint16)
+        return np.split(xyz.take(np.argsort(owner, kind="stable"), axis=1), np.cumsum(np.bincount(owner)), axis=1)[1:]
+
+    store, chunks, filled = Store(), [[k] for k in range(sheets)], [0] * sheets
+    for pieces in in_threads(dealt, points.chunks, progress):
+        for k, piece in enumerate(pieces[:sheets]):
+            if filled[k] > POINTS_A_CHUNK:
+                chunks[k].append(chunks[k][-1] + sheets)
+                filled[k] = 0
+            store.append(chunks[k][-1], piece)
+            filled[k] += piece.shape[1]
+    stored = set(store.chunks)
+    return [store.view(each for each in own if each in stored) for own in chunks]

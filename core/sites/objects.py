@@ -1,0 +1,136 @@
+"""Objects: things that stand proud of their surroundings, with steep sides of their own.
+
+A van, a pallet and a fallen boulder are objects. A pit and a scar lie behind the surface, a heap has no
+steep sides, and a new slab and a displaced block are low beside their width: those are change.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..base.arrays import Array
+from .facets import Facets
+from .outline import NO_SHEET, Outline
+from .regions import groups, joined
+
+FEWEST_FACETS = 12
+#: A side is steep beyond 60 degrees, and an object has steep sides on this share of its facets.
+STEEP, SIDES = 0.5, 0.2
+#: The least height of an object as a share of its width: on ground, and before a wall or under a roof.
+ON_GROUND, ON_WALL = 1 / 6, 1 / 2
+#: Things stand on surfaces whose normal points upwards by more than this.
+BEARING = 0.64
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """Connected facets that lie on no sheet.
+
+    It may be an `object`. It is `afloat` if it is too far from every sheet, for its size, to be a change of one.
+    `seen_behind` is the largest share of it that has the scanned part of a sheet behind it.
+    """
+
+    facets: Array
+    object: bool
+    afloat: bool
+    seen_behind: float
+
+
+def find_bodies(facets: Facets, owner: Array, loose: Array, outlines: Mapping[int, Outline]) -> list[Body]:
+    """Group the facets marked `loose`, and judge each group against the sheets on which the others lie."""
+    index = np.flatnonzero(loose)
+    if len(index) < FEWEST_FACETS:
+        return []
+    free = facets[index]
+    distance, other = free.tree.query(free.centres, FEWEST_FACETS, workers=-1)
+    near = distance <= np.minimum(free.radius[:, None], free.radius[other])
+    parts = groups(joined(np.nonzero(near)[0], other[near], len(free)), FEWEST_FACETS)
+    held = np.flatnonzero(owner != NO_SHEET)
+    distance, nearest = cKDTree(facets.centres[held], balanced_tree=False).query(free.centres)
+    touched = np.append(owner[held], NO_SHEET)[
+        np.where(distance <= np.minimum(free.radius, 3 * free.spacing), nearest, -1)
+    ]
+    return [Body(index[each], *_judged(free[each], touched[each], outlines)) for each in parts]
+
+
+@dataclass(frozen=True)
+class _Stance:
+    """How a body stands against one sheet: its least and greatest distance, and its width along the sheet.
+
+    `steep` is the share of its facets that are sides, and `seen` the share that has scanned surface behind it.
+    """
+
+    bottom: float
+    top: float
+    width: float
+    in_front: bool
+    borne: bool
+    flat_topped: bool
+    steep: float
+    seen: float
+
+    @classmethod
+    def of(cls, body: Facets, outline: Outline) -> _Stance | None:
+        """None unless the sheet lies behind most of the body."""
+        found = outline.against(body.centres, outline.size)
+        if np.count_nonzero(found.inside) < 0.5 * len(body):
+            return None
+        uv, height, own = found.uv[:, found.inside], found.height[found.inside], body[found.index[found.inside]]
+        foot, _, _, normals = outline.frame.base.geometry(*uv)
+        bottom, middle, top = np.quantile(np.abs(height), [0.02, 0.5, 0.98]).tolist()
+        return cls(
+            bottom,
+            top,
+            _width(foot),
+            bool(np.median(height) > 0),
+            bool(np.median(normals[:, 2]) > BEARING),
+            middle > 0.85 * top,
+            float(np.mean(own.flat & (outline.facing(uv, own.normals) < STEEP))),
+            float(np.mean(outline.is_amid(uv))),
+        )
+
+    @property
+    def low(self) -> bool:
+        return self.top < self.width * (ON_GROUND if self.borne else ON_WALL)
+
+    @property
+    def sided(self) -> bool:
+        """A wide flat top leaves few facets for the sides."""
+        return self.steep >= (SIDES / 4 if self.flat_topped else SIDES)
+
+
+def _judged(body: Facets, touched: Array, outlines: Mapping[int, Outline]) -> tuple[bool, bool, float]:
+    body = body[:: max(1, len(body) // 2000)]
+    centre, extent = body.centres.mean(axis=0), float(np.linalg.norm(np.ptp(body.centres, axis=0)))
+    near = {
+        k: found
+        for k, each in outlines.items()
+        if each.size >= extent / 4 and np.all(np.abs(centre - each.box.mean(axis=0)) <= _reach(each, extent))
+        if (found := _Stance.of(body, each))
+    }
+    stances = list(near.values())
+    if not stances:  # it spans several sheets, as a site that has shifted as a whole does
+        return False, extent < max((each.size for each in outlines.values()), default=0) / 2, 0.0
+    attached = (
+        each.low or k in touched or (not each.in_front and each.bottom <= 2 * each.width) for k, each in near.items()
+    )
+    nearest = min(stances, key=lambda each: each.top)
+    ground = min((each for each in stances if each.borne and each.in_front), key=lambda each: each.top, default=None)
+    # What merely sticks out of a rock face or a wall is a part of it.
+    apart = nearest.top >= nearest.width or nearest.bottom > 2 * body.spacing
+    sided = ground.sided if ground else nearest.sided and apart
+    is_object = nearest.in_front and sided and not any(each.low for each in stances)
+    return is_object, not any(attached), max(nearest.seen, ground.seen if ground else 0)
+
+
+def _reach(outline: Outline, extent: float) -> Array:
+    return np.ptp(outline.box, axis=0) / 2 + outline.size + extent
+
+
+def _width(feet: Array) -> float:
+    """The shorter side of the rectangle that has the same second moments."""
+    return float(np.sqrt(12 * max(np.linalg.eigvalsh(np.cov(feet.T, bias=True))[1], 0)))

@@ -1,0 +1,141 @@
+"""The open side of every sheet of a site: the side that the scanner saw."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..base.arrays import Array
+from .facets import Facets
+from .plane import UP, dot, unit
+from .sides import ENCLOSING, open_side
+
+#: So many facets of each sheet look for the viewpoints, each along a ray of at most so many steps.
+WITNESSES, RAY_STEPS, NEAREST_VIEWPOINTS = 16, 300, 4
+#: Fewer agreeing pairs of facets than this are no crease.
+FEWEST_PAIRS = 4.0
+#: A scanner stands about this many metres from the surface that it saw most densely.
+STANDOFF = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Faces:
+    """The facets of all sheets, each with its sheet and the normal of that sheet's base."""
+
+    facets: Facets
+    owner: Array
+    normals: Array
+
+    def of(self, sheet: int) -> Array:
+        return np.flatnonzero(self.owner == sheet)
+
+
+def open_sides(faces: Faces, viewpoints: Array) -> Array:
+    """For each sheet, 1 if its normals point to the open side and -1 if not.
+
+    A sheet faces the viewpoints that can see it. Two sheets that meet at a crease share their open space.
+    Where neither tells, the lowest ground faces up, the two faces of a wall face apart, and other
+    sheets face the places where the points are densest. The surest sheet is settled first, and then counts as
+    evidence for the rest.
+    """
+    count = int(faces.owner.max()) + 1
+    creases, signs = _creases(faces, count), _towards_viewpoints(faces, viewpoints, count)
+    areas, grounds = np.bincount(faces.owner, faces.facets.areas), _grounds(faces, count)
+    while not signs.all():
+        evidence = (creases @ signs) * (signs == 0)
+        sheet = int(np.abs(evidence).argmax())
+        if abs(evidence[sheet]) >= FEWEST_PAIRS:
+            signs[sheet] = np.sign(evidence[sheet])
+        elif grounds[signs == 0].any():
+            sheet = int((areas * np.abs(grounds) * (signs == 0)).argmax())
+            signs[sheet] = grounds[sheet]
+        else:
+            sheet = int((areas * (signs == 0)).argmax())
+            signs[sheet] = _away_from_back(faces, sheet) or (
+                _towards_open_space(faces, sheet, signs) if signs.any() else _by_form(faces, sheet)
+            )
+    return signs
+
+
+def _towards_viewpoints(faces: Faces, viewpoints: Array, count: int) -> Array:
+    """The side on which a sheet is seen from the viewpoints, or 0 if it is hidden or the views disagree."""
+    signs, facets = np.zeros(count), faces.facets
+    for sheet in range(count) if len(viewpoints) else ():
+        own = faces.of(sheet)
+        own = own[np.linspace(0, len(own) - 1, WITNESSES).astype(int)]
+        nearest = np.argsort(np.linalg.norm(viewpoints - facets.centres[own, None], axis=2))[:, :NEAREST_VIEWPOINTS]
+        start, normals = (each[own].repeat(nearest.shape[1], axis=0) for each in (facets.centres, faces.normals))
+        rays = viewpoints[nearest.ravel()] - start
+        along = start[:, None] + np.linspace(0, 1, RAY_STEPS)[:, None] * rays[:, None]
+        reach = np.maximum(facets.spacing, np.linalg.norm(rays, axis=1) / RAY_STEPS)
+        distance, other = facets.tree.query(along, distance_upper_bound=reach.max())
+        blocked = (distance <= reach[:, None]) & (np.append(faces.owner, sheet)[other] != sheet)
+        sines = dot(unit(rays), normals) * ~blocked.any(axis=1)
+        if np.count_nonzero(np.abs(sines) > 0.05) >= WITNESSES / 4 and abs(sines.sum()) > 0.5 * np.abs(sines).sum():
+            signs[sheet] = np.sign(sines.sum())
+    return signs
+
+
+def _creases(faces: Faces, count: int) -> Array:
+    """For each two sheets, the number of neighbouring facets whose normals agree, less those that disagree.
+
+    Mirroring a normal in the plane midway between two facets gives the other's normal, across any crease.
+    """
+    facets = faces.facets
+    distance, other = facets.tree.query(facets.centres, min(32, len(facets)), workers=-1)
+    first, second = np.nonzero((faces.owner[other] != faces.owner[:, None]) & (distance < 2 * facets.radius[:, None]))
+    second = other[first, second]
+    a, b, step = faces.normals[first], faces.normals[second], unit(facets.centres[second] - facets.centres[first])
+    # Of two parallel sheets, one may be the other's back or a shelf in front of it.
+    agreement = (dot(a, b) - 2 * dot(a, step) * dot(b, step)) * (np.abs(dot(a, step) * dot(b, step)) < 0.55)
+    votes = np.bincount(faces.owner[first] * count + faces.owner[second], agreement, count**2).reshape(count, count)
+    return (votes + votes.T) / 8
+
+
+def _grounds(faces: Faces, count: int) -> Array:
+    """For the gently sloping sheets that have no other beneath them, the sign that turns them up; otherwise 0."""
+    facets, upward = faces.facets, faces.normals @ UP
+    level = np.flatnonzero(np.abs(upward) > 0.5)
+    signs = np.zeros(count)
+    if len(level) < 2:
+        return signs
+    plan = facets.centres[level, :2]
+    distance, other = cKDTree(plan).query(plan, min(8, len(level)), workers=-1)
+    lower = facets.centres[level[other], 2] < facets.centres[level, 2, None] - 2 * distance - facets.spacing
+    covering = np.bincount(faces.owner[level], lower.any(axis=1), count)
+    size, rise = np.bincount(faces.owner), np.bincount(faces.owner, upward)
+    return np.where((np.abs(rise) > 0.4 * size) & (covering < 0.2 * size), np.sign(rise), signs)
+
+
+def _away_from_back(faces: Faces, sheet: int) -> float:
+    """The side away from another sheet that lies close behind most of this one, or 0 if none does."""
+    own, others, centres = faces.of(sheet), np.flatnonzero(faces.owner != sheet), faces.facets.centres
+    own = own[:: len(own) // 200 + 1]
+    if not len(others):
+        return 0.0
+    distance, nearest = cKDTree(centres[others], balanced_tree=False).query(centres[own])
+    sines = dot(unit(centres[others[nearest]] - centres[own]), faces.normals[own])
+    behind = np.mean(np.sign(sines) * (np.abs(sines) > 0.8) * (distance < 2 * STANDOFF))
+    return -float(np.sign(behind)) * (abs(behind) > 0.6)
+
+
+def _towards_open_space(faces: Faces, sheet: int, signs: Array) -> float:
+    """The side that faces the likely stations: the places in front of the densest facets of the settled sheets."""
+    settled, own, centres = np.flatnonzero(signs[faces.owner]), faces.of(sheet), faces.facets.centres
+    densest = settled[np.argsort(-faces.facets.count[settled], kind="stable")[: len(settled) // 20 + 1]]
+    densest, own = (each[:: len(each) // 200 + 1] for each in (densest, own))
+    stations = centres[densest] + STANDOFF * signs[faces.owner[densest], None] * faces.normals[densest]
+    rays = stations - centres[own, None]
+    return 1.0 if np.sum(dot(unit(rays), faces.normals[own, None]) / (dot(rays, rays) + STANDOFF**2)) > 0 else -1.0
+
+
+def _by_form(faces: Faces, sheet: int) -> float:
+    """With no ground, a sheet faces into the site, or out of a site that is taller than wide, such as a pier."""
+    centres, own = faces.facets.centres, faces.of(sheet)
+    inwards = float(np.mean(dot(unit(centres.mean(axis=0) - centres[own]), faces.normals[own])))
+    if abs(inwards) < 0.05 or np.linalg.norm(faces.normals[own].mean(axis=0)) < ENCLOSING:
+        return 1.0 if open_side(centres[own], faces.normals[own], np.zeros((0, 3)))[0] else -1.0
+    extent = np.ptp(centres, axis=0)
+    return float(np.sign(inwards) * (-1 if extent[2] > extent[:2].max() else 1))

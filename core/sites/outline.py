@@ -1,0 +1,121 @@
+"""Where the sheets of a site lie, to within a facet, and where other points lie against them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ..base.arrays import Array
+from ..splines.grid import Grid, ratio
+from .facets import Facets
+from .frame import SheetFrame
+from .plane import dot
+
+#: A point is on a sheet if it is within this share of the facets' spacing of the relief there.
+TOLERANCE = 0.3
+MOST_CELLS = 100_000
+NO_SHEET = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Against:
+    """Points measured against one sheet, in metres.
+
+    `height` is above the sheet's level, and `beyond` is the part of it that the relief does not explain.
+    `gap` is the distance along the sheet to where it was scanned. `inside` marks feet within its domain.
+    """
+
+    index: Array
+    uv: Array
+    height: Array
+    beyond: Array
+    gap: Array
+    inside: Array
+
+    @property
+    def misfit(self) -> Array:
+        """How far a point is from being a part of the sheet."""
+        return np.abs(self.height) + self.gap
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """A sheet on coarse cells: its mean, lowest and highest offset, carried on across its gaps.
+
+    `gap` is each cell's distance to the scanned part, `amid` marks the cells well within it, and `size` is the
+    root of its area.
+    """
+
+    frame: SheetFrame
+    grid: Grid
+    level: Array
+    low: Array
+    high: Array
+    gap: Array
+    amid: Array
+    size: float
+    box: Array
+
+    @classmethod
+    def of(cls, frame: SheetFrame, facets: Facets) -> Outline | None:
+        """The outline through the sheet's own facets, or None if none lies on the frame."""
+        u, v, offset = frame.project(facets.centres.T)
+        kept, domain = frame.domain.contains(u, v), frame.domain
+        if not kept.any():
+            return None
+        grid = domain.about(min(np.prod(domain.extent) / facets.spacing**2, MOST_CELLS))
+        cell, offset = grid.cell(u[kept], v[kept]), offset[kept]
+        count, total = (np.bincount(cell, each, grid.size) for each in (None, offset))
+        low, high, reach = np.full(grid.size, np.inf), np.full(grid.size, -np.inf), np.zeros(grid.size)
+        np.minimum.at(low, cell, offset)
+        np.maximum.at(high, cell, offset)
+        np.maximum.at(reach, cell, facets.radius[kept] / 2)
+        distance, (row, column) = ndimage.distance_transform_edt(
+            count.reshape(grid.shape) == 0, grid.step, return_indices=True
+        )
+        nearest, modes = row * grid.shape[1] + column, ("nearest", "wrap" if grid.periodic else "nearest")
+        gap, tolerance = np.maximum(distance - reach[nearest], 0), TOLERANCE * facets.spacing
+        return cls(
+            frame,
+            grid,
+            ratio(total, count)[nearest],
+            ndimage.minimum_filter(low[nearest], 3, mode=modes) - tolerance,
+            ndimage.maximum_filter(high[nearest], 3, mode=modes) + tolerance,
+            gap,
+            ndimage.uniform_filter(1.0 * (distance <= reach[nearest] / 2 + max(grid.step)), 7, mode=grid.modes) > 0.9,
+            math.sqrt(np.count_nonzero(gap == 0) * np.prod(grid.step)),
+            np.array([facets.centres.min(axis=0), facets.centres.max(axis=0)]),
+        )
+
+    def against(self, points: Array, reach: float) -> Against:
+        """Those of the world points, shape (n, 3), that may be within `reach` of the sheet."""
+        index = np.flatnonzero(np.all((points >= self.box[0] - reach) & (points <= self.box[1] + reach), axis=1))
+        projected = self.frame.project(points[index].T)
+        found = np.isfinite(projected[2])
+        (u, v, offset), grid = projected[:, found], self.grid
+        cell = grid.cell(u, v)
+        along, across = (
+            np.maximum(np.abs(x - start - extent / 2) - extent / 2, 0)
+            for x, start, extent in zip((u, v), grid.origin, grid.extent)
+        )
+        outside = along if grid.periodic else np.hypot(along, across)
+        beyond = offset - np.clip(offset, self.low.take(cell), self.high.take(cell))
+        height = offset - self.level.take(cell)
+        return Against(index[found], np.array([u, v]), height, beyond, self.gap.take(cell) + outside, outside == 0)
+
+    def is_amid(self, uv: Array) -> Array:
+        return self.amid.take(self.grid.cell(*uv))
+
+    def facing(self, uv: Array, normals: Array) -> Array:
+        """The size of the cosine between these normals and the sheet's at `uv`."""
+        return np.abs(dot(self.frame.base.geometry(*uv)[3], normals))
+
+
+def outlines_of(frames: Sequence[SheetFrame], facets: Facets, owner: Array) -> dict[int, Outline]:
+    """The outlines of the sheets that own some of the facets, by their place in `frames`."""
+    found = ((k, Outline.of(frames[k], facets[owner == k])) for k in np.unique(owner[owner != NO_SHEET]).tolist())
+    return {k: each for k, each in found if each}

@@ -1,0 +1,49 @@
+"""A site of several sheets in QGIS."""
+
+import pytest
+from qgis.core import QgsFeature, QgsGeometry, QgsPoint, QgsRasterLayer, QgsVectorLayer
+from simulated import SITE
+
+TEMPORARY = "TEMPORARY_OUTPUT"
+
+
+def points_layer(*places):
+    layer = QgsVectorLayer("PointZ?crs=EPSG:25832", "points", "memory")
+    for each in places:
+        feature = QgsFeature()
+        feature.setGeometry(QgsGeometry(QgsPoint(*(SITE + each).tolist())))
+        layer.dataProvider().addFeature(feature)
+    return layer
+
+
+def test_a_site_loads_both_maps_with_their_sheets_named(run, project, yard_files):
+    results = run("compare", load=True, EARLIER=yard_files[0], LATER=yard_files[1], OUTPUT=TEMPORARY, ZONES=TEMPORARY)
+    layers = {each.name(): each for each in project.mapLayers().values()}
+    assert layers["Deformation map"].crs().authid() == "EPSG:25832"
+    assert layers["Deformation map (unrolled)"].dataProvider().bandStatistics(1).maximumValue == pytest.approx(
+        0.008, abs=0.001
+    )
+    assert [each["name"] for each in layers["Sheets"].getFeatures()] == ["ground", "wall 1", "wall 2", "object 1"]
+    assert [each["name"] for each in layers["Sheets (unrolled)"].getFeatures()] == ["wall 1", "wall 2"]
+    for name in ("Zones of change", "Zones of change (unrolled)"):
+        assert [each["sheet"] for each in layers[name].getFeatures()] == ["wall 1"]
+    sampled = run("sample", MAP=results["UNROLLED"], POINTS=points_layer((8.5, 0, 2)), OUTPUT=TEMPORARY)
+    assert sampled["LARGEST_CHANGE_M"] == pytest.approx(0.008, abs=0.001)
+
+
+def test_sheets_and_several_viewpoints_reach_the_result(run, yard_files, tmp_path):
+    behind = points_layer((4, 5, 2), (8, 5, 2))
+    inputs = {"EARLIER": yard_files[0], "LATER": yard_files[1], "OUTPUT": tmp_path / "map.tif"}
+    results = run("compare", **inputs, SHEETS="wall 1, wall 2", VIEWPOINTS=behind)
+    assert results["PEAK_DEFORMATION_M"] == pytest.approx(-0.008, abs=0.001)
+    assert results["MEASURED_AREA_M2"] < 70
+
+
+def test_a_series_and_an_export_of_a_site_write_their_unrolled_maps(run, yard_files, tmp_path):
+    results = run("series", EPOCHS=list(map(str, yard_files[::2])), OUTPUT=TEMPORARY, FOLDER=tmp_path)
+    assert results["PEAK_RATE_M_PER_YEAR"] == pytest.approx(0.008, abs=0.001)
+    exported = run(
+        "export", INPUT=tmp_path / "surfaces" / "2020-01-01.npz", OUTPUT=TEMPORARY, UNROLLED=tmp_path / "w.tif"
+    )
+    for path in (results["UNROLLED"], tmp_path / "baseline" / "2022-01-01-unrolled.tif", exported["UNROLLED"]):
+        assert QgsRasterLayer(str(path)).extent().height() == pytest.approx(4.2, abs=0.3)
