@@ -18,8 +18,8 @@ class Compare(MappingAlgorithm):
         "Maps what moved between two registered laser scans. Choose the two scans and press Run: the walls and "
         "the ground are found, the smoothing is selected from the data, and plants and parked vehicles are left out.",
         READING_THE_MAP,
-        "Read the report for the verdict and for which side is positive. To bring registration errors into the error "
-        "bars, give a stable area or a registration error under Advanced.",
+        "Read the report for the verdict and for which side is positive. The error bars allow for the misfit that "
+        "the scans show. To narrow them, align the scans or state the registration error under Advanced.",
     )
 
     def add_inputs(self) -> None:

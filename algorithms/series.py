@@ -43,6 +43,7 @@ class Series(Algorithm):
     )
     FIGURES: ClassVar[dict[str, tuple[type, str]]] = {
         "moved": (bool, "Whether anything moved"),
+        "verdict": (str, "moved, offset or none"),
         "behaviour": (str, "none, steady, accelerating, slowing, step or irregular"),
         "peak_rate_m_per_year": (float, "Largest mean rate (m a year)"),
         "median_lod95_m_per_year": (float, "Median lod95 of the rate (m a year)"),
@@ -69,7 +70,7 @@ class Series(Algorithm):
         dates, epochs = dated([*([saved] if saved else []), *clouds], options.pop("dates"))
         delivery = self.delivery(values, *epochs)
         result = series(epochs, dates=dates, **options, progress=progress)
-        limit = change_limit(result.rate.sheets.values())
+        limit = change_limit(result.rate.values.values())
         delivery.maps(
             result.site, result.rasters, styles.diverging_raster(limit, "mm a year"), "Rate map", result.record
         )
@@ -88,7 +89,12 @@ class Series(Algorithm):
     def _promise_epochs(self, delivery: Delivery, series: Campaign) -> None:
         """Each map holds from its own date until the next epoch's, and all share one ramp."""
         dates, folder = series.dates, delivery.paths["FOLDER"]
-        ramp = styles.diverging_raster(max(change_limit(each.sheets.values()) for each in series.baseline))
+        ramp = styles.diverging_raster(
+            max(
+                change_limit((sheet.deformation, sheet.lod95) for sheet in each.sheets.values())
+                for each in series.baseline
+            )
+        )
         both = bool(series.rasters.plan and series.rasters.unrolled)
         ends = [*dates[2:], dates[-1] + (dates[-1] - dates[-2])]
         for at, (start, end) in enumerate(zip(dates[1:], ends)):

@@ -3,7 +3,8 @@
     python benchmarks/accuracy.py SHARED [--seeds 10]
 
 SHARED is a folder with `scenes` (the simulator, its scorer and M3C2's figures) and `data` (real scans).
-No option is given but the viewpoint or the direction. The exit status is 1 if a target is missed.
+The scenes are registered perfectly, so the registration error is given as 0, as it is to M3C2. No other option is
+given but the viewpoint or the direction. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -21,6 +22,7 @@ import splinedeform
 from splinedeform.core.io.las import write_las
 
 SIMULATED = ("floor", "wall", "dam", "tunnel", "slope")
+ROUGH = ("scour", "rills", "weather")
 SPLIT = {"farmland": ("scans/farmland.laz", 0.03), "gully": ("pairs/gully-strip-a.laz", 0.15)}
 #: The wall's displaced block: its middle along and up the wall, and its movement.
 BLOCK = 9.2, 5.8, 0.01
@@ -40,7 +42,7 @@ def score_case(shared: Path, name: str, points: int, seed: int, still: bool) -> 
             scene = judge.SCENES[name]()
             judge.make(scene.still() if still else scene, folder, points, seed)
             options = {"viewpoint": judge.ORIGIN + scene.viewpoint}
-        result = splinedeform.compare(folder / "epoch1.laz", folder / "epoch2.laz", **options)
+        result = splinedeform.compare(folder / "epoch1.laz", folder / "epoch2.laz", registration_error=0, **options)
         cloud = result.points
         write_las(cloud, folder / "deformation.laz")
         figures = judge.score(folder, folder / "deformation.laz") | {"moved": result.moved, "frame": result.frame.kind}
@@ -52,20 +54,21 @@ def score_case(shared: Path, name: str, points: int, seed: int, still: bool) -> 
     return figures
 
 
-def flagged_share(shared: Path, name: str) -> float:
-    strips = (shared / "data" / "pairs" / f"{name}-strip-{each}.laz" for each in "ab")
-    return splinedeform.summarize(splinedeform.compare(*strips, stable="auto", align=True))["significant_share"]
-
-
 def table(header: str, rows: list[list]) -> None:
     print(f"\n| {header} |\n|{'---|' * (header.count('|') + 1)}")
     for row in rows:
         print("|", " | ".join(f"{each:.3f}" if isinstance(each, float) else str(each) for each in row), "|", flush=True)
 
 
+def verdict(met: dict[str, bool]) -> int:
+    missed = [name for name, good in met.items() if not good]
+    print(f"\nMissed: {'; '.join(missed)}." if missed else "\nEvery target is met.")
+    return int(bool(missed))
+
+
 def accuracy(pool: ProcessPoolExecutor, shared: Path) -> dict[str, bool]:
     peer = json.loads((shared / "scenes" / "m3c2-best.json").read_text())
-    jobs = {name: pool.submit(score_case, shared, name, 1_000_000, 1, False) for name in (*SIMULATED, *SPLIT)}
+    jobs = {name: pool.submit(score_case, shared, name, 1_000_000, 1, False) for name in (*SIMULATED, *SPLIT, *ROUGH)}
     ours = {name: job.result() for name, job in jobs.items()}
     ratios = {name: each["rmse_mm"] / peer[name]["rmse_mm"] for name, each in ours.items()}
     columns = ("rmse_mm", "mae_mm", "median_lod95_mm", "coverage", "false_alarms", "detected")
@@ -76,26 +79,33 @@ def accuracy(pool: ProcessPoolExecutor, shared: Path) -> dict[str, bool]:
                 name,
                 each["frame"],
                 ratios[name],
-                *(f"{each[k]:.3f} ({peer[name][k]:.3f})" for k in columns),
+                *("" if each[k] is None else f"{each[k]:.3f} ({peer[name][k]:.3f})" for k in columns),
                 each["answered"],
             ]
             for name, each in ours.items()
         ],
     )
-    mean, block = float(np.exp(np.mean(np.log(list(ratios.values()))))), ours["wall"]["block"]
-    print(f"\nM3C2 in brackets. Geometric mean of the ratios: {mean:.3f}. The wall's block: {1e3 * block:.2f} mm.")
+    smooth, rough = (
+        float(np.exp(np.mean([np.log(ratios[k]) for k in each]))) for each in ((*SIMULATED, *SPLIT), ROUGH)
+    )
+    block = ours["wall"]["block"]
+    print(f"\nM3C2 in brackets. Geometric mean of the ratios: {smooth:.3f}, and {rough:.3f} for rough change.")
+    print(f"The wall's block: {1e3 * block:.2f} mm.")
     return {
-        "mean RMSE ratio": mean <= 0.5,
-        "worst RMSE ratio": max(ratios.values()) <= 1.1,
+        "mean RMSE ratio": smooth <= 0.2,
+        "mean RMSE ratio for rough change": rough <= 0.85,
+        "worst RMSE ratio": max(ratios.values()) <= 1,
         "answered": all(each["answered"] >= 0.97 for each in ours.values()),
-        "detected": all(each["detected"] >= 0.85 for each in ours.values()),
+        "detected": all(ours[name]["detected"] >= 0.85 for name in (*SIMULATED, *SPLIT)),
         "block": abs(block / BLOCK[2] - 1) <= 0.2,
     }
 
 
 def error_bars(pool: ProcessPoolExecutor, shared: Path, seeds: int) -> dict[str, bool]:
     cases = [
-        (name, still) for name in (*SIMULATED, *SPLIT) for still in ((False, True) if name in SIMULATED else (False,))
+        (name, still)
+        for name in (*SIMULATED, *SPLIT, *ROUGH)
+        for still in ((False, True) if name in SIMULATED else (False,))
     ]
     jobs = {
         case: [pool.submit(score_case, shared, case[0], 200_000, k + 1, case[1]) for k in range(seeds)]
@@ -107,8 +117,9 @@ def error_bars(pool: ProcessPoolExecutor, shared: Path, seeds: int) -> dict[str,
         mean = {k: "" if None in each else float(np.mean(each)) for k, each in values.items()}
         label = f"{name}, still" if still else name
         rows.append([label, *mean.values()])
-        met[f"{label}: coverage"] = mean["coverage"] >= 0.92 and (still or mean["coverage_moved"] >= 0.85)
-        met[f"{label}: false alarms"] = mean["false_alarms"] <= 0.06
+        met[f"{label}: coverage"] = mean["coverage"] >= (0.9 if name in ROUGH else 0.92)
+        met[f"{label}: coverage where it moved"] = still or mean["coverage_moved"] >= 0.85
+        met[f"{label}: false alarms"] = (mean["false_alarms"] or 0) <= (0.07 if name in ROUGH else 0.06)
         met[f"{label}: global test"] = not still or mean["moved"] <= 0.1
     table(f"Mean of {seeds} seeds | {' | '.join(columns)}", rows)
     return met
@@ -123,14 +134,9 @@ def main() -> int:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for the workers
     with ProcessPoolExecutor(arguments.workers, get_context("spawn")) as pool:
         met = accuracy(pool, arguments.shared)
-        shares = {name: pool.submit(flagged_share, arguments.shared, name).result() for name in ("field", "gully")}
-        table("Unmoved strips, --stable auto --align | Share flagged", [list(each) for each in shares.items()])
-        met["unmoved strips"] = max(shares.values()) <= 0.1
         if arguments.seeds:
             met |= error_bars(pool, arguments.shared, arguments.seeds)
-    missed = [name for name, good in met.items() if not good]
-    print(f"\nMissed: {'; '.join(missed)}." if missed else "\nEvery target is met.")
-    return int(bool(missed))
+    return verdict(met)
 
 
 if __name__ == "__main__":

@@ -27,7 +27,8 @@ READING_THE_MAP = (
 
 class MappingAlgorithm(Algorithm):
     FIGURES: ClassVar[dict[str, tuple[type, str]]] = {
-        "moved": (bool, "Whether anything moved"),
+        "moved": (bool, "Whether anything moved; empty for an offset"),
+        "verdict": (str, "moved, offset or none"),
         "p_value": (float, "p-value of 'nothing moved'"),
         "peak_deformation_m": (float, "Largest change in a zone (m)"),
         "median_deformation_m": (float, "Median deformation (m)"),
@@ -50,7 +51,7 @@ class MappingAlgorithm(Algorithm):
         self.add_report()
 
     def promise_map(self, delivery: Delivery, result: Comparison) -> None:
-        limit = change_limit(result.sheets.values())
+        limit = change_limit(result.values.values())
         delivery.maps(result.site, result.rasters, styles.diverging_raster(limit), "Deformation map", result.record)
         delivery.features("ZONES", result.zone_features, styles.zones)
         delivery.site_layers(result.map, result.objects)

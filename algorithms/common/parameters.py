@@ -234,7 +234,9 @@ class Values:
         if kind == "lattice":
             counts = [self.number(f"{name}_{axis}") for axis in "UV"]
             return [int(each) for each in counts if each] or None
-        return (self.number(name) or option.default) if kind == "length" else self.get("Boolean", name)
+        if kind == "length":
+            return self.number(name) if option.zero else self.number(name) or None
+        return self.get("Boolean", name)
 
     def _viewpoints(self, name: str, cloud: CloudFile | None) -> list[list[float]]:
         """The one that was typed or picked, and those of a layer."""

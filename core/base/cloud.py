@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -49,12 +49,26 @@ class Source:
 
 @dataclass(frozen=True)
 class Cloud:
-    """Points in metres, in chunks of shape (3, n), and the scanner's `stations` if the file has them."""
+    """Points in metres, in chunks of shape (3, n), and the scanner's `viewpoints` if the file has them.
+
+    `stations` lists the chunks of each station or flight strip, if the files tell them apart.
+    """
 
     points: Store
     reference: Reference
     source: Source
-    stations: Array = field(default_factory=lambda: np.zeros((0, 3)))
+    viewpoints: Array = field(default_factory=lambda: np.zeros((0, 3)))
+    stations: tuple[tuple[int, ...], ...] = ()
+
+    def station(self, number: int) -> Cloud:
+        return replace(self, points=self.points.view(self.stations[number]), stations=())
+
+    def moved(self, pose: Array) -> Cloud:
+        """The cloud after the rigid motion of a 4 x 4 matrix."""
+        store = Store()
+        for chunk in self.points.chunks:
+            store.append(chunk, pose[:3, :3] @ self.points[chunk] + pose[:3, 3:])
+        return replace(self, points=store)
 
     def sample(self, count: int) -> Array:
         """At most `count` points, shape (n, 3), in random order. The same cloud gives the same ones."""

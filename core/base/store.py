@@ -48,9 +48,9 @@ class Store:
                 ) from error
 
     def view(self, chunks: Iterable[int]) -> Store:
-        """The same store with only these chunks."""
+        """The same store with only those of these chunks that it has."""
         part = copy.copy(self)
-        part._pieces = {chunk: self._pieces[chunk] for chunk in chunks}
+        part._pieces = {chunk: self._pieces[chunk] for chunk in chunks if chunk in self._pieces}
         return part
 
     @property

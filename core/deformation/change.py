@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,15 +17,20 @@ from ..epochs.shape import SheetSurface
 from ..epochs.surface import Surface
 from ..selection.criteria import Criterion
 from ..sites.frame import SheetFrame
-from .datum import Datum, DatumRequest
 from .field import Field, estimate_field
 from .observations import FEWEST_CELLS, Observations, no_overlap, observe
 from .occlusion import SiteObject, hidden_cells, layered_cells, objects_between
+from .registration import Assumption, Datum, Offset, StationErrors
 from .rigid import RigidFit, RigidModel
 from .rounding import terrace_variance
-from .significance import LEVEL, Z95, congruency, smallest_detectable, states
+from .significance import LEVEL, Z90, Z95, chances, smallest_detectable, states
 
 Pairs = Mapping[str, tuple[SheetSurface, SheetSurface]]
+#: The misfit of a registration varies over a site as if it were so many independent errors.
+MISFIT_PATCHES = 1000
+#: The stable area shows the bulk of a misfit and not its extremes, so the test allows for more:
+#: the first multiple of it, and up to the second where stations may be hidden.
+MISFIT_TAILS = 1.5, 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +38,11 @@ class SheetChange:
     """What moved on one sheet.
 
     `deformation` and `lod95` are in metres over the cells of `frame.grid`, with NaN where nothing was
-    measured. `distortion` is what the site's rigid motion leaves of it. `datum_variance` is the part of each
-    cell's variance that all cells share. `p_value` allows for the other sheets having been tested too.
+    measured. `against_rest` and its lod95 are the same without the offset of the stable area, and `distortion` is
+    what the rigid motion of the whole site leaves. `datum_variance` is the part of each cell's variance that no
+    averaging lowers, and `rounding_variance` the part of that from coarse coordinates. `chance` is each
+    cell's p-value for "nothing moved", and `differs` the sheet's for "the epochs agree". Both allow for the other
+    sheets having been tested too.
     """
 
     earlier: SheetSurface
@@ -44,14 +51,22 @@ class SheetChange:
     field: Field
     deformation: Array
     lod95: Array
+    against_rest: Array
+    against_rest_lod95: Array
     distortion: Array
     datum_variance: Array
-    p_value: float
+    rounding_variance: Array
+    chance: Array
+    differs: float
     detectable: list[tuple[float, float]]
 
     @property
     def frame(self) -> SheetFrame:
         return self.earlier.frame
+
+    @cached_property
+    def p_value(self) -> float:
+        return float(self.chance.min())
 
     @property
     def moved(self) -> bool:
@@ -81,11 +96,18 @@ class Change:
     sheets: dict[str, SheetChange]
     rigid: RigidFit
     datum: Datum | None
-    registration_error: float
+    assumption: Assumption
+    stations: StationErrors
 
     @property
     def p_value(self) -> float:
         return min(each.p_value for each in self.sheets.values())
+
+    @property
+    def verdict(self) -> str:
+        """One of moved, none, and offset for a site that differs only as a whole."""
+        differs = self.datum and not self.datum.aligned and min(each.differs for each in self.sheets.values()) < LEVEL
+        return "moved" if self.p_value < LEVEL else "offset" if differs else "none"
 
     def volume(self, cells: Mapping[str, Array]) -> tuple[float, float]:
         """The net volume over these cells of each sheet, and the half-width of its 95 % interval."""
@@ -96,11 +118,10 @@ class Change:
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """How a change is estimated. `registration_error` is a standard deviation in metres."""
+    """How a change is estimated."""
 
     criterion: Criterion
-    registration_error: float
-    datum: DatumRequest | None
+    assumption: Assumption
 
 
 def require_comparable(earlier: Surface, later: Surface) -> None:
@@ -134,73 +155,160 @@ def change_between(
             part(1)
             return None
         found = found.without(layered_cells(earlier, later, name, found))
+        if terms.assumption.align:
+            before, after = (each.stations.offsets.get(name, 0 * found.value) for each in (earlier, later))
+            found = found.minus(after - before)
         return found if np.count_nonzero(found.weight) >= FEWEST_CELLS else None
 
     found = side_by_side(observed, list(pairs), pairing) if pairs else []
     observations = {name: each for name, each in zip(pairs, found) if each}
     if not observations:
         raise no_overlap(earlier.source.name, later.source.name)
-    return estimate_change({name: pairs[name] for name in observations}, observations, terms, estimating), objects
+    stations = StationErrors.of(earlier, later, observations, terms.assumption)
+    pairs = {name: pairs[name] for name in observations}
+    return estimate_change(pairs, observations, terms, stations, estimating), objects
 
 
 def estimate_change(
     pairs: Pairs,
     observations: Mapping[str, Observations],
     terms: Terms,
+    stations: StationErrors,
     progress: Progress,
-    shared: Mapping[str, Array] | None = None,
+    rounding: Mapping[str, Array] | None = None,
 ) -> Change:
-    """Estimate and test the observed change. `shared`, if known, is the variance that no averaging lowers."""
-    estimating, testing = progress.split(6, 1)
-    measured, request = {name: each.measured for name, each in observations.items()}, terms.datum
-    counts = {name: int(np.count_nonzero(each)) for name, each in measured.items()}
-    with ThreadPoolExecutor(1) as aside:  # geometry, while the estimation of one sheet keeps only one core busy
-        modelled = aside.submit(RigidModel.of, pairs, measured)
-        stable, alignment = request.applied(observations, modelled.result()) if request else (None, None)
-        if alignment:
-            model = modelled.result()
-            observations = {name: each.minus(model.effect(alignment, name)) for name, each in observations.items()}
-        estimated = side_by_side(
-            lambda each, part: estimate_field(each, terms.criterion, part),
-            list(observations.values()),
-            estimating,
-            list(counts.values()),
-        )
-        fields, model = dict(zip(observations, estimated)), modelled.result()
+    """Estimate and test the observed change.
+
+    `rounding`, if known, is the variance that coarse coordinates give each cell.
+    The field is estimated without the offset of the stable area, since on relief a mere shift looks
+    like rough change. The offset is then added again, unless the user asked for an alignment.
+    """
+    registering, estimating, testing = progress.split(1, 8, 1)
+    registering(0, "Checking the registration")
+    measured, assumption = {name: each.measured for name, each in observations.items()}, terms.assumption
+    counts, model = {name: int(each.sum()) for name, each in measured.items()}, RigidModel.of(pairs, measured)
+    registering(0.5)
+    rounding = rounding or {name: terrace_variance(*pair, model) for name, pair in pairs.items()}
+    offset = None if assumption.vouched else Offset.of(observations, model, assumption, stations)
+    shifts = {name: model.effect(offset.motion, name) if offset else 0 * each for name, each in rounding.items()}
+    relative = {name: each.minus(shifts[name]) for name, each in observations.items()}
+    registering(1)
+    estimated = side_by_side(
+        lambda each, part: estimate_field(each, terms.criterion, part),
+        list(relative.values()),
+        estimating,
+        list(counts.values()),
+    )
     testing(0, "Testing")
-    if shared is None:
-        stated = np.float32(terms.registration_error**2)
-        shared = {name: stated + terrace_variance(*pair, model) for name, pair in pairs.items()}
-    if alignment:
-        shared = {name: each + model.variance(alignment, name) for name, each in shared.items()}
-    datum = None
-    if request and stable:
-        estimates = {name: (each.value, each.variance + shared[name]) for name, each in fields.items()}
-        datum = Datum.of(request.origin, stable, sum(counts.values()), estimates, alignment)
-        shared = {name: each + np.float32(datum.error**2) for name, each in shared.items()}
+    fields, observations = dict(zip(relative, estimated)), relative if assumption.align else observations
+    known = {name: each + np.float32(stations.measured**2) for name, each in rounding.items()}
+    misfits = offset.misfits(fields, known) if offset else dict.fromkeys(fields, 0.0)
+    size = _rms(offset.on_stable(shifts)) if offset else 0.0
     rigid, sheets = model.fit(observations, measured), {}
     for name, field in fields.items():
-        # Half of the test's level is shared out by size and half evenly (a weighted Bonferroni correction).
-        share = (counts[name] / sum(counts.values()) + 1 / len(counts)) / 2
-        sheets[name] = _tested(pairs[name], observations[name], field, shared[name], model.effect(rigid, name), share)
+        shift = 0 * shifts[name] if assumption.align else shifts[name]
+        # Without a stated error, the offset itself is allowed for. A named area vouches for no less anywhere else.
+        allowed = np.zeros_like(shift)
+        if offset and not assumption.align and (assumption.area or assumption.error is None):
+            allowed = np.clip(np.abs(shift), size if assumption.area else 0, offset.limit)
+        errors = _Errors(
+            rounding[name],
+            known[name] + (model.variance(offset.motion, name) if offset else 0),
+            misfits[name],
+            float(np.clip(stations.hidden, *np.multiply(MISFIT_TAILS, misfits[name]))),
+            allowed,
+            assumption.error,
+            # Half of the test's level is shared out by size and half evenly (a weighted Bonferroni correction).
+            (counts[name] / sum(counts.values()) + 1 / len(counts)) / 2,
+        )
+        sheets[name] = errors.applied(pairs[name], observations[name], field, shift, model.effect(rigid, name), terms)
         testing(len(sheets) / len(fields))
-    return Change(sheets, rigid, datum, terms.registration_error)
-
-
-def _tested(
-    pair: tuple[SheetSurface, SheetSurface],
-    observed: Observations,
-    field: Field,
-    shared: Array,
-    rigid: Array,
-    share: float,
-) -> SheetChange:
-    """One sheet's estimate with its error bars, tested at this `share` of the level."""
-    typical = float(shared[observed.measured].mean(dtype=float))
-    deformation, lod95 = (
-        np.where(observed.measured, each, np.nan).astype(np.float32)
-        for each in (field.value, Z95 * np.sqrt(field.variance + shared))
+    if offset is None:
+        return Change(sheets, rigid, None, assumption, stations)
+    value, added = (
+        offset.on_stable({name: getattr(each, key) for name, each in sheets.items()})
+        for key in ("deformation", "datum_variance")
     )
-    p_value = min(1.0, congruency(observed, field.noise, typical) / share)
-    detectable = smallest_detectable(observed, field.noise, typical)
-    return SheetChange(*pair, observed, field, deformation, lod95, deformation - rigid, shared, p_value, detectable)
+    found = (
+        offset.stable,
+        len(value) / sum(counts.values()),
+        offset.motion,
+        model.matrix(offset.motion),
+        assumption.align,
+    )
+    misfit = math.sqrt(sum(misfits[name] ** 2 * count for name, count in counts.items()) / sum(counts.values()))
+    datum = Datum(
+        *found, size, stations.measured, misfit, float(value.mean()), float(value.std()), math.sqrt(added.mean())
+    )
+    return Change(sheets, rigid, datum, assumption, stations)
+
+
+def _rms(values: Array) -> float:
+    return math.sqrt(np.mean(values**2))
+
+
+@dataclass(frozen=True, eq=False)
+class _Errors:
+    """The errors of one sheet that no averaging lowers.
+
+    The variance `known` includes that of the `rounding`. `misfit`, the `extreme` that the test allows for in its
+    place, and `stated` are standard deviations, and `allowed` is a bias.
+    The sheet is tested at this `share` of the level.
+    """
+
+    rounding: Array
+    known: Array
+    misfit: float
+    extreme: float
+    allowed: Array
+    stated: float | None
+    share: float
+
+    def applied(
+        self,
+        pair: tuple[SheetSurface, SheetSurface],
+        observed: Observations,
+        field: Field,
+        shift: Array,
+        rigid: Array,
+        terms: Terms,
+    ) -> SheetChange:
+        """The field with its `shift`, its error bars and its tests."""
+        value, stated = field.value + shift, np.float32((self.stated or 0) ** 2)
+        within = field.variance + self.known + np.float32(self.misfit**2)
+        deviation = np.sqrt(within + stated)
+        # The 95 % quantile of |bias + error|: two-sided without a bias, and one-sided with a large one.
+        lod95 = self.allowed + deviation * (
+            Z90 + (Z95 - Z90) * np.exp(-3 * self.allowed / np.maximum(deviation, 1e-15))
+        )
+        shared = np.maximum((lod95 / Z95) ** 2 - field.variance, 0)
+        tails = self.known + np.float32(self.extreme**2)
+        # The misfit counts as many errors only as far as it makes up a cell's variance.
+        patches = np.maximum(MISFIT_PATCHES * (tails - self.rounding) / (tails + field.variance + np.float32(1e-30)), 1)
+        chance = chances(field.value, field, tails, observed, patches)
+        if self.stated is not None and not terms.assumption.vouched:  # or it has moved beyond the stated error
+            beyond = chances(
+                value, field, tails + stated, observed, np.maximum(patches * tails / (tails + stated + 1e-30), 1)
+            )
+            chance = 2 * np.minimum(chance, beyond)
+        differs = min(float(chances(value, field, self.rounding, observed).min()) / self.share, 1)
+        deformation, bars, against_rest, narrower, distortion = (
+            np.where(observed.measured, each, np.nan).astype(np.float32)
+            for each in (value, lod95, field.value, Z95 * np.sqrt(within), value - rigid)
+        )
+        typical = float(shared[observed.measured].mean(dtype=float))
+        return SheetChange(
+            *pair,
+            observed,
+            field,
+            deformation,
+            bars,
+            against_rest,
+            narrower,
+            distortion,
+            shared,
+            self.rounding,
+            np.minimum(chance / self.share, 1),
+            differs,
+            smallest_detectable(observed, field, typical, terms.criterion),
+        )

@@ -1,9 +1,9 @@
-"""The deformation and its variance in every cell: noise model, smooth spline and local features together."""
+"""The deformation and its variance in every cell: one smooth spline, and finer levels where the data select them."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,74 +11,66 @@ from ..base.arrays import Array
 from ..base.progress import Progress
 from ..selection.criteria import Criterion
 from ..selection.search import Selection
-from .local import find_features, find_steps, refined
-from .noise import NoiseModel, estimate_noise, residual_noise
+from ..splines.levels import AVERAGED, FINEST, levels_of
+from .detail import select_detail
+from .edges import kept_to_steps
+from .noise import NoiseModel, estimate_noise
 from .observations import Observations
 from .smooth import USUAL_SPANS, Blocks, SmoothField, fit_smooth, refined_lattice, select_lattice
+
+#: What no level resolves within a cell is taken to have this share of the finest level's variance.
+UNRESOLVED = 0.8
 
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """`value` and `variance` hold for measured cells. `sharp` marks those that were refined locally."""
+    """`value` and `variance` hold for measured cells.
+
+    `resolution` is the knot spacing, in cells, of the finest level that each cell keeps at least half of; it
+    is 1 for the cell itself, and infinite where only the smooth spline makes the map.
+    """
 
     value: Array
     variance: Array
-    sharp: Array
+    resolution: Array
     smooth: SmoothField
     selection: Selection
     noise: NoiseModel
 
 
 def estimate_field(observations: Observations, criterion: Criterion, progress: Progress) -> Field:
-    """Estimate noise, sharp features and the smooth spline in turn.
+    """Estimate the noise, the smooth spline, and the detail that it leaves.
 
-    The first noise model is too large, since it takes some movement for noise. It is enough for a
-    stiff first spline, and each spline's residuals give a better model and show more features.
+    To the spline, detail that is finer than its knots is further noise. So it does not ring beside a step.
     """
-    first, selecting, second, third, refining = progress.split(3, 1, 3, 2, 1)
-    first(0, "Estimating the noise")
-    grid, noise = observations.grid, estimate_noise(observations)
-    progress()
-    span = max(2, round(math.sqrt(grid.size / USUAL_SPANS)))
-    features = find_steps(observations, noise, span)
-
-    def blocks() -> Blocks:
-        return Blocks.of(_apart(observations, features), noise)
-
-    def review(smooth: SmoothField, largest: int, margin: int) -> tuple[NoiseModel, Array, Array]:
-        residuals = observations.minus(smooth.value)
-        # Windows near the spline's own resolution have lost noise to it.
-        intact = math.sqrt(np.count_nonzero(observations.measured) / smooth.freedom / 3)
-        better = residual_noise(_apart(residuals, features), intact, progress)
-        progress()
-        knots = round(math.sqrt(np.prod(smooth.spline.knot_spacing)) / grid.step[0])
-        sharp, wide = find_features(residuals.without(features), better, largest, knots, margin)
-        return better, features | sharp, wide
-
-    progress()
-    pooled = blocks()
-    noise, features, _ = review(fit_smooth(pooled, refined_lattice(pooled, None), 2, first), 4, span)
+    bounding, selecting, fitting, refining = progress.split(2, 1, 4, 2)
+    bounding(0, "Estimating the noise")
+    grid, weight = observations.grid, observations.weight
+    levels = levels_of(grid, weight, observations.measured)
+    noise, span = estimate_noise(observations, levels), math.sqrt(grid.size / USUAL_SPANS)
+    bounding(0.6)
+    within = [each for each in levels if each.spacing <= max(span / math.sqrt(AVERAGED), FINEST)]
+    coarser = levels[-len(within) - 1].fit(observations.value)
+    power = select_detail(observations.minus(coarser), within, noise, criterion).power
+    bounding(1)
 
     selecting(0, "Selecting the deformation's lattice")
-    pooled = blocks()
-    selection = select_lattice(pooled, criterion, selecting)
-    spans = refined_lattice(pooled, selection)
+    blocks = Blocks.of(replace(observations, weight=weight / (noise.nugget + weight * power)), noise.power)
+    selection = select_lattice(blocks, criterion, selecting)
     selecting(1, "Fitting the deformation")
-    smooth = fit_smooth(pooled, spans, 4, second)
-    noise, features, missed = review(smooth, min(grid.shape) // 2, span // 2)
-    smooth = fit_smooth(blocks(), spans, 3, third, smooth.softened(missed, grid))
+    smooth = fit_smooth(blocks, refined_lattice(blocks, selection), fitting)
 
-    refining(0, "Refining locally")
-    features &= observations.measured
-    value, variance, sharp = smooth.value.copy(), smooth.variance.copy(), features.copy()
-    if features.any():
-        value[features], variance[features], share = refined(observations, noise, smooth, features, 4 * span, refining)
-        sharp[features] = share > 0.5
+    refining(0, "Selecting the detail")
+    levels = levels[-len(within) - 2 :]
+    detail = select_detail(observations.minus(smooth.value), levels, noise, criterion)
+    refining(0.4)
+    first, replaced = smooth.value + detail.value, 0 if detail.gains[0] is None else detail.gains[0]
+    variance = detail.variance + smooth.variance * (1 - replaced) ** 2
+    value, variance = kept_to_steps(observations, noise.nugget, first, variance, detail.gains, refining)
+    unresolved = UNRESOLVED * detail.strength
+    variance += (value - first) ** 2 + unresolved / (1 + unresolved * weight / (2 * noise.nugget))
+    resolution = np.full(grid.shape, np.inf, dtype=np.float32)
+    for spacing, gain in zip([*(each.spacing for each in levels), 1], detail.gains):
+        resolution[gain is not None and gain > 0.5] = spacing
     refining(1)
-    return Field(value, variance, sharp, smooth, selection, noise)
-
-
-def _apart(observations: Observations, features: Array) -> Observations:
-    """The observations outside the features, unless too few would be left to carry a spline."""
-    left = np.count_nonzero(observations.weight[~features])
-    return observations.without(features) if left > 0.2 * np.count_nonzero(observations.weight) else observations
+    return Field(value, variance, resolution, smooth, selection, noise)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,13 +26,16 @@ class Observations:
     """Later minus earlier for each cell, and its weight: one over its uncorrelated variance.
 
     The weight is 0 where a cell lacks points of one epoch. Such a cell may still be `measured`,
-    that is, in a gap of neither.
+    that is, in a gap of neither. `shape` is the mean of the two epochs, and `point_noise` the standard deviation
+    of one point, both in the values' unit.
     """
 
     grid: Grid
     value: Array
     weight: Array
     measured: Array
+    shape: Array
+    point_noise: float
 
     def minus(self, model: Array) -> Observations:
         return replace(self, value=(self.value - model).astype(np.float32))
@@ -57,12 +61,17 @@ def observe(earlier: SheetSurface, later: SheetSurface, hidden: Array, progress:
     rounding = sum(each.source.resolution(each.frame.normals) ** 2 for each in (earlier, later)) / 24
     freedom = np.maximum(first.count - 1, 0) + np.maximum(second.count - 1, 0)
     variance = _point_variance(first.scatter + second.scatter, freedom, _surprise(value, pairs, grid), grid)
-    weight = pairs / np.maximum(variance, max(rounding, LEAST_NOISE**2))
+    weight = (pairs / np.maximum(variance, max(rounding, LEAST_NOISE**2))).astype(np.float32)
+    weight = _doubting_outskirts(value, weight, measured, grid)
     progress(0.7)
-    weight /= _local_excess(value, weight, grid)
-    weight = np.minimum(weight, pairs / max(rounding, LEAST_NOISE**2))
+    shape = sum(
+        each.spline.on_grid(grid.centres(0), grid.centres(1)) + each.cells.residual for each in (earlier, later)
+    )
+    point_noise = math.sqrt(float(np.median(ratio(pairs, weight)[pairs > 0])))
     progress(1)
-    return Observations(grid, _despiked(value, weight), weight.astype(np.float32), measured)
+    return Observations(
+        grid, _despiked(value, weight), weight, measured, np.asarray(shape / 2, dtype=np.float32), point_noise
+    )
 
 
 def no_overlap(earlier: str, later: str) -> NoOverlap:
@@ -117,48 +126,32 @@ def _point_variance(scatter: Array, freedom: Array, between: Array, grid: Grid) 
     """Each cell's own scatter, drawn towards that around it as far as the cells are alike.
 
     The scatter `between` the epochs counts too. Otherwise a point in a joint would lower its cell's weight
-    only in the denser epoch, and skewed roughness would bias the map wherever the densities differ.
+    only in the denser epoch, and skewed roughness would bias the map wherever the densities differ. Where
+    points are sparse, it is all the evidence that there is.
     """
-    own = ratio(scatter, freedom)
+    freedom = freedom + (between > 0)
+    own = ratio(scatter + between, freedom)
     if not np.any(own > 0):
-        return np.ones_like(own)
+        return own
     overall = np.median(own[own > 0])
     counted = np.minimum(freedom, 12)
-    around = _local_mean(own, counted, overall, 4, 5, grid)
+    around = _local_mean(own, counted, overall, grid)
     some = freedom >= 2
     if not some.any():
         return around
     # The spread of own / around is 2 / freedom if all cells are alike; more shows real differences.
     unlike = np.mean(np.minimum(own[some] / around[some] - 1, 8) ** 2) - np.mean(2 / freedom[some])
     trust = np.clip(2 / max(unlike, 1e-3), 4, 30)
-    return (scatter + np.minimum(between, 16 * around) + trust * around) / (freedom + 1 + trust)
+    return (scatter + np.minimum(between, 16 * around) + trust * around) / (freedom + trust)
 
 
-def _local_excess(value: Array, weight: Array, grid: Grid) -> Array:
-    """How much more neighbouring differences disagree than their weights expect, region by region."""
-    squares, counted = np.zeros_like(value), np.zeros_like(value)
-    variance = np.where(weight > 0, ratio(1.0, weight), np.inf).astype(np.float32)
-    for x, spread_of, total, number in (
-        (value, variance, squares, counted),
-        (value.T, variance.T, squares.T, counted.T),
-    ):
-        expected = spread_of[:-2] + 4 * spread_of[1:-1] + spread_of[2:]
-        total[1:-1] += (x[:-2] - 2 * x[1:-1] + x[2:]) ** 2 / expected
-        number[1:-1] += np.isfinite(expected)
-    if np.count_nonzero(counted) < FEWEST_CELLS:
-        return np.ones_like(value)
-    own = ratio(squares, counted)
-    overall = max(float(np.median(own[counted > 0])) / 0.6, 1e-12)
-    overall = max(float(np.mean(np.minimum(own[counted > 0], 7 * overall))), 1e-12)
-    return _local_mean(own, counted, overall, 30, 7, grid)
+def _local_mean(values: Array, counts: Array, overall: float, grid: Grid) -> Array:
+    """A robust moving mean of variances, drawn towards `overall` as if by a few more counts.
 
-
-def _local_mean(values: Array, counts: Array, overall: float, prior: float, most: float, grid: Grid) -> Array:
-    """A robust moving mean of variances, drawn towards `overall` as if by `prior` more counts.
-
-    Values count for at most `most` times the mean. Where the nearest cells are clearly noisier than the
+    Values count for at most five times the mean. Where the nearest cells are clearly noisier than the
     window, as at the border of a rough patch, they decide.
     """
+    prior, most = 4, 5
     number = grid.window_sum(counts, WINDOW) + prior
     mean = np.maximum((grid.window_sum(values * counts, WINDOW) + prior * overall) / number, 1e-4 * overall)
     for _ in range(2):
@@ -166,6 +159,23 @@ def _local_mean(values: Array, counts: Array, overall: float, prior: float, most
         mean = np.maximum((grid.window_sum(totals, WINDOW) + prior * overall) / number, 1e-4 * overall)
     near = grid.window_sum(counts, 5) + 1
     return np.maximum(mean, grid.window_sum(totals, 5) / (near + 2.5 * np.sqrt(2 * near)))
+
+
+def _doubting_outskirts(value: Array, weight: Array, measured: Array, grid: Grid) -> Array:
+    """The weights, lowered for cells on the rim or on their own by as much as they depart from the cells within.
+
+    Such a cell may hold a few points of the next sheet or of a mixed pixel, and has no neighbours to bear it out.
+    """
+    outer = (grid.window_sum(measured, 3) < 8.5) | (grid.window_sum(weight > 0, 3) < 3.5)
+    inner = ((weight > 0) & ~outer).astype(np.float32)
+    near, far = ((grid.window_sum(inner * value, size), grid.window_sum(inner, size)) for size in (5, 15))
+    # Where no cell has neighbours, the others on their own are all that there is to go by.
+    alone = (weight > 0).astype(np.float32)
+    rest = grid.window_sum(alone * value, 15) - alone * value, grid.window_sum(alone, 15) - alone
+    expected = np.select(
+        [each[1] > 0.5 for each in (near, far, rest)], [ratio(*each) for each in (near, far, rest)], value
+    )
+    return weight / np.maximum(outer * weight * (value - expected) ** 2 - 3, 1)
 
 
 def _despiked(value: Array, weight: Array) -> Array:

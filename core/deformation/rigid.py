@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..base.arrays import Array
+from ..epochs.motion import motion_responses, pose_of
 from ..epochs.shape import SheetSurface
 from ..sites.plane import UP, PlaneBase, dot, principal_axes, tilt, unit
 from .observations import Observations
@@ -67,7 +68,10 @@ class RigidModel:
         axes, names = _axes(points, normals, main.ground, main.grid.periodic) if len(frames) == 1 else _WORLD_AXES
         levers = np.array([np.sqrt(np.mean(np.sum(np.cross(axis, points - centre) ** 2, axis=1))) for axis in axes])
         levers = np.concatenate([np.ones(3), np.maximum(levers, main.cell)])
-        responses = {name: _responses(*pair, centre, axes, levers) for name, pair in pairs.items()}
+        responses = {
+            name: motion_responses(pair[0].frame, [each.spline for each in pair], centre, axes, levers)
+            for name, pair in pairs.items()
+        }
         motions = (*(f"shift along {each}" for each in names), *(f"rotation about {each}" for each in names))
         return cls(responses, centre, axes, motions, levers)
 
@@ -109,30 +113,14 @@ class RigidModel:
         """The change that the fitted motion gives each cell."""
         return self.responses[sheet] @ fit.amounts.astype(np.float32)
 
+    def matrix(self, fit: RigidFit) -> Array:
+        """The 4 x 4 matrix, on world coordinates in metres, that undoes the fitted motion."""
+        shift, turn = (fit.amounts / self.levers).reshape(2, 3) @ self.axes
+        return np.linalg.inv(pose_of(shift, turn, self.centre))
+
     def variance(self, fit: RigidFit, sheet: str) -> Array:
         """The variance of that change, which grows away from the area that it was fitted on."""
         return np.maximum(dot(self.responses[sheet] @ fit.covariance.astype(np.float32), self.responses[sheet]), 0)
-
-
-def _responses(earlier: SheetSurface, later: SheetSurface, centre: Array, axes: Array, levers: Array) -> Array:
-    """The true slopes count, so that relief makes a shift along the surface visible."""
-    frame, grid = earlier.frame, earlier.frame.grid
-    u, v = grid.centres(0), grid.centres(1)
-
-    def responses(rows: slice, base: tuple[Array, Array, Array, Array]) -> Array:
-        point, along_u, along_v, normal = base
-        offset, slope_u, slope_v = (
-            (earlier.spline.on_grid(u[rows], v, order) + later.spline.on_grid(u[rows], v, order)) / 2
-            for order in ((0, 0), (1, 0), (0, 1))
-        )
-        uu, uv, vv = dot(along_u, along_u), dot(along_u, along_v), dot(along_v, along_v)
-        area = np.maximum(uu * vv - uv**2, 1e-6)
-        by_u, by_v = (vv * slope_u - uv * slope_v) / area, (uu * slope_v - uv * slope_u) / area
-        facing = normal - by_u[..., None] * along_u - by_v[..., None] * along_v
-        turning = np.cross(point + offset[..., None] * normal + (frame.origin - centre), facing)
-        return np.concatenate([facing @ axes.T, turning @ (axes.T / levers[3:])], axis=2).astype(np.float32)
-
-    return frame.over_grid(grid, responses)
 
 
 def observable(products: Array) -> list[int]:

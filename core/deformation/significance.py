@@ -5,20 +5,22 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from scipy.special import ndtr
+from scipy import ndimage
+from scipy.special import ndtr, ndtri
 
 from ..base.arrays import Array
-from .local import threshold
-from .noise import MODEL_MARGIN, NoiseModel
+from ..selection.criteria import Criterion
+from ..splines.levels import AVERAGED
+from .detail import patch_charge
+from .field import Field
 from .observations import Observations
-from .windows import windows
 
-#: The level of all tests, and the z-score of a two-sided interval at that level.
-LEVEL, Z95 = 0.05, 1.96
+#: The level of all tests, and the z-scores of a two-sided and of a one-sided interval at that level.
+LEVEL, Z95, Z90 = 0.05, 1.96, 1.645
 #: A change counts as detectable if it is found nine times in ten.
 Z_POWER = 1.28
-#: The share of a square patch that the best-placed window of its size holds: at least 9/16, and usually more than this.
-WINDOW_OVERLAP = 0.65
+#: The share of a square patch's squared z-score that the best level holds at one knot.
+HELD = 0.4
 
 
 def states(value: Array, lod95: Array) -> Array:
@@ -26,38 +28,50 @@ def states(value: Array, lod95: Array) -> Array:
     return np.sign(value) * (np.abs(value) > lod95) + np.float32(0)
 
 
-def congruency(observations: Observations, noise: NoiseModel, datum_variance: float) -> float:
-    """The p-value of "nothing moved".
+def chances(
+    value: Array, field: Field, shared: Array | float, observations: Observations, fewest: Array | float = 1
+) -> Array:
+    """For each cell, the chance that errors alone make any cell of the sheet stand out as much as this one does.
 
-    The raw differences are averaged in windows of every size and place, and the largest z-score is
-    corrected for their number (Bonferroni). The windows are fixed beforehand, so the test owes
-    nothing to the selected spline.
+    The two-sided probability of the cell's z-score is multiplied by the number of independent estimates as fine as
+    its own that the sheet could hold (Bonferroni). A `shared` error counts as `fewest` errors, however many cells
+    have it. The test is one of the map itself, so the two never disagree, and it grows with the change.
     """
-    chances = []
-    for each in windows(noise.clipped(observations, datum_variance), 2 * max(observations.grid.shape), 4):
-        used = each.weight > 0
-        plain = each.mean[used] ** 2 * each.weight[used]
-        # Correlation is weakest for the fullest window, so only those near the top can be the maximum.
-        top = np.argsort(plain)[-20_000:] if len(plain) <= 20_000 else np.argpartition(plain, -20_000)[-20_000:]
-        variance = MODEL_MARGIN * noise.of_mean(each.weight[used][top], each.cells[used][top]) + datum_variance
-        chances.append(2 * len(plain) * ndtr(-np.sqrt(np.max(each.mean[used][top] ** 2 / variance))))
-    return float(min(1.0, min(chances) * len(chances)))
+    weight, measured = observations.weight, observations.measured
+    variance = np.maximum(field.variance + shared, 1e-30)
+    independent = (
+        float(weight.sum(dtype=float)) / field.noise.nugget * field.variance * (field.variance / variance).astype(float)
+    )
+    # Correlated noise raises the variance of an estimate without making it any finer.
+    independent /= 1 + field.noise.power * float(np.median(weight[weight > 0])) / field.noise.nugget
+    chance = (
+        2
+        * np.maximum(np.minimum(independent, np.count_nonzero(measured)), fewest)
+        * ndtr(-np.abs(value) / np.sqrt(variance), dtype=float)
+    )
+    # A finding needs a square of four cells that is clear of the rim, where points of other things may stray in.
+    inner = observations.grid.window_sum(measured, 3) > 8.5
+    if np.count_nonzero(inner) < np.count_nonzero(measured) / 4:
+        return np.where(measured, np.minimum(chance, 1), 1)
+    return ndimage.grey_closing(np.where(inner, np.minimum(chance, 1), 1), 2, mode="constant", cval=1)
 
 
 def smallest_detectable(
-    observations: Observations, noise: NoiseModel, datum_variance: float
+    observations: Observations, field: Field, datum_variance: float, criterion: Criterion
 ) -> list[tuple[float, float]]:
     """For square patches of growing size, their side and the change that would be found, both in metres.
 
-    It holds where the noise is no worse than on three quarters of the surface.
+    A patch is found if the criterion selects it. The figure holds where the noise is no worse than on three
+    quarters of the surface.
     """
-    cells, table = np.count_nonzero(observations.measured), []
-    for each in windows(observations, max(4, int(min(math.sqrt(cells) / 2, min(observations.grid.shape)))), 4):
-        full = each.cells >= 0.9 * each.cells.max()
-        deviation = math.sqrt(float(noise.of_mean(np.quantile(each.weight[full], 0.25), each.size**2)))
-        found = (float(threshold(4 * cells / each.size**2)) + Z_POWER) * deviation / WINDOW_OVERLAP
-        if math.isfinite(found):
-            table.append(
-                (each.size * observations.grid.step[0], math.hypot(found, (Z95 + Z_POWER) * math.sqrt(datum_variance)))
-            )
+    cells, grid, table = int(np.count_nonzero(observations.measured)), observations.grid, []
+    typical = float(np.quantile(grid.window_sum(observations.weight, 9)[observations.measured], 0.25)) / 81
+    side = 4
+    while typical > 0 and side <= max(4, min(math.sqrt(cells) / 2, *grid.shape)):
+        deviation = math.sqrt(float(field.noise.of_mean(np.float64(typical * side**2), side**2)))
+        knots = AVERAGED * cells / side**2
+        score = max(math.sqrt(patch_charge(criterion, knots) / HELD), -float(ndtri(LEVEL / 2 / knots)))
+        change = math.hypot((score + Z_POWER) * deviation, (Z95 + Z_POWER) * math.sqrt(datum_variance))
+        table.append((side * grid.step[0], change))
+        side *= 2
     return table

@@ -16,13 +16,12 @@ from ..base.arrays import Array
 from ..base.progress import Progress
 from ..selection.criteria import Criterion
 from ..selection.search import FEWEST_PERIODIC_SPANS, Search, Selection
-from ..splines.adaptive import AdaptivePenalty, Stiffness, soft_enough
+from ..splines.adaptive import AdaptivePenalty
 from ..splines.basis import Basis
 from ..splines.grid import Grid, pooled
 from ..splines.solve import least_squares
 from ..splines.sums import CellSums
 from ..splines.surface import SplineSurface, surface_design
-from .noise import MODEL_MARGIN, NoiseModel
 from .observations import Observations
 
 MOST_BLOCKS = 50_000
@@ -31,6 +30,10 @@ SEARCHED_SPANS, FEWEST_SPANS, USUAL_SPANS = 72**2, 24**2, 40**2
 REFINEMENT = 2.5
 #: Error bars come from a spline this many times softer, since the stiffness is itself an estimate.
 SOFTER = 4.0
+#: Few knots show the power of long waves, so error bars allow for this much more of it.
+MODEL_MARGIN = 1.2
+#: The stiffness is updated so many times, from a uniform one.
+UPDATES = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,17 +52,17 @@ class Blocks:
     weight: Array
 
     @classmethod
-    def of(cls, observations: Observations, noise: NoiseModel) -> Blocks:
+    def of(cls, observations: Observations, power: float) -> Blocks:
+        """`power` is the correlated noise's, as the variance of one cell."""
         grid, weight = observations.grid, observations.weight
         side = max(1, round(math.sqrt(np.count_nonzero(observations.measured) / MOST_BLOCKS)))
         total = pooled(weight, side).astype(float)
         filled = total > 0
         moments = grid.centres(0)[:, None] - grid.origin[0], grid.centres(1) - grid.origin[1], observations.value
         u, v, value = (pooled(weight * each.astype(np.float32), side)[filled] / total[filled] for each in moments)
-        wide = max(np.count_nonzero(observations.measured) / 2, 1)
         share = filled.sum() / np.count_nonzero(pooled(observations.measured, side))
         area = pooled(observations.measured, side)[filled] / share
-        variance = noise.nugget / total[filled] + wide * noise.correlated(wide) / area
+        variance = 1 / total[filled] + power / area
         return cls(grid, side, u + grid.origin[0], v + grid.origin[1], value, 1 / variance)
 
     def sums(self, shape: tuple[int, int]) -> CellSums:
@@ -89,10 +92,8 @@ def select_lattice(blocks: Blocks, criterion: Criterion, progress: Progress) -> 
     return search.selection
 
 
-def refined_lattice(blocks: Blocks, selection: Selection | None) -> tuple[int, int]:
-    """Room for local detail beyond the selected lattice, or a general-purpose one before any is selected."""
-    if selection is None:
-        return blocks.lattice(FEWEST_SPANS * 1.5)
+def refined_lattice(blocks: Blocks, selection: Selection) -> tuple[int, int]:
+    """Room for the stiffness to vary within the selected lattice."""
     n, m = selection.best.control_points
     selected = np.array([n - 3, m if blocks.grid.periodic else m - 3])
     spans = np.maximum(REFINEMENT * selected, blocks.grid.about(FEWEST_SPANS).shape)
@@ -107,26 +108,17 @@ class SmoothField:
     value: Array
     variance: Array
     freedom: float
-    stiffness: Stiffness
-
-    def softened(self, detail: Array, grid: Grid) -> Stiffness:
-        """The stiffness, lowered where the spline is to follow patches of `detail` cells across (0: nowhere)."""
-        row, column = (grid.locate(basis.greville, axis)[0] for axis, basis in enumerate(self.spline.bases))
-        metres = np.where(detail > 0, detail * grid.step[0], np.inf)[np.ix_(row, column)]
-        return soft_enough(self.stiffness, metres, self.spline.knot_spacing)
 
 
-def fit_smooth(
-    blocks: Blocks, spans: tuple[int, int], updates: int, progress: Progress, start: Stiffness | None = None
-) -> SmoothField:
-    """Fit the penalised spline, with this many local updates of the stiffness `start`, or of a uniform one."""
+def fit_smooth(blocks: Blocks, spans: tuple[int, int], progress: Progress) -> SmoothField:
+    """Fit the penalised spline, with a stiffness that is estimated place by place."""
     sums, grid = blocks.sums(spans), blocks.grid
     equations = sums.normal_equations(sums.grid.bases(spans, clamped=False))
     problem = AdaptivePenalty(equations)
-    stiffness = start or problem.uniform_stiffness(progress)
-    for done in range(updates):
+    stiffness = problem.uniform_stiffness(progress)
+    for done in range(UPDATES):
         stiffness = problem.updated(stiffness)
-        progress((done + 1) / (updates + 1))
+        progress((done + 1) / (UPDATES + 1))
     factor, softer = problem.factor(stiffness), problem.factor([each / SOFTER for each in stiffness])
     control = factor.solve(equations.right)
     spline = SplineSurface(equations.bases, control.reshape(equations.bases[0].size, -1))
@@ -144,5 +136,4 @@ def fit_smooth(
         spline.on_grid(grid.centres(0), grid.centres(1)).astype(np.float32),
         np.exp(between.on_grid(grid.centres(0), grid.centres(1)).astype(np.float32)),
         max(1.0, float(entries.data @ factor.inverse()(entries.row, entries.col))),
-        stiffness,
     )

@@ -20,6 +20,7 @@ from ..sites.outline import NO_SHEET
 from ..sites.ownership import Ownership
 from ..sites.site import Site
 from .shape import SheetSurface, fit_sheet
+from .stations import Stations, adjust_stations
 from .strips import FEWEST_POINTS, off_the_site
 
 #: A sheet's points start a new chunk after so many.
@@ -31,7 +32,8 @@ class Surface(OfSheets[SheetSurface]):
     """A fitted epoch: the surface of each sheet that it shows, by name. With one, it also stands for that surface.
 
     `facets` are the cloud thinned evenly, and `owner` the place of each one's sheet in the site. Of the cloud's
-    `points`, those `on_no_sheet` are plants, poles, mixed pixels and objects.
+    `points`, those `on_no_sheet` are plants, poles, mixed pixels and objects. `pose` is the 4 x 4 matrix by which
+    the cloud was moved before the fit, which is the identity unless an alignment was asked for.
     """
 
     site: Site
@@ -41,6 +43,8 @@ class Surface(OfSheets[SheetSurface]):
     source: Source
     points: int
     on_no_sheet: int
+    stations: Stations
+    pose: Array
 
     @property
     def frame(self) -> Site:
@@ -78,9 +82,12 @@ def fit_surface(
     criterion: Criterion,
     control_points: tuple[int, int] | None,
     progress: Progress,
+    pose: Array | None = None,
 ) -> Surface:
     """Fit the named sheets, each with the lattice that the criterion selects or the one given."""
-    owning, dealing, fitting = progress.split(1, 1 if site.several else 0.1, 10)
+    owning, dealing, fitting, adjusting = progress.split(1, 1 if site.several else 0.1, 10, 1)
+    pose = np.eye(4) if pose is None else pose
+    cloud = cloud if np.array_equal(pose, np.eye(4)) else cloud.moved(pose)
     owning(0, "Finding each point's sheet")
     ownership = ownership_of(cloud, site)
     owning(1)
@@ -101,7 +108,10 @@ def fit_surface(
     if not sheets:
         raise off_the_site(cloud.source.name)
     on_no_sheet = cloud.points.count - sum(each.count for each in stores)
-    return Surface(site, sheets, ownership.facets, ownership.owner, cloud.source, cloud.points.count, on_no_sheet)
+    stations = adjust_stations(cloud, ownership, sheets, adjusting)
+    adjusting(1)
+    counts = cloud.points.count, on_no_sheet
+    return Surface(site, sheets, ownership.facets, ownership.owner, cloud.source, *counts, stations, pose)
 
 
 def ownership_of(cloud: Cloud, site: Site) -> Ownership:
@@ -127,5 +137,4 @@ def _dealt(points: Store, ownership: Ownership, sheets: int, progress: Progress)
                 filled[k] = 0
             store.append(chunks[k][-1], piece)
             filled[k] += piece.shape[1]
-    stored = set(store.chunks)
-    return [store.view(each for each in own if each in stored) for own in chunks]
+    return [store.view(each) for each in chunks]

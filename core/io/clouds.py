@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -32,6 +33,7 @@ READERS: dict[str, Callable[[Path, Reference | None], Reader]] = {
     **dict.fromkeys((".xyz", ".pts", ".csv", ".txt", ".asc"), open_text_cloud),
 }
 GROUND_CLASS, NOISE_CLASSES = 2, (7, 18)
+MOST_STATIONS = 100
 
 
 @dataclass(frozen=True)
@@ -73,14 +75,15 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress) -> Scan:
     path = Path(file.path)
     tiles, stated = tiles_of(path), _stated(file.crs, path.name)
     store, digest, found = Store(), hashlib.sha256(), np.zeros(256, dtype=bool)
-    reference, steps, chunk, stations = Reference(), np.zeros(3), 0, []
+    reference, steps, chunk, viewpoints = Reference(), np.zeros(3), 0, []
+    chunks_of: dict[tuple[Path, int], list[int]] = defaultdict(list)
     for tile, reading in zip(tiles, progress.split(*(each.stat().st_size for each in tiles))):
         reader = _open(tile, stated)
         if tile is not tiles[0]:
             require_same_system(reference, reader.reference, tiles[0].name, tile.name)
         reference = reference if reference.wkt else reader.reference
         crop, exclude = (each and polygons_in(each, reference) for each in (wanted.crop, wanted.exclude))
-        for xyz, classes, done in reader.chunks:
+        for xyz, done, classes, stations in reader.chunks:
             classes = np.zeros(xyz.shape[1], dtype=np.uint8) if classes is None else classes
             found |= np.bincount(classes, minlength=256) > 0
             used = _class_table(wanted.classes).take(classes)
@@ -90,12 +93,14 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress) -> Scan:
                 used &= ~exclude.contain(xyz[0], xyz[1])
             xyz *= reader.reference.units[:, None]
             ground = classes == GROUND_CLASS
-            for part in (used & ground, used & ~ground):  # ground goes to the even chunks
-                if part.any():
-                    store.append(chunk, xyz if part.all() else xyz.compress(part, axis=1))
-                chunk += 1
+            for station, own in _by_station(stations, used):
+                for part in (own & ground, own & ~ground):  # ground goes to the even chunks
+                    if part.any():
+                        store.append(chunk, xyz if part.all() else xyz.compress(part, axis=1))
+                        chunks_of[tile, station].append(chunk)
+                    chunk += 1
             reading(0.95 * done, f"Reading {tile.name}")
-        stations += [each * reader.reference.units for each in reader.stations]
+        viewpoints += [each * reader.reference.units for each in reader.viewpoints]
         steps = np.maximum(steps, reader.steps * reader.reference.units)
         with tile.open("rb") as stream:
             while block := stream.read(1 << 24):
@@ -109,11 +114,27 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress) -> Scan:
         store,
         reference,
         Source(path.absolute().name, tuple(steps.tolist()), selection, digest.hexdigest(), _outlines(wanted)),
-        np.reshape(stations, (-1, 3)),
+        np.reshape(viewpoints, (-1, 3)),
+        _stations(chunks_of),
     )
     if not reference.wkt:
         _refuse_degrees(store[store.chunks[0]], path.name)
     return Scan(whole, _ground(whole) if wanted.automatic else None)
+
+
+def _by_station(stations: Array | None, used: Array) -> list[tuple[int, Array]]:
+    """The used points of each station. Numbers that are too many for stations mean something else."""
+    numbers = [] if stations is None else np.flatnonzero(np.bincount(stations)).tolist()
+    return [(each, used & (stations == each)) for each in numbers] if 0 < len(numbers) <= MOST_STATIONS else [(0, used)]
+
+
+def _stations(chunks_of: dict[tuple[Path, int], list[int]]) -> tuple[tuple[int, ...], ...]:
+    """The chunks of each station: of each number if the files have several, and otherwise of each file."""
+    numbered = len({number for _, number in chunks_of}) > 1
+    stations: dict[object, tuple[int, ...]] = defaultdict(tuple)
+    for (tile, number), chunks in chunks_of.items():
+        stations[number if numbered else tile] += tuple(chunks)
+    return tuple(stations.values()) if len(stations) <= MOST_STATIONS else ()
 
 
 def _open(path: Path, stated: Reference | None) -> Reader:

@@ -17,26 +17,27 @@ from .reader import CHUNK_POINTS, Chunk, Reader, optional_library, rounding_step
 def open_e57(path: Path, stated: Reference | None) -> Reader:
     """All scans of the file, each moved by its own pose. A scan is held in memory whole."""
     pye57 = optional_library("pye57", f"Reading {path.name}")
-    stations: list[Array] = []
+    viewpoints: list[Array] = []
 
     def chunks() -> Iterator[Chunk]:
         try:
             with pye57.E57(str(path)) as file:
                 for index in range(file.scan_count):
                     scan = file.read_scan(index, ignore_missing_fields=True)
-                    stations.extend(_station(file.get_header(index), scan))
+                    viewpoints.extend(_station(file.get_header(index), scan))
                     for start in range(0, len(scan["cartesianX"]), CHUNK_POINTS):
                         xyz = np.array(
                             [scan[f"cartesian{axis}"][start : start + CHUNK_POINTS] for axis in "XYZ"], dtype=float
                         )
-                        yield xyz[:, np.isfinite(xyz).all(axis=0)], None, (index + 1) / file.scan_count
+                        xyz = xyz[:, np.isfinite(xyz).all(axis=0)]
+                        yield Chunk(xyz, (index + 1) / file.scan_count, stations=np.full(xyz.shape[1], index))
         except Exception as error:  # the library raises plain exceptions as well as its own
             cause = str(error).strip().partition("\n")[0]
             raise SplineDeformError(
                 f"{path.name} cannot be read as E57: it is truncated or damaged ({cause})."
             ) from error
 
-    return Reader(chunks(), stated or Reference(), np.zeros(3), stations)
+    return Reader(chunks(), stated or Reference(), np.zeros(3), viewpoints)
 
 
 def _station(header: Any, scan: dict[str, Array]) -> list[Array]:
@@ -63,6 +64,6 @@ def open_ply(path: Path, stated: Reference | None) -> Reader:
     def chunks() -> Iterator[Chunk]:
         for start in range(0, vertices.count, CHUNK_POINTS):
             xyz = np.array([each[start : start + CHUNK_POINTS] for each in columns], dtype=float)
-            yield xyz[:, np.isfinite(xyz).all(axis=0)], None, (start + xyz.shape[1]) / vertices.count
+            yield Chunk(xyz[:, np.isfinite(xyz).all(axis=0)], (start + xyz.shape[1]) / vertices.count)
 
     return Reader(chunks(), stated or Reference(), rounding_steps(np.array([each[:1000] for each in columns])))

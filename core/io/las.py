@@ -27,6 +27,7 @@ _NEEDED = (
     | laspy.DecompressionSelection.Z
     | laspy.DecompressionSelection.CLASSIFICATION
     | laspy.DecompressionSelection.FLAGS
+    | laspy.DecompressionSelection.POINT_SOURCE_ID
 )
 
 
@@ -50,10 +51,10 @@ def open_las(path: Path, stated: Reference | None) -> Reader:
         with _decoding(path), laspy.open(path, decompression_selection=_NEEDED) as file:
             for points in file.chunk_iterator(CHUNK_POINTS):
                 xyz, classes = np.array([points.x, points.y, points.z]), np.asarray(points.classification)
-                used = np.asarray(points.withheld) == 0
+                used, stations = np.asarray(points.withheld) == 0, np.asarray(points.point_source_id)
                 if not used.all():
-                    xyz, classes = xyz[:, used], classes[used]
-                yield xyz, classes, file.points_read / header.point_count
+                    xyz, classes, stations = xyz[:, used], classes[used], stations[used]
+                yield Chunk(xyz, file.points_read / header.point_count, classes, stations)
 
     return Reader(chunks(), _reference(header, path.name, stated), np.abs(header.scales))
 

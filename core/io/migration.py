@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from ..base.arrays import Array
 
 
 def from_format_1(header: dict[str, Any], file: Mapping[str, Array]) -> tuple[dict[str, Any], dict[str, Array]]:
-    """Format 1 holds one sheet and no facets, and stacks each value with its lod95 in one array."""
+    """Format 1 holds one sheet, no facets and no stations, and stacks each value with its lod95 in one array."""
     sheet = {"frame": header["frame"]}
     new: dict[str, Any] = {"sheets": [sheet]}
     arrays = {name: file[name] for name in file if name != "header"}
@@ -20,9 +22,10 @@ def from_format_1(header: dict[str, Any], file: Mapping[str, Array]) -> tuple[di
             "points": header["surface"]["points"],
             "on_no_sheet": 0,
         }
+        new["surface"] |= {"stations": 1, "station_misfit": 0.0}
     if "result" in header:
         new["result"] = header["result"]
         arrays["deformation"], arrays["lod95"] = arrays.pop("changes").swapaxes(0, 1)
     if "rate" in arrays:
         arrays["rate"], arrays["rate_lod95"] = arrays["rate"]
-    return new, {f"sheet1_{name}": each for name, each in arrays.items()}
+    return new, {f"sheet1_{name}": each for name, each in arrays.items()} | {"pose": np.eye(4)}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from importlib import import_module
 from types import ModuleType
-from typing import Optional
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,21 +16,30 @@ from ..base.errors import SplineDeformError
 
 CHUNK_POINTS = 500_000
 
-#: Coordinates in the file's units, shape (3, n); their classes if the format has any; the share of the file read.
-Chunk = tuple[Array, Optional[Array], float]
+
+class Chunk(NamedTuple):
+    """Coordinates in the file's units, shape (3, n), and the share of the file read.
+
+    If the format has them, `classes` and `stations` give each point's class and the number of its station.
+    """
+
+    xyz: Array
+    done: float
+    classes: Array | None = None
+    stations: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Reader:
     """An opened file. `steps` are those to which it rounds x, y and z, in its own units.
 
-    `stations` holds the scanner's positions that the file states, once its chunks have been read.
+    `viewpoints` holds the scanner's positions that the file states, once its chunks have been read.
     """
 
     chunks: Iterator[Chunk]
     reference: Reference
     steps: Array
-    stations: list[Array] = field(default_factory=list)
+    viewpoints: list[Array] = field(default_factory=list)
 
 
 def rounding_steps(xyz: Array) -> Array:

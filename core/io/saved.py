@@ -17,6 +17,7 @@ from ..base.arrays import Array
 from ..base.cloud import Reference, Source
 from ..base.errors import SplineDeformError
 from ..epochs.shape import Cells, SheetSurface
+from ..epochs.stations import Stations
 from ..epochs.surface import Surface
 from ..monitoring.record import Record, SheetRecord
 from ..selection.search import Candidate, Selection
@@ -46,7 +47,9 @@ def save(item: Site | Surface | Record, path: str | Path) -> None:
     arrays: dict[str, Any] = _facet_arrays("site_facets", site.facets, site.owner) if site.facets else {}
     if isinstance(item, Surface):
         header["surface"] = {"source": asdict(item.source), "points": item.points, "on_no_sheet": item.on_no_sheet}
-        arrays |= _facet_arrays("facets", item.facets, item.owner)
+        header["surface"] |= {"stations": item.stations.count, "station_misfit": item.stations.misfit}
+        arrays |= _facet_arrays("facets", item.facets, item.owner) | {"pose": item.pose}
+        arrays |= {f"sheet{site.number(name)}_cell_misfit": each for name, each in item.stations.offsets.items()}
     if isinstance(item, Record):
         header["result"] = {"names": item.names, "dates": item.dates and [each.isoformat() for each in item.dates]}
     for number, (name, frame) in enumerate(site.sheets.items(), 1):
@@ -160,7 +163,10 @@ def _item(header: dict[str, Any], file: Arrays) -> Site | Surface | Record:
     }
     facets, owner = _facets("facets", file) if "facets_sheet" in file else _facets_of_cells(*surfaces.values())
     site = site if site.facets else replace(site, facets=facets, owner=owner)
-    return Surface(site, surfaces, facets, owner, source, header["surface"]["points"], header["surface"]["on_no_sheet"])
+    entry = header["surface"]
+    offsets = {frame.name: file[f"{key}_cell_misfit"] for key, frame in keys.items() if f"{key}_cell_misfit" in file}
+    stations = Stations(entry["stations"], entry["station_misfit"], offsets)
+    return Surface(site, surfaces, facets, owner, source, entry["points"], entry["on_no_sheet"], stations, file["pose"])
 
 
 def _facets_of_cells(surface: SheetSurface) -> tuple[Facets, Array]:

@@ -47,7 +47,7 @@ def open_text_cloud(path: Path, stated: Reference | None) -> Reader:
     def chunks() -> Iterator[Chunk]:
         for table, done in tables():
             table = table[:, np.isfinite(table).all(axis=0)]
-            yield table[:3] * scale[:, None], None if classes is None else table[3].astype(np.uint8), done
+            yield Chunk(table[:3] * scale[:, None], done, None if classes is None else table[3].astype(np.uint8))
 
     sample = np.array(
         [

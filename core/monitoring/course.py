@@ -8,8 +8,9 @@ spatial estimation as a difference does.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -22,6 +23,7 @@ from ..base.sheets import OfSheets
 from ..deformation.change import Change, SheetChange, Terms, estimate_change
 from ..deformation.noise import NoiseModel
 from ..deformation.observations import FEWEST_CELLS, Observations
+from ..deformation.registration import StationErrors
 from ..deformation.significance import LEVEL, Z95
 from ..epochs.shape import SheetSurface
 from ..epochs.surface import Surface
@@ -46,6 +48,7 @@ class SheetPair:
     observations: Observations
     noise: NoiseModel
     shared: Array
+    rounding: Array
     p_value: float
 
     @classmethod
@@ -53,8 +56,8 @@ class SheetPair:
         signs = np.zeros(change.frame.grid.shape, dtype=np.int8)
         for zone in (each for each in zones if each.sheet == change.frame.name):
             signs.flat[zone.cells] = np.sign(zone.peak)
-        noise, shared = change.field.noise, change.datum_variance
-        return cls(change.deformation, change.lod95, signs, change.observations, noise, shared, change.p_value)
+        noise, shared = change.field.noise, (change.datum_variance, change.rounding_variance)
+        return cls(change.deformation, change.lod95, signs, change.observations, noise, *shared, change.p_value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +65,12 @@ class Pair(OfSheets[SheetPair]):
     """Two epochs of a series: the change on each sheet that both show, and the figures of their comparison."""
 
     sheets: dict[str, SheetPair]
+    stations: StationErrors
     summary: dict[str, Any]
 
     @classmethod
     def of(cls, change: Change, zones: list[Zone], summary: dict[str, Any]) -> Pair:
-        return cls({name: SheetPair.of(each, zones) for name, each in change.sheets.items()}, summary)
+        return cls({name: SheetPair.of(each, zones) for name, each in change.sheets.items()}, change.stations, summary)
 
     @property
     def p_value(self) -> float:
@@ -107,7 +111,20 @@ class Campaign:
                     pairs[name], observations[name], shared[name] = (surfaces[0], surfaces[-1]), observed, variance
         if not pairs:
             raise NoOverlap("Too few of the epochs overlap for their course in time to be fitted.")
-        return estimate_change(pairs, observations, replace(self.terms, datum=None), progress, shared)
+        # Each epoch has a registration error of its own: half the variance of a pair.
+        design, assumption = model.design(times), self.terms.assumption
+        shares = (
+            np.linalg.pinv(linear(times).design(times) * times[-1]).T @ [-1, 1]
+            if wanted is None
+            else wanted @ np.linalg.pinv(design)
+        )
+        lever = float(np.linalg.norm(shares)) / math.sqrt(2)
+        stations = StationErrors(
+            *(lever * np.sqrt(np.mean([np.square(astuple(each.stations)) for each in self.baseline], axis=0))).tolist()
+        )
+        error = assumption.error and assumption.error * lever
+        terms = replace(self.terms, assumption=replace(assumption, error=error))
+        return estimate_change(pairs, observations, terms, stations, progress, shared)
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +162,7 @@ def _in_time(
     wanted: Array | None,
     progress: Progress,
 ) -> tuple[Observations, Array]:
-    """The combination of the model's coefficients in each cell of one sheet, and its datum variance."""
+    """The combination of the model's coefficients in each cell of one sheet, and its variance from rounding."""
     grid, design = surfaces[0].frame.grid, model.design(times)
     noises = [each.point_variance + 1e-14 for each in surfaces]
     value, weight, shared = np.zeros((3, *grid.shape), dtype=np.float32)
@@ -173,13 +190,17 @@ def _in_time(
         weight[rows] = ratio(1.0, known * np.sum(solved * combination, axis=-1))
         even = slope if wanted is None else wanted @ np.linalg.pinv(design)
         shared[rows] = np.sum(even**2 * common, axis=-1)
-    return Observations(grid, value, weight, measured), shared
+    lever = 1 / times[-1] if wanted is None else np.linalg.norm(wanted @ np.linalg.pinv(design)) / math.sqrt(2)
+    last = pairs[-1].observations
+    return Observations(
+        grid, value, weight, measured, last.shape * np.float32(lever), last.point_noise * float(lever)
+    ), shared
 
 
 def _epochs_in(
     rows: slice, surfaces: list[SheetSurface], noises: list[float], pairs: list[SheetPair]
 ) -> tuple[Array, Array, Array, Array]:
-    """Indexed [row, column, epoch]: heights above the baseline's, own weights, coverage and datum variance."""
+    """Indexed [row, column, epoch]: heights above the baseline's, own weights, coverage and variance from rounding."""
 
     def stacked(arrays: list[Array]) -> Array:
         return np.stack([each[rows] for each in arrays], axis=-1).astype(float)
@@ -188,7 +209,10 @@ def _epochs_in(
     baseline_share = own[..., :1] / (own[..., :1] + own[..., 1:])
     paired = stacked([each.observations.weight for each in pairs]) / [each.noise.nugget for each in pairs]
     first = ratio(np.sum(paired / baseline_share, axis=-1), np.count_nonzero(paired, axis=-1))
-    seen, common = stacked([each.observations.measured for each in pairs]), stacked([each.shared for each in pairs]) / 2
+    seen, common = (
+        stacked([each.observations.measured for each in pairs]),
+        stacked([each.rounding for each in pairs]) / 2,
+    )
     parts = (
         (np.zeros_like(first), stacked([each.observations.value for each in pairs])),
         (first, paired / (1 - baseline_share)),

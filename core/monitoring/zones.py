@@ -10,13 +10,11 @@ from scipy.sparse import csgraph
 
 from ..base.arrays import Array
 from ..deformation.change import Change, SheetChange
-from ..deformation.local import threshold
-from ..deformation.significance import Z95
-from ..splines.grid import Grid, ratio
+from ..deformation.significance import LEVEL, Z95, states
+from ..sites.regions import groups
+from ..splines.grid import Grid
 
 MOST_ZONES = 1000
-#: The level of the test of a patch. It is so low because the data themselves gave the patch its outline.
-FALSE_ZONE = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,28 +45,21 @@ def find_zones(change: Change) -> list[Zone]:
 def _zones_on(change: SheetChange) -> list[Zone]:
     """The zones of one sheet.
 
-    One unmoved cell in twenty is significant by chance, and such cells come in patches. So a patch is
-    a zone only if its raw differences stand out among all patches of its size that noise could make.
+    One unmoved cell in twenty is significant by chance, and such cells come in patches. So a patch is a zone only
+    if one of its cells passes the global test by itself. Where something has moved against the rest, the zone is the
+    part that has, and not all that an offset makes significant.
     """
-    observations, grid = change.observations, change.frame.grid
-    zones, measured = [], int(observations.measured.sum())
-    for sign in (1, -1) if change.moved else ():
-        labels = connected(change.significant == sign, grid).ravel()
-        cells = np.flatnonzero(labels)
-        cells = cells[np.argsort(labels[cells], kind="stable")]
-        label, weight = labels[cells], observations.weight.ravel()[cells]
-        size, total = np.bincount(label), np.bincount(label, weight)
-        mean = ratio(np.bincount(label, weight * observations.value.ravel()[cells]), total)
-        shared = ratio(np.bincount(label, change.datum_variance.ravel()[cells]), size)
-        # A faint rim dilutes the mean of a strong core, so the core may vouch for the whole.
-        strongest = np.zeros(len(size))
-        np.maximum.at(strongest, label, np.abs(change.deformation.ravel()[cells]) / change.lod95.ravel()[cells] * Z95)
-        score = sign * mean / np.sqrt(change.field.noise.of_mean(total, size) + shared)
-        stands_out = (score > threshold(measured / np.maximum(size, 1), FALSE_ZONE)) | (strongest > threshold(measured))
-        confirmed = np.flatnonzero((size >= 3) & stands_out)
-        starts = np.cumsum(size) - size
-        for each in confirmed[np.argsort(-size[confirmed] * np.abs(mean[confirmed]))][:MOST_ZONES]:
-            zones.append(_zone(change, cells[starts[each] : starts[each] + size[each]]))
+    if not change.moved:
+        return []
+    relative, passing = states(change.against_rest, change.against_rest_lod95), change.chance < LEVEL
+    state = change.significant * ((relative == change.significant) | passing)
+    zones = []
+    for sign in (1, -1):
+        labels = connected(state == sign, change.frame.grid)
+        confirmed = np.bincount(labels[passing], minlength=labels.max() + 1) > 0
+        patches = groups(np.where((labels > 0) & confirmed[labels], labels, -1).ravel(), 1)
+        patches.sort(key=lambda cells: -abs(change.deformation.take(cells).sum()))
+        zones += [_zone(change, cells) for cells in patches[:MOST_ZONES]]
     return zones
 
 

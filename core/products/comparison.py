@@ -11,10 +11,9 @@ from ..base.arrays import Array
 from ..base.geodata import UNROLLED_WKT, Features, Points, Raster, multipolygon_wkb
 from ..base.sheets import OfSheets
 from ..deformation.change import Change, SheetChange
-from ..deformation.datum import Datum
 from ..deformation.occlusion import SiteObject
+from ..deformation.registration import Datum
 from ..deformation.rigid import RigidFit
-from ..deformation.significance import LEVEL
 from ..epochs.surface import Surface
 from ..monitoring.limits import Limits
 from ..monitoring.record import Record, SheetRecord
@@ -22,6 +21,8 @@ from ..monitoring.zones import Zone, find_zones
 from ..sites.site import Site
 from .polygons import around_cells
 from .site_map import Bands, Rasters, SiteMap
+
+MOVED = {"moved": True, "offset": None, "none": False}
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,21 @@ class Comparison(OfSheets[SheetChange]):
         return self.change.p_value
 
     @property
-    def moved(self) -> bool:
-        """The verdict of the global test, at the 5 % level."""
-        return self.p_value < LEVEL
+    def verdict(self) -> str:
+        return self.change.verdict
+
+    @property
+    def moved(self) -> bool | None:
+        """The verdict of the global test at the 5 % level. None is for an offset, which may be either."""
+        return MOVED[self.verdict]
+
+    @property
+    def alignment(self) -> Array | None:
+        """If the epochs were aligned, the 4 x 4 matrix that takes the later cloud's coordinates to the earlier's."""
+        if not (self.datum and self.datum.aligned):
+            return None
+        to_metres = np.diag([*self.site.reference.units, 1])
+        return np.linalg.solve(self.earlier.pose @ to_metres, self.datum.matrix @ self.later.pose @ to_metres)
 
     @property
     def rigid(self) -> RigidFit:
@@ -84,8 +97,13 @@ class Comparison(OfSheets[SheetChange]):
     def map(self) -> SiteMap:
         return SiteMap.of(self.earlier, list(self.sheets), self.presentation.cell_size)
 
+    @property
+    def values(self) -> dict[str, tuple[Array, Array]]:
+        """The deformation and the lod95 of each sheet."""
+        return {sheet: (each.deformation, each.lod95) for sheet, each in self.sheets.items()}
+
     def bands(self, name: str = "deformation") -> Bands:
-        return self.map.bands(name, {sheet: (each.deformation, each.lod95) for sheet, each in self.sheets.items()})
+        return self.map.bands(name, self.values)
 
     @cached_property
     def rasters(self) -> Rasters:

@@ -59,6 +59,12 @@ class Series:
     frame = site
 
     @property
+    def verdict(self) -> str:
+        """As that of a comparison: moved if an area has, and offset if an epoch differs only as a whole."""
+        offset = "offset" in (self.course.rate.verdict, *(each.summary["verdict"] for each in self.baseline))
+        return "moved" if self.areas else "offset" if offset else "none"
+
+    @property
     def behaviour(self) -> str:
         """That of the area that moved most: none, steady, accelerating, slowing, step or irregular."""
         return self.areas[0].timeline.behaviour if self.areas else "none"

@@ -21,11 +21,12 @@ from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
 from ..base.arrays import Array
 from ..base.geodata import Raster
-from ..deformation.noise import NoiseModel
+from ..deformation.change import SheetChange
 from ..epochs.shape import SheetSurface
 from ..selection.criteria import CRITERIA
 from ..selection.search import Selection
 from ..sites.frame import SheetFrame
+from ..splines.levels import FINEST, KNOT_ENERGY
 from .palette import LINES, NO_CHANGE, RAMP, colour_limit
 
 WIDTH, DPI = 8.0, 130
@@ -73,7 +74,7 @@ def map_figure(
 ) -> str:
     """One band in millimetres. If `masked`, cells that are not significant are grey.
 
-    `limit` is the end of a signed scale in metres.
+    `limit` is the end of the scale in metres.
     """
     skip = math.ceil(max(raster.shape) / MOST_PIXELS)
     values, (left, right, bottom, top) = 1e3 * raster.bands[band][::skip, ::skip], raster.bounds
@@ -87,6 +88,8 @@ def map_figure(
     if signed:
         limit = 1e3 * (limit or colour_limit(raster.bands[band], raster.bands.get("significant") if masked else None))
         scale, ramp = colors.Normalize(-limit, limit), RAMP
+    elif limit:
+        scale, ramp = colors.Normalize(0, 1e3 * limit), colormaps["viridis"]
     else:
         low, high = np.nanquantile(values, [0.005, 0.97]) if np.isfinite(values).any() else (0, 1)
         scale, ramp = colors.Normalize(low, max(high, 1.1 * low)), colormaps["viridis"]
@@ -174,22 +177,19 @@ def residual_figure(surfaces: Sequence[SheetSurface]) -> str:
     return finished(figure, axes, "Mean residual of a cell (mm)", "Share of cells (%)")
 
 
-def variogram_figure(noise: NoiseModel, cell: float) -> str:
-    """Observed and modelled noise by averaging window, relative to uncorrelated noise."""
-    figure, axes = chart()
-    data = noise.variogram
-    side, direction = cell * np.array(data.size), np.array(data.direction)
-    for index, (name, marker) in enumerate(
-        (("along u", "o"), ("along v", "s"), ("diagonal", "^"), ("other diagonal", "v"))
-    ):
-        at = direction == index
-        if at.any():
-            axes.plot(side[at], np.array(data.observed)[at], marker, markersize=3.5, color=LINES[index], label=name)
-            axes.plot(side[at], np.array(data.modelled)[at], linewidth=0.9, color=LINES[index])
-    axes.axhline(1, color="0.4", linewidth=0.7, linestyle="--")
-    axes.set(xscale="log", yscale="log", ylim=(0.5, 2 * max((2.0, *data.observed))))
+def noise_figure(change: SheetChange) -> str:
+    """What the difference typically holds in each level, and how much of that is taken to be noise."""
+    (figure, axes), noise, weight = chart(), change.field.noise, change.observations.weight
+    spacing = FINEST * 2.0 ** np.arange(len(noise.most))
+    white = KNOT_ENERGY * noise.nugget / (float(weight[change.observations.measured].mean()) * spacing**2)
+    typical, least, most = (1e3 * np.sqrt(white + each) for each in (noise.observed, noise.least, noise.most))
+    lengths = spacing * change.frame.cell
+    axes.plot(lengths, 1e3 * np.sqrt(white), "--", color="0.4", linewidth=0.8, label="uncorrelated noise")
+    axes.fill_between(lengths, least, most, color=LINES[0], alpha=0.45, linewidth=1.2, label="all noise: least to most")
+    axes.plot(lengths, typical, "o", markersize=4, color=LINES[1], label="the difference")
+    axes.set(xscale="log", yscale="log")
     plain_log_axes(axes.xaxis, axes.yaxis)
-    return finished(figure, axes, "Lag and window size (m)", "Variance / uncorrelated variance")
+    return finished(figure, axes, "Knot spacing of the level (m)", "Standard deviation (mm)")
 
 
 def plain_log_axes(*each: Axis) -> None:

@@ -30,6 +30,7 @@ from .summaries import Summary, summarize
 LISTED_ZONES = 15
 #: So many sheets get a line in the table, and so many a map of their own.
 LISTED_SHEETS, MAPPED_SHEETS = 25, 6
+REST_LABEL = "Change against the stable area (mm)"
 CHANGE_LABEL, RESIDUAL_LABEL = "Deformation (mm)", "Points minus spline, mean of each cell (mm)"
 
 
@@ -83,19 +84,21 @@ def _residuals(surface: SheetSurface) -> Array:
 
 
 def sheets_that_matter(sheets: list[Summary]) -> list[Summary]:
-    """The sheets whose zones hold the most, or else the largest."""
-    moved = (each for each in sheets if each["peak_deformation_m"] or each["limit_reached"] != "none")
+    """The sheets that moved most or reach a limit, or else the largest."""
+    moved = (each for each in sheets if each["moved"] or each["limit_reached"] != "none")
     ranks = {"alarm": 2, "warning": 1, "none": 0}
 
     def weight(sheet: Summary) -> tuple[int, float]:
-        return ranks[sheet["limit_reached"]], abs(sheet["peak_deformation_m"]) * sheet["area_m2"] ** 0.25
+        return ranks[sheet["limit_reached"]], max(
+            abs(sheet["peak_deformation_m"]), abs(sheet["peak_against_rest_m"])
+        ) * sheet["area_m2"] ** 0.25
 
     return sorted(moved, key=weight, reverse=True)[:MAPPED_SHEETS] or sheets[:1]
 
 
 def comparison_page(result: Comparison) -> str:
     """The evidence is that of the sheet that matters most."""
-    summary, bands, limit, maps = summarize(result), result.bands(), change_limit(result.sheets.values()), []
+    summary, bands, limit, maps = summarize(result), result.bands(), change_limit(result.values.values()), []
     listed, mapped = summary["zones"][:LISTED_ZONES], sheets_that_matter(summary["sheets"])
     rasters = {each["name"]: result.map.sheets[each["name"]].raster(bands[each["name"]]) for each in mapped}
     for name, raster in rasters.items():
@@ -119,7 +122,6 @@ def comparison_page(result: Comparison) -> str:
                 limit=limit,
             )
         )
-    values = {name: (each.deformation, each.lod95) for name, each in result.sheets.items()}
     name = mapped[0]["name"]
     main = result.sheets[name]
     return render(
@@ -129,7 +131,8 @@ def comparison_page(result: Comparison) -> str:
         sheets=[each for k, each in enumerate(summary["sheets"]) if k < LISTED_SHEETS or each in mapped],
         mapped=mapped,
         maps=maps,
-        overview=result.site.several and overview_figure(result.earlier, values, limit, CHANGE_LABEL, result.objects),
+        overview=result.site.several
+        and overview_figure(result.earlier, result.values, limit, CHANGE_LABEL, result.objects),
         lod_map=figures.map_figure(
             rasters[name], "lod95", main.frame, "Half-width of the 95 % interval (mm)", signed=False, tallest=3.2
         ),
@@ -143,13 +146,41 @@ def comparison_page(result: Comparison) -> str:
         shape_selection=figures.selection_figure(main.earlier.selection),
         deformation_selection=figures.selection_figure(main.field.selection),
         residuals=figures.residual_figure([main.earlier, main.later]),
-        variogram=figures.variogram_figure(main.field.noise, main.frame.cell),
+        noise=figures.noise_figure(main),
+        resolution_map=_resolution_map(main, result.map.sheets[name]),
+        against_rest=_against_rest(result, name),
+    )
+
+
+def _against_rest(result: Comparison, name: str) -> str | None:
+    """The site, or its only sheet, without the offset, if there is one beside what moved."""
+    datum, typical = result.datum, np.nanmedian(result.sheets[name].against_rest_lod95)
+    if not (result.moved and datum and not datum.aligned and datum.offset > typical / 4):
+        return None
+    values = {name: (each.against_rest, each.against_rest_lod95) for name, each in result.sheets.items()}
+    if result.site.several:
+        return overview_figure(result.earlier, values, change_limit(values.values()), REST_LABEL, result.objects)
+    view = result.map.sheets[name]
+    raster = view.raster(view.bands("change", *values[name]))
+    return figures.map_figure(raster, "change", result.site.sheets[name], REST_LABEL, masked=True, tallest=3.6)
+
+
+def _resolution_map(change: SheetChange, view: SheetMap) -> str:
+    """The knot spacing that makes the map in each cell: the finest level that is kept, or else the smooth spline's."""
+    field, frame = change.field, change.frame
+    smooth = math.sqrt(np.count_nonzero(change.observations.measured) / field.smooth.freedom) * frame.cell
+    spacing = np.where(change.observations.measured, np.minimum(field.resolution * frame.cell, smooth), np.nan)
+    raster = view.raster({"spacing": view.resampled(spacing.astype(np.float32))})
+    return figures.map_figure(
+        raster, "spacing", frame, "Selected knot spacing (mm)", signed=False, tallest=3.2, limit=smooth
     )
 
 
 def _misfit(change: SheetChange, view: SheetMap) -> Raster:
     """What the deformation leaves of the raw differences, averaged a little so that patterns show."""
     raw, grid = change.observations, change.frame.grid
-    total, weight = (grid.window_sum(each, 5) for each in (raw.weight * (raw.value - change.field.value), raw.weight))
+    total, weight = (
+        grid.window_sum(each, 5) for each in (raw.weight * (raw.value - np.nan_to_num(change.deformation)), raw.weight)
+    )
     misfit = np.where(raw.measured, ratio(total, np.where(weight > 1e-3 * raw.weight.mean(), weight, 0)), np.nan)
     return view.raster({"misfit": view.resampled(misfit)})

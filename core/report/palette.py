@@ -8,9 +8,7 @@ import numpy as np
 from matplotlib.colors import Colormap, LinearSegmentedColormap
 
 from ..base.arrays import Array
-from ..deformation.change import SheetChange
 from ..deformation.significance import states
-from ..monitoring.course import SheetPair
 
 #: From away (blue) to towards (red): ColorBrewer's RdBu, with a pale yellow in place of its white,
 #: so that a change near zero never looks like a gap.
@@ -30,10 +28,7 @@ def colour_limit(values: Array, significant: Array | None = None) -> float:
     return float(decade * next(step for step in (1, 1.2, 1.6, 2, 3, 4, 6, 8, 10, 20) if step * decade >= top))
 
 
-def change_limit(sheets: Iterable[SheetChange | SheetPair]) -> float:
-    """One end of the ramp for all sheets."""
-    parts = [(each.deformation, states(each.deformation, each.lod95)) for each in sheets]
-    value, significant = (
-        np.concatenate([each[np.isfinite(pair[0])] for each, pair in zip(kind, parts)]) for kind in zip(*parts)
-    )
-    return colour_limit(value, significant)
+def change_limit(sheets: Iterable[tuple[Array, Array]]) -> float:
+    """One end of the ramp for the values and the lod95 of all sheets."""
+    value, lod95 = np.concatenate([[each[np.isfinite(pair[0])] for each in pair] for pair in sheets], axis=1)
+    return colour_limit(value, states(value, lod95))

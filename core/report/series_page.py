@@ -8,8 +8,9 @@ import numpy as np
 
 from ..monitoring.course import SECONDS_A_YEAR, Area, Pair, years
 from ..monitoring.record import date_label
+from ..products.comparison import MOVED
 from ..products.series import Series
-from .figures import chart, finished, map_figure, plot_history, variogram_figure
+from .figures import chart, finished, map_figure, noise_figure, plot_history
 from .overview import overview_figure
 from .pages import LISTED_SHEETS, MAPPED_SHEETS, render
 from .palette import LINES, change_limit
@@ -17,7 +18,16 @@ from .summaries import Summary, epoch_notes, epoch_summary, records, sheet_summa
 
 RATE_LABEL = "Mean rate (mm a year)"
 _PAIR_FIGURES = (
-    *("moved", "p_value", "peak_deformation_m", "median_deformation_m", "median_lod95_m", "significant_share"),
+    *(
+        "verdict",
+        "moved",
+        "alignment",
+        "p_value",
+        "peak_deformation_m",
+        "median_deformation_m",
+        "median_lod95_m",
+        "significant_share",
+    ),
     *(
         "measured_area_m2",
         "net_volume_m3",
@@ -42,7 +52,8 @@ def _series(series: Series) -> Summary:
         epoch |= {"against_baseline": figures(baseline), "against_previous": previous and figures(previous)}
     return {
         **summarize(series.site),
-        "moved": bool(series.areas),
+        "verdict": series.verdict,
+        "moved": MOVED[series.verdict],
         "p_value": min(
             1.0, (len(series.baseline) + 1) * min(series.rate.p_value, *(each.p_value for each in series.baseline))
         ),
@@ -56,11 +67,8 @@ def _series(series: Series) -> Summary:
         "smallest_detectable": [
             {"patch_m": each["patch_m"], "rate_m_per_year": each["change_m"]} for each in rate["smallest_detectable"]
         ],
-        **{
-            name: rate[name]
-            for name in ("significant_share", "measured_area_m2", "cell_size_m", "registration_error_m")
-        },
-        **{name: last[name] for name in ("limit_reached", "limits", "datum")},
+        **{name: rate[name] for name in ("significant_share", "measured_area_m2", "cell_size_m")},
+        **{name: last[name] for name in ("limit_reached", "limits", "datum", "registration_error_m")},
         "measured_share": rate["measured_share"],
         "sheets": [_sheet(series, each) for each in rate["sheets"]],
         "areas": [_area(series, number, each) for number, each in enumerate(series.areas, 1)],
@@ -106,7 +114,7 @@ def series_page(series: Series) -> str:
     """The sheets with a moving area are mapped, or else the largest. The evidence is that of the first."""
     summary, rate, maps = summarize(series), series.rate, []
     names = [*dict.fromkeys(each.sheet for each in series.areas if each.sheet in rate.sheets)] or [*rate.sheets][:1]
-    bands, limit = rate.bands("rate"), change_limit(rate.sheets.values())
+    bands, limit = rate.bands("rate"), change_limit(rate.values.values())
     rasters = {name: series.map.sheets[name].raster(bands[name]) for name in names[:MAPPED_SHEETS]}
     for name, raster in rasters.items():
         frame, own = series.site.sheets[name], (each for each in summary["areas"] if each["sheet"] == name)
@@ -114,14 +122,13 @@ def series_page(series: Series) -> str:
         maps.append(map_figure(raster, "rate", frame, RATE_LABEL, masked=True, marks=marks, limit=limit))
     main, view, last = rate.sheets[names[0]], series.map.sheets[names[0]], series.baseline[-1].sheets.get(names[0])
     latest = last and view.raster(view.bands("deformation", last.deformation, last.lod95))
-    values = {name: (each.deformation, each.lod95) for name, each in rate.sheets.items()}
     return render(
         "series.html",
         s=summary,
         sheets=summary["sheets"][:LISTED_SHEETS],
         mapped=[next(each for each in summary["sheets"] if each["name"] == name) for name in rasters],
         maps=maps,
-        overview=series.site.several and overview_figure(series.surfaces[0], values, limit, RATE_LABEL),
+        overview=series.site.several and overview_figure(series.surfaces[0], rate.values, limit, RATE_LABEL),
         latest_map=latest
         and map_figure(latest, "deformation", main.frame, "Change since the baseline (mm)", masked=True, tallest=3.6),
         lod_map=map_figure(
@@ -133,7 +140,7 @@ def series_page(series: Series) -> str:
             tallest=3.2,
         ),
         histories=[_area_figure(series.dates, each) for each in series.areas],
-        variogram=variogram_figure(main.field.noise, main.frame.cell),
+        noise=noise_figure(main),
     )
 
 

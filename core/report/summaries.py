@@ -26,6 +26,7 @@ from ..products.exports import Export
 from ..selection.search import Selection
 from ..sites.frame import SheetFrame
 from ..sites.site import Site
+from ..splines.levels import FINEST
 
 Summary = dict[str, Any]
 #: An epoch that loses more than this share of its points to the frame's outline gets a note.
@@ -119,6 +120,8 @@ def epoch_summary(surface: Surface) -> Summary:
         "points_on_no_sheet": surface.on_no_sheet,
         "points_on_other_sheets": surface.on_other_sheets,
         "rejected_share": surface.rejected_share,
+        "stations": surface.stations.count,
+        "station_misfit_m": surface.stations.misfit,
         **_shape(next(iter(surface.sheets.values()))),
         "residual_rms_m": surface.residual_rms,
     }
@@ -161,6 +164,9 @@ def _comparison(result: Comparison) -> Summary:
     return {
         **summarize(site),
         **_figures(result, list(result.sheets)),
+        "verdict": result.verdict,
+        "moved": result.moved,
+        "alignment": None if result.alignment is None else result.alignment.tolist(),
         "measured_share": result.measured_share,
         "sheets": sheets,
         "sheets_not_measured": [name for name in site.sheets if name not in result.sheets],
@@ -170,7 +176,7 @@ def _comparison(result: Comparison) -> Summary:
         "datum": _datum(result),
         **_estimate(next(iter(result.sheets.values()))),
         "cell_size_m": result.map.cell_size,
-        "registration_error_m": result.change.registration_error,
+        "registration_error_m": result.change.assumption.error,
         "earlier": epoch_summary(result.earlier),
         "later": epoch_summary(result.later),
         "notes": _notes(result),
@@ -197,6 +203,7 @@ def _figures(result: Comparison, names: list[str]) -> Summary:
         "median_deformation_m": weighted_median(value, squares),
         "median_lod95_m": weighted_median(lod95, squares),
         "peak_deformation_m": max((each.peak for each in zones), key=abs, default=0.0),
+        "peak_against_rest_m": max(map(_peak_against_rest, sheets), key=abs),
         "significant_share": float(areas @ (np.abs(value) > lod95) / areas.sum()),
         "measured_area_m2": float(areas.sum()),
     }
@@ -212,6 +219,13 @@ def _figures(result: Comparison, names: list[str]) -> Summary:
         figures[f"{kind}_volume_m3"], figures[f"{kind}_volume_lod95_m3"] = result.change.volume(cells)
     reached = limits.reached(float(np.abs(value).max()))
     return figures | {"limit_reached": reached, "limits": _limits(limits, value, lod95, areas)}
+
+
+def _peak_against_rest(change: SheetChange) -> float:
+    """The largest certain change without the offset, among the cells that have passed the test."""
+    value, lod95 = (each[change.chance < LEVEL] for each in (change.against_rest, change.against_rest_lod95))
+    value, lod95 = value[np.abs(value) > lod95], lod95[np.abs(value) > lod95]
+    return float(value[np.argmax(np.abs(value) - lod95)]) if len(value) else 0.0
 
 
 def _estimate(change: SheetChange) -> Summary:
@@ -302,47 +316,57 @@ def _rigid(fit: RigidFit, site: Site) -> Summary:
 
 
 def _datum(result: Comparison) -> Summary:
-    datum = result.datum
+    """`checked` says that the user named the stable area; otherwise it is the majority, or there is none."""
+    datum, area = result.datum, result.change.assumption.area
     if datum is None:
         return {"checked": False, "aligned": False}
+    motion = _rigid(datum.motion, result.site)
     return {
-        "checked": True,
-        "aligned": datum.alignment is not None,
-        "stable": datum.origin,
+        "checked": bool(area),
+        "aligned": datum.aligned,
+        "stable": area or "the robust majority",
         "stable_share": datum.share,
+        "offset_m": datum.offset,
+        "offset": motion,
+        "station_misfit_m": datum.station_misfit,
+        "misfit_m": datum.misfit,
         "bias_m": datum.bias,
         "spread_m": datum.spread,
         "added_error_m": datum.error,
-        "alignment": datum.alignment and _rigid(datum.alignment, result.site),
+        "alignment": motion if datum.aligned else None,
     }
 
 
-def _noise(result: SheetChange) -> Summary:
-    noise, weight, cell = result.field.noise, result.observations.weight, result.frame.cell
+def _noise(change: SheetChange) -> Summary:
+    noise, weight = change.field.noise, change.observations.weight
+    lengths = (FINEST * 2**k * change.frame.cell for k in range(len(noise.most)))
     return {
+        "point_sd_m": change.observations.point_noise,
         "cell_sd_m": math.sqrt(noise.nugget / np.median(weight[weight > 0])),
         "correlated": [
-            {
-                "sd_m": math.sqrt(each.sill),
-                "length_m": [each.along * cell, each.across * cell],
-                "angle_deg": math.degrees(each.angle),
-            }
-            for each in noise.parts
+            {"sd_m": math.sqrt(most), "least_sd_m": math.sqrt(least), "length_m": [length, length], "angle_deg": 0.0}
+            for least, most, length in zip(noise.least, noise.most, lengths)
+            if most
         ],
     }
 
 
-def _model(result: SheetChange) -> Summary:
-    field, extent = result.field, result.frame.grid.extent
-    n, m = field.selection.best.control_points
+def _model(change: SheetChange) -> Summary:
+    field, grid = change.field, change.frame.grid
+    (n, m), resolution = field.selection.best.control_points, field.resolution[change.observations.measured]
+    spacings, counts = np.unique(resolution[np.isfinite(resolution)], return_counts=True)
     return {
         "criterion": field.selection.criterion,
         "control_points": [n, m],
-        "knot_spacing_m": [extent[0] / (n - 3), extent[1] / (m if result.frame.grid.periodic else m - 3)],
+        "knot_spacing_m": [grid.extent[0] / (n - 3), grid.extent[1] / (m if grid.periodic else m - 3)],
         "at_limit": field.selection.at_limit,
         "refined_control_points": list(field.smooth.spline.control_points.shape),
         "effective_parameters": field.smooth.freedom,
-        "sharp_share": np.count_nonzero(field.sharp) / np.count_nonzero(result.observations.measured),
+        "sharp_share": int(counts.sum()) / len(resolution),
+        "levels": [
+            {"knot_spacing_m": spacing * change.frame.cell, "share": count / len(resolution)}
+            for spacing, count in zip(spacings.tolist(), counts.tolist())
+        ],
     }
 
 
@@ -350,6 +374,10 @@ def _notes(result: Comparison) -> list[str]:
     notes = [*epoch_notes(result.earlier), *epoch_notes(result.later)]
     if result.earlier.source.sha256 == result.later.source.sha256:
         notes.append("The earlier and the later scan are the same file.")
+    if result.datum and result.datum.aligned and result.datum.offset > result.site.frames[0].cell:
+        notes.append(
+            "The surfaces were fitted too far apart to be aligned well. Align the clouds with compare instead."
+        )
     if result.datum and result.datum.share < 0.1:
         notes.append("The stable area is less than a tenth of the surface, so it says little about errors far from it.")
     return notes

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 from .summaries import Summary
@@ -12,11 +13,23 @@ LISTED = 12
 
 def _sheets(sheets: list[Summary]) -> Iterator[str]:
     for each in sheets[:LISTED]:
-        peak = each.get("peak_deformation_m")
-        state = f" Moved by up to {1e3 * peak:+.2f} mm." if peak else " Moved slightly." if each.get("moved") else ""
+        peak = each.get("peak_deformation_m") or each.get("peak_against_rest_m")
+        how = "" if each.get("peak_deformation_m") else " against the rest"
+        state = (
+            f" Moved{how} by up to {1e3 * peak:+.2f} mm." if peak else " Moved slightly." if each.get("moved") else ""
+        )
         yield f"  Sheet {each['sheet']}, {each['name']}: {each['area_m2']:,.1f} m2. {each['sign']}{state}"
     if len(sheets) > LISTED:
         yield f"  There are {len(sheets) - LISTED} smaller sheets."
+
+
+def _unmoved(summary: Summary) -> str:
+    if summary["verdict"] == "none":
+        return "No movement was detected."
+    return (
+        "The scans differ only as a whole, which is either movement or an error of registration. To settle it, state "
+        "the registration error, or name a stable area."
+    )
 
 
 def verdict(summary: Summary) -> Iterator[str]:
@@ -37,7 +50,7 @@ def verdict(summary: Summary) -> Iterator[str]:
     if "zones" in summary:
         zones = len(summary["zones"])
         found = f" in {zones} zone{'s' * (zones != 1)}, by up to {mm('peak_deformation_m', '+')}" if zones else ""
-        yield f"The surface has moved{found}." if summary["moved"] else "No movement was detected."
+        yield f"The surface has moved{found}." if summary["moved"] else _unmoved(summary)
         yield (
             f"Median {mm('median_deformation_m', '+')}, median lod95 {mm('median_lod95_m')}; "
             f"{summary['significant_share']:.1%} of {summary['measured_area_m2']:,.1f} m2 is significant; "
@@ -49,10 +62,14 @@ def verdict(summary: Summary) -> Iterator[str]:
             place = f"{each['x']:.1f}, {each['y']:.1f}"
             yield f"Object {each['object']}: {size} m at {place}, in the {each['epoch']} scan only."
     if "behaviour" in summary:
+        if summary["verdict"] == "offset":
+            yield _unmoved(summary)
         yield f"Movement: {summary['behaviour']}. Largest mean rate {mm('peak_rate_m_per_year', '+')} a year."
         yield f"Median lod95 {mm('median_lod95_m_per_year')} a year. Used: {summary['epochs'][0]['selection']}."
-    if "datum" in summary and not summary["datum"]["checked"]:
-        yield "The datum was not checked."
+    if (datum := summary.get("datum", {})).get("stable"):
+        offset, misfit = datum["offset_m"], math.hypot(datum["station_misfit_m"], datum["misfit_m"])
+        removed = "was removed" if datum["aligned"] else "is still in the values"
+        yield f"Registration: a misfit of {1e3 * misfit:.2f} mm, and an offset of {1e3 * offset:.2f} mm that {removed}."
     for name, limit in summary.get("limits", {}).items():
         yield f"The {name} limit is {'REACHED' if limit['reached'] else 'not reached'}."
     if "measured_points" in summary:

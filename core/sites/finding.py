@@ -39,7 +39,7 @@ def find_site(cloud: Cloud, kind: str, viewpoints: Array, progress: Progress) ->
     sample = cloud_sample(cloud)
     require_spread(sample, cloud)
     facets, drafts = _drafted(sample, cloud, finding)
-    viewpoints = viewpoints if len(viewpoints) else cloud.stations
+    viewpoints = viewpoints if len(viewpoints) else cloud.viewpoints
     if kind == "auto" and len(drafts) > 1:
         return _several(drafts, facets, sample, cloud, viewpoints, framing)
     try:

@@ -13,13 +13,15 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..base.arrays import Array
-from .facets import Facets
+from .facets import NEIGHBOURS, Facets
 from .outline import NO_SHEET, Outline
 from .regions import groups, joined
 
 FEWEST_FACETS = 12
 #: A side is steep beyond 60 degrees, and an object has steep sides on this share of its facets.
 STEEP, SIDES = 0.5, 0.2
+#: More than this share of an object's facets are flat among their nearest neighbours. A shrub or a pole is none.
+SOLID = 0.35
 #: The least height of an object as a share of its width: on ground, and before a wall or under a roof.
 ON_GROUND, ON_WALL = 1 / 6, 1 / 2
 #: Things stand on surfaces whose normal points upwards by more than this.
@@ -123,8 +125,9 @@ def _judged(body: Facets, touched: Array, outlines: Mapping[int, Outline]) -> tu
     # What merely sticks out of a rock face or a wall is a part of it.
     apart = nearest.top >= nearest.width or nearest.bottom > 2 * body.spacing
     sided = ground.sided if ground else nearest.sided and apart
-    is_object = nearest.in_front and sided and not any(each.low for each in stances)
-    return is_object, not any(attached), max(nearest.seen, ground.seen if ground else 0)
+    solid = float(np.mean(body.flat & (body.radius**2 < NEIGHBOURS * body.areas))) > SOLID
+    is_object = nearest.in_front and sided and solid and not any(each.low for each in stances)
+    return is_object, not any(attached), max(each.seen for each in stances if each.borne or each is nearest)
 
 
 def _reach(outline: Outline, extent: float) -> Array:

@@ -134,11 +134,11 @@ def _merged(
     borders, rng = _Borders.of(labels[links[0]], labels[links[1]], angles), np.random.default_rng(0)
     for allowed in (CREASE / 3, CREASE):
         while True:
-            costs, rank = cost(labels, borders), np.bincount(labels)
+            costs, sizes = cost(labels, borders), np.bincount(labels)
             order = np.flatnonzero(costs < allowed)
             if len(order) <= (allowed < CREASE) * len(costs) / 50:
                 break
-            order, rank = order[np.argsort(-costs[order])], rank + rng.uniform(size=len(rank))
+            order, rank = order[np.argsort(-costs[order])], sizes + rng.uniform(size=len(sizes))
             a, b, target = borders.first[order], borders.second[order], np.arange(len(rank))
             own = np.arange(len(rank))
             target[np.where(rank[a] < rank[b], a, b)] = np.where(rank[a] < rank[b], b, a)  # the cheapest comes last

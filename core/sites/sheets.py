@@ -138,7 +138,8 @@ def _broken_ground(
         return regions
     coarse = Facets.of(facets.centres[np.concatenate(regions)], spacing)
     label = smooth_regions(coarse, coarse.links())[coarse.tree.query(facets.centres)[1]]
-    sizes, result = np.array([len(each) for each in regions]), []
+    sizes = np.array([len(each) for each in regions])
+    result: list[Array] = []
     for group in groups(np.array([np.bincount(label[each]).argmax() for each in regions]), 1):
         parts, own = [regions[k] for k in group], sizes[group]
         broken = own[own < own.sum() / MANY_FACES].sum() > own.sum() / 2

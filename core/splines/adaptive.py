@@ -26,17 +26,6 @@ NEIGHBOURHOOD = 1.5
 Stiffness = list[Array]
 
 
-def soft_enough(stiffness: Stiffness, detail: Array, knot_spacing: tuple[float, float]) -> Stiffness:
-    """Lowered to let through features as small as `detail`, a length for each control point."""
-    result = []
-    for weight, orders in zip(stiffness, ORDERS):
-        rows, columns = (np.arange(count) + order // 2 for count, order in zip(weight.shape, orders))
-        size = detail[np.ix_(rows, columns % detail.shape[1])]
-        along_u, along_v = ((size / spacing / np.pi) ** (2 * order) for spacing, order in zip(knot_spacing, orders))
-        result.append(np.minimum(weight, 0.3 * along_u * along_v))
-    return result
-
-
 class AdaptivePenalty:
     def __init__(self, equations: NormalEquations) -> None:
         self._equations, bases = equations, equations.bases

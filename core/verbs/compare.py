@@ -30,7 +30,7 @@ def compare(
     criterion: str = "bic",
     control_points: Sequence[int] | None = None,
     cell_size: float | None = None,
-    registration_error: float = 0.0,
+    registration_error: float | None = None,
     stable: Area = None,
     align: bool = False,
     warning: float | None = None,
@@ -50,8 +50,9 @@ def compare(
     require_same_system(clouds[0].reference, clouds[1].reference, clouds[0].source.name, clouds[1].source.name)
     site = framing(clouds[0], building)
     judging.require_usable(site)
-    first, second = side_by_side(lambda cloud, part: fitting(cloud, site, part), clouds, solving)
-    del scans, clouds
+    jobs = (clouds[0], None), (clouds[1], judging.pose(clouds[1], site))
+    first, second = side_by_side(lambda job, part: fitting(job[0], site, part, job[1]), jobs, solving)
+    del scans, clouds, jobs
     result = judging(first, second, comparing)
     destination.write(result, writing)
     return result

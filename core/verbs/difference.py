@@ -16,7 +16,7 @@ def difference(
     sheets: Sheets = None,
     criterion: str = "bic",
     cell_size: float | None = None,
-    registration_error: float = 0.0,
+    registration_error: float | None = None,
     stable: Area = None,
     align: bool = False,
     warning: float | None = None,

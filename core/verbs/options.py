@@ -15,7 +15,8 @@ from ..sites.frame import KINDS
 class Option:
     """`name` is the Python keyword; the flag has dashes for its underscores, and the Processing id capitals.
 
-    `kind` says what a value is, and so which control a front end shows for it.
+    `kind` says what a value is, and so which control a front end shows for it. A length may be 0 only if
+    `zero` says so.
     """
 
     name: str
@@ -24,12 +25,17 @@ class Option:
     help: str
     default: Any = None
     choices: tuple[str, ...] = ()
+    zero: bool = False
 
     def checked(self, value: Any) -> Any:
         """The value, if it is one of the choices or a usable length."""
         if self.kind == "choice" and value not in self.choices:
             raise SplineDeformError(f"There is no {self.name} {value!r}. Choose from {', '.join(self.choices)}.")
-        if self.kind == "length" and value not in (None, self.default) and not (math.isfinite(value) and value > 0):
+        if (
+            self.kind == "length"
+            and value not in (None, 0 if self.zero else None)
+            and not (math.isfinite(value) and value > 0)
+        ):
             raise SplineDeformError(
                 f"The {self.name.replace('_', ' ')} must be a positive number of metres, not {value}."
             )
@@ -111,8 +117,10 @@ REGISTRATION_ERROR = Option(
     "registration_error",
     "length",
     "Registration error",
-    "The standard deviation of one scan's registration relative to the other. It widens every error bar.",
-    0.0,
+    "The standard deviation of one scan's registration relative to the other, from your control network. It widens "
+    "every error bar, and 0 vouches for the registration. By default, the error bars allow for the offset and the "
+    "misfit that the scans show.",
+    zero=True,
 )
 STABLE = Option(
     "stable",
@@ -125,7 +133,8 @@ ALIGN = Option(
     "align",
     "flag",
     "Align on the stable area",
-    "Remove the shift and tilt found on the stable area. It also removes any real movement of that area.",
+    "Adjust the stations to each other, and move the later scan onto the earlier on the stable area, which by default "
+    "is the majority. That narrows the error bars, and also removes any real movement of that area.",
     False,
 )
 WARNING = Option(

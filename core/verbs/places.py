@@ -14,6 +14,7 @@ from ..io.crs import is_same_plan, polygons_in, to_site
 from ..monitoring.record import Record, SheetRecord, interpolated
 from ..sites.frame import SheetFrame
 from ..sites.plumb import plumb
+from ..sites.site import Site
 
 #: A prism may stand this many metres off the surface, or three cells if that is more.
 FARTHEST_MARK = 1.0
@@ -61,6 +62,18 @@ def cells_within(polygons: Polygons, surface: Surface) -> dict[str, Array]:
             x, y, _ = frame.place_cells(grid, each.spline).reshape(-1, 3).T / site.reference.horizontal_unit
         cells[name] = polygons.contain(x, y).reshape(grid.shape) & (not (unrolled and frame.ground))
     return cells
+
+
+def facets_within(polygons: Polygons, site: Site) -> Array:
+    """Which of the site's facets lie inside the polygons."""
+    centres = site.facets.centres if site.facets else np.zeros((0, 3))
+    if not is_unrolled(np.concatenate([each[0] for each in polygons.rings]), polygons.wkt, site.frames):
+        return polygons_in(polygons, site.reference).contain(*centres[:, :2].T / site.reference.horizontal_unit)
+    inside = np.zeros(len(centres), dtype=bool)
+    for k, frame in enumerate(site.frames):
+        u, v, _ = frame.project(centres[site.owner == k].T)
+        inside[site.owner == k] = polygons.contain(u, v) & (not frame.ground)
+    return inside
 
 
 def on_sheets(coordinates: Array, wkt: str, record: Record) -> tuple[Array, Array]:

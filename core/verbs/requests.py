@@ -17,7 +17,8 @@ from ..base.errors import SplineDeformError
 from ..base.geodata import Polygons
 from ..base.progress import Progress
 from ..deformation.change import Terms, change_between
-from ..deformation.datum import DatumRequest
+from ..deformation.registration import Assumption
+from ..epochs.pose import coarse_pose
 from ..epochs.shape import lattice_spans
 from ..epochs.surface import Surface, fit_surface
 from ..io.clouds import CloudFile, Filter, Scan, read_scan
@@ -34,7 +35,7 @@ from ..sites.finding import find_site
 from ..sites.frame import KINDS
 from ..sites.site import Site
 from . import options
-from .places import cells_within
+from .places import cells_within, facets_within
 
 PathLike = Union[str, "os.PathLike[str]"]
 FrameLike = Union[PathLike, Site, Surface]
@@ -115,9 +116,9 @@ class Fitting:
         lattice_spans(lattice, periodic=False)
         return cls(sheet_names(sheets), criterion_named(criterion), lattice)
 
-    def __call__(self, cloud: Cloud, site: Site, progress: Progress) -> Surface:
+    def __call__(self, cloud: Cloud, site: Site, progress: Progress, pose: Array | None = None) -> Surface:
         require_same_system(site.reference, cloud.reference, "the frame", cloud.source.name)
-        return fit_surface(cloud, site, site.named(self.sheets), self.criterion, self.control_points, progress)
+        return fit_surface(cloud, site, site.named(self.sheets), self.criterion, self.control_points, progress, pose)
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +126,7 @@ class Judging:
     """How to compare two surfaces."""
 
     criterion: Criterion
-    registration_error: float
+    registration_error: float | None
     stable: Polygons | str | None
     align: bool
     presentation: Presentation
@@ -135,16 +136,12 @@ class Judging:
         cls,
         criterion: str,
         cell_size: float | None,
-        registration_error: float,
+        registration_error: float | None,
         stable: Area,
         align: bool,
         warning: float | None,
         alarm: float | None,
     ) -> Judging:
-        if align and stable is None:
-            raise SplineDeformError(
-                "Aligning needs a stable area: give polygons, or 'auto' for the majority (--stable auto)."
-            )
         limits = Limits(options.WARNING.checked(warning), options.ALARM.checked(alarm))
         if warning and alarm and warning > alarm:
             raise SplineDeformError(f"The warning limit ({warning} m) is above the alarm limit ({alarm} m).")
@@ -152,17 +149,26 @@ class Judging:
         return cls(
             CRITERIA[DEFAULT_CRITERION] if chosen.needs_points else chosen,
             options.REGISTRATION_ERROR.checked(registration_error),
-            "auto" if stable == "auto" else as_polygons(stable),
+            "auto" if stable == "auto" or (align and stable is None) else as_polygons(stable),
             align,
             Presentation(options.CELL_SIZE.checked(cell_size), limits),
         )
 
     def terms(self, earlier: Surface) -> Terms:
         """The same with the stable area as cells of this surface."""
-        datum = DatumRequest("the robust majority", None, self.align) if self.stable else None
+        area, cells = "the robust majority" if self.stable else "", None
         if isinstance(self.stable, Polygons):
-            datum = DatumRequest(self.stable.name, cells_within(self.stable, earlier), self.align)
-        return Terms(self.criterion, self.registration_error, datum)
+            area, cells = self.stable.name, cells_within(self.stable, earlier)
+        return Terms(self.criterion, Assumption(self.registration_error, area, cells, self.align))
+
+    def pose(self, cloud: Cloud, site: Site) -> Array | None:
+        """If an alignment is asked for, the matrix that brings a later cloud close to the site."""
+        if not self.align:
+            return None
+        stable = self.stable if isinstance(self.stable, Polygons) else None
+        return coarse_pose(
+            cloud, site, lambda own: facets_within(stable, site)[own] if stable else np.ones(len(own), bool)
+        )
 
     def require_usable(self, site: Site) -> None:
         """Refuse a cell size beyond the limits before the long part of the work."""

@@ -61,7 +61,7 @@ def series(
     sheets: Sheets = None,
     criterion: str = "bic",
     cell_size: float | None = None,
-    registration_error: float = 0.0,
+    registration_error: float | None = None,
     stable: Area = None,
     align: bool = False,
     warning: float | None = None,
@@ -125,7 +125,7 @@ def series(
             "cells in all. Crop the scans, or split the series."
         )
     todo = [k for k in range(len(files)) if k not in known]
-    work = partial(_fitted, reading, fitting, site)
+    work = partial(_fitted, reading, fitting, judging, site)
     known |= dict(zip(todo, run_jobs(work, [as_path(files[k]) for k in todo], executor, solving)))
     solving(1)
 
@@ -205,11 +205,12 @@ def _names(epoch: SurfaceLike) -> list[str]:
     return [as_surface(path).source.name, path.parent.name] if path.name == "surface.npz" else [path.name]
 
 
-def _fitted(reading: Reading, fitting: Fitting, site: Site, cloud: PathLike, progress: Progress) -> Surface:
+def _fitted(
+    reading: Reading, fitting: Fitting, judging: Judging, site: Site, cloud: PathLike, progress: Progress
+) -> Surface:
     decoding, solving = progress.split(1, 3)
-    return fitting(
-        choose_points([reading(cloud, decoding)], Framing.of(site, None, "normal").takes_ground)[0], site, solving
-    )
+    points = choose_points([reading(cloud, decoding)], Framing.of(site, None, "normal").takes_ground)[0]
+    return fitting(points, site, solving, judging.pose(points, site))
 
 
 def _compared(terms: Terms, presentation: Presentation, surfaces: tuple[Surface, Surface], progress: Progress) -> Pair:

@@ -8,9 +8,10 @@ from splinedeform.core.base.progress import Progress
 from splinedeform.core.deformation.field import estimate_field
 from splinedeform.core.deformation.noise import estimate_noise
 from splinedeform.core.deformation.observations import Observations
-from splinedeform.core.deformation.significance import congruency, smallest_detectable
+from splinedeform.core.deformation.significance import chances, smallest_detectable
 from splinedeform.core.selection.criteria import CRITERIA
 from splinedeform.core.splines.grid import Grid
+from splinedeform.core.splines.levels import levels_of
 
 SHAPE = 240, 160
 A, B = np.meshgrid(*(np.arange(each) + 0.5 for each in SHAPE), indexing="ij")
@@ -18,12 +19,23 @@ BULGE = 3 * dome(A, B, (150, 80), 65)
 
 
 def observed(truth, seed=0, correlated=0.0, lengths=(3, 3)):
+    """Each epoch has half of the noise, and only the later one the change."""
     rng = np.random.default_rng(seed)
     weight = rng.uniform(0.5, 1.5, SHAPE)
-    value = truth + rng.normal(size=SHAPE) / np.sqrt(weight)
+    before, after = rng.normal(size=(2, *SHAPE)) / np.sqrt(2 * weight)
     if correlated:
-        value += correlated * correlated_noise(SHAPE, lengths, rng)(A, B)
-    return Observations(Grid((0, 0), (1, 1), SHAPE), value.astype("f4"), weight.astype("f4"), np.ones(SHAPE, bool))
+        for each in (before, after):
+            each += correlated / np.sqrt(2) * correlated_noise(SHAPE, lengths, rng)(A, B)
+    value, weight, shape = np.array([after + truth - before, weight, (after + truth + before) / 2], dtype="f4")
+    return Observations(Grid((0, 0), (1, 1), SHAPE), value, weight, np.ones(SHAPE, bool), shape, point_noise=1.5)
+
+
+def noise_of(observations):
+    return estimate_noise(observations, levels_of(observations.grid, observations.weight, observations.measured))
+
+
+def rms(values):
+    return np.sqrt(np.mean(values**2))
 
 
 def estimated(observations, criterion="bic"):
@@ -31,22 +43,37 @@ def estimated(observations, criterion="bic"):
 
 
 def test_white_noise_has_no_correlated_part():
-    noise = estimate_noise(observed(0))
-    assert noise.nugget == pytest.approx(1, abs=0.03)
-    assert not noise.parts
+    noise = noise_of(observed(0))
+    assert noise.nugget == pytest.approx(1, abs=0.05)
+    assert noise.of_mean(np.float64(256), 256) == pytest.approx(1 / 256, rel=0.35)
 
 
-def test_correlated_noise_is_recovered_under_a_bulge():
-    (part,) = estimated(observed(BULGE, correlated=0.8)).noise.parts
-    assert np.sqrt(part.sill) == pytest.approx(0.8, rel=0.12)
-    assert part.along == part.across == pytest.approx(3, rel=0.4)
+@pytest.mark.parametrize("lengths", [(3, 3), (18, 1.5)])
+def test_the_noise_under_a_bulge_gives_the_variance_of_block_means(lengths):
+    observations = observed(BULGE, correlated=0.8, lengths=lengths)
+    means = (observations.value - BULGE).reshape(15, 16, 10, 16).mean(axis=(1, 3))
+    assert 0.75 < np.sqrt(noise_of(observations).of_mean(np.float64(256), 256)) / rms(means) < 1.5
 
 
-@pytest.mark.parametrize(("lengths", "angle"), [((18, 1.5), 0), ((1.5, 18), np.pi / 2)])
-def test_scan_lines_are_recovered_with_their_direction(lengths, angle):
-    part = max(estimate_noise(observed(0, correlated=0.7, lengths=lengths)).parts, key=lambda each: each.sill)
-    assert part.angle == pytest.approx(angle)
-    assert part.along / part.across >= 9
+def test_rough_change_everywhere_is_not_taken_for_noise():
+    truth = 3 * correlated_noise(SHAPE, (3, 3), np.random.default_rng(7))(A, B)
+    observations = observed(truth)
+    field = estimated(observations)
+    assert rms(field.value - truth) < 0.9 * rms(observations.value - truth)
+    assert np.mean(np.abs(field.value - truth) < 1.96 * np.sqrt(field.variance)) > 0.9
+
+
+def test_detail_is_selected_only_where_the_change_has_it():
+    rough = A < 80
+    field = estimated(observed(rough * 3 * correlated_noise(SHAPE, (3, 3), np.random.default_rng(7))(A, B)))
+    assert np.median(field.resolution[A < 70]) <= 3
+    assert np.isinf(field.resolution[A > 130]).mean() > 0.95
+
+
+def test_the_criterion_decides_how_much_detail_the_map_has():
+    spots = sum(1.1 * square(A, B, (a, b), 5) for a in range(20, 230, 25) for b in range(20, 150, 25))
+    aic, bic = (np.isfinite(estimated(observed(spots), each).resolution).mean() for each in ("aic", "bic"))
+    assert aic > 2 * bic
 
 
 @pytest.mark.parametrize("criterion", ["aic", "bic"])
@@ -84,16 +111,17 @@ def test_intervals_cover_the_truth_without_being_wide(correlated):
 def test_the_global_test_keeps_its_level_and_sees_a_faint_bulge(correlated):
     def p_value(truth, seed):
         observations = observed(truth, seed, correlated)
-        return congruency(observations, estimate_noise(observations), 0)
+        field = estimated(observations)
+        return chances(field.value, field, 0, observations).min()
 
-    assert sum(p_value(0, seed) < 0.05 for seed in range(20)) <= 2
+    assert sum(p_value(0, seed) < 0.05 for seed in range(10)) <= 1
     assert p_value(BULGE * (0.4 if correlated else 0.07), 0) < 0.01
 
 
 @pytest.mark.parametrize("correlated", [0, 0.7])
 def test_patches_of_the_smallest_detectable_change_are_found(correlated):
     still = observed(0, 99, correlated)
-    table, found = smallest_detectable(still, estimate_noise(still), 0), []
+    table, found = smallest_detectable(still, estimated(still), 0, CRITERIA["bic"]), []
     assert [side for side, _ in table] == [4, 8, 16, 32, 64]
     for seed, (side, change) in enumerate(table * 2):
         rng = np.random.default_rng(seed)

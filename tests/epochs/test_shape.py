@@ -43,7 +43,7 @@ def test_clutter_is_rejected_where_it_is_half_of_the_points(region, heights):
     assert not result.moved
 
 
-@pytest.mark.parametrize(("side", "depth"), [(0.3, -0.05), (0.3, 0.5), (1.5, 0.02), (1.5, -1.0)])
+@pytest.mark.parametrize(("side", "depth"), [(0.3, -0.05), (0.3, -0.5), (0.6, 0.08), (1.5, 0.02), (1.5, -1.0)])
 def test_a_block_or_scar_that_really_moved_is_kept(side, depth):
     result = splinedeform.difference(*SLAB.but(change=lambda a, b: depth * square(a, b, (3, 4), side)).surfaces(80_000))
     inside = within(result, lambda x, y: square(x, y, (3, 4), side - 0.13))["deformation"]
@@ -120,7 +120,7 @@ def test_a_scan_against_itself_shows_nothing():
 def test_scans_without_noise_give_the_exact_lift(relief):
     result = splinedeform.difference(*SLAB.but(noise=0, relief=relief, change=lambda a, b: 0.01 + 0 * a).surfaces(5000))
     assert np.nanmax(np.abs(result.deformation - 0.01)) < 1e-5
-    assert result.moved
+    assert result.verdict == "offset"
 
 
 @pytest.mark.parametrize(("size", "count"), [((10, 8), 80), ((10, 8), 400), ((300, 0.6), 30_000), ((0.05, 0.05), 5000)])
@@ -128,4 +128,4 @@ def test_small_and_narrow_scans_work(size, count):
     lifted = SLAB.but(size=size, noise=0.0005, change=lambda a, b: 0.01 + 0 * a)
     result = splinedeform.difference(*lifted.surfaces(count, kind="horizontal"))
     assert np.nanmedian(result.deformation) == pytest.approx(0.01, abs=0.002)
-    assert result.moved
+    assert result.verdict == "offset"

@@ -118,7 +118,6 @@ def test_epochs_that_do_not_overlap_leave_nothing(slab_files, tmp_path, shift):
         ({"frame": "tube", "direction": "vertical"}, "horizontal frame"),
         ({"classes": "ground"}, "classes must be"),
         ({"classes": [6]}, "Its classes are 0"),
-        ({"align": True}, "stable area"),
         ({"viewpoint": (1, 2)}, "three numbers"),
         ({"viewpoint": SITE + np.array([900, 0, 0])}, "neither side"),
         ({"warning": 0.02, "alarm": 0.01}, "above the alarm"),

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from scanned import STATIONS, YARD, box, sampled, scanned
 from scipy.spatial.transform import Rotation
-from simulated import SITE, SLAB, TUNNEL, dome, nothing, surfaces
+from simulated import SITE, SLAB, TUNNEL, dome, nothing, surfaces, write_las
 
 import splinedeform
 from splinedeform import Polygons, SplineDeformError
@@ -30,7 +31,8 @@ def test_a_real_tilt_is_reported_and_never_removed_unasked():
         splinedeform.difference(*misregistered(FLAT.but(change=nothing), (0, 0, 0.005), (0.0004, 0, 0)))
     )
     assert summary["median_deformation_m"] == pytest.approx(0.005, abs=1e-4)
-    assert summary["datum"] == {"checked": False, "aligned": False}
+    assert (summary["verdict"], summary["moved"], summary["alignment"]) == ("offset", None, None)
+    assert summary["datum"]["offset_m"] == pytest.approx(np.hypot(0.005, 0.0004 * 8 / 12**0.5), rel=0.03)
     assert motions(summary["rigid"])["shift along the vertical"] == pytest.approx(0.005, abs=1e-4)
     assert motions(summary["rigid"])["rotation about east"] == pytest.approx(0.0004, abs=3e-5)
     assert summary["rigid"]["unobservable"] == ["shift along east", "shift along north", "rotation about the vertical"]
@@ -77,17 +79,77 @@ def test_relief_lets_a_horizontal_shift_be_removed():
     )
     pair = misregistered(hilly, (0.02, -0.01, 0.003))
     result = splinedeform.difference(*pair, stable="auto", align=True)
-    shift = sum(np.multiply(each.axis, each.value) for each in result.datum.alignment.motions[:3])
+    shift = sum(np.multiply(each.axis, each.value) for each in result.datum.motion.motions[:3])
     np.testing.assert_allclose(shift, [0.02, -0.01, 0.003], atol=5e-4)
     assert len(result.zones) == 1
 
 
 def test_a_stated_registration_error_explains_an_offset():
     pair = misregistered(FLAT.but(change=nothing), (0, 0, 0.002))
-    assert splinedeform.difference(*pair).moved
+    assert splinedeform.difference(*pair, registration_error=0).moved
     result = splinedeform.difference(*pair, registration_error=0.002)
     assert not result.moved
     assert np.nanmin(result.lod95) >= 1.96 * 0.002
+
+
+def test_a_misregistration_is_allowed_for_by_default_and_a_bulge_is_still_found():
+    pair = misregistered(FLAT, (0, 0, 0.002), (0.0001, -0.0002, 0))
+    result = splinedeform.difference(*pair)
+    truth, error, lod95 = FLAT.errors(result)
+    assert np.mean(np.abs(error) < lod95) > 0.93
+    assert np.median(lod95) < 0.003
+    assert np.median(error[truth == 0]) == pytest.approx(0.002, abs=0.0005)
+    assert (result.verdict, len(result.zones)) == ("moved", 1)
+
+
+def test_an_offset_far_beyond_the_noise_is_flagged_though_it_is_only_an_offset():
+    result = splinedeform.difference(*misregistered(FLAT.but(change=nothing), (0, 0, -0.05)))
+    assert result.verdict == "offset"
+    assert np.nanmax(result.significant) == -1
+
+
+def stations_of(seed, error):
+    """The yard from two stations, each misplaced by about `error`."""
+    rng = np.random.default_rng(seed)
+    return [scanned(YARD, [each], 50_000, seed + k) + rng.normal(0, error, 3) for k, each in enumerate(STATIONS)]
+
+
+def numbered(path, parts):
+    numbers = np.repeat(np.arange(len(parts)) + 1, [len(each) for each in parts])
+    return write_las(path, np.concatenate(parts), point_source_id=numbers)
+
+
+def test_the_misfit_of_stations_is_in_the_bars_and_an_alignment_removes_it(tmp_path):
+    files = [numbered(tmp_path / f"{seed}.laz", stations_of(seed, 0.001)) for seed in (10, 20)]
+    plain, aligned = splinedeform.compare(*files), splinedeform.compare(*files, align=True)
+    for result in (plain, aligned):
+        assert result.verdict != "moved"
+        assert splinedeform.summarize(result)["significant_share"] < 0.07
+    assert aligned.alignment.shape == (4, 4)
+    assert np.abs(aligned.points.attributes["deformation"]).mean() < 0.0001
+    assert np.median(aligned.points.attributes["lod95"]) < 0.2 * np.median(plain.points.attributes["lod95"])
+
+
+def test_each_file_in_a_folder_is_a_station(tmp_path):
+    first, second = stations_of(10, 0)
+    write_las(tmp_path / "a.laz", first)
+    write_las(tmp_path / "b.laz", second + np.array([0, 0, 0.002]))
+    stations = splinedeform.fit(tmp_path).stations
+    assert stations.count == 2
+    assert 0.0007 < stations.misfit < 0.002 / np.sqrt(2)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_two_degrees_and_ten_centimetres_are_recovered_where_half_has_changed(tmp_path, seed):
+    rng, faces = np.random.default_rng(seed), box((0, 0, 0), (2, 1.6, 1.2), inwards=True)
+    earlier, later = (sampled(faces, 80_000, seed + k, noise=0.001) - SITE for k in (10, 20))
+    away = (later - later.mean(axis=0)) * (later[:, :1] + 0.3 * later[:, 1:2] > 1.24)
+    later -= away * (0.012 + 0.005 * np.sin(5 * later[:, 2:]))
+    axis, shift = (each / np.linalg.norm(each) for each in rng.normal(size=(2, 3)))
+    moved = Rotation.from_rotvec(np.radians(2) * axis).apply(later) + 0.1 * shift + SITE
+    files = write_las(tmp_path / "a.laz", earlier + SITE), write_las(tmp_path / "b.laz", moved)
+    matrix = splinedeform.compare(*files, align=True).alignment
+    assert np.linalg.norm(moved @ matrix[:3, :3].T + matrix[:3, 3] - SITE - later, axis=1).max() < 0.0005
 
 
 def test_a_stable_area_beside_the_scans_is_refused(tilted):

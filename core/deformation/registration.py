@@ -1,0 +1,172 @@
+"""What the registration of two epochs adds to the error bars.
+
+No two scans are registered perfectly. A stable area, which is the majority unless the user names one, shows how
+far they are off: by a rigid motion, the offset, and by what that leaves there, the misfit.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..base.arrays import Array, weighted_median
+from ..base.errors import NoOverlap
+from ..epochs.surface import Surface
+from .field import Field
+from .majority import BLOCKS, stable_majority
+from .observations import FEWEST_CELLS, Observations
+from .rigid import RigidFit, RigidModel
+from .significance import Z95
+
+#: Unless the user says otherwise, a registration is taken to be off by no more than so many times a point's noise.
+PLAUSIBLE = 3.0
+#: Stations that a file does not tell apart may disagree by this share of a point's noise.
+HIDDEN = 0.75
+#: Scans from different places have an abrupt change of their densities' ratio in more than this share of the blocks.
+ABRUPT = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Assumption:
+    """What the user says of the registration.
+
+    `error` is its standard deviation in metres, or None if it is not known; 0 vouches for it. `area` names a
+    stable area, and is empty without one. `cells` marks it on each sheet, or is None for the majority.
+    """
+
+    error: float | None = None
+    area: str = ""
+    cells: dict[str, Array] | None = None
+    align: bool = False
+
+    @property
+    def vouched(self) -> bool:
+        return self.error == 0 and not self.area
+
+
+@dataclass(frozen=True)
+class StationErrors:
+    """The standard deviations of the misfit that was `measured` between stations, and of one that may be `hidden`."""
+
+    measured: float = 0.0
+    hidden: float = 0.0
+
+    @classmethod
+    def of(
+        cls, earlier: Surface, later: Surface, observations: Mapping[str, Observations], assumption: Assumption
+    ) -> StationErrors:
+        """An alignment removes the misfit of known stations. That of merged ones can only be allowed for."""
+        if assumption.vouched:
+            return cls()
+        merged = min(earlier.stations.count, later.stations.count) == 1 and _seen_differently(
+            earlier, later, observations
+        )
+        measured = 0.0 if assumption.align else math.hypot(earlier.stations.misfit, later.stations.misfit)
+        return cls(measured, HIDDEN * _point_noise(observations) * merged)
+
+    @property
+    def total(self) -> float:
+        return max(self.measured, self.hidden)
+
+
+def _point_noise(observations: Mapping[str, Observations]) -> float:
+    sizes = np.array([np.count_nonzero(each.measured) * each.grid.step[0] ** 2 for each in observations.values()])
+    return weighted_median(np.array([each.point_noise for each in observations.values()]), sizes)
+
+
+def _seen_differently(earlier: Surface, later: Surface, observations: Mapping[str, Observations]) -> bool:
+    """Whether the epochs were scanned from different places.
+
+    The ratio of their densities then changes abruptly, at every shadow and under every tripod. Just there the
+    mixture of stations changes too, and with it their error.
+    """
+    area = sum(np.count_nonzero(each.measured) * each.grid.step[0] ** 2 for each in observations.values())
+    side, abrupt, tried = max(math.sqrt(area / BLOCKS), 4 * earlier.facets.spacing), 0, 0
+    for name in observations:
+        frame, counts = earlier.site.sheets[name], []
+        blocks = frame.domain.about(math.prod(frame.domain.extent) / side**2)
+        for epoch in (earlier, later):
+            own = epoch.facets[epoch.owner == epoch.site.number(name) - 1]
+            u, v, _ = np.nan_to_num(frame.project(own.centres.T))
+            count = np.bincount(blocks.cell(u, v), own.count, blocks.size).reshape(blocks.shape)
+            counts.append(np.where(count >= 10, count, np.nan))
+        logarithm, variance = np.log(counts[0] / counts[1]), 1 / counts[0] + 1 / counts[1]
+        for x, each in ((logarithm, variance), (logarithm.T, variance.T)):
+            bend, by_chance = np.abs(x[:-2] - 2 * x[1:-1] + x[2:]), np.sqrt(each[:-2] + 4 * each[1:-1] + each[2:])
+            abrupt += int(np.count_nonzero(bend > np.maximum(4 * by_chance, 0.2)))
+            tried += int(np.count_nonzero(np.isfinite(bend)))
+    return abrupt > ABRUPT * tried
+
+
+@dataclass(frozen=True, eq=False)
+class Offset:
+    """The rigid motion between two epochs on their stable cells, and the `limit` up to which it may be an error."""
+
+    stable: dict[str, Array]
+    motion: RigidFit
+    limit: float
+
+    @classmethod
+    def of(
+        cls,
+        observations: Mapping[str, Observations],
+        model: RigidModel,
+        assumption: Assumption,
+        stations: StationErrors,
+    ) -> Offset:
+        noise = _point_noise(observations)
+        limit = math.inf if assumption.area else max(PLAUSIBLE * noise, 2 * Z95 * (assumption.error or 0))
+        wanted = assumption.cells or stable_majority(observations, model, stations.total, limit)
+        stable = {name: wanted[name] & each.measured for name, each in observations.items()}
+        if sum(np.count_nonzero(each.weight[stable[name]]) for name, each in observations.items()) < FEWEST_CELLS:
+            if assumption.cells:
+                raise NoOverlap(f"The stable area ({assumption.area}) covers almost nothing that both show.")
+            stable = {name: each.measured for name, each in observations.items()}
+        return cls(stable, model.fit(observations, stable), limit)
+
+    def on_stable(self, values: Mapping[str, Array]) -> Array:
+        """The values of all stable cells in one array."""
+        return np.concatenate([values[name][each] for name, each in self.stable.items()], dtype=float)
+
+    def misfits(self, fields: Mapping[str, Field], known: Mapping[str, Array]) -> dict[str, float]:
+        """For each sheet, the standard deviation to add to the `known` variances so that its stable cells hold 0.
+
+        That is what brings 95 % of them within their intervals, as a mean of the sheet's own figure and the whole
+        site's. A misfit is smooth, so the detail has no part in it.
+        """
+        needed = {
+            name: (each.smooth.value / Z95) ** 2 - each.smooth.variance - known[name] for name, each in fields.items()
+        }
+
+        def quantile(values: Array) -> float:
+            return max(float(np.quantile(values[:: len(values) // 200_000 + 1], 0.95)), 0)
+
+        site = quantile(self.on_stable(needed))
+        own = {name: quantile(needed[name][cells]) if cells.any() else site for name, cells in self.stable.items()}
+        return {name: min(math.sqrt((each + site) / 2), self.limit) for name, each in own.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Datum:
+    """What the stable area showed, in metres.
+
+    `offset` is the root mean square of its rigid `motion` there, `station_misfit` that between the stations of the two
+    epochs, and `misfit` the rest. `bias` and `spread` are the mean and the standard deviation of the map there, and
+    `error` is the standard deviation that was added to those cells' own. If `aligned`, the motion was removed.
+    `matrix` undoes it, on world coordinates in metres.
+    """
+
+    stable: dict[str, Array]
+    share: float
+    motion: RigidFit
+    matrix: Array
+    aligned: bool
+    offset: float
+    station_misfit: float
+    misfit: float
+    bias: float
+    spread: float
+    error: float
