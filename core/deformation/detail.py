@@ -62,8 +62,8 @@ def select_detail(
     value, variance, strength, power = np.zeros((4, *weight.shape), dtype=np.float32)
     gains: list[Array | None] = []
     for level, band in zip(levels, split := bands(levels, observations.value)):
-        least, most = noise.at(level)
         # The coarsest level also takes up all the noise that is coarser still, which doubles its energy.
+        least, most = noise.at(level)
         expected = (white + np.float32(least) * level.weight) * (1 if gains else 2)
         energy, known = level.energy(band, band) / expected, level.filled * (level.weight > 0)
         signal = _selected(energy, known, KNOT_FREEDOM, level.modes, criterion)

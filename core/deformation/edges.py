@@ -48,8 +48,8 @@ def kept_to_steps(
         # Beyond the finest level, the mean takes over only where it is the more precise.
         share = reach * (np.clip(variance * weight - 1, 0, 1) if k else weight > 0)
         value = value + share * (mean - value)
-        final = final + share * (np.minimum(variance, SELECTED * spread) - final)
         spread = variance / np.maximum(variance * weight, 1)
+        final = final + share * (np.minimum(variance, SELECTED * spread) - final)
     return value, final
 
 

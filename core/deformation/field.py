@@ -18,8 +18,9 @@ from .noise import NoiseModel, estimate_noise
 from .observations import Observations
 from .smooth import USUAL_SPANS, Blocks, SmoothField, fit_smooth, refined_lattice, select_lattice
 
-#: What no level resolves within a cell is taken to have this share of the finest level's variance.
-UNRESOLVED = 0.8
+#: What no level resolves within a cell has at most these multiples of the finest level's variance, and of the
+#: squared change from cell to cell.
+UNRESOLVED, UNEVEN = 2.0, 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +62,13 @@ def estimate_field(observations: Observations, criterion: Criterion, progress: P
     smooth = fit_smooth(blocks, refined_lattice(blocks, selection), fitting)
 
     refining(0, "Selecting the detail")
-    levels = levels[-len(within) - 2 :]
     detail = select_detail(observations.minus(smooth.value), levels, noise, criterion)
     refining(0.4)
     first, replaced = smooth.value + detail.value, 0 if detail.gains[0] is None else detail.gains[0]
     variance = detail.variance + smooth.variance * (1 - replaced) ** 2
     value, variance = kept_to_steps(observations, noise.nugget, first, variance, detail.gains, refining)
-    unresolved = UNRESOLVED * detail.strength
+    uneven = sum(np.gradient(value, axis=k) ** 2 for k in (0, 1) if grid.shape[k] > 1)
+    unresolved = np.minimum(UNRESOLVED * detail.strength, UNEVEN * uneven)
     variance += (value - first) ** 2 + unresolved / (1 + unresolved * weight / (2 * noise.nugget))
     resolution = np.full(grid.shape, np.inf, dtype=np.float32)
     for spacing, gain in zip([*(each.spacing for each in levels), 1], detail.gains):

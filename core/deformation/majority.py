@@ -10,11 +10,13 @@ from scipy import ndimage
 from scipy.special import ndtri
 
 from ..base.arrays import Array
-from ..splines.grid import pooled, ratio, spread
+from ..splines.grid import pooled, spread
 from .observations import Observations
 from .rigid import RigidModel, observable
 
 BLOCKS, TRIALS = 1500, 1000
+#: A block is judged in a window of so many blocks a side, so that a faint but wide movement stands out.
+POOLED = 3
 #: The majority is at least this share of the blocks.
 LEAST_SHARE = 0.4
 #: A block has moved beyond so many standard deviations, and takes its neighbours beyond the second with it.
@@ -33,18 +35,18 @@ def stable_majority(
     sides, filled, rows = [], [], []
     for name, each in observations.items():
         sides.append(max(1, round(math.sqrt(area / BLOCKS) / each.grid.step[0])))
-        total = pooled(each.weight, sides[-1]).astype(float)
-        filled.append(total > 0)
-        terms = each.value, *np.moveaxis(model.responses[name], 2, 0)
-        means = [ratio(pooled(each.weight * term, sides[-1]), total)[filled[-1]] for term in terms]
-        rows.append([1 / total[filled[-1]], *means])
+        terms = 1, each.value, *np.moveaxis(model.responses[name], 2, 0)
+        sums = [pooled(each.weight * term, sides[-1]).astype(float) for term in terms]
+        filled.append(sums[0] > 0)
+        total, *others = (each.grid.window_sum(term, POOLED)[filled[-1]] for term in sums)
+        rows.append([1 / total, *(term / total for term in others)])
     white, value, *columns = np.concatenate(rows, axis=1)
     design = np.column_stack(columns)
-    deviation = np.sqrt(np.maximum(white, np.median(white)))
+    deviation = np.sqrt(np.maximum(white, max(np.median(white), misfit**2)))
     effect, scale = _majority_motion(design, value, deviation, np.ones(len(value), dtype=bool))
     if 0 < np.mean(beyond := np.abs(effect) > plausible) < 1 - LEAST_SHARE:
         effect, scale = _majority_motion(design, value, deviation, ~beyond)
-    scores = (value - effect) / np.maximum(scale * deviation, misfit)
+    scores = (value - effect) / (scale * deviation)
     cores, regions = [], []
     for each, full, part in zip(observations.values(), filled, np.split(scores, np.cumsum([*map(np.sum, filled)]))):
         sizes = np.zeros(full.shape)
@@ -73,11 +75,11 @@ def _majority_motion(design: Array, value: Array, deviation: Array, usable: Arra
     subsets = np.random.default_rng(0).choice(len(terms), (TRIALS, terms.shape[1] + 2), p=leverage / leverage.sum())
     trials = (np.linalg.pinv(terms[subsets]) @ wanted[subsets, None])[:, :, 0]
     residuals = np.abs(wanted - trials @ terms.T)
-    scale = float(np.quantile(residuals, LEAST_SHARE, axis=1).min() / ndtri(0.5 + LEAST_SHARE / 2)) + 1e-9
+    scale = max(float(np.quantile(residuals, LEAST_SHARE, axis=1).min() / ndtri(0.5 + LEAST_SHARE / 2)), 1)
     motion = trials[np.sum(np.minimum(residuals / scale, MOVING_WITH) ** 2, axis=1).argmin()]
     for _ in range(10):
         left = wanted - terms @ motion
         root = np.maximum(1 - (left / (MOVED * scale)) ** 2, 0)
         motion = motion + np.linalg.lstsq(terms * root[:, None], left * root, rcond=1e-3)[0]
-        scale = float(np.median(np.abs(left[root > 0]))) / 0.6745 + 1e-9 if root.any() else scale
+        scale = max(float(np.median(np.abs(left[root > 0]))) / 0.6745, 1) if root.any() else scale
     return design @ motion, scale

@@ -33,6 +33,10 @@ TYPICAL, QUIET = 0.3, 0.1
 FEWEST_KNOTS = 100
 #: How closely real noise can be expected to follow any model.
 MODEL_ERROR = 0.03
+#: Under an exponential covariance, the growth from level to level falls by about this factor with each.
+FADING = 0.7
+#: A cell's variance is at least so many times what its points' scatter gives before any of it is taken for change.
+USUAL_NUGGET = 1.5
 #: The degrees of freedom of a Gaussian mean with a standard deviation of one cell.
 CELL_FREEDOM = 10.0
 
@@ -41,8 +45,9 @@ CELL_FREEDOM = 10.0
 class NoiseModel:
     """A cell's uncorrelated variance is `nugget` over its weight.
 
-    `least` and `most` are the variances of the correlated part in the levels that show it, the finest first.
-    `observed` is what the difference typically has there beyond its uncorrelated part, change included.
+    `least` and `most` are the variances of the correlated part in each level, the finest first.
+    `observed` is what the difference typically has there beyond its uncorrelated part, change included;
+    it is NaN where the level has too few knots to show it.
     """
 
     nugget: float = 1.0
@@ -93,13 +98,12 @@ def pooled_freedom(deviation: float) -> float:
 
 def estimate_noise(observations: Observations, levels: Sequence[Level]) -> NoiseModel:
     """Bound the noise in each level, from the finest to the coarsest that has enough knots."""
-    moments = []
-    for level, band, shape in zip(
-        levels, difference := bands(levels, observations.value), bands(levels, observations.shape)
-    ):
-        moments.append((level, level.energy(band, band), level.energy(band, shape)))
-    energy = cell_energy(observations, next(difference))[observations.weight > 0]
-    nugget = max(float(np.quantile(energy, TYPICAL)) / _quantile(CELL_FREEDOM, TYPICAL), 0.1)
+    difference, shapes = (bands(levels, each) for each in (observations.value, observations.shape))
+    moments = [
+        (level, level.energy(band, band), level.energy(band, shape))
+        for level, band, shape in zip(levels, difference, shapes)
+    ]
+    nugget, totals = _nugget(observations, next(difference), next(shapes)), []
     rows: list[tuple[float, float, float]] = []
     for level, squares, products in reversed(moments):
         full = (level.filled > 0.7) & (level.weight > 0)
@@ -107,13 +111,27 @@ def estimate_noise(observations: Observations, levels: Sequence[Level]) -> Noise
             break
         least, most, observed = _bounds(level, full, squares - KNOT_ENERGY * nugget, products, KNOT_ENERGY * nugget)
         most = min(most, observations.point_noise**2 * 2 / 3)
+        white = KNOT_ENERGY * nugget / float(np.median(level.weight[full]))
         if rows:
-            slack = 4 * MODEL_ERROR * KNOT_ENERGY * nugget / float(np.median(level.weight[full]))
+            slack = 4 * MODEL_ERROR * white
             least, most = (
                 float(np.clip(each, was / 4, 2 * (was + slack))) for each, was in zip((least, most), rows[-1])
             )
         rows.append((min(least, most), most, observed))
+        totals.append(most + white)
+    # Coarser levels have too few knots to show their noise, so it is carried on until it averages out.
+    growth = totals[-1] / totals[-2] if len(totals) > 1 else 0
+    while (growth := FADING * growth) > 1 / 4:
+        rows.append((growth * rows[-1][0], growth * rows[-1][1], math.nan))
     return NoiseModel(nugget, *zip(*rows)) if rows else NoiseModel(nugget)
+
+
+def _nugget(observations: Observations, left: Array, shape: Array) -> float:
+    """The factor on the cells' variances, from what all levels leave of the difference and of the mean shape."""
+    known = observations.weight > 0
+    typical = float(np.quantile(cell_energy(observations, left)[known], TYPICAL)) / _quantile(CELL_FREEDOM, TYPICAL)
+    squares, products = (np.mean((observations.weight * left * each)[known], dtype=float) for each in (left, shape))
+    return max(min(typical, max(float(squares - 2 * abs(products)) / LEFT_IN_CELLS, USUAL_NUGGET)), 0.1)
 
 
 def _bounds(level: Level, full: Array, excess: Array, products: Array, white: float) -> tuple[float, float, float]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..base.arrays import Array, weighted_median
+from ..base.arrays import Array
 from ..base.errors import NoOverlap
 from ..epochs.surface import Surface
 from .field import Field
@@ -72,9 +72,12 @@ class StationErrors:
         return max(self.measured, self.hidden)
 
 
-def _point_noise(observations: Mapping[str, Observations]) -> float:
+def _point_noise(observations: Mapping[str, Observations], share: float = 0.5) -> float:
+    """The noise of a point that this share of the site's area does not exceed."""
     sizes = np.array([np.count_nonzero(each.measured) * each.grid.step[0] ** 2 for each in observations.values()])
-    return weighted_median(np.array([each.point_noise for each in observations.values()]), sizes)
+    noises = np.array([each.point_noise for each in observations.values()])
+    order = np.argsort(noises)
+    return float(noises[order][np.searchsorted(np.cumsum(sizes[order]), share * sizes.sum())])
 
 
 def _seen_differently(earlier: Surface, later: Surface, observations: Mapping[str, Observations]) -> bool:
@@ -117,7 +120,8 @@ class Offset:
         assumption: Assumption,
         stations: StationErrors,
     ) -> Offset:
-        noise = _point_noise(observations)
+        # Ground is scanned at a glancing angle, so it shows little of the noise in range.
+        noise = _point_noise(observations, 0.9)
         limit = math.inf if assumption.area else max(PLAUSIBLE * noise, 2 * Z95 * (assumption.error or 0))
         wanted = assumption.cells or stable_majority(observations, model, stations.total, limit)
         stable = {name: wanted[name] & each.measured for name, each in observations.items()}

@@ -39,16 +39,12 @@ def chances(
     """
     weight, measured = observations.weight, observations.measured
     variance = np.maximum(field.variance + shared, 1e-30)
-    independent = (
-        float(weight.sum(dtype=float)) / field.noise.nugget * field.variance * (field.variance / variance).astype(float)
-    )
-    # Correlated noise raises the variance of an estimate without making it any finer.
-    independent /= 1 + field.noise.power * float(np.median(weight[weight > 0])) / field.noise.nugget
-    chance = (
-        2
-        * np.maximum(np.minimum(independent, np.count_nonzero(measured)), fewest)
-        * ndtr(-np.abs(value) / np.sqrt(variance), dtype=float)
-    )
+    # An estimate is as fine as the plain mean that has its variance.
+    count = np.count_nonzero(measured)
+    sizes = np.geomspace(count, 1, 30)
+    of_means = field.noise.of_mean(sizes * float(weight.sum(dtype=float)) / count, sizes)
+    independent = np.interp(field.variance, of_means, count / sizes) * field.variance / variance
+    chance = 2 * np.maximum(independent, fewest) * ndtr(-np.abs(value) / np.sqrt(variance), dtype=float)
     # A finding needs a square of four cells that is clear of the rim, where points of other things may stray in.
     inner = observations.grid.window_sum(measured, 3) > 8.5
     if np.count_nonzero(inner) < np.count_nonzero(measured) / 4:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 from simulated import correlated_noise, dome, square
 
 from splinedeform.core.base.progress import Progress
@@ -56,10 +57,11 @@ def test_the_noise_under_a_bulge_gives_the_variance_of_block_means(lengths):
 
 
 def test_rough_change_everywhere_is_not_taken_for_noise():
-    truth = 3 * correlated_noise(SHAPE, (3, 3), np.random.default_rng(7))(A, B)
+    truth = 2 * correlated_noise(SHAPE, (8, 8), np.random.default_rng(7))(A, B)
     observations = observed(truth)
     field = estimated(observations)
-    assert rms(field.value - truth) < 0.9 * rms(observations.value - truth)
+    best = min(rms(ndimage.uniform_filter(observations.value, size) - truth) for size in (1, 3, 5, 7))
+    assert rms(field.value - truth) < 1.1 * best
     assert np.mean(np.abs(field.value - truth) < 1.96 * np.sqrt(field.variance)) > 0.9
 
 

@@ -19,7 +19,7 @@ def test_the_report_is_self_contained_opens_with_the_verdict_and_keeps_names_as_
     )
     assert "a&amp;b $x$ {{7}} &#39;é&#39;.laz" in page
     assert hashlib.sha256(later.read_bytes()).hexdigest() in page
-    assert "registration" in page
+    assert "The values are as the scans were registered" in page
     assert re.search(r"warning limit of 5\.00 mm\s+is reached", page)
     assert re.search(r"alarm limit of 20\.0 mm\s+is not reached", page)
     assert {each[:15] for each in re.findall(r'(?:src|href)="([^"]*)"', page)} == {"data:image/png;"}

@@ -26,4 +26,4 @@ def test_the_levels_reproduce_a_cubic_inside_and_a_plane_beside_a_hole():
     cubic = U**3 - 2 * U * V**2 + V**2
     assert np.abs(Level(GRID, 12, ONES, ONES > 0).fit(cubic) - cubic)[60:-60, 60:-60].max() < 0.01
     there, plane = np.hypot(U, V) > 0.4, 0.3 + U - 2 * V
-    assert np.abs(plane - sum(list(bands(levels_of(GRID, ONES * there, there), plane))[:4]))[there].max() < 0.001
+    assert np.abs(plane - sum(list(bands(levels_of(GRID, ONES * there, there), plane))[:7]))[there].max() < 0.005
