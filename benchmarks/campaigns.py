@@ -46,7 +46,7 @@ def campaign(
             scene = replace(floor, deformation=lambda s, t, amount=amount: amount * floor.deformation(s, t))
             judge.write_cloud(path, scene.scan(1, points, 100 * seed + k))
         series = splinedeform.series(
-            files, dates=[datetime(2020, 1, 1) + timedelta(days=365.25 * each) for each in years]
+            files, dates=[datetime(2020, 1, 1) + timedelta(days=365.25 * each) for each in years], registration_error=0
         )
     cloud, measured = series.points, series.rate.observations.measured
     bowl = np.zeros(measured.shape)

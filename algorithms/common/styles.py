@@ -127,17 +127,22 @@ def sheets(layer: Any) -> None:
         for label, each in symbols.items()
     ]
     layer.setRenderer(QgsCategorizedSymbolRenderer('if("sheet" > 0, 1, 0)', categories))
-    _label_by(layer, '"name"', heading=True)
+    _name_at(layer, "'moved'", "closest_point($geometry, centroid($geometry))", Qgis.LabelPlacement.AroundPoint)
 
 
 def unrolled_sheets(layer: Any) -> None:
     """The frame of each sheet, with its name over its upper left corner."""
     layer.setRenderer(QgsSingleSymbolRenderer(QgsFillSymbol.createSimple({"style": "no", "outline_color": "#909090"})))
-    _label_by(layer, '"name"', heading=True)
+    _name_at(layer, '"finding"', "make_point(x_min($geometry), y_max($geometry))", Qgis.LabelPlacement.OverPoint)
+
+
+def _name_at(layer: Any, finding: str, place: str, placement: Any) -> None:
+    """Label each sheet at a place, with a finding if it has moved. Both are expressions."""
+    _label_by(layer, f"""concat("name", if("finding" <> '', ': ' || {finding}, ''))""", heading=True)
     settings = layer.labeling().settings()
-    settings.geometryGenerator = "make_point(x_min($geometry), y_max($geometry))"
+    settings.geometryGenerator, settings.autoWrapLength = place, 36
     settings.geometryGeneratorEnabled, settings.geometryGeneratorType = True, Qgis.GeometryType.Point
-    settings.placement, settings.quadOffset = Qgis.LabelPlacement.OverPoint, Qgis.LabelQuadrantPosition.AboveRight
+    settings.placement, settings.quadOffset = placement, Qgis.LabelQuadrantPosition.AboveRight
     layer.setLabeling(QgsVectorLayerSimpleLabeling(settings))
 
 

@@ -31,6 +31,8 @@ MISFIT_PATCHES = 1000
 #: The stable area shows the bulk of a misfit and not its extremes, so the test allows for more:
 #: the first multiple of it, and up to the second where stations may be hidden.
 MISFIT_TAILS = 1.5, 4.0
+#: The standard deviation, in cells, of the place of a steep side.
+EDGE_PLACE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +88,15 @@ class SheetChange:
         even = np.count_nonzero(weight) / np.mean(weight[weight > 0] ** -0.5) ** 2 if weight.any() else np.float64(0)
         variance = min(float(self.field.noise.of_mean(even, len(cells))), float(np.mean(np.sqrt(own)) ** 2))
         area = float(areas.sum())
-        return float(areas @ value), math.sqrt(variance) * area, math.sqrt(shared.mean()) * area
+        deviation = math.hypot(math.sqrt(variance) * area, EDGE_PLACE * float(areas @ self._steps.take(cells)))
+        return float(areas @ value), deviation, math.sqrt(shared.mean()) * area
+
+    @cached_property
+    def _steps(self) -> Array:
+        """The change from cell to cell where it is steeper than 45 degrees, and 0 elsewhere."""
+        value = self.deformation
+        rise = np.sqrt(sum(np.gradient(value, axis=k) ** 2 for k in (0, 1) if value.shape[k] > 1))
+        return np.where(rise > self.frame.cell, rise, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,7 +212,7 @@ def estimate_change(
     testing(0, "Testing")
     fields, observations = dict(zip(relative, estimated)), relative if assumption.align else observations
     known = {name: each + np.float32(stations.measured**2) for name, each in rounding.items()}
-    misfits = offset.misfits(fields, known) if offset else dict.fromkeys(fields, 0.0)
+    misfits = offset.misfits(fields, known, counts) if offset else dict.fromkeys(fields, 0.0)
     size = _rms(offset.on_stable(shifts)) if offset else 0.0
     rigid, sheets = model.fit(observations, measured), {}
     for name, field in fields.items():

@@ -21,6 +21,8 @@ POOLED = 3
 LEAST_SHARE = 0.4
 #: A block has moved beyond so many standard deviations, and takes its neighbours beyond the second with it.
 MOVED, MOVING_WITH = 4.0, 2.0
+#: The weight of the registration as given. Of two facing walls that disagree, the one that stayed is then stable.
+TRUST = 0.25
 
 
 def stable_majority(
@@ -76,7 +78,8 @@ def _majority_motion(design: Array, value: Array, deviation: Array, usable: Arra
     trials = (np.linalg.pinv(terms[subsets]) @ wanted[subsets, None])[:, :, 0]
     residuals = np.abs(wanted - trials @ terms.T)
     scale = max(float(np.quantile(residuals, LEAST_SHARE, axis=1).min() / ndtri(0.5 + LEAST_SHARE / 2)), 1)
-    motion = trials[np.sum(np.minimum(residuals / scale, MOVING_WITH) ** 2, axis=1).argmin()]
+    misses, sizes = (np.minimum(each / scale, MOVING_WITH) ** 2 for each in (residuals, np.abs(trials @ terms.T)))
+    motion = trials[np.sum(misses + TRUST * sizes, axis=1).argmin()]
     for _ in range(10):
         left = wanted - terms @ motion
         root = np.maximum(1 - (left / (MOVED * scale)) ** 2, 0)

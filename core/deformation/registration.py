@@ -135,11 +135,14 @@ class Offset:
         """The values of all stable cells in one array."""
         return np.concatenate([values[name][each] for name, each in self.stable.items()], dtype=float)
 
-    def misfits(self, fields: Mapping[str, Field], known: Mapping[str, Array]) -> dict[str, float]:
+    def misfits(
+        self, fields: Mapping[str, Field], known: Mapping[str, Array], measured: Mapping[str, int]
+    ) -> dict[str, float]:
         """For each sheet, the standard deviation to add to the `known` variances so that its stable cells hold 0.
 
         That is what brings 95 % of them within their intervals, as a mean of the sheet's own figure and the whole
-        site's. A misfit is smooth, so the detail has no part in it.
+        site's. The sheet has a say as far as its `measured` cells are stable. A misfit is smooth, so the detail has no
+        part in it.
         """
         needed = {
             name: (each.smooth.value / Z95) ** 2 - each.smooth.variance - known[name] for name, each in fields.items()
@@ -150,7 +153,8 @@ class Offset:
 
         site = quantile(self.on_stable(needed))
         own = {name: quantile(needed[name][cells]) if cells.any() else site for name, cells in self.stable.items()}
-        return {name: min(math.sqrt((each + site) / 2), self.limit) for name, each in own.items()}
+        says = {name: cells.sum() / measured[name] / 2 for name, cells in self.stable.items()}
+        return {name: min(math.sqrt(site + says[name] * (each - site)), self.limit) for name, each in own.items()}
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,9 +47,11 @@ def chances(
     chance = 2 * np.maximum(independent, fewest) * ndtr(-np.abs(value) / np.sqrt(variance), dtype=float)
     # A finding needs a square of four cells that is clear of the rim, where points of other things may stray in.
     inner = observations.grid.window_sum(measured, 3) > 8.5
-    if np.count_nonzero(inner) < np.count_nonzero(measured) / 4:
-        return np.where(measured, np.minimum(chance, 1), 1)
-    return ndimage.grey_closing(np.where(inner, np.minimum(chance, 1), 1), 2, mode="constant", cval=1)
+    # On a sheet that is nearly all rim, four cells in a row do too.
+    narrow = np.count_nonzero(inner) < np.count_nonzero(measured) / 4
+    chance = np.where(measured if narrow else inner, np.minimum(chance, 1), 1)
+    shapes = [(2, 2), (1, 4), (4, 1)] if narrow else [(2, 2)]
+    return np.min([ndimage.grey_closing(chance, each, mode="constant", cval=1) for each in shapes], axis=0)
 
 
 def smallest_detectable(

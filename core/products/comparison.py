@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -95,7 +95,13 @@ class Comparison(OfSheets[SheetChange]):
 
     @cached_property
     def map(self) -> SiteMap:
-        return SiteMap.of(self.earlier, list(self.sheets), self.presentation.cell_size)
+        zoned = {each.sheet for each in self.zones}
+        findings = {
+            name: "moved" if name in zoned else "moved against the rest; align the scans to map it"
+            for name, each in self.sheets.items()
+            if each.moved
+        }
+        return replace(SiteMap.of(self.earlier, list(self.sheets), self.presentation.cell_size), findings=findings)
 
     @property
     def values(self) -> dict[str, tuple[Array, Array]]:

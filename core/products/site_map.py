@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -37,10 +37,14 @@ class Rasters:
 
 @dataclass(frozen=True, eq=False)
 class SiteMap(OfSheets[SheetMap]):
-    """The output cells of some sheets. Methods take, for each sheet, named bands over its output cells."""
+    """The output cells of some sheets. Methods take, for each sheet, named bands over its output cells.
+
+    `findings` holds a few words for the label of each sheet that has moved.
+    """
 
     site: Site
     sheets: dict[str, SheetMap]
+    findings: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, surface: Surface, names: Sequence[str], cell_size: float | None) -> SiteMap:
@@ -115,6 +119,7 @@ class SiteMap(OfSheets[SheetMap]):
         name, note = zip(*[(each, self.site.sheets[each].sign) for each in names], *more)
         numbers = np.array([*map(self.site.number, names), *[0] * len(more)], dtype=np.int32)
         fields = {"sheet": numbers, "name": np.array(name, dtype=str), "note": np.array(note, dtype=str)}
+        fields["finding"] = np.array([self.findings.get(each, "") for each in name], dtype=str)
         return Features("MultiPolygon", [multipolygon_wkb(each) for each in shapes], fields, wkt)
 
 

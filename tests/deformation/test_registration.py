@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scanned import STATIONS, YARD, box, sampled, scanned
+from scanned import STATIONS, YARD, box, compared, face, facing, sampled, scanned
 from scipy.spatial.transform import Rotation
 from simulated import SITE, SLAB, TUNNEL, dome, nothing, surfaces, write_las
 
@@ -106,6 +106,16 @@ def test_an_offset_far_beyond_the_noise_is_flagged_though_it_is_only_an_offset()
     result = splinedeform.difference(*misregistered(FLAT.but(change=nothing), (0, 0, -0.05)))
     assert result.verdict == "offset"
     assert np.nanmax(result.significant) == -1
+
+
+def test_of_two_facing_walls_the_one_that_was_pushed_has_moved():
+    def room(push):
+        floor, north = box((0, 0, 0), (6, 4, 3), inwards=True)[4], face((0, 4 - push, 0), (6, 0, 0), (0, 0, 3))
+        return [floor, north, face((5, 0, 0), (-5, 0, 0), (0, 0, 3))]
+
+    result = compared(sampled(room(0), noise=0.005), sampled(room(0.01), seed=1, noise=0.005))
+    assert [facing(result, (0, way, 0))["moved"] for way in (-1, 1)] == [True, False]
+    assert len(result.zones) == 1
 
 
 def stations_of(seed, error):

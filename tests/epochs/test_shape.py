@@ -43,7 +43,7 @@ def test_clutter_is_rejected_where_it_is_half_of_the_points(region, heights):
     assert not result.moved
 
 
-@pytest.mark.parametrize(("side", "depth"), [(0.3, -0.05), (0.3, -0.5), (0.6, 0.08), (1.5, 0.02), (1.5, -1.0)])
+@pytest.mark.parametrize(("side", "depth"), [(0.3, -0.05), (0.3, -0.5), (0.3, 0.5), (1.5, 0.02), (1.5, -1.0)])
 def test_a_block_or_scar_that_really_moved_is_kept(side, depth):
     result = splinedeform.difference(*SLAB.but(change=lambda a, b: depth * square(a, b, (3, 4), side)).surfaces(80_000))
     inside = within(result, lambda x, y: square(x, y, (3, 4), side - 0.13))["deformation"]

@@ -68,6 +68,7 @@ def test_the_cloud_the_maps_and_the_layers_agree(result, out):
     assert shapely.contains_xy(layer("unrolled-zones.gpkg")[0], *on_the_unrolled_map(result, BULGE)).tolist() == [True]
     shapes, fields = layer("unrolled-sheets.gpkg")
     assert fields["name"][shapely.contains_xy(shapes, *on_the_unrolled_map(result, BULGE))].tolist() == ["wall 1"]
+    assert dict(zip(fields["name"], fields["finding"])) == {"wall 1": "moved", "wall 2": ""}
     assert layer("sheets.gpkg")[1]["name"].tolist() == ["ground", "wall 1", "wall 2", "object 1"]
 
 
