@@ -25,6 +25,8 @@ from .significance import Z95
 PLAUSIBLE = 3.0
 #: Stations that a file does not tell apart may disagree by this share of a point's noise.
 HIDDEN = 0.75
+#: An adjustment leaves this share of the misfit, since it is applied to blocks of cells and not to points.
+ADJUSTED = 0.1
 #: Scans from different places have an abrupt change of their densities' ratio in more than this share of the blocks.
 ABRUPT = 0.01
 
@@ -58,13 +60,13 @@ class StationErrors:
     def of(
         cls, earlier: Surface, later: Surface, observations: Mapping[str, Observations], assumption: Assumption
     ) -> StationErrors:
-        """An alignment removes the misfit of known stations. That of merged ones can only be allowed for."""
+        """An alignment removes most of the misfit of known stations. That of merged ones can only be allowed for."""
         if assumption.vouched:
             return cls()
         merged = min(earlier.stations.count, later.stations.count) == 1 and _seen_differently(
             earlier, later, observations
         )
-        measured = 0.0 if assumption.align else math.hypot(earlier.stations.misfit, later.stations.misfit)
+        measured = math.hypot(earlier.stations.misfit, later.stations.misfit) * (ADJUSTED if assumption.align else 1)
         return cls(measured, HIDDEN * _point_noise(observations) * merged)
 
     @property

@@ -2,42 +2,14 @@
 
 from __future__ import annotations
 
-import itertools
-
 import numpy as np
 from scipy import ndimage
 
 from ..base.arrays import Array
-from ..splines.grid import Grid, ratio
+from ..splines.grid import Grid
 
 #: So many points without one on the sheet among them are no chance, even where half are clutter.
 FEWEST_POINTS = 12
-#: A level surface is followed for so many cells towards a step.
-FOLLOWED = 4
-
-
-def up_to_steps(grid: Grid, points: Array, kept: Array, sigma: Array) -> Array:
-    """The kept points, and those of emptied cells that carry on the level of a neighbouring cell.
-
-    The first fit slopes across a step, so the floor of a pit departs from it towards the sides. Most of
-    a cell's points must lie on that level, which those of a plant do not.
-    """
-    row, column = (grid.locate(points[k], k)[0] + 1 for k in (0, 1))
-    width, kept = grid.shape[1] + 2, kept.copy()
-    cell = (row - row.min() + 1) * width + column
-    total = np.bincount(cell, minlength=int(cell.max()) + width + 2)
-    count, sums = (np.bincount(cell[kept], each, len(total)) for each in (None, points[2, kept]))
-    for _ in range(FOLLOWED):
-        off, level = np.flatnonzero(count.take(cell) == 0), np.where(count > 0, ratio(sums, count), np.inf)
-        steps = (du * width + dv for du, dv in itertools.product((-1, 0, 1), repeat=2))
-        on = off[np.any([np.abs(points[2, off] - level[cell[off] + k]) <= 3 * sigma[off] for k in steps], axis=0)]
-        on = on[2 * np.bincount(cell[on], minlength=len(total))[cell[on]] > total[cell[on]]]
-        if not len(on):
-            break
-        kept[on] = True
-        np.add.at(count, cell[on], 1)
-        np.add.at(sums, cell[on], points[2, on])
-    return kept
 
 
 def solid_patches(grid: Grid, points: Array, kept: Array, sigma: Array) -> Array:

@@ -18,7 +18,7 @@ from ..sites.one_layer import require_one_layer
 from ..splines.grid import Grid
 from ..splines.sums import CellSums
 from ..splines.surface import SplineSurface
-from .solid import solid_patches, up_to_steps
+from .solid import solid_patches
 
 POINTS_A_STRIP, MOST_STRIPS = 160_000, 500
 PILOT_POINTS = 150_000
@@ -116,8 +116,7 @@ class Strips:
             block, residual = self._placed(points)
             kept = band.holds(block, residual)
             if np.count_nonzero(~kept) >= LAYER_POINTS:
-                sigma = band.sigma.take(block)
-                kept = up_to_steps(self.grid, points, kept | solid_patches(self.grid, points, kept, sigma), sigma)
+                kept |= solid_patches(self.grid, points, kept, band.sigma.take(block))
             distinct[distinct.copy()] = kept
             marks[strip] = np.packbits(distinct)
             u, v, offset = _only(points, kept)

@@ -43,6 +43,18 @@ def test_the_course_is_recognised_and_the_mean_rate_recovered(behaviour):
         assert np.nanmin(series.at(datetime(2022, 1, 1)).deformation) == pytest.approx(-0.004, abs=0.0004)
 
 
+@pytest.mark.parametrize("align", [False, True])
+@pytest.mark.parametrize("behaviour", ["none", "steady"])
+def test_each_epoch_has_its_own_registration_error(behaviour, align):
+    lifts = np.outer([0, 0.002, -0.001, 0.0015, 0.003], [0, 0, 1])
+    scans = [SLAB.scan(amount, 8000, seed) + lifts[seed] for seed, amount in enumerate(COURSES[behaviour])]
+    series = splinedeform.series(surfaces(scans), dates=DATES, align=align)
+    error = series.points.attributes["rate"] - COURSES[behaviour][-1] / 4 * SLAB.truth(series.points.xyz)
+    assert series.behaviour == behaviour
+    assert np.mean(np.abs(error) < series.points.attributes["lod95"]) > 0.9
+    assert (np.abs(error).mean() < 0.0001) == align
+
+
 def test_an_epoch_that_saw_half_the_bowl_does_not_bend_the_course():
     half = SLAB.but(hidden=lambda a, b: a + b > 10)
     series = campaign(COURSES["steady"], (SLAB, SLAB, half, SLAB, half))
