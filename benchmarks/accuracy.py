@@ -22,7 +22,7 @@ import splinedeform
 from splinedeform.core.io.las import write_las
 
 SIMULATED = ("floor", "wall", "dam", "tunnel", "slope")
-ROUGH = ("scour", "rills", "weather")
+ROUGH, ROUGH_POINTS = ("scour", "rills", "weather"), 400_000
 SPLIT = {"farmland": ("scans/farmland.laz", 0.03), "gully": ("pairs/gully-strip-a.laz", 0.15)}
 #: The wall's displaced block: its middle along and up the wall, and its movement.
 BLOCK = 9.2, 5.8, 0.01
@@ -39,8 +39,8 @@ def score_case(shared: Path, name: str, points: int, seed: int, still: bool) -> 
             judge.split(shared / "data" / SPLIT[name][0], folder, SPLIT[name][1], seed)
             options = {"direction": "vertical"}
         else:
-            scene = judge.SCENES[name]()
-            judge.make(scene.still() if still else scene, folder, points, seed)
+            scene = (judge.SCENES | judge.ROUGH)[name]()
+            judge.make(scene.still() if still else scene, folder, ROUGH_POINTS if name in ROUGH else points, seed)
             options = {"viewpoint": judge.ORIGIN + scene.viewpoint}
         result = splinedeform.compare(folder / "epoch1.laz", folder / "epoch2.laz", registration_error=0, **options)
         cloud = result.points

@@ -32,7 +32,7 @@ MISFIT_PATCHES = 1000
 #: the first multiple of it, and up to the second where stations may be hidden.
 MISFIT_TAILS = 1.5, 4.0
 #: The standard deviation, in cells, of the place of a steep side.
-EDGE_PLACE = 0.3
+EDGE_PLACE = 0.35
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,24 +40,33 @@ SEEN = 0.25
 
 @dataclass(frozen=True, eq=False)
 class SheetPair:
-    """As much of one sheet's change as a series keeps. `zones` holds each zone's sign in its cells."""
+    """As much of one sheet's change as a series keeps. `zones` holds each zone's sign in its cells.
+
+    An area's history leaves out the `offset`, and has the `shared` variance that no averaging lowers.
+    """
 
     deformation: Array
     lod95: Array
     zones: Array
     observations: Observations
     noise: NoiseModel
+    offset: Array
     shared: Array
     rounding: Array
     p_value: float
 
     @classmethod
-    def of(cls, change: SheetChange, zones: list[Zone]) -> SheetPair:
+    def of(cls, change: SheetChange, zones: list[Zone], relative: bool) -> SheetPair:
+        """With `relative`, histories are taken against the stable area."""
         signs = np.zeros(change.frame.grid.shape, dtype=np.int8)
         for zone in (each for each in zones if each.sheet == change.frame.name):
             signs.flat[zone.cells] = np.sign(zone.peak)
-        noise, shared = change.field.noise, (change.datum_variance, change.rounding_variance)
-        return cls(change.deformation, change.lod95, signs, change.observations, noise, *shared, change.p_value)
+        offset, shared = np.zeros_like(change.lod95), change.datum_variance
+        if relative:
+            offset = np.nan_to_num(change.deformation - change.against_rest)
+            shared = np.fmax((change.against_rest_lod95 / Z95) ** 2 - change.field.variance, 0)
+        errors = change.field.noise, offset, shared, change.rounding_variance
+        return cls(change.deformation, change.lod95, signs, change.observations, *errors, change.p_value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +79,10 @@ class Pair(OfSheets[SheetPair]):
 
     @classmethod
     def of(cls, change: Change, zones: list[Zone], summary: dict[str, Any]) -> Pair:
-        return cls({name: SheetPair.of(each, zones) for name, each in change.sheets.items()}, change.stations, summary)
+        # Offsets of unknown size, one for each epoch, would pass for a course of their own.
+        relative = change.assumption.error is None
+        sheets = {name: SheetPair.of(each, zones, relative) for name, each in change.sheets.items()}
+        return cls(sheets, change.stations, summary)
 
     @property
     def p_value(self) -> float:
@@ -244,14 +256,16 @@ def _area(frame: SheetFrame, cells: Array, maps: list[SheetPair], campaign: Camp
     pairs = {k: each.sheets[frame.name] for k, each in enumerate(campaign.baseline, 1) if frame.name in each.sheets}
     clearest = max(maps, key=lambda each: abs(np.nansum(each.deformation.take(cells) / each.lod95.take(cells))))
     cells = cells[np.isfinite(clearest.deformation.take(cells))]
-    pattern = clearest.deformation.take(cells) / clearest.deformation.take(cells).mean()
+    pattern = clearest.deformation.take(cells) - clearest.offset.take(cells)
+    pattern /= pattern.mean()
     history, variance = np.full((2, len(times)), np.nan)
     for epoch, pair in pairs.items():
         weight, seen = pair.observations.weight.take(cells).astype(float), pair.observations.measured.take(cells)
         if weight.any() and pattern @ seen > SEEN * len(cells):
             # Scaling by the pattern makes up for the part that this epoch missed or saw thinly.
             strength = weight @ pattern / weight.sum()
-            history[epoch] = weight @ pair.observations.value.take(cells) / weight.sum() / strength
+            value = pair.observations.value.take(cells) - pair.offset.take(cells)
+            history[epoch] = weight @ value / weight.sum() / strength
             variance[epoch] = (
                 pair.noise.of_mean(weight.sum(), seen.sum()) + pair.shared.take(cells).mean()
             ) / strength**2
