@@ -15,7 +15,7 @@ import numpy as np
 from ..base.arrays import Array
 from ..selection.criteria import Criterion, Evidence
 from ..splines.grid import ratio
-from ..splines.levels import AVERAGED, KNOT_ENERGY, KNOT_FREEDOM, LEFT_IN_CELLS, Level, bands
+from ..splines.levels import AVERAGED, FINEST, KNOT_ENERGY, KNOT_FREEDOM, LEFT_IN_CELLS, Level, bands
 from .noise import CELL_FREEDOM, NoiseModel, cell_energy, pooled_freedom, smoothed
 from .observations import Observations
 
@@ -29,6 +29,8 @@ WIDE_MARGIN = 1.1
 BORROWED = 0.35
 #: A level is expected to have this share of the variance of the one above, even where it is not selected.
 INHERITED = 0.03
+#: In the finest level and the cells, so many of the 25 knots around must be selected.
+FEWEST_TOGETHER = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,8 @@ def select_detail(
         expected = (white + np.float32(least) * level.weight) * (1 if gains else 2)
         energy, known = level.energy(band, band) / expected, level.filled * (level.weight > 0)
         signal = _selected(energy, known, KNOT_FREEDOM, level.modes, criterion)
+        if level.spacing == FINEST:
+            signal *= _borne_out(signal > 0, observations)
         if strength.any():
             signal = np.maximum(
                 signal, np.minimum(INHERITED * level.summed(strength * weight) / expected, np.maximum(energy, 1))
@@ -88,9 +92,15 @@ def select_detail(
     left, own = next(split), ratio(LEFT_IN_CELLS * noise.nugget, weight)
     energy, known = cell_energy(observations, left) / noise.nugget, (weight > 0).astype(np.float32)
     signal = _selected(energy, known, CELL_FREEDOM, observations.grid.modes, criterion)
+    signal *= _borne_out(signal > 0, observations)
     signal = known * np.maximum(signal, np.minimum(INHERITED * ratio(strength, own), np.maximum(energy, 1)))
     gain = signal / (1 + signal)
     return Detail(value + gain * left, variance + gain * own, [*gains, gain], strength, power + signal * own)
+
+
+def _borne_out(on: Array, observations: Observations) -> Array:
+    """Knots that are not alone. Real noise has heavy tails, so a few cells among plants can pass on their own."""
+    return observations.grid.window_sum(on, 5) > FEWEST_TOGETHER - 0.5
 
 
 def _selected(energy: Array, known: Array, freedom: float, modes: tuple[str, str], criterion: Criterion) -> Array:
