@@ -131,7 +131,9 @@ def _nugget(observations: Observations, left: Array, shape: Array) -> float:
     known = observations.weight > 0
     typical = float(np.quantile(cell_energy(observations, left)[known], TYPICAL)) / _quantile(CELL_FREEDOM, TYPICAL)
     squares, products = (np.mean((observations.weight * left * each)[known], dtype=float) for each in (left, shape))
-    return max(min(typical, max(float(squares - 2 * abs(products)) / LEFT_IN_CELLS, USUAL_NUGGET)), 0.1)
+    unshared = float(squares - 2 * abs(products)) / LEFT_IN_CELLS
+    # Among boulders the noise has heavy tails, and its quantile falls short of its mean.
+    return max(min(typical, max(unshared, USUAL_NUGGET)), min(unshared, 1), 0.1)
 
 
 def _bounds(level: Level, full: Array, excess: Array, products: Array, white: float) -> tuple[float, float, float]:

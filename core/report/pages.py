@@ -153,9 +153,12 @@ def comparison_page(result: Comparison) -> str:
 
 
 def _against_rest(result: Comparison, name: str) -> str | None:
-    """The site, or its only sheet, without the offset, if there is one beside what moved."""
-    datum, typical = result.datum, np.nanmedian(result.sheets[name].against_rest_lod95)
-    if not (result.moved and datum and not datum.aligned and datum.offset > typical / 4):
+    """The site, or its only sheet, without the offset, if that hides a movement or would show in the colours."""
+    datum = result.datum
+    if not (result.moved and datum and not datum.aligned):
+        return None
+    hidden = {name for name, each in result.sheets.items() if each.moved} - {each.sheet for each in result.zones}
+    if not hidden and datum.offset < change_limit(result.values.values()) / 50:
         return None
     values = {name: (each.against_rest, each.against_rest_lod95) for name, each in result.sheets.items()}
     if result.site.several:

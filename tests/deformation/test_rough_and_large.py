@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from simulated import SITE, SLAB, dome, nothing, square, write_las
+from scipy.spatial import cKDTree
+from simulated import SITE, SLAB, dome, nothing, square, surfaces, write_las
 
 import splinedeform
 
@@ -43,3 +44,18 @@ def test_a_narrow_rut_keeps_its_depth(slant):
     bottom = across(*(result.points.xyz - SITE).T[:2]) < 0.02
     assert result.verdict == "moved"
     assert np.median(result.points.attributes["deformation"][bottom]) == pytest.approx(-0.012, abs=0.0015)
+
+
+def test_the_overhangs_of_a_cobble_bed_are_not_taken_for_detail():
+    rng = np.random.default_rng(0)
+    centres, radii = rng.uniform(0, (4, 4, 0.05), (1100, 3)), rng.lognormal(np.log(0.06), 0.4, 1100)
+    cobble, ways = rng.choice(1100, 200_000, p=radii**2 / np.sum(radii**2)), rng.normal(size=(200_000, 3))
+    ways /= np.linalg.norm(ways, axis=1, keepdims=True)
+    bed = (centres[cobble] + radii[cobble, None] * ways)[ways[:, 2] > -0.35]
+    bed = rng.permutation(np.concatenate([bed, rng.uniform(0, (4, 4, 0), (40_000, 3))]))
+    distance, nearest = cKDTree(centres).query(bed, 8)
+    bed = bed[np.all(distance > radii[nearest] - 1e-6, axis=1) & (bed[:, 2] >= 0)]
+    earlier, later = np.array_split(bed + rng.normal(0, 0.002, bed.shape), 2)
+    later[:, 2] += 0.02 * dome(*later.T[:2], (2, 2), 1.5)
+    points = splinedeform.difference(*surfaces([earlier, later], "horizontal"), registration_error=0).points
+    assert np.std(points.attributes["deformation"] - 0.02 * dome(*points.xyz.T[:2], (2, 2), 1.5)) < 0.0009
