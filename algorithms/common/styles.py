@@ -113,7 +113,8 @@ def zones(layer: Any) -> None:
                 )
                 categories.append(QgsRendererCategory(f"{direction} {limit}", symbol, direction + label))
     layer.setRenderer(QgsCategorizedSymbolRenderer('"direction" || \' \' || "limit_reached"', categories))
-    _label_by(layer, "\"zone\" || ': ' || format_number(1000 * \"peak_m\", 1) || ' mm'")
+    size = """format_number(1000 * if("masked", "against_rest_m", "peak_m"), 1)"""
+    _label_by(layer, f""""zone" || ': ' || {size} || if("masked", ' mm against the rest', ' mm')""")
 
 
 def sheets(layer: Any) -> None:

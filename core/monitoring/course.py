@@ -60,7 +60,7 @@ class SheetPair:
         """With `relative`, histories are taken against the stable area."""
         signs = np.zeros(change.frame.grid.shape, dtype=np.int8)
         for zone in (each for each in zones if each.sheet == change.frame.name):
-            signs.flat[zone.cells] = np.sign(zone.peak)
+            signs.flat[zone.cells] = 1 if zone.direction == "towards" else -1
         offset, shared = np.zeros_like(change.lod95), change.datum_variance
         if relative:
             offset = np.nan_to_num(change.deformation - change.against_rest)

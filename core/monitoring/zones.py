@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage, sparse
@@ -19,7 +19,11 @@ MOST_ZONES = 1000
 
 @dataclass(frozen=True, eq=False)
 class Zone:
-    """One area that moved one way, in metres. `cells` are flat indices into the grid of its `sheet`."""
+    """One area that moved one way, in metres. `cells` are flat indices into the grid of its `sheet`.
+
+    `against_rest` is the peak without the offset of the stable area. A zone is `masked` if only that is significant,
+    since the error of the registration is as large as the movement.
+    """
 
     sheet: str
     cells: Array
@@ -30,10 +34,12 @@ class Zone:
     mean: float
     volume: float
     volume_lod95: float
+    against_rest: float
+    masked: bool = False
 
     @property
     def direction(self) -> str:
-        return "towards" if self.peak > 0 else "away"
+        return "towards" if (self.against_rest if self.masked else self.peak) > 0 else "away"
 
 
 def find_zones(change: Change) -> list[Zone]:
@@ -53,20 +59,30 @@ def _zones_on(change: SheetChange) -> list[Zone]:
         return []
     relative, passing = states(change.against_rest, change.against_rest_lod95), change.chance < LEVEL
     state = change.significant * ((relative == change.significant) | passing)
-    zones = []
+    zones, zoned = [], np.zeros(state.size, dtype=bool)
+    for cells in _confirmed(change, state, passing):
+        zones.append(_zone(change, cells, change.deformation, change.lod95))
+        zoned[cells] = True
+    masked = (cells for cells in _confirmed(change, relative, passing) if not zoned[cells].any())
+    bands = change.against_rest, change.against_rest_lod95
+    return zones + [replace(_zone(change, cells, *bands), masked=True) for cells in masked]
+
+
+def _confirmed(change: SheetChange, state: Array, passing: Array) -> list[Array]:
+    """The cells of the largest patches of each sign that have a `passing` cell."""
+    found = []
     for sign in (1, -1):
         labels = connected(state == sign, change.frame.grid)
         confirmed = np.bincount(labels[passing], minlength=labels.max() + 1) > 0
         patches = groups(np.where((labels > 0) & confirmed[labels], labels, -1).ravel(), 1)
-        patches.sort(key=lambda cells: -abs(change.deformation.take(cells).sum()))
-        zones += [_zone(change, cells) for cells in patches[:MOST_ZONES]]
-    return zones
+        found += sorted(patches, key=lambda cells: -abs(change.deformation.take(cells).sum()))[:MOST_ZONES]
+    return found
 
 
-def _zone(change: SheetChange, cells: Array) -> Zone:
+def _zone(change: SheetChange, cells: Array, judged: Array, bars: Array) -> Zone:
+    """The peak is the largest certain one of the `judged` values: the plain maximum would be the noisiest cell."""
     value, lod95 = change.deformation.ravel()[cells], change.lod95.ravel()[cells]
-    # The largest certain value: the plain maximum would pick the noisiest cell.
-    top = int(np.argmax(np.abs(value) - lod95))
+    top = int(np.argmax(np.abs(judged.take(cells)) - bars.take(cells)))
     area = float(change.frame.cell_areas.ravel()[cells].sum(dtype=float))
     volume, own, shared = change.volume(cells)
     volume_lod95 = Z95 * float(np.hypot(own, shared))
@@ -80,6 +96,7 @@ def _zone(change: SheetChange, cells: Array) -> Zone:
         volume / area,
         volume,
         volume_lod95,
+        float(change.against_rest.flat[cells[top]]),
     )
 
 

@@ -95,7 +95,7 @@ class Comparison(OfSheets[SheetChange]):
 
     @cached_property
     def map(self) -> SiteMap:
-        zoned = {each.sheet for each in self.zones}
+        zoned = {each.sheet for each in self.zones if not each.masked}
         findings = {
             name: "moved" if name in zoned else "moved against the rest; align the scans to map it"
             for name, each in self.sheets.items()
@@ -165,6 +165,8 @@ class Comparison(OfSheets[SheetChange]):
             **{
                 name: np.array([getattr(each, field) for each in zones], dtype=float) for name, field in numbers.items()
             },
+            "against_rest_m": np.array([each.against_rest for each in zones], dtype=float),
+            "masked": np.array([each.masked for each in zones], dtype=np.int32),
             "limit_reached": np.array([limits.reached(each.peak) for each in zones], dtype=str),
             **dict(zip("xyzuv", places)),
         }

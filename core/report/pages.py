@@ -157,8 +157,7 @@ def _against_rest(result: Comparison, name: str) -> str | None:
     datum = result.datum
     if not (result.moved and datum and not datum.aligned):
         return None
-    hidden = {name for name, each in result.sheets.items() if each.moved} - {each.sheet for each in result.zones}
-    if not hidden and datum.offset < change_limit(result.values.values()) / 50:
+    if not any(each.masked for each in result.zones) and datum.offset < change_limit(result.values.values()) / 50:
         return None
     values = {name: (each.against_rest, each.against_rest_lod95) for name, each in result.sheets.items()}
     if result.site.several:

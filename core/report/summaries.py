@@ -186,7 +186,7 @@ def _comparison(result: Comparison) -> Summary:
 def _figures(result: Comparison, names: list[str]) -> Summary:
     """The figures of the change over these sheets. Medians are by area."""
     sheets, limits = [result.sheets[name] for name in names], result.presentation.limits
-    zones = [each for each in result.zones if each.sheet in names]
+    zones = [each for each in result.zones if each.sheet in names and not each.masked]
     areas, value, lod95 = np.concatenate(
         [
             [x[each.observations.measured] for x in (each.frame.cell_areas, each.deformation, each.lod95)]

@@ -49,7 +49,9 @@ def verdict(summary: Summary) -> Iterator[str]:
         yield f"Used: {summary['selection']}."
     if "zones" in summary:
         zones = len(summary["zones"])
-        found = f" in {zones} zone{'s' * (zones != 1)}, by up to {mm('peak_deformation_m', '+')}" if zones else ""
+        peak = summary["peak_deformation_m"]
+        size = mm("peak_deformation_m", "+") if peak else f"{mm('peak_against_rest_m', '+')} against the rest"
+        found = f" in {zones} zone{'s' * (zones != 1)}, by up to {size}" if zones else ""
         yield f"The surface has moved{found}." if summary["moved"] else _unmoved(summary)
         yield (
             f"Median {mm('median_deformation_m', '+')}, median lod95 {mm('median_lod95_m')}; "

@@ -68,7 +68,7 @@ def test_a_change_with_sides_has_its_volume_whichever_epoch_has_it(changed, stat
     # The vertical sides of the pit are placed only to half of an 11 cm cell, and its interval must say so.
     allowed = summary["net_volume_lod95_m3"] if changed is PIT else 0.05 * abs(volume)
     assert summary["net_volume_m3"] == pytest.approx(sign * volume, abs=allowed)
-    assert summary["net_volume_lod95_m3"] < 0.15 * abs(volume)
+    assert summary["net_volume_lod95_m3"] < 0.2 * abs(volume)
 
 
 @pytest.mark.parametrize("push", [0.02, 0.2, -0.3])

@@ -72,7 +72,8 @@ def test_the_verdict_the_zones_the_limits_and_the_map_agree(seed, amount, error)
     result = splinedeform.difference(*pair(seed, amount), registration_error=error, warning=0.004, alarm=0.05)
     summary = splinedeform.summarize(result)
     assert bool(result.zones) == (result.verdict == "moved") == (summary["moved"] is True)
-    assert not result.zones or summary["significant_share"] > 0
-    assert (summary["limit_reached"] != "none") == (abs(summary["peak_deformation_m"]) >= 0.004)
-    assert summary["limit_reached"] != "none" or np.nanmax(np.abs(result.deformation) - result.lod95) < 0.004
+    assert all(np.all(result.significant.take(each.cells) != 0) for each in result.zones if not each.masked)
+    largest = np.nanmax(np.abs(result.deformation))
+    assert summary["limit_reached"] == ("alarm" if largest >= 0.05 else "warning" if largest >= 0.004 else "none")
+    assert all(abs(each.peak) <= largest for each in result.zones)
     assert amount or not result.zones

@@ -6,6 +6,7 @@ from simulated import SITE, SLAB, TUNNEL, dome, nothing, surfaces, write_las
 
 import splinedeform
 from splinedeform import Polygons, SplineDeformError
+from splinedeform.core.report.pages import comparison_page
 
 FLAT = SLAB.but(relief=nothing)
 WEST = Polygons([[SITE[:2] + np.array([[-1, -1], [2.9, -1], [2.9, 9], [-1, 9]])]], name="west")
@@ -100,6 +101,14 @@ def test_a_misregistration_is_allowed_for_by_default_and_a_bulge_is_still_found(
     assert np.median(lod95) < 0.003
     assert np.median(error[truth == 0]) == pytest.approx(0.002, abs=0.0005)
     assert (result.verdict, len(result.zones)) == ("moved", 1)
+
+
+def test_a_bowl_that_the_offset_masks_is_still_a_zone():
+    result = splinedeform.difference(*misregistered(FLAT, (0, 0, 0.005)))
+    (zone,) = result.zones
+    assert (result.verdict, zone.masked, zone.direction) == ("moved", True, "away")
+    assert (zone.peak, zone.against_rest) == pytest.approx((-0.003, -0.008), abs=0.0005)
+    assert "mm against the rest)" in comparison_page(result)
 
 
 def test_an_offset_far_beyond_the_noise_is_flagged_though_it_is_only_an_offset():
