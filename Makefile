@@ -32,6 +32,7 @@ zip:
 lint: $(READY)
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
+	$(RUN) bandit -q -r __init__.py __main__.py cli.py algorithms core plugin
 	folder=$$(mktemp -d) && ln -s "$(CURDIR)" "$$folder/splinedeform" && \
 	MYPYPATH="$$folder" $(RUN) mypy -m splinedeform -m splinedeform.__main__ -m splinedeform.cli \
 		-p splinedeform.core -p splinedeform.algorithms -p splinedeform.plugin; \

@@ -1,14 +1,19 @@
 """Starts the command line, also as `python -m splinedeform`."""
 
 import os
+import sys
 
 
 def main() -> int:
-    # The work is already shared among threads. BLAS threads on top of those only compete with them.
+    # BLAS would start a thread for every core as it loads, only to have them limited again.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from .cli import main as run
+    try:
+        from .cli import main as run
 
-    return run()
+        return run()
+    except KeyboardInterrupt:  # before the progress bar has taken over Ctrl-C
+        print("splinedeform: cancelled; no result was written.", file=sys.stderr)
+        return 130
 
 
 if __name__ == "__main__":

@@ -17,11 +17,13 @@ dependencies:
   - pyogrio
   - shapely
   - tqdm
+  - threadpoolctl
   - dask-core
   - distributed
   - pytest
   - ruff
   - mypy
+  - bandit
   - pytest-xdist
   - setuptools>=77
   - pip

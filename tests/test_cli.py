@@ -1,13 +1,16 @@
 import json
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import laspy
 import numpy as np
 import pytest
 from simulated import SLAB, write_las
+from threadpoolctl import threadpool_info, threadpool_limits
 
+import splinedeform
 from splinedeform.cli import main
 from splinedeform.core.verbs.demo_scans import SITE, embankment_change
 
@@ -61,3 +64,22 @@ def test_a_bad_file_gets_one_message_and_no_result(slab_files, tmp_path, capfd, 
 def test_a_wrong_flag_exits_with_status_2():
     with pytest.raises(SystemExit, match="2"):
         main(["compare", "a.laz", "b.laz", "--out", "x", "--criterion", "best"])
+
+
+def test_ctrl_c_during_start_up_is_a_plain_cancel(monkeypatch, capsys):
+    def interrupted():
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("splinedeform.cli.main", interrupted)
+    assert import_module("splinedeform.__main__").main() == 130
+    assert "cancelled" in capsys.readouterr().err
+
+
+def test_blas_has_one_thread_during_a_run_and_its_own_again_after(slab_files):
+    def threads():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    seen = set()
+    with threadpool_limits(2, "blas"):
+        splinedeform.parameterize(slab_files[0], progress=lambda *_: seen.update(threads()))
+        assert (seen, threads()) == ({1}, {2})

@@ -27,6 +27,7 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
+from ...core.base.errors import SplineDeformError
 from ...core.base.geodata import Features, Raster
 from ...core.base.progress import Progress
 from ...core.deformation.occlusion import SiteObject
@@ -38,6 +39,8 @@ from ...core.sites.site import Site
 from . import styles
 from .enums import FIELD_TYPES
 from .indexing import untwine, write_copc
+
+_ENDINGS = {"rasterDestination": (".tif", ".tiff"), "pointCloudDestination": (".laz", ".las")}
 
 
 class Delivery:
@@ -73,6 +76,10 @@ class Delivery:
             for name, path in self.paths.items()
             if algorithm.parameterDefinition(name).type() != "folderDestination"
         ]
+        for name, path in self.paths.items():
+            endings = _ENDINGS.get(algorithm.parameterDefinition(name).type())
+            if endings and path.suffix.lower() not in endings:
+                raise SplineDeformError(f"{path.name} cannot be written: its name must end in {' or '.join(endings)}.")
         self._inputs = inputs
         require_writable([*files, *(Path(each) for each in named if Path(each).is_file())], inputs)
 
@@ -180,7 +187,9 @@ class Delivery:
 
         def write_styled_copc(path: Path) -> None:
             write_copc(write_las, path, self._progress)
-            _save_style(QgsPointCloudLayer(str(path), "", "copc"), style)
+            layer = QgsPointCloudLayer("", "", "copc")  # one with the file as its source would keep it open
+            style(layer)
+            layer.saveNamedStyle(str(path.with_suffix(".qml")))
 
         path = self.paths[name]
         indexed = path.name.lower().endswith(".copc.laz")

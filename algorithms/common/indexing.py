@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shutil
-import subprocess
+import subprocess  # nosec B404
 import tempfile
 import time
 from collections.abc import Callable
@@ -28,11 +28,12 @@ def write_copc(write_las: Callable[[Path], object], path: Path, check: Callable[
     with tempfile.TemporaryDirectory(prefix="splinedeform-") as name:
         folder = Path(name)
         write_las(folder / "points.laz")
+        # The program is QGIS's own, and the names are fixed.
         command = [program, "-i", "points.laz", "-o", "indexed.copc.laz"]
         hidden = getattr(subprocess, "CREATE_NO_WINDOW", 0)
         with (
             (folder / "log").open("wb") as log,
-            subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, creationflags=hidden) as process,
+            subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, creationflags=hidden) as process,  # nosec B603
         ):
             try:
                 while process.poll() is None:
@@ -44,4 +45,4 @@ def write_copc(write_las: Callable[[Path], object], path: Path, check: Callable[
             raise SplineDeformError(
                 f"QGIS could not index {path.name}: {(folder / 'log').read_text(errors='replace').strip()}"
             )
-        shutil.move(folder / "indexed.copc.laz", path)
+        shutil.copyfile(folder / "indexed.copc.laz", path)

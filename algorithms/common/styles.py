@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
@@ -107,12 +108,14 @@ def zones(layer: Any) -> None:
     categories = []
     for direction, colour in (("towards", DIVERGING[-1]), ("away", DIVERGING[0])):
         for limit, width, label in (("none", 0.35, ""), ("warning", 0.8, ", warning"), ("alarm", 1.4, ", alarm")):
-            if limit == "none" or limit in layer.uniqueValues(layer.fields().indexOf("limit_reached")):
+            if limit == "none" or limit in layer.uniqueValues(layer.fields().indexOf(_field(layer, "limit_reached"))):
                 symbol = QgsFillSymbol.createSimple(
                     {"style": "no", "outline_color": colour, "outline_width": str(width)}
                 )
                 categories.append(QgsRendererCategory(f"{direction} {limit}", symbol, direction + label))
-    layer.setRenderer(QgsCategorizedSymbolRenderer('"direction" || \' \' || "limit_reached"', categories))
+    layer.setRenderer(
+        QgsCategorizedSymbolRenderer(_fitted(layer, """"direction" || ' ' || "limit_reached" """), categories)
+    )
     size = """format_number(1000 * if("masked", "against_rest_m", "peak_m"), 1)"""
     _label_by(layer, f""""zone" || ': ' || {size} || if("masked", ' mm against the rest', ' mm')""")
 
@@ -180,6 +183,16 @@ def dated(style: Style, start: datetime, end: datetime) -> Style:
     return with_period
 
 
+def _field(layer: Any, name: str) -> str:
+    """What a field is called in this layer. A Shapefile cuts names to ten letters."""
+    return name if layer.fields().indexOf(name) >= 0 else name[:10]
+
+
+def _fitted(layer: Any, expression: str) -> str:
+    """The expression with the layer's own names for its fields."""
+    return re.sub(r'"(\w+)"', lambda name: f'"{_field(layer, name[1])}"', expression)
+
+
 def _label_by(layer: Any, expression: str, *, heading: bool = False) -> None:
     halo, text, settings = QgsTextBufferSettings(), QgsTextFormat(), QgsPalLayerSettings()
     halo.setEnabled(True)
@@ -188,7 +201,7 @@ def _label_by(layer: Any, expression: str, *, heading: bool = False) -> None:
         text.setForcedBold(True)
         text.setSize(12)
         settings.priority = 10
-    settings.fieldName, settings.isExpression = expression, True
+    settings.fieldName, settings.isExpression = _fitted(layer, expression), True
     settings.setFormat(text)
     if layer.geometryType() == Qgis.GeometryType.Polygon:  # beside a small zone, not over it
         settings.placement = Qgis.LabelPlacement.Horizontal

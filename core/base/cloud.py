@@ -12,11 +12,15 @@ from .store import Store
 
 @dataclass(frozen=True)
 class Reference:
-    """A coordinate system: its WKT (empty for a local grid) and its units in metres."""
+    """A coordinate system: its WKT (empty for a local grid) and its units in metres.
+
+    `height_datum` names the height datum of a local grid, which has no WKT to hold it.
+    """
 
     wkt: str = ""
     horizontal_unit: float = 1.0
     vertical_unit: float = 1.0
+    height_datum: str = ""
 
     @property
     def units(self) -> Array:
@@ -33,7 +37,8 @@ class Source:
     """Where a cloud came from, for messages and reports.
 
     `steps` are those in metres to which the file rounds x, y and z. `selection` and `outlines` say in
-    words which classes and areas were used, and `sha256` identifies the bytes of its files.
+    words which classes and areas were used, and `sha256` identifies the bytes of its files. `left_out` counts,
+    for each reason, the stored points that are not in the cloud.
     """
 
     name: str
@@ -41,6 +46,7 @@ class Source:
     selection: str = ALL_POINTS
     sha256: str = ""
     outlines: str = ""
+    left_out: dict[str, int] = field(default_factory=dict)
 
     def resolution(self, normals: Array) -> float:
         """The step of the rounding along these unit normals, shape (n, 3)."""

@@ -17,12 +17,13 @@ from ..epochs.shape import SheetSurface
 from ..epochs.surface import Surface
 from ..selection.criteria import Criterion
 from ..sites.frame import SheetFrame
+from ..splines.grid import squared_gradient
+from .biases import bias_variance
 from .field import Field, estimate_field
 from .observations import FEWEST_CELLS, Observations, no_overlap, observe
 from .occlusion import SiteObject, hidden_cells, layered_cells, objects_between
 from .registration import Assumption, Datum, Offset, StationErrors
 from .rigid import RigidFit, RigidModel
-from .rounding import terrace_variance
 from .significance import LEVEL, Z90, Z95, chances, smallest_detectable, states
 
 Pairs = Mapping[str, tuple[SheetSurface, SheetSurface]]
@@ -42,7 +43,7 @@ class SheetChange:
     `deformation` and `lod95` are in metres over the cells of `frame.grid`, with NaN where nothing was
     measured. `against_rest` and its lod95 are the same without the offset of the stable area, and `distortion` is
     what the rigid motion of the whole site leaves. `datum_variance` is the part of each cell's variance that no
-    averaging lowers, and `rounding_variance` the part of that from coarse coordinates. `chance` is each
+    averaging lowers, and `scan_variance` the part of that from coarse coordinates and clutter. `chance` is each
     cell's p-value for "nothing moved", and `differs` the sheet's for "the epochs agree". Both allow for the other
     sheets having been tested too.
     """
@@ -57,7 +58,7 @@ class SheetChange:
     against_rest_lod95: Array
     distortion: Array
     datum_variance: Array
-    rounding_variance: Array
+    scan_variance: Array
     chance: Array
     differs: float
     detectable: list[tuple[float, float]]
@@ -94,8 +95,7 @@ class SheetChange:
     @cached_property
     def _steps(self) -> Array:
         """The change from cell to cell where it is steeper than 45 degrees, and 0 elsewhere."""
-        value = self.deformation
-        rise = np.sqrt(sum(np.gradient(value, axis=k) ** 2 for k in (0, 1) if value.shape[k] > 1))
+        rise = np.sqrt(squared_gradient(self.deformation))
         return np.where(rise > self.frame.cell, rise, 0)
 
 
@@ -185,11 +185,11 @@ def estimate_change(
     terms: Terms,
     stations: StationErrors,
     progress: Progress,
-    rounding: Mapping[str, Array] | None = None,
+    biases: Mapping[str, Array] | None = None,
 ) -> Change:
     """Estimate and test the observed change.
 
-    `rounding`, if known, is the variance that coarse coordinates give each cell.
+    `biases`, if known, is the variance that coarse coordinates and clutter give each cell.
     The field is estimated without the offset of the stable area, since on relief a mere shift looks
     like rough change. The offset is then added again, unless the user asked for an alignment.
     """
@@ -198,9 +198,9 @@ def estimate_change(
     measured, assumption = {name: each.measured for name, each in observations.items()}, terms.assumption
     counts, model = {name: int(each.sum()) for name, each in measured.items()}, RigidModel.of(pairs, measured)
     registering(0.5)
-    rounding = rounding or {name: terrace_variance(*pair, model) for name, pair in pairs.items()}
+    biases = biases or {name: bias_variance(*pair, model) for name, pair in pairs.items()}
     offset = None if assumption.vouched else Offset.of(observations, model, assumption, stations)
-    shifts = {name: model.effect(offset.motion, name) if offset else 0 * each for name, each in rounding.items()}
+    shifts = {name: model.effect(offset.motion, name) if offset else 0 * each for name, each in biases.items()}
     relative = {name: each.minus(shifts[name]) for name, each in observations.items()}
     registering(1)
     estimated = side_by_side(
@@ -211,7 +211,7 @@ def estimate_change(
     )
     testing(0, "Testing")
     fields, observations = dict(zip(relative, estimated)), relative if assumption.align else observations
-    known = {name: each + np.float32(stations.measured**2) for name, each in rounding.items()}
+    known = {name: each + np.float32(stations.measured**2) for name, each in biases.items()}
     misfits = offset.misfits(fields, known, counts) if offset else dict.fromkeys(fields, 0.0)
     size = _rms(offset.on_stable(shifts)) if offset else 0.0
     rigid, sheets = model.fit(observations, measured), {}
@@ -222,7 +222,7 @@ def estimate_change(
         if offset and not assumption.align and (assumption.area or assumption.error is None):
             allowed = np.clip(np.abs(shift), size if assumption.area else 0, offset.limit)
         errors = _Errors(
-            rounding[name],
+            biases[name],
             known[name] + (model.variance(offset.motion, name) if offset else 0),
             misfits[name],
             float(np.clip(stations.hidden, *np.multiply(MISFIT_TAILS, misfits[name]))),
@@ -233,6 +233,8 @@ def estimate_change(
         )
         sheets[name] = errors.applied(pairs[name], observations[name], field, shift, model.effect(rigid, name), terms)
         testing(len(sheets) / len(fields))
+    shared = np.concatenate([each.datum_variance[measured[name]] for name, each in sheets.items()])
+    rigid = model.widened(rigid, math.sqrt(shared.mean(dtype=float)))
     if offset is None:
         return Change(sheets, rigid, None, assumption, stations)
     value, added = (
@@ -261,12 +263,12 @@ def _rms(values: Array) -> float:
 class _Errors:
     """The errors of one sheet that no averaging lowers.
 
-    The variance `known` includes that of the `rounding`. `misfit`, the `extreme` that the test allows for in its
+    The variance `known` includes that of the `biases`. `misfit`, the `extreme` that the test allows for in its
     place, and `stated` are standard deviations, and `allowed` is a bias.
     The sheet is tested at this `share` of the level.
     """
 
-    rounding: Array
+    biases: Array
     known: Array
     misfit: float
     extreme: float
@@ -294,14 +296,14 @@ class _Errors:
         shared = np.maximum((lod95 / Z95) ** 2 - field.variance, 0)
         tails = self.known + np.float32(self.extreme**2)
         # The misfit counts as many errors only as far as it makes up a cell's variance.
-        patches = np.maximum(MISFIT_PATCHES * (tails - self.rounding) / (tails + field.variance + np.float32(1e-30)), 1)
+        patches = np.maximum(MISFIT_PATCHES * (tails - self.biases) / (tails + field.variance + np.float32(1e-30)), 1)
         chance = chances(field.value, field, tails, observed, patches)
         if self.stated is not None and not terms.assumption.vouched:  # or it has moved beyond the stated error
             beyond = chances(
                 value, field, tails + stated, observed, np.maximum(patches * tails / (tails + stated + 1e-30), 1)
             )
             chance = 2 * np.minimum(chance, beyond)
-        differs = min(float(chances(value, field, self.rounding, observed).min()) / self.share, 1)
+        differs = min(float(chances(value, field, self.biases, observed).min()) / self.share, 1)
         deformation, bars, against_rest, narrower, distortion = (
             np.where(observed.measured, each, np.nan).astype(np.float32)
             for each in (value, lod95, field.value, Z95 * np.sqrt(within), value - rigid)
@@ -317,7 +319,7 @@ class _Errors:
             narrower,
             distortion,
             shared,
-            self.rounding,
+            self.biases,
             np.minimum(chance / self.share, 1),
             differs,
             smallest_detectable(observed, field, typical, terms.criterion),

@@ -6,11 +6,13 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import ndimage
 
 from ..base.arrays import Array
 from ..base.progress import Progress
 from ..selection.criteria import Criterion
 from ..selection.search import Selection
+from ..splines.grid import ratio, squared_gradient
 from ..splines.levels import AVERAGED, FINEST, levels_of
 from .detail import select_detail
 from .edges import kept_to_steps
@@ -25,7 +27,7 @@ UNRESOLVED, UNEVEN = 2.0, 4.0
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """`value` and `variance` hold for measured cells.
+    """`value` and `variance` hold for measured cells. Of the variance, `unresolved` is there only if something moved.
 
     `resolution` is the knot spacing, in cells, of the finest level that each cell keeps at least half of; it
     is 1 for the cell itself, and infinite where only the smooth spline makes the map.
@@ -33,6 +35,7 @@ class Field:
 
     value: Array
     variance: Array
+    unresolved: Array
     resolution: Array
     smooth: SmoothField
     selection: Selection
@@ -67,11 +70,15 @@ def estimate_field(observations: Observations, criterion: Criterion, progress: P
     first, replaced = smooth.value + detail.value, 0 if detail.gains[0] is None else detail.gains[0]
     variance = detail.variance + smooth.variance * (1 - replaced) ** 2
     value, variance = kept_to_steps(observations, noise.nugget, first, variance, detail.gains, refining)
-    uneven = sum(np.gradient(value, axis=k) ** 2 for k in (0, 1) if grid.shape[k] > 1)
-    unresolved = np.minimum(UNRESOLVED * detail.strength, UNEVEN * uneven)
-    variance += (value - first) ** 2 + unresolved / (1 + unresolved * weight / (2 * noise.nugget))
+    unresolved = np.minimum(UNRESOLVED * detail.strength, UNEVEN * squared_gradient(value))
+    unresolved /= 1 + unresolved * weight / (2 * noise.nugget)
+    variance += (value - first) ** 2 + unresolved
+    # A step that both epochs show leaves as much unresolved, whether or not anything moved.
+    steps = (squared_gradient(observations.shape + sign * value / 2) for sign in (1, -1))
+    relief = np.minimum(*(ndimage.maximum_filter(each, 7, mode=grid.modes) for each in steps))
+    unresolved *= ratio(value**2, value**2 + UNEVEN * relief)
     resolution = np.full(grid.shape, np.inf, dtype=np.float32)
     for spacing, gain in zip([*(each.spacing for each in levels), 1], detail.gains):
         resolution[gain is not None and gain > 0.5] = spacing
     refining(1)
-    return Field(value, variance, resolution, smooth, selection, noise)
+    return Field(value, variance, unresolved, resolution, smooth, selection, noise)

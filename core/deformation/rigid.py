@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -108,6 +109,14 @@ class RigidModel:
             for k, name in enumerate(self.names)
         )
         return RigidFit(self.centre, motions, amounts, covariance)
+
+    def widened(self, fit: RigidFit, deviation: float) -> RigidFit:
+        """The fit with intervals that include an error of registration, which looks like any rigid motion."""
+        motions = (
+            each if each.lod95 is None else replace(each, lod95=math.hypot(each.lod95, Z95 * deviation / lever))
+            for each, lever in zip(fit.motions, self.levers)
+        )
+        return replace(fit, motions=tuple(motions))
 
     def effect(self, fit: RigidFit, sheet: str) -> Array:
         """The change that the fitted motion gives each cell."""

@@ -38,18 +38,20 @@ def chances(
     have it. The test is one of the map itself, so the two never disagree, and it grows with the change.
     """
     weight, measured = observations.weight, observations.measured
-    variance = np.maximum(field.variance + shared, 1e-30)
+    # If nothing moved, no change is left unresolved within a cell. A cell must still lie outside its own interval.
+    own = np.maximum(field.variance - field.unresolved, 0)
+    variance, counted = np.maximum(own + shared, 1e-30), value**2 > Z95**2 * field.variance
     # An estimate is as fine as the plain mean that has its variance.
     count = np.count_nonzero(measured)
     sizes = np.geomspace(count, 1, 30)
     of_means = field.noise.of_mean(sizes * float(weight.sum(dtype=float)) / count, sizes)
-    independent = np.interp(field.variance, of_means, count / sizes) * field.variance / variance
+    independent = np.interp(own, of_means, count / sizes) * own / variance
     chance = 2 * np.maximum(independent, fewest) * ndtr(-np.abs(value) / np.sqrt(variance), dtype=float)
     # A finding needs a square of four cells that is clear of the rim, where points of other things may stray in.
     inner = observations.grid.window_sum(measured, 3) > 8.5
     # On a sheet that is nearly all rim, four cells in a row do too.
     narrow = np.count_nonzero(inner) < np.count_nonzero(measured) / 4
-    chance = np.where(measured if narrow else inner, np.minimum(chance, 1), 1)
+    chance = np.where((measured if narrow else inner) & (counted | (chance > LEVEL)), np.minimum(chance, 1), 1)
     shapes = [(2, 2), (1, 4), (4, 1)] if narrow else [(2, 2)]
     return np.min([ndimage.grey_closing(chance, each, mode="constant", cval=1) for each in shapes], axis=0)
 

@@ -38,7 +38,7 @@ class Cells:
 
     `s` and `t` are their mean place within the cell, from 0 to 1; `residual` is their mean height
     above the spline and `scatter` the sum of squares about that mean. `covered` also includes empty
-    cells that are chance and no gap.
+    cells that are chance and no gap. `clutter` is the likely sum of the offsets of the clutter among the points.
     """
 
     count: Array
@@ -47,6 +47,7 @@ class Cells:
     residual: Array
     scatter: Array
     covered: Array
+    clutter: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,4 +171,4 @@ def _cells(sheet: KeptPoints, grid: Grid, spline: SplineSurface, progress: Progr
     for first, part in in_threads(summed, sheet.strips, progress, "Summing the cells"):
         fields[:, first : first + part.shape[1]] += part  # strips share no cell
     count, s, t, residual, scatter = fields.reshape(5, *grid.shape)
-    return Cells(count, s, t, residual, scatter, covered_cells(count, grid))
+    return Cells(count, s, t, residual, scatter, covered_cells(count, grid), sheet.clutter)

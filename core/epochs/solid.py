@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy import ndimage
+from scipy.spatial import cKDTree
 
 from ..base.arrays import Array
 from ..splines.grid import Grid
 
 #: So many points without one on the sheet among them are no chance, even where half are clutter.
-FEWEST_POINTS = 12
+FEWEST_POINTS = 11
 
 
 def solid_patches(grid: Grid, points: Array, kept: Array, sigma: Array) -> Array:
@@ -18,38 +18,32 @@ def solid_patches(grid: Grid, points: Array, kept: Array, sigma: Array) -> Array
     Plants and cables let the scanner see the sheet between them, or are not thin. `points` has the
     rows u, v and offset, and `sigma` is the noise at each.
     """
-    (row, s), (column, t) = grid.locate(points[0], 0), grid.locate(points[1], 1)
+    row, column = grid.locate(points[0], 0)[0], grid.locate(points[1], 1)[0]
     row -= row.min()
-    shape = int(row.max()) + 2, grid.shape[1] + 1
-    cell, off = row * shape[1] + column, np.flatnonzero(~kept)
-    steps = np.array([0, 1, shape[1], shape[1] + 1])
-
-    def in_windows(cells: Array) -> Array:
-        """The counts in the 2 x 2 cells that start at each cell."""
-        counts = np.bincount(cells, minlength=(shape[0] + 2) * shape[1])
-        return np.sum([counts[step : step + shape[0] * shape[1]] for step in steps], axis=0)
-
-    rescued = np.zeros(len(kept), dtype=bool)
-    windows = np.flatnonzero((in_windows(cell[kept]) == 0) & (in_windows(cell[off]) >= FEWEST_POINTS))
-    if not len(windows):
+    shape, cell = (int(row.max()) + 1, grid.shape[1]), row * grid.shape[1] + column
+    on, off = (np.bincount(cell[each], minlength=shape[0] * shape[1]).reshape(shape) for each in (kept, ~kept))
+    bare = (on == 0) & (off > 0) & (grid.window_sum(off, 3) > FEWEST_POINTS - 0.5)
+    rescued, near = np.zeros(len(kept), dtype=bool), np.flatnonzero(grid.grown(bare, 2).take(cell))
+    if not bare.any():
         return rescued
-
-    terms = np.array([np.ones(len(off)), (row + s)[off], (column + t)[off], points[2, off] - points[2, off].mean()])
-    members = windows[:, None] + steps
-
-    def summed(values: Array) -> Array:
-        return np.bincount(cell[off], values, (shape[0] + 2) * shape[1])[members].sum(axis=1)
-
-    moments = np.array([[summed(a * b) for a in terms] for b in terms]).transpose(2, 0, 1)
-    count, mean = moments[:, 0, 0], moments[:, 0, 1:] / moments[:, 0, :1]
-    central = moments[:, 1:, 1:] - count[:, None, None] * mean[:, :, None] * mean[:, None, :]
-    slope = np.linalg.solve(central[:, :2, :2] + 1e-6 * np.eye(2), central[:, :2, 2:])[:, :, 0]
-    thickness = np.sqrt(np.maximum(central[:, 2, 2] - np.sum(slope * central[:, :2, 2], axis=1), 0) / (count - 3))
-    thin = np.flatnonzero(thickness <= 2 * summed(sigma[off]) / count)
-
-    owner = np.zeros((shape[0] + 2, shape[1]), dtype=np.intp)
-    owner.flat[members[thin]] = thin[:, None] + 1
-    owner = np.where(owner > 0, owner, ndimage.maximum_filter(owner, 3)).take(cell[off]) - 1
-    above_plane = terms[3] - mean[owner, 2] - np.sum(slope[owner] * (terms[1:3].T - mean[owner, :2]), axis=1)
-    rescued[off] = (owner >= 0) & (np.abs(above_plane) <= 5 * sigma[off])
+    # In each cell without a point on the sheet, the point nearest to the middle is the seed of a patch.
+    seeds = np.flatnonzero(bare.take(cell))
+    middle = sum((grid.locate(points[axis, seeds], axis)[1] - 0.5) ** 2 for axis in (0, 1))
+    seeds = seeds[np.argsort(middle)]
+    seeds = seeds[np.unique(cell[seeds], return_index=True)[1]]
+    tree = cKDTree(points[:2, near].T, balanced_tree=False)
+    patches = near[tree.query(points[:2, seeds].T, FEWEST_POINTS)[1]]
+    patches = patches[~kept[patches].any(axis=1)]
+    centres = points.T[patches].mean(axis=1)
+    local = points.T[patches] - centres[:, None]
+    moments = local.swapaxes(1, 2) @ local
+    slopes = np.linalg.solve(moments[:, :2, :2] + 1e-6 * grid.step[0] ** 2 * np.eye(2), moments[:, :2, 2:])[:, :, 0]
+    squares = moments[:, 2, 2] - np.sum(slopes * moments[:, :2, 2], axis=1)
+    thin = squares <= (FEWEST_POINTS - 3) * (2 * sigma[patches].mean(axis=1)) ** 2
+    if thin.any():
+        loose, centres, slopes = near[~kept[near]], centres[thin], slopes[thin]
+        distance, patch = cKDTree(centres[:, :2]).query(points[:2, loose].T)
+        step = points.T[loose] - centres[patch]
+        above = step[:, 2] - np.sum(slopes[patch] * step[:, :2], axis=1)
+        rescued[loose] = (distance <= 2.5 * grid.step[0]) & (np.abs(above) <= 5 * sigma[loose])
     return rescued

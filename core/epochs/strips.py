@@ -23,8 +23,8 @@ from .solid import solid_patches
 POINTS_A_STRIP, MOST_STRIPS = 160_000, 500
 PILOT_POINTS = 150_000
 FEWEST_POINTS = 30
-#: Points further from the earlier surface than this share of its diagonal belong to something else.
-FARTHEST = 1.0
+#: Points further from a sheet than so many of its diagonals belong to something else. Ground may fall much further.
+FARTHEST, DEEPEST = 1.0, 20.0
 
 
 #: A block that scatters more than this many times the usual loses weight in the shape.
@@ -33,11 +33,15 @@ ROUGHEST = 5.0
 
 @dataclass(frozen=True, eq=False)
 class KeptPoints:
-    """The points of `store` that are on the sheet, marked by one bit each. Those `repeated` are not."""
+    """The points of `store` that are on the sheet, marked by one bit each. Those `repeated` are not.
+
+    `clutter` holds, for each cell of the frame, the likely sum of the offsets of clutter that could not be rejected.
+    """
 
     store: Store
     marks: dict[int, Array]
     repeated: int
+    clutter: Array
 
     def __getitem__(self, strip: int) -> Array:
         points = self.store[strip]
@@ -70,7 +74,7 @@ class Strips:
         total, name, resolution = cloud.points.count, cloud.source.name, cloud.source.resolution(frame.normals)
         drawn = cloud.sample(PILOT_POINTS)
         sample = _inside(frame, drawn.T)
-        if sample.shape[1] < FEWEST_POINTS:
+        if np.count_nonzero(np.abs(sample[2]) <= FARTHEST * math.hypot(*frame.domain.extent)) < FEWEST_POINTS:
             raise off_the_site(name)
         if alone:
             require_one_layer(frame.domain, sample, resolution, name)
@@ -108,6 +112,7 @@ class Strips:
         band = Band.around(layers, self.blocks, self.resolution)
         roughest = ROUGHEST * float(np.median(band.sigma[layers.count > 0]))
         repeated = self.store.count - int(layers.count.sum(dtype=float))
+        clutter = np.zeros(self.grid.shape, dtype=np.float32)
 
         def sifted(strip: int) -> CellSums:
             stored = self.store[strip]
@@ -117,13 +122,15 @@ class Strips:
             kept = band.holds(block, residual)
             if np.count_nonzero(~kept) >= LAYER_POINTS:
                 kept |= solid_patches(self.grid, points, kept, band.sigma.take(block))
+            off = np.flatnonzero(~kept)
+            np.add.at(clutter.reshape(-1), self.grid.cell(*points[:2, off]), band.pull(block[off], residual[off]))
             distinct[distinct.copy()] = kept
             marks[strip] = np.packbits(distinct)
             u, v, offset = _only(points, kept)
             return CellSums.of(grid, u, v, offset, _weights(_only(block, kept), _only(residual, kept), roughest))
 
         sums = CellSums.total(grid, in_threads(sifted, self.store.chunks, sifting, "Rejecting clutter"))
-        return KeptPoints(self.store, marks, repeated), sums
+        return KeptPoints(self.store, marks, repeated, clutter), sums
 
     def _placed(self, points: Array) -> tuple[Array, Array]:
         """Each point's block, and its height above the pilot, which is as good as flat within a cell."""
@@ -156,11 +163,12 @@ class Strips:
         return Layers(*fields), marks
 
 
-def off_the_site(name: str) -> NoOverlap:
-    return NoOverlap(
-        f"{name} does not overlap the area of the frame (the earlier scan). "
-        "Check that both scans show the same object in the same coordinate system."
-    )
+def off_the_site(name: str, swapped: bool = False) -> NoOverlap:
+    """`swapped` says that the cloud would overlap with x and y exchanged."""
+    advice = "Check that both scans show the same object in the same coordinate system."
+    if swapped:
+        advice = "It would with its easting and northing swapped, so check the order of x and y in both files."
+    return NoOverlap(f"{name} does not overlap the area of the frame (the earlier scan). {advice}")
 
 
 def _only(values: Array, chosen: Array) -> Array:
@@ -177,7 +185,8 @@ def _weights(block: Array, residual: Array, roughest: float) -> Array:
 
 def _inside(frame: SheetFrame, xyz: Array) -> Array:
     points = frame.project(xyz)
-    inside = frame.domain.contains(*points[:2]) & (np.abs(points[2]) <= FARTHEST * math.hypot(*frame.domain.extent))
+    reach = (DEEPEST if frame.ground else FARTHEST) * math.hypot(*frame.domain.extent)
+    inside = frame.domain.contains(*points[:2]) & (np.abs(points[2]) <= reach)
     return _only(points, inside)
 
 

@@ -106,12 +106,20 @@ def fit_surface(
     surfaces = side_by_side(fitted, list(shown), fitting, [each.count for each in shown.values()]) if shown else []
     sheets = {name: each for name, each in zip(shown, surfaces) if each}
     if not sheets:
-        raise off_the_site(cloud.source.name)
+        raise off_the_site(cloud.source.name, _fits_swapped(ownership.facets, site))
     on_no_sheet = cloud.points.count - sum(each.count for each in stores)
     stations = adjust_stations(cloud, ownership, sheets, adjusting)
     adjusting(1)
     counts = cloud.points.count, on_no_sheet
     return Surface(site, sheets, ownership.facets, ownership.owner, cloud.source, *counts, stations, pose)
+
+
+def _fits_swapped(facets: Facets, site: Site) -> bool:
+    """Whether a cloud would lie over the site in plan with its x and y exchanged, and does not as it is."""
+    known = site.facets.centres if site.facets else np.array([each.origin for each in site.frames])
+    low, high, plan = known[:, :2].min(axis=0), known[:, :2].max(axis=0), facets.centres[:, :2]
+    as_is, swapped = (np.all((each.max(axis=0) >= low) & (each.min(axis=0) <= high)) for each in (plan, plan[:, ::-1]))
+    return bool(swapped and not as_is)
 
 
 def ownership_of(cloud: Cloud, site: Site) -> Ownership:

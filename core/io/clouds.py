@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,18 +22,23 @@ from ..sites.patches import Patches
 from .crs import polygons_in, reference_from_text, require_same_system
 from .exchange import open_e57, open_ply
 from .las import open_las
-from .reader import Reader
+from .precision import true_steps
+from .ptx import open_ptx
+from .reader import Chunk, Reader
 from .text import open_text_cloud
 from .tiles import tiles_of
 
 READERS: dict[str, Callable[[Path, Reference | None], Reader]] = {
     **dict.fromkeys((".las", ".laz"), open_las),
     ".e57": open_e57,
+    ".ptx": open_ptx,
     ".ply": open_ply,
     **dict.fromkeys((".xyz", ".pts", ".csv", ".txt", ".asc"), open_text_cloud),
 }
 GROUND_CLASS, NOISE_CLASSES = 2, (7, 18)
 MOST_STATIONS = 100
+NOISE, OTHER_CLASSES = "classified as noise", "in other classes"
+CROPPED, EXCLUDED = "outside the crop polygons", "inside the exclusion polygons"
 
 
 @dataclass(frozen=True)
@@ -77,20 +82,21 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress) -> Scan:
     store, digest, found = Store(), hashlib.sha256(), np.zeros(256, dtype=bool)
     reference, steps, chunk, viewpoints = Reference(), np.zeros(3), 0, []
     chunks_of: dict[tuple[Path, int], list[int]] = defaultdict(list)
+    left_out: Counter[str] = Counter()
     for tile, reading in zip(tiles, progress.split(*(each.stat().st_size for each in tiles))):
         reader = _open(tile, stated)
         if tile is not tiles[0]:
             require_same_system(reference, reader.reference, tiles[0].name, tile.name)
         reference = reference if reference.wkt else reader.reference
         crop, exclude = (each and polygons_in(each, reference) for each in (wanted.crop, wanted.exclude))
-        for xyz, done, classes, stations in reader.chunks:
-            classes = np.zeros(xyz.shape[1], dtype=np.uint8) if classes is None else classes
+        for read in reader.chunks:
+            xyz, stations = read.xyz, read.stations
+            classes = np.zeros(xyz.shape[1], dtype=np.uint8) if read.classes is None else read.classes
             found |= np.bincount(classes, minlength=256) > 0
-            used = _class_table(wanted.classes).take(classes)
-            if crop:
-                used &= crop.contain(xyz[0], xyz[1])
-            if exclude:
-                used &= ~exclude.contain(xyz[0], xyz[1])
+            used = np.ones(xyz.shape[1], dtype=bool)
+            for reason, kept in _conditions(read, classes, wanted.classes, crop, exclude).items():
+                left_out[reason] += int(np.count_nonzero(used & ~kept))
+                used &= kept
             xyz *= reader.reference.units[:, None]
             ground = classes == GROUND_CLASS
             for station, own in _by_station(stations, used):
@@ -99,7 +105,7 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress) -> Scan:
                         store.append(chunk, xyz if part.all() else xyz.compress(part, axis=1))
                         chunks_of[tile, station].append(chunk)
                     chunk += 1
-            reading(0.95 * done, f"Reading {tile.name}")
+            reading(0.95 * read.done, f"Reading {tile.name}")
         viewpoints += [each * reader.reference.units for each in reader.viewpoints]
         steps = np.maximum(steps, reader.steps * reader.reference.units)
         with tile.open("rb") as stream:
@@ -108,18 +114,37 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress) -> Scan:
                 reading()
         reading(1)
     if not store.count:
-        raise SplineDeformError(_why_empty(path.name, wanted, np.flatnonzero(found).tolist()))
+        raise SplineDeformError(_why_empty(path.name, +left_out, np.flatnonzero(found).tolist()))
     selection = f"classes {', '.join(map(str, wanted.classes))}" if wanted.classes else ALL_POINTS
-    whole = Cloud(
-        store,
-        reference,
-        Source(path.absolute().name, tuple(steps.tolist()), selection, digest.hexdigest(), _outlines(wanted)),
-        np.reshape(viewpoints, (-1, 3)),
-        _stations(chunks_of),
-    )
+    sample = _sample(store)
     if not reference.wkt:
-        _refuse_degrees(store[store.chunks[0]], path.name)
+        _refuse_degrees(sample, path.name)
+    steps = true_steps(sample, store.count, steps, reference.units, path.name)
+    described = tuple(steps.tolist()), selection, digest.hexdigest(), _outlines(wanted), dict(+left_out)
+    source = Source(path.absolute().name, *described)
+    whole = Cloud(store, reference, source, np.reshape(viewpoints, (-1, 3)), _stations(chunks_of))
     return Scan(whole, _ground(whole) if wanted.automatic else None)
+
+
+def _conditions(
+    read: Chunk, classes: Array, wanted: tuple[int, ...] | None, crop: Polygons | None, exclude: Polygons | None
+) -> dict[str, Array]:
+    """For each reason to leave points out, the points to which it does not apply."""
+    kept = {"without coordinates": np.isfinite(read.xyz.sum(axis=0))}
+    if read.withheld is not None:
+        kept["withheld"] = ~read.withheld
+    kept[OTHER_CLASSES if wanted else NOISE] = _class_table(wanted).take(classes)
+    if crop:
+        kept[CROPPED] = crop.contain(*read.xyz[:2])
+    if exclude:
+        kept[EXCLUDED] = ~exclude.contain(*read.xyz[:2])
+    return kept
+
+
+def _sample(store: Store) -> Array:
+    """A few thousand points, shape (n, 3), from chunks all through the store."""
+    chunks = (store[each] for each in store.chunks[:: len(store.chunks) // 4 + 1])
+    return np.concatenate([each[:, :: each.shape[1] // 2000 + 1].T for each in chunks])
 
 
 def _by_station(stations: Array | None, used: Array) -> list[tuple[int, Array]]:
@@ -166,7 +191,8 @@ def _ground(whole: Cloud) -> Cloud | None:
         and Patches.of(replace(whole, points=rest).sample(50_000)).flat_share > 0.7
     ):
         return None
-    return replace(whole, points=ground, source=replace(whole.source, selection=GROUND_POINTS))
+    left_out = whole.source.left_out | ({"not classified as ground": rest.count} if rest.count else {})
+    return replace(whole, points=ground, source=replace(whole.source, selection=GROUND_POINTS, left_out=left_out))
 
 
 def _outlines(wanted: Filter) -> str:
@@ -174,19 +200,19 @@ def _outlines(wanted: Filter) -> str:
     return ", ".join(f"{words} {polygons.name}" for words, polygons in named if polygons)
 
 
-def _refuse_degrees(xyz: Array, name: str) -> None:
-    """Without a label, degrees show as a needle: tiny in plan beside its height, and away from the origin."""
-    across, up = np.ptp(xyz[:2], axis=1).max(), np.ptp(xyz[2])
-    if across < 0.5 and up > 100 * across and 0.5 < np.abs(xyz[:2]).max() <= 360:
+def _refuse_degrees(sample: Array, name: str) -> None:
+    """Without a label, degrees show as a plan that is too small for any object, or tiny beside its height."""
+    across, up = np.ptp(sample[:, :2], axis=0).max(), np.ptp(sample[:, 2])
+    if (0 < across < 0.01 or (across < 0.5 and up > 200 * across**2)) and 0.5 < np.abs(sample[:, :2]).max() <= 360:
         raise SplineDeformError(f"{name} seems to be in degrees. Project it to a system in metres or feet first.")
 
 
-def _why_empty(name: str, wanted: Filter, classes: list[int]) -> str:
-    if not classes:
-        return f"{name} has no points that can be used: it is empty, or all are withheld."
-    if not _class_table(wanted.classes)[classes].any():
+def _why_empty(name: str, left_out: Counter[str], classes: list[int]) -> str:
+    if CROPPED in left_out or EXCLUDED in left_out:
+        return f"{name} has no points inside the crop polygons and outside the exclusion polygons."
+    if NOISE in left_out or OTHER_CLASSES in left_out:
         return f"{name} has no points in the classes to be used. Its classes are {', '.join(map(str, classes))}."
-    return f"{name} has no points inside the crop polygons and outside the exclusion polygons."
+    return f"{name} has no points that can be used: it is empty, or all are withheld."
 
 
 def declared_reference(file: CloudFile) -> Reference:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 import pyproj
-from pyproj.crs import CompoundCRS
+from pyproj.crs import CompoundCRS, CoordinateOperation, Datum, Ellipsoid, GeographicCRS, ProjectedCRS
 from pyproj.database import get_units_map
 from pyproj.exceptions import CRSError
 
@@ -19,9 +19,11 @@ from ..base.arrays import Array
 from ..base.cloud import Reference
 from ..base.errors import SplineDeformError
 from ..base.geodata import Polygons
+from . import geokeys
+from .geokeys import Keys
 
-_MODEL_TYPE, _GEOGRAPHIC, _PROJECTED, _LINEAR_UNIT, _VERTICAL, _VERTICAL_UNIT = 1024, 2048, 3072, 3076, 4096, 4099
 _USER_DEFINED = 32767
+ELLIPSOID = "the ellipsoid"
 
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -44,7 +46,7 @@ def _in_python_thread(function: Function) -> Function:
 
 
 @_in_python_thread
-def reference_from_text(text: str, name: str, keys: dict[int, int] | None = None) -> Reference:
+def reference_from_text(text: str, name: str, keys: Keys | None = None) -> Reference:
     """From WKT, an EPSG code or anything else that PROJ reads. Raises `CRSError` if it reads none.
 
     Where the text says nothing of heights, GeoTIFF `keys` may.
@@ -52,7 +54,7 @@ def reference_from_text(text: str, name: str, keys: dict[int, int] | None = None
     crs = pyproj.CRS.from_user_input(text)
     horizontal, vertical = _parts(crs)
     if horizontal is None:
-        return Reference("", 1.0, crs.axis_info[0].unit_conversion_factor)
+        return Reference("", 1.0, crs.axis_info[0].unit_conversion_factor, _datum_name(vertical))
     if horizontal.is_geographic or horizontal.is_geocentric:
         raise _not_projected(name, horizontal.is_geographic)
     axes = [*horizontal.axis_info, *(vertical.axis_info if vertical else [])]
@@ -62,33 +64,88 @@ def reference_from_text(text: str, name: str, keys: dict[int, int] | None = None
 
 
 @_in_python_thread
-def reference_from_keys(keys: dict[int, int], name: str) -> Reference:
+def reference_from_keys(keys: Keys, name: str) -> Reference:
     """From GeoTIFF keys. A unit key outranks the unit that an EPSG code implies, as writers intend it."""
-    if keys.get(_MODEL_TYPE) in (2, 3) or (_GEOGRAPHIC in keys and _PROJECTED not in keys and _MODEL_TYPE not in keys):
-        raise _not_projected(name, keys.get(_MODEL_TYPE) != 3)
-    horizontal = _epsg(keys.get(_PROJECTED))
+    model, projects = keys.get(geokeys.MODEL_TYPE), {geokeys.PROJECTED, geokeys.PROJECTION, geokeys.METHOD} & set(keys)
+    if model in (2, 3) or (geokeys.GEOGRAPHIC in keys and not projects and model is None):
+        raise _not_projected(name, model != 3)
+    horizontal = _epsg(pyproj.CRS, keys.get(geokeys.PROJECTED))
     if horizontal and horizontal.is_geographic:
         raise _not_projected(name, True)
     horizontal = horizontal if horizontal and horizontal.is_projected else None
-    across = _units().get(
-        keys.get(_LINEAR_UNIT, 0), horizontal.axis_info[0].unit_conversion_factor if horizontal else 1.0
+    implied = (
+        horizontal.axis_info[0].unit_conversion_factor if horizontal else keys.get(geokeys.LINEAR_UNIT_SIZE) or 1.0
     )
+    across = _units().get(keys.get(geokeys.LINEAR_UNIT, 0), implied)
+    horizontal = horizontal or _user_defined(keys, across)
     return _with_heights(horizontal and _in_unit(horizontal, across), across, keys)
 
 
-def _with_heights(horizontal: pyproj.CRS | None, across: float, keys: dict[int, int]) -> Reference:
+@_in_python_thread
+def reference_from_both(keys: Keys, text: str, name: str) -> Reference:
+    """From GeoTIFF keys, with the WKT `text` only as far as they leave the plan or the heights open."""
+    keyed = reference_from_keys(keys, name)
+    if not keyed.wkt:
+        return reference_from_text(text, name, keys)
+    names_heights = {geokeys.VERTICAL, geokeys.VERTICAL_DATUM, geokeys.VERTICAL_UNIT} & set(keys)
+    return reference_from_text(text, name) if is_same_plan(keyed.wkt, text) and not names_heights else keyed
+
+
+def _user_defined(keys: Keys, metres: float) -> pyproj.CRS | None:
+    """The projection that the keys spell out, on the datum or the ellipsoid that they name."""
+    base, datum = _epsg(pyproj.CRS, keys.get(geokeys.GEOGRAPHIC)), _epsg(Datum, keys.get(geokeys.DATUM))
+    ellipsoid, text = _epsg(Ellipsoid, keys.get(geokeys.ELLIPSOID)), geokeys.projection_text(keys, metres)
+    axes = {"a": geokeys.SEMI_MAJOR, "rf": geokeys.FLATTENING, "b": geokeys.SEMI_MINOR}
+    sizes = [f"+{each}={keys[key]!r}" for each, key in axes.items() if keys.get(key)][:2]
+    sizes = [f"+a={ellipsoid.semi_major_metre!r}", f"+b={ellipsoid.semi_minor_metre!r}"] if ellipsoid else sizes
+    try:
+        base = base or (GeographicCRS(datum.name, datum) if datum else pyproj.CRS(" ".join(["+proj=longlat", *sizes])))
+        conversion = _epsg(CoordinateOperation, keys.get(geokeys.PROJECTION))
+        conversion = conversion or (text and pyproj.CRS(f"{text} +ellps=GRS80").coordinate_operation)
+        if not (conversion and base.is_geographic and (sizes or datum or base.name != "unknown")):
+            return None
+        return pyproj.CRS(
+            ProjectedCRS(conversion, f"{base.name} / {conversion.method_name}", geodetic_crs=base).to_wkt()
+        )
+    except CRSError:
+        return None
+
+
+def _with_heights(horizontal: pyproj.CRS | None, across: float, keys: Keys) -> Reference:
     """Heights are in the plan's unit unless the keys say otherwise."""
-    vertical = _epsg(keys.get(_VERTICAL))
-    vertical = vertical if vertical and vertical.is_vertical and not vertical.is_compound else None
-    up = _units().get(keys.get(_VERTICAL_UNIT, 0), vertical.axis_info[0].unit_conversion_factor if vertical else across)
+    code = keys.get(geokeys.VERTICAL)
+    named = None if code in (*geokeys.OLD_DATUMS, *geokeys.ELLIPSOIDAL) else _epsg(pyproj.CRS, code)
+    vertical = named if named and named.is_vertical and not named.is_compound else None
+    implied = vertical.axis_info[0].unit_conversion_factor if vertical else across
+    up = _units().get(keys.get(geokeys.VERTICAL_UNIT, 0), implied)
+    datum = _epsg(Datum, code if code in geokeys.OLD_DATUMS else keys.get(geokeys.VERTICAL_DATUM))
+    if code in geokeys.ELLIPSOIDAL or (named and named.is_geographic):
+        vertical = _heights_on(ELLIPSOID)
+    elif datum and not vertical:
+        vertical = _heights_on(datum.name if "Vertical" in datum.type_name else ELLIPSOID)
     if horizontal is None:
-        return Reference("", across, up)
+        return Reference("", across, up, _datum_name(vertical))
     if vertical is None and math.isclose(up, across):
         return Reference(horizontal.to_wkt(), across, up)
-    return _compound(horizontal, _in_unit(vertical or pyproj.CRS(_UNKNOWN_HEIGHT), up))
+    return _compound(horizontal, _in_unit(vertical or _heights_on("unknown"), up))
 
 
-_UNKNOWN_HEIGHT = 'VERTCRS["unknown height",VDATUM["unknown"],CS[vertical,1],AXIS["up",up],LENGTHUNIT["metre",1]]'
+def _heights_on(datum: str) -> pyproj.CRS:
+    return pyproj.CRS(f'VERTCRS["{datum} height",VDATUM["{datum}"],CS[vertical,1],AXIS["up",up],LENGTHUNIT["metre",1]]')
+
+
+def _datum_name(vertical: pyproj.CRS | None) -> str:
+    name = vertical.datum.name if vertical and vertical.datum else ""
+    return "" if "unknown" in name.lower() else ELLIPSOID if "ellipsoid" in name.lower() else name
+
+
+def _height_datum(reference: Reference) -> str:
+    """The name of the surface from which heights are counted, or nothing if it is not known."""
+    if not reference.wkt:
+        return reference.height_datum
+    horizontal, vertical = _parts(pyproj.CRS(reference.wkt))
+    is_3d = horizontal and horizontal.is_projected and len(horizontal.axis_info) == 3
+    return ELLIPSOID if is_3d else _datum_name(vertical)
 
 
 @_in_python_thread
@@ -96,8 +153,8 @@ def keeping_heights(stated: Reference, declared: Reference) -> Reference:
     """The system that the user stated, with the file's own heights if the user said nothing of heights."""
     horizontal, vertical = _parts(pyproj.CRS(stated.wkt)) if stated.wkt else (None, None)
     own = _parts(pyproj.CRS(declared.wkt))[1] if declared.wkt else None
-    if own is None and declared.vertical_unit != declared.horizontal_unit:
-        own = _in_unit(pyproj.CRS(_UNKNOWN_HEIGHT), declared.vertical_unit)
+    if own is None and (declared.vertical_unit != declared.horizontal_unit or _height_datum(declared)):
+        own = _in_unit(_heights_on(_height_datum(declared) or "unknown"), declared.vertical_unit)
     if horizontal is None or vertical or own is None or len(horizontal.axis_info) == 3:
         return stated
     return _compound(horizontal, own)
@@ -132,6 +189,12 @@ def las_wkt(reference: Reference) -> str:
 @_in_python_thread
 def require_same_system(first: Reference, second: Reference, first_name: str, second_name: str) -> None:
     """Refuse to transform: a guessed transformation would show up as deformation."""
+    datums = _height_datum(first), _height_datum(second)
+    if all(datums) and _plain(datums[0]) != _plain(datums[1]):
+        raise SplineDeformError(
+            f"{first_name} has heights on {datums[0]}, but {second_name} on {datums[1]}. Convert one to the other's "
+            "height datum first; or, if a label is wrong, state the right system with --crs."
+        )
     if not (first.wkt and second.wkt):
         bare, other, name = (first, second, first_name) if not first.wkt else (second, first, second_name)
         if bare == Reference() and not np.allclose(other.units, 1):
@@ -140,20 +203,12 @@ def require_same_system(first: Reference, second: Reference, first_name: str, se
                 "State the system with --crs, or set it on the layer in QGIS."
             )
         return
-    (across, up), (other_across, other_up) = _parts(pyproj.CRS(first.wkt)), _parts(pyproj.CRS(second.wkt))
+    across, other_across = _parts(pyproj.CRS(first.wkt))[0], _parts(pyproj.CRS(second.wkt))[0]
     if across and other_across and not _same_plan(across, other_across):
         raise SplineDeformError(
             f"{first_name} is in {across.name}, but {second_name} is in {other_across.name}. Transform one into the "
             "other's system first, with a transformation that you trust; or, if a label is wrong, state the right "
             "system with --crs."
-        )
-    datums = [
-        each.datum.name for each in (up, other_up) if each and each.datum and "unknown" not in each.datum.name.lower()
-    ]
-    if len(datums) == 2 and _plain(datums[0]) != _plain(datums[1]):
-        raise SplineDeformError(
-            f"{first_name} has heights on {datums[0]}, but {second_name} on {datums[1]}. Convert one to the other's "
-            "height datum first; or, if a label is wrong, state the right system with --crs."
         )
 
 
@@ -224,25 +279,27 @@ def _not_projected(name: str, degrees: bool) -> SplineDeformError:
     )
 
 
-def _epsg(code: int | None) -> pyproj.CRS | None:
+def _epsg(kind: Any, code: float | None) -> Any:
+    """The system, datum, ellipsoid or projection with this code, or None."""
     try:
-        return pyproj.CRS.from_epsg(code) if code and code != _USER_DEFINED else None
+        return kind.from_epsg(int(code)) if code and code != _USER_DEFINED else None
     except CRSError:
         return None
 
 
 @cache
-def _units() -> dict[int, float]:
+def _units() -> dict[float, float]:
     return {int(each.code): each.conv_factor for each in get_units_map("EPSG", "linear").values()}
 
 
 def _in_unit(crs: pyproj.CRS, metres: float) -> pyproj.CRS:
     if math.isclose(crs.axis_info[0].unit_conversion_factor, metres, rel_tol=1e-9):
         return crs
-    unit = next(each for each in get_units_map("EPSG", "linear").values() if math.isclose(each.conv_factor, metres))
+    units = get_units_map("EPSG", "linear").values()
+    unit = next((each.name for each in units if math.isclose(each.conv_factor, metres)), f"{metres:g} m")
     definition = crs.to_json_dict()
     definition.pop("id", None)
-    definition["name"] += f" ({unit.name})"
+    definition["name"] += f" ({unit})"
     for axis in definition["coordinate_system"]["axis"]:
-        axis["unit"] = {"type": "LinearUnit", "name": unit.name, "conversion_factor": metres}
+        axis["unit"] = {"type": "LinearUnit", "name": unit, "conversion_factor": metres}
     return pyproj.CRS.from_json_dict(definition)

@@ -21,7 +21,7 @@ UNITS = {
     "cm": 0.01,
     "mm": 0.001,
 }
-NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|nan", re.IGNORECASE)
+NUMBER = re.compile(r"[-+]?(\d+(\.\d*|,\d+)?|[.,]\d+)([eE][-+]?\d+)?|nan", re.IGNORECASE)
 
 
 def open_text(path: Path) -> TextIO:
@@ -63,7 +63,13 @@ class Layout:
             rows = (split(line, delimiter) for line in lines)
             return [at for at, row in enumerate(rows) if sum(bool(NUMBER.fullmatch(each)) for each in row) >= numbers]
 
-        delimiter = max(DELIMITERS, key=lambda each: len(data_lines(each)))
+        def numbers_in_data(delimiter: str) -> tuple[int, int]:
+            found = data_lines(delimiter)
+            return len(found), sum(
+                bool(NUMBER.fullmatch(each)) for at in found[-1:] for each in split(lines[at], delimiter)
+            )
+
+        delimiter = max(DELIMITERS, key=numbers_in_data)
         rows = {at: split(lines[at], delimiter) for at in data_lines(delimiter)}
         if not rows:
             raise SplineDeformError(

@@ -3,55 +3,97 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pyproj.exceptions import CRSError
+from scipy.spatial.transform import Rotation
 
 from ..base.arrays import Array
 from ..base.cloud import Reference
 from ..base.errors import SplineDeformError
-from .reader import CHUNK_POINTS, Chunk, Reader, optional_library, rounding_steps
+from .crs import reference_from_text
+from .reader import CHUNK_POINTS, Chunk, Reader, optional_library, scanner_position
 
 
 def open_e57(path: Path, stated: Reference | None) -> Reader:
     """All scans of the file, each moved by its own pose. A scan is held in memory whole."""
-    pye57 = optional_library("pye57", f"Reading {path.name}")
-    viewpoints: list[Array] = []
+    with _opened_e57(path) as file:
+        reference = stated or _declared(file.root, path.name)
+        step = max((_step(file.get_header(index)) for index in range(file.scan_count)), default=0.0)
+    units, viewpoints = np.ones(3) if stated else reference.units, []
 
     def chunks() -> Iterator[Chunk]:
-        try:
-            with pye57.E57(str(path)) as file:
-                for index in range(file.scan_count):
-                    scan = file.read_scan(index, ignore_missing_fields=True)
-                    viewpoints.extend(_station(file.get_header(index), scan))
-                    for start in range(0, len(scan["cartesianX"]), CHUNK_POINTS):
-                        xyz = np.array(
-                            [scan[f"cartesian{axis}"][start : start + CHUNK_POINTS] for axis in "XYZ"], dtype=float
-                        )
-                        xyz = xyz[:, np.isfinite(xyz).all(axis=0)]
-                        yield Chunk(xyz, (index + 1) / file.scan_count, stations=np.full(xyz.shape[1], index))
-        except Exception as error:  # the library raises plain exceptions as well as its own
-            cause = str(error).strip().partition("\n")[0]
-            raise SplineDeformError(
-                f"{path.name} cannot be read as E57: it is truncated or damaged ({cause})."
-            ) from error
+        with _opened_e57(path) as file:
+            for index in range(file.scan_count):
+                header = file.get_header(index)
+                rotation, place = _pose(header.node)
+                xyz = rotation @ _local_points(file, index) + place[:, None]
+                viewpoints.extend(each / units for each in scanner_position(place, xyz) if place.any())
+                for start in range(0, xyz.shape[1], CHUNK_POINTS):
+                    part = xyz[:, start : start + CHUNK_POINTS] / units[:, None]
+                    yield Chunk(part, (index + 1) / file.scan_count, stations=np.full(part.shape[1], index))
 
-    return Reader(chunks(), stated or Reference(), np.zeros(3), viewpoints)
+    return Reader(chunks(), reference, step / units, viewpoints)
 
 
-def _station(header: Any, scan: dict[str, Array]) -> list[Array]:
-    """The place of a scan's pose, if a scanner stood there. Merged exports have none, or one that only shifts them."""
-    points = np.array([scan[f"cartesian{axis}"][::10] for axis in "XYZ"], dtype=float)
-    points = points[:, np.isfinite(points).all(axis=0)]
-    if not (header.has_pose() and points.size and np.any(header.translation)):
-        return []
-    place, extent = np.asarray(header.translation, dtype=float), np.linalg.norm(np.ptp(points, axis=1))
-    return [place] if np.linalg.norm(place - np.median(points, axis=1)) <= 3 * extent else []
+@contextmanager
+def _opened_e57(path: Path) -> Iterator[Any]:
+    pye57 = optional_library("pye57", f"Reading {path.name}")
+    try:
+        with pye57.E57(str(path)) as file:
+            yield file
+    except Exception as error:  # the library raises plain exceptions as well as its own
+        cause = str(error).strip().partition("\n")[0]
+        raise SplineDeformError(f"{path.name} cannot be read as E57: it is truncated or damaged ({cause}).") from error
+
+
+def _declared(root: Any, name: str) -> Reference:
+    """The projected system that the file names. Coordinates are never degrees, so such a label only places the site."""
+    text = root["coordinateMetadata"].value().strip() if root.isDefined("coordinateMetadata") else ""
+    try:
+        return reference_from_text(text, name) if ":" in text or "[" in text else Reference()
+    except (CRSError, SplineDeformError):
+        return Reference()
+
+
+def _step(header: Any) -> float:
+    """The step of coordinates that are stored as scaled integers."""
+    prototype = optional_library("pye57", "Reading E57").libe57.StructureNode(header.points.prototype())
+    fields = (
+        each for each in ("cartesianX", "cartesianY", "cartesianZ", "sphericalRange") if each in header.point_fields
+    )
+    return max((float(getattr(prototype[each], "scale", float)()) for each in fields), default=0.0)
+
+
+def _pose(scan: Any) -> tuple[Array, Array]:
+    """The rotation matrix and the translation. A missing or all-zero rotation is none."""
+
+    def parts(kind: str, names: str) -> Array:
+        known = scan.isDefined("pose") and scan["pose"].isDefined(kind)
+        return np.array([scan["pose"][kind][each].value() if known else 0 for each in names], dtype=float)
+
+    quaternion = parts("rotation", "xyzw")
+    return Rotation.from_quat(quaternion).as_matrix() if quaternion.any() else np.eye(3), parts("translation", "xyz")
+
+
+def _local_points(file: Any, index: int) -> Array:
+    """The points as the scanner saw them, and NaN for each that it marked as invalid."""
+    count = file.get_header(index).point_count
+    xyz = np.full((3, count), np.nan)
+    scan = file.read_scan(index, transform=False, ignore_missing_fields=True) if count else {}
+    if "cartesianX" in scan:
+        xyz[:, : len(scan["cartesianX"])] = [scan[f"cartesian{axis}"] for axis in "XYZ"]
+    elif scan:
+        reach, turn, rise = (scan[f"spherical{each}"] for each in ("Range", "Azimuth", "Elevation"))
+        xyz[:, : len(reach)] = reach * [np.cos(rise) * np.cos(turn), np.cos(rise) * np.sin(turn), np.sin(rise)]
+    return xyz
 
 
 def open_ply(path: Path, stated: Reference | None) -> Reader:
-    """The vertices of a cloud or mesh."""
+    """The vertices of a cloud."""
     plyfile = optional_library("plyfile", f"Reading {path.name}")
     try:
         vertices = plyfile.PlyData.read(str(path))["vertex"]
@@ -64,6 +106,6 @@ def open_ply(path: Path, stated: Reference | None) -> Reader:
     def chunks() -> Iterator[Chunk]:
         for start in range(0, vertices.count, CHUNK_POINTS):
             xyz = np.array([each[start : start + CHUNK_POINTS] for each in columns], dtype=float)
-            yield Chunk(xyz[:, np.isfinite(xyz).all(axis=0)], (start + xyz.shape[1]) / vertices.count)
+            yield Chunk(xyz, (start + xyz.shape[1]) / vertices.count)
 
-    return Reader(chunks(), stated or Reference(), rounding_steps(np.array([each[:1000] for each in columns])))
+    return Reader(chunks(), stated or Reference(), np.zeros(3))

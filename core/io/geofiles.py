@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import io
 import warnings
 from pathlib import Path
@@ -16,6 +17,7 @@ from .tiles import require_file
 
 def write_raster(raster: Raster, path: Path) -> None:
     """A GeoTIFF with named float32 bands and NaN as nodata."""
+    import rasterio
     from rasterio.io import MemoryFile
     from rasterio.transform import Affine
 
@@ -29,6 +31,11 @@ def write_raster(raster: Raster, path: Path) -> None:
                 file.write(values, band)
                 file.set_band_description(band, name)
         path.write_bytes(memory.getbuffer())
+    with rasterio.open(path) as file:
+        lost = raster.wkt and not file.crs
+    if lost:  # GeoTIFF keys cannot hold a 3D or derived system, so GDAL looks for one beside the file
+        side = f"<PAMDataset><SRS>{html.escape(raster.wkt)}</SRS></PAMDataset>"
+        path.with_name(f"{path.name}.aux.xml").write_text(side, encoding="utf-8")
 
 
 def read_polygons(path: Path) -> Polygons:

@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 import itertools
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import laspy
 import lazrs
 import numpy as np
-from laspy.vlrs.known import GeoKeyDirectoryVlr, LasZipVlr, WktCoordinateSystemVlr
+from laspy.vlrs.known import GeoDoubleParamsVlr, GeoKeyDirectoryVlr, LasZipVlr, WktCoordinateSystemVlr
 from pyproj.exceptions import CRSError
 
 from ..base.arrays import Array
 from ..base.cloud import Reference
 from ..base.errors import SplineDeformError
 from ..base.geodata import Points
-from .crs import keeping_heights, las_wkt, reference_from_keys, reference_from_text
+from .crs import keeping_heights, las_wkt, reference_from_both, reference_from_keys, reference_from_text
+from .geokeys import DOUBLES
 from .reader import CHUNK_POINTS, Chunk, Reader
 
 #: Results are stored no coarser than this, in metres.
 COARSEST = 1e-4
+#: So many bytes after the last point may be a writer's padding.
+PADDING = 512
 _NEEDED = (
     laspy.DecompressionSelection.XY_RETURNS_CHANNEL
     | laspy.DecompressionSelection.Z
@@ -32,7 +36,7 @@ _NEEDED = (
 
 
 def open_las(path: Path, stated: Reference | None) -> Reader:
-    """Withheld points are left out. The header's bounds are never used."""
+    """The header's bounds are never used, and its count of the points is checked."""
     with _decoding(path), laspy.open(path) as file:
         header = file.header
     # The decoder would crash noisily on LASzip's first layout, which has no chunks.
@@ -40,23 +44,58 @@ def open_las(path: Path, stated: Reference | None) -> Reader:
         raise SplineDeformError(
             f"{path.name} has the compression of LASzip 1, which is not read. Save it again with laszip or PDAL."
         )
-    if not header.are_points_compressed:
-        stored = (path.stat().st_size - header.offset_to_point_data) // header.point_format.size
-        if stored < header.point_count:
-            raise SplineDeformError(
-                f"{path.name} is truncated: it holds {max(stored, 0):,} of {header.point_count:,} points."
-            )
+    count = _stored_in_laz(path, header) if header.are_points_compressed else _stored_in_las(path, header)
 
     def chunks() -> Iterator[Chunk]:
         with _decoding(path), laspy.open(path, decompression_selection=_NEEDED) as file:
+            file.header.point_count = count
             for points in file.chunk_iterator(CHUNK_POINTS):
-                xyz, classes = np.array([points.x, points.y, points.z]), np.asarray(points.classification)
-                used, stations = np.asarray(points.withheld) == 0, np.asarray(points.point_source_id)
-                if not used.all():
-                    xyz, classes, stations = xyz[:, used], classes[used], stations[used]
-                yield Chunk(xyz, file.points_read / header.point_count, classes, stations)
+                classes, stations, withheld = map(
+                    np.asarray, (points.classification, points.point_source_id, points.withheld)
+                )
+                yield Chunk(
+                    np.array([points.x, points.y, points.z]), file.points_read / count, classes, stations, withheld > 0
+                )
 
     return Reader(chunks(), _reference(header, path.name, stated), np.abs(header.scales))
+
+
+def _stored_in_las(path: Path, header: laspy.LasHeader) -> int:
+    """The number of point records. A writer that was interrupted leaves too small a count in the header."""
+    followers = header.start_of_first_evlr * bool(header.number_of_evlrs), header.start_of_waveform_data_packet_record
+    end = min(each for each in (*followers, path.stat().st_size, sys.maxsize) if each >= header.offset_to_point_data)
+    stored, spare = divmod(min(end, path.stat().st_size) - header.offset_to_point_data, header.point_format.size)
+    if stored < header.point_count:
+        raise SplineDeformError(
+            f"{path.name} is truncated: it holds {max(stored, 0):,} of {header.point_count:,} points."
+        )
+    # A few stray bytes at the end are padding.
+    if spare and (stored - header.point_count) * header.point_format.size > PADDING:
+        raise _miscounted(path, header, f"about {stored:,}")
+    return header.point_count if spare else stored
+
+
+def _stored_in_laz(path: Path, header: laspy.LasHeader) -> int:
+    """The same from the table of compressed chunks. Point formats below 6 do not record the last chunk's count."""
+    with _decoding(path), path.open("rb") as stream:
+        layout = lazrs.LazVlr(header.vlrs.get("LasZipVlr")[0].record_data)
+        stream.seek(header.offset_to_point_data)
+        table = [each for each in lazrs.read_chunk_table(stream, layout) if each[1] > header.point_format.size]
+        stream.seek(sum(size for _, size in table[:-1]) + header.point_format.size, 1)
+        last = int.from_bytes(stream.read(4), "little")
+    before = sum(count for count, _ in table[:-1])
+    if table and header.point_format.id >= 6 and 0 < last <= table[-1][0]:
+        return max(before + last, header.point_count)
+    if table and header.point_count <= before:
+        raise _miscounted(path, header, f"more than {before:,}")
+    return header.point_count
+
+
+def _miscounted(path: Path, header: laspy.LasHeader, stored: str) -> SplineDeformError:
+    return SplineDeformError(
+        f"The header of {path.name} counts {header.point_count:,} points, but the file holds {stored}. "
+        "Export it again, or repair its header."
+    )
 
 
 @contextmanager
@@ -81,21 +120,21 @@ def _reference(header: laspy.LasHeader, name: str, stated: Reference | None) -> 
 
 
 def _declared(header: laspy.LasHeader, name: str) -> Reference:
-    """WKT if it can be read, then GeoTIFF keys, and otherwise a local grid in metres."""
+    """The WKT if the header's WKT bit is set, and otherwise the GeoTIFF keys. Each fills in what the other lacks."""
     records = [*header.vlrs, *(header.evlrs or [])]
-    keys = {
-        key.id: key.value_offset
-        for record in records
-        if isinstance(record, GeoKeyDirectoryVlr)
-        for key in record.geo_keys
-        if key.tiff_tag_location == 0
+    doubles = [each.value for record in records if isinstance(record, GeoDoubleParamsVlr) for each in record.doubles]
+    entries = [key for record in records if isinstance(record, GeoKeyDirectoryVlr) for key in record.geo_keys]
+    keys = {key.id: key.value_offset for key in entries if key.tiff_tag_location == 0}
+    keys |= {
+        key.id: doubles[key.value_offset]
+        for key in entries
+        if key.tiff_tag_location == DOUBLES and key.value_offset < len(doubles)
     }
-    for record in records:
-        if isinstance(record, WktCoordinateSystemVlr):
-            try:
-                return reference_from_text(record.string, name, keys)
-            except CRSError:
-                continue
+    for text in (each.string for each in records if isinstance(each, WktCoordinateSystemVlr)):
+        with suppress(CRSError):
+            if header.global_encoding.wkt:
+                return reference_from_text(text, name, keys)
+            return reference_from_both(keys, text, name)
     return reference_from_keys(keys, name)
 
 

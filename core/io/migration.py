@@ -10,7 +10,27 @@ import numpy as np
 from ..base.arrays import Array
 
 
-def from_format_1(header: dict[str, Any], file: Mapping[str, Array]) -> tuple[dict[str, Any], dict[str, Array]]:
+def migrated(header: dict[str, Any], file: Mapping[str, Array]) -> tuple[dict[str, Any], Mapping[str, Array]]:
+    """The header and the arrays of a file of any format, as the present one has them."""
+    for step in (_from_format_1, _from_format_2)[header["version"] - 1 :]:
+        header, file = step(header, file)
+    return header, file
+
+
+def _from_format_2(header: dict[str, Any], file: Mapping[str, Array]) -> tuple[dict[str, Any], dict[str, Array]]:
+    """Format 2 has no verdicts, no settings and no sums of clutter, and does not say which sides were guessed."""
+    arrays = dict(file)
+    for name in [each for each in arrays if each.endswith("_cell_count")]:
+        arrays[name.replace("count", "clutter")] = np.zeros_like(arrays[name])
+    for frame in (each["frame"] for each in header["sheets"]):
+        lone_wall = len(header["sheets"]) == 1 and "out of the surface to" in frame["sign"]
+        frame["guessed"] = lone_wall and "viewpoint" not in frame["sign"]
+    if "result" in header:
+        header["result"] |= {"verdicts": None, "settings": {}}
+    return header, arrays
+
+
+def _from_format_1(header: dict[str, Any], file: Mapping[str, Array]) -> tuple[dict[str, Any], dict[str, Array]]:
     """Format 1 holds one sheet, no facets and no stations, and stacks each value with its lod95 in one array."""
     sheet = {"frame": header["frame"]}
     new: dict[str, Any] = {"sheets": [sheet]}

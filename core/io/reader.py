@@ -20,13 +20,15 @@ CHUNK_POINTS = 500_000
 class Chunk(NamedTuple):
     """Coordinates in the file's units, shape (3, n), and the share of the file read.
 
-    If the format has them, `classes` and `stations` give each point's class and the number of its station.
+    A stored point without coordinates has NaN. If the format has them, `classes`, `stations` and `withheld` give each
+    point's class, the number of its station, and whether it is marked as deleted.
     """
 
     xyz: Array
     done: float
     classes: Array | None = None
     stations: Array | None = None
+    withheld: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +44,14 @@ class Reader:
     viewpoints: list[Array] = field(default_factory=list)
 
 
-def rounding_steps(xyz: Array) -> Array:
-    """The last decimal that some coordinates use, or the step of their number type."""
-    known = xyz[:, np.isfinite(xyz).all(axis=0)][:, :1000]
-    steps = [10.0**-digits for digits in range(1, 7)]
-    decimal = next((step for step in steps if np.allclose(known / step, np.rint(known / step), rtol=0, atol=0.01)), 0.0)
-    return np.maximum(decimal, np.spacing(np.abs(known).max(axis=1, initial=0))).astype(float)
+def scanner_position(place: Array, xyz: Array) -> list[Array]:
+    """The place of a scan's pose, if a scanner stood there. Merged exports have none, or one that only shifts them."""
+    points = xyz[:, ::10]
+    points = points[:, np.isfinite(points).all(axis=0)]
+    if not points.size:
+        return []
+    extent = np.linalg.norm(np.ptp(points, axis=1))
+    return [place] if np.linalg.norm(place - np.median(points, axis=1)) <= 3 * extent else []
 
 
 def optional_library(name: str, purpose: str) -> ModuleType:

@@ -30,10 +30,10 @@ from ..sites.site import Site
 from ..splines.basis import Basis
 from ..splines.grid import Grid
 from ..splines.surface import SplineSurface
-from .migration import from_format_1
+from .migration import migrated
 from .tiles import require_file
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _COUNTS = "points", "outside", "repeated", "rejected"
 _FACETS = "centres", "normals", "radius", "count", "areas", "spacing"
 _DAMAGE = OSError, EOFError, ValueError, LookupError, TypeError, NotImplementedError, zipfile.BadZipFile, zlib.error
@@ -52,6 +52,7 @@ def save(item: Site | Surface | Record, path: str | Path) -> None:
         arrays |= {f"sheet{site.number(name)}_cell_misfit": each for name, each in item.stations.offsets.items()}
     if isinstance(item, Record):
         header["result"] = {"names": item.names, "dates": item.dates and [each.isoformat() for each in item.dates]}
+        header["result"] |= {"verdicts": item.verdicts, "settings": item.settings}
     for number, (name, frame) in enumerate(site.sheets.items(), 1):
         entry, own = _stored_sheet(frame, None if isinstance(item, Site) else item.sheets.get(name))
         header["sheets"].append(entry)
@@ -72,7 +73,7 @@ def load(path: str | Path) -> Site | Surface | Record:
                     f"{path.name} was saved by a newer SplineDeform (format {header['version']}; this one reads up "
                     f"to {FORMAT_VERSION}). Update SplineDeform."
                 )
-            return _item(*(from_format_1(header, file) if header["version"] == 1 else (header, file)))
+            return _item(*migrated(header, file))
     except _DAMAGE as error:
         raise SplineDeformError(
             f"{path.name} is damaged, or is not a file that SplineDeform saved. Make it again from its scans."
@@ -88,7 +89,10 @@ def _stored_sheet(
     frame: SheetFrame, part: SheetSurface | SheetRecord | None
 ) -> tuple[dict[str, Any], dict[str, Array]]:
     """One sheet's entry in the header, and its arrays."""
-    plain = {name: getattr(frame, name) for name in ("name", "kind", "cell", "ground", "sign", "reason", "selection")}
+    plain = {
+        name: getattr(frame, name)
+        for name in ("name", "kind", "cell", "ground", "sign", "reason", "selection", "guessed")
+    }
     entry: dict[str, Any] = {"frame": plain | {"domain": asdict(frame.domain), "reference": asdict(frame.reference)}}
     arrays = {"origin": frame.origin}
     if isinstance(frame.base, PlaneBase):
@@ -149,10 +153,11 @@ def _item(header: dict[str, Any], file: Arrays) -> Site | Surface | Record:
     keys = dict(zip(entries, site.frames))
     if "result" in header:
         names, dates = header["result"]["names"], header["result"]["dates"]
+        more = header["result"]["verdicts"], header["result"]["settings"]
         records = {
             frame.name: _record(key, file, frame, len(names)) for key, frame in keys.items() if f"{key}_lod95" in file
         }
-        return Record(site, names, dates and [datetime.fromisoformat(each) for each in dates], records)
+        return Record(site, names, dates and [datetime.fromisoformat(each) for each in dates], records, *more)
     if "surface" not in header:
         return site
     source = Source(**_tuples(header["surface"]["source"]))

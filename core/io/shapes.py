@@ -13,6 +13,9 @@ from ..splines.surface import SplineSurface
 from .crs import plan_code
 from .reader import optional_library
 
+#: The units that CAD knows, in metres. It has one foot for both kinds. Any other unit is left unnamed.
+CAD_UNITS = {"Meters": 1, "Feet": 0.3048, "Millimeters": 1e-3, "Centimeters": 0.01, "Inches": 0.0254, "Yards": 0.9144}
+
 
 def write_mesh(mesh: tuple[Array, Array], reference: Reference, path: Path) -> None:
     """Binary, with double coordinates so that millimetres survive. QGIS reads the CRS from the comment."""
@@ -32,9 +35,10 @@ def write_nurbs(splines: Mapping[str, SplineSurface], reference: Reference, path
     """One named surface for each sheet. CAD has one unit for all axes, so heights take that of the plan."""
     rhino3dm = optional_library("rhino3dm", "Writing a B-spline for CAD")
     model = rhino3dm.File3dm()
-    model.Settings.ModelUnitSystem = (
-        rhino3dm.UnitSystem.Meters if reference.horizontal_unit == 1 else rhino3dm.UnitSystem.Feet
+    unit = next(
+        (name for name, metres in CAD_UNITS.items() if np.isclose(metres, reference.horizontal_unit, 3e-6)), "None"
     )
+    model.Settings.ModelUnitSystem = getattr(rhino3dm.UnitSystem, unit)
     model.Settings.ModelAbsoluteTolerance = 1e-5
     for name, spline in splines.items():
         control = spline.control_points / reference.horizontal_unit

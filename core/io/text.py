@@ -6,6 +6,7 @@ import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from ..base.arrays import Array
 from ..base.cloud import Reference
 from ..base.errors import SplineDeformError
 from .delimited import NUMBER, Layout, metres_in, open_text, split
-from .reader import Chunk, Reader, rounding_steps
+from .precision import decimal_step
+from .reader import Chunk, Reader
 
 CHUNK_LINES = 200_000
 AXIS_NAMES = (
@@ -27,12 +29,16 @@ DEGREE_NAMES = ("lon", "long", "longitude", "lat", "latitude")
 def open_text_cloud(path: Path, stated: Reference | None) -> Reader:
     """Columns are found by their titles; without titles, x, y and z come first."""
     layout = Layout.of(path, {*DEGREE_NAMES, *itertools.chain(*AXIS_NAMES)}, 3)
+    if is_esri_grid(path):
+        raise SplineDeformError(f"{path.name} is an ESRI grid, which is a raster and not a list of points.")
     columns = _coordinate_columns(layout, path.name)
     reference = stated or Reference()
     units = [metres_in(layout.titles[each], path.name) if layout.titles else None for each in columns]
     scale = np.array([(named or unit) / unit for named, unit in zip(units, reference.units)])
     classes = layout.column("classification", "class")
-    if classes is not None and not all(_has_numbers(row, [classes]) for row in layout.first_rows):
+    if classes is not None and not all(
+        row[classes : classes + 1] == ("",) or _has_numbers(row, [classes]) for row in layout.first_rows
+    ):
         classes = None  # words, not LAS codes
     wanted = columns if classes is None else [*columns, classes]
 
@@ -46,8 +52,8 @@ def open_text_cloud(path: Path, stated: Reference | None) -> Reader:
 
     def chunks() -> Iterator[Chunk]:
         for table, done in tables():
-            table = table[:, np.isfinite(table).all(axis=0)]
-            yield Chunk(table[:3] * scale[:, None], done, None if classes is None else table[3].astype(np.uint8))
+            codes = None if classes is None else np.nan_to_num(table[3]).astype(np.uint8)
+            yield Chunk(table[:3] * scale[:, None], done, codes)
 
     sample = np.array(
         [
@@ -56,7 +62,12 @@ def open_text_cloud(path: Path, stated: Reference | None) -> Reader:
             if _has_numbers(row, columns)
         ]
     )
-    return Reader(chunks(), reference, rounding_steps(sample.reshape(-1, 3).T) * scale)
+    return Reader(chunks(), reference, decimal_step(sample[np.isfinite(sample)]) * scale)
+
+
+def is_esri_grid(path: Path) -> bool:
+    with open_text(path) as stream:
+        return stream.read(100).lower().split()[:1] in (["ncols"], ["nrows"])
 
 
 def _has_numbers(row: tuple[str, ...] | list[str], columns: list[int]) -> bool:
@@ -67,11 +78,9 @@ def _coordinate_columns(layout: Layout, name: str) -> list[int]:
     named, rows = [layout.column(*names) for names in AXIS_NAMES], layout.first_rows
     remedy = "Give it a first line with one title for each column, such as: id x y z"
     fields, titles = len(rows[-1]), sum(map(bool, layout.titles))
-    # Whole numbers before three decimals are a point's number; so is anything that is no number at all.
-    numbered = all(row[0].isdecimal() for row in rows) and all(
-        any(not row[at].isdecimal() for row in rows if len(row) > at) for at in (1, 2, 3)
-    )
-    numbered |= not _has_numbers(rows[-1], [0])
+    # Whole numbers before three decimals number the points; so does anything that is no number at all.
+    kinds = "".join("i" if all(row[at].isdecimal() for row in rows if len(row) > at) else "f" for at in range(fields))
+    numbered = bool(re.match("i+fff", kinds)) or not _has_numbers(rows[-1], [0])
     if None not in named:
         if titles > fields or (titles < fields and numbered and 0 in named):
             raise SplineDeformError(f"{name} has {titles} titles over {fields} columns. {remedy}")
@@ -84,7 +93,8 @@ def _coordinate_columns(layout: Layout, name: str) -> list[int]:
         )
     if numbered or not _has_numbers(rows[-1], [0, 1, 2]):
         raise SplineDeformError(
-            f"{name} seems to begin each line with a point name, so its columns are ambiguous. {remedy}"
+            f"{name} seems to begin each line with a point name or with row and column numbers, so its columns are "
+            f"ambiguous. {remedy}"
         )
     if (
         layout.delimiter == ","
@@ -114,7 +124,9 @@ def _parsed(batch: list[tuple[int, str]], layout: Layout, columns: list[int], pa
             return np.loadtxt(lines, delimiter=";", usecols=columns, ndmin=2, comments=None).T
         lines = (line if layout.delimiter == "," else line.replace(",", ".") for _, line in batch)
         delimiter = None if layout.delimiter == " " else layout.delimiter
-        return np.loadtxt(lines, delimiter=delimiter, usecols=columns, ndmin=2, comments=None, quotechar='"').T
+        blank_class = {each: lambda text: float(text.strip() or 0) for each in columns[3:]}
+        options: dict[str, Any] = {"ndmin": 2, "comments": None, "quotechar": '"', "converters": blank_class}
+        return np.loadtxt(lines, delimiter=delimiter, usecols=columns, **options).T
     except ValueError as error:
         at, line = next(
             ((at, line) for at, line in batch if not _has_numbers(split(line, layout.delimiter), columns)), batch[0]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import zipfile
 from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
@@ -11,7 +12,8 @@ from urllib.request import url2pathname
 from ..base.errors import SplineDeformError
 
 #: In a folder, only the first group that occurs counts, so that a readme beside the tiles is no tile.
-GROUPS = ((".las", ".laz"), (".e57",), (".ply",), (".xyz", ".pts"), (".csv", ".txt", ".asc"))
+GROUPS = ((".las", ".laz"), (".e57",), (".ptx",), (".ply",), (".xyz", ".pts"), (".csv", ".txt", ".asc"))
+INDEXES = ".vpc", ".vpz"
 
 
 def require_file(path: Path) -> None:
@@ -25,7 +27,7 @@ def require_file(path: Path) -> None:
 
 def tiles_of(path: Path) -> list[Path]:
     require_file(path)
-    tiles = _in_folder(path) if path.is_dir() else _in_index(path) if path.suffix.lower() == ".vpc" else [path]
+    tiles = _in_folder(path) if path.is_dir() else _in_index(path) if path.suffix.lower() in INDEXES else [path]
     for each in tiles:
         require_file(each)
     return tiles
@@ -41,11 +43,16 @@ def _in_folder(folder: Path) -> list[Path]:
     raise SplineDeformError(f"The folder {folder} holds no point clouds.")
 
 
+def _unzipped(index: Path) -> bytes:
+    with zipfile.ZipFile(index) as archive:
+        return archive.read(next(each for each in archive.namelist() if each.lower().endswith(".vpc")))
+
+
 def _in_index(index: Path) -> list[Path]:
     try:
-        features = json.loads(index.read_text(encoding="utf-8-sig"))["features"]
+        features = json.loads(_unzipped(index) if index.suffix.lower() == ".vpz" else index.read_bytes())["features"]
         links = [str((each["assets"].get("data") or next(iter(each["assets"].values())))["href"]) for each in features]
-    except (ValueError, KeyError, TypeError, AttributeError, StopIteration) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, StopIteration, zipfile.BadZipFile) as error:
         raise SplineDeformError(f"{index.name} is not a virtual point cloud, or is damaged.") from error
     if not links:
         raise SplineDeformError(f"{index.name} lists no tiles.")

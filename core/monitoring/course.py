@@ -52,7 +52,7 @@ class SheetPair:
     noise: NoiseModel
     offset: Array
     shared: Array
-    rounding: Array
+    biases: Array
     p_value: float
 
     @classmethod
@@ -65,7 +65,7 @@ class SheetPair:
         if relative:
             offset = np.nan_to_num(change.deformation - change.against_rest)
             shared = np.fmax((change.against_rest_lod95 / Z95) ** 2 - change.field.variance, 0)
-        errors = change.field.noise, offset, shared, change.rounding_variance
+        errors = change.field.noise, offset, shared, change.scan_variance
         return cls(change.deformation, change.lod95, signs, change.observations, *errors, change.p_value)
 
 
@@ -174,7 +174,7 @@ def _in_time(
     wanted: Array | None,
     progress: Progress,
 ) -> tuple[Observations, Array]:
-    """The combination of the model's coefficients in each cell of one sheet, and its variance from rounding."""
+    """The combination of the model's coefficients in each cell of one sheet, and its variance from biases."""
     grid, design = surfaces[0].frame.grid, model.design(times)
     noises = [each.point_variance + 1e-14 for each in surfaces]
     value, weight, shared = np.zeros((3, *grid.shape), dtype=np.float32)
@@ -212,7 +212,7 @@ def _in_time(
 def _epochs_in(
     rows: slice, surfaces: list[SheetSurface], noises: list[float], pairs: list[SheetPair]
 ) -> tuple[Array, Array, Array, Array]:
-    """Indexed [row, column, epoch]: heights above the baseline's, own weights, coverage and variance from rounding."""
+    """Indexed [row, column, epoch]: heights above the baseline's, own weights, coverage and variance from biases."""
 
     def stacked(arrays: list[Array]) -> Array:
         return np.stack([each[rows] for each in arrays], axis=-1).astype(float)
@@ -223,7 +223,7 @@ def _epochs_in(
     first = ratio(np.sum(paired / baseline_share, axis=-1), np.count_nonzero(paired, axis=-1))
     seen, common = (
         stacked([each.observations.measured for each in pairs]),
-        stacked([each.rounding for each in pairs]) / 2,
+        stacked([each.biases for each in pairs]) / 2,
     )
     parts = (
         (np.zeros_like(first), stacked([each.observations.value for each in pairs])),

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 
@@ -38,12 +39,18 @@ class SheetRecord:
 
 @dataclass(frozen=True, eq=False)
 class Record(OfSheets[SheetRecord]):
-    """The epochs' names and dates, and the record of each sheet that was measured."""
+    """The epochs' names and dates, and the record of each sheet that was measured.
+
+    `verdicts` are those of each later epoch against the first, or None in a file that did not keep them.
+    `settings` are the client's terms under which the result was made, as plain data.
+    """
 
     site: Site
     names: list[str]
     dates: list[datetime] | None
     sheets: dict[str, SheetRecord]
+    verdicts: list[str] | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
 
     @property
     def frame(self) -> Site:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import subprocess
+import subprocess  # nosec B404
 import tempfile
 import time
 from pathlib import Path
@@ -24,7 +24,9 @@ def started(files: list[Path], progress: Progress) -> subprocess.Popen[bytes]:
             [python_executable(), str(VIEWER), *map(str, files)],
             getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, creationflags=hidden)
+        # The command is this Python with our own viewer and files, and no shell is involved.
+        quiet = subprocess.DEVNULL
+        process = subprocess.Popen(command, stdin=quiet, stdout=log, stderr=log, creationflags=hidden)  # nosec B603
         try:
             while True:
                 ended = process.poll() is not None

@@ -82,12 +82,20 @@ def _attempt(points: Array, uv: Array, spans: Array, perimeter: float | None, of
 
 def mirrored(base: CurvedBase) -> CurvedBase:
     """The same surface with its normal reversed: u runs backwards on a sheet, v on a tube."""
-    axis = int(base.surface.bases[1].periodic)
+    return _reversed_along(base, int(base.surface.bases[1].periodic))
+
+
+def turned_round(base: CurvedBase) -> CurvedBase:
+    """The same open surface with both u and v running backwards, and so with the same normal."""
+    return _reversed_along(_reversed_along(base, 0), 1)
+
+
+def _reversed_along(base: CurvedBase, axis: int) -> CurvedBase:
     basis = base.surface.bases[axis]
     control = np.flip(base.surface.control_points, axis)
     seeds = base.seeds.copy()
     seeds[:, axis] = basis.breaks[0] + basis.breaks[-1] - seeds[:, axis]
-    return CurvedBase(SplineSurface(base.surface.bases, np.roll(control, 3 * axis, axis)), seeds)
+    return CurvedBase(SplineSurface(base.surface.bases, np.roll(control, 3 * basis.periodic, axis)), seeds)
 
 
 def renumbered(base: CurvedBase, start: Array) -> CurvedBase:

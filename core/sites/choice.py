@@ -91,11 +91,13 @@ def _unrolled(survey: Survey, kind: str | None) -> View:
 
 
 def _upright(sheet: Unrolled) -> Array:
-    """Flat coordinates turned so that v runs uphill if that is one direction, or else u along the length."""
+    """Flat coordinates turned so that v runs uphill if that is one direction, or else u runs lengthwise."""
     height = sheet.centres[:, 2] - sheet.centres[:, 2].mean()
     uphill = np.linalg.lstsq(sheet.uv, height, rcond=None)[0]
     if np.linalg.norm(uphill) > 0.3 and np.std(height - sheet.uv @ uphill) < 0.5 * np.std(height):
         angle = np.arctan2(uphill[1], uphill[0]) - np.pi / 2
+    elif np.linalg.norm(sheet.normals.mean(axis=0)) < ENCLOSING:  # a vault or a lining, however short
+        angle = np.arctan2(sheet.straightest[1], sheet.straightest[0])
     else:
         angles = np.radians(np.arange(0, 180, 0.25))
         lengths = np.ptp(sheet.uv[::4] @ np.array([np.cos(angles), np.sin(angles)]), axis=0)

@@ -15,7 +15,7 @@ from .atlas import corners, numbered, plain_word
 from .choice import LEVEL
 from .facets import Facets, cloud_sample, spacing_for
 from .frame import SheetFrame
-from .framing import build_frame, cell_size, frame_on, is_ground, moved_to, require_spread, reversed_base
+from .framing import build_frame, cell_size, forwards, frame_on, is_ground, moved_to, require_spread, reversed_base
 from .one_layer import NotOneSheet, second_layer
 from .open_sides import Faces, open_sides
 from .outline import NO_SHEET
@@ -92,12 +92,13 @@ def _several(
     owner = np.repeat(np.arange(len(drafts)), [len(each.members) for each in drafts])
     normals = np.concatenate([_normals(each.frame, facets.centres[each.members]) for each in drafts])
     faces = Faces(facets[members], owner, normals)
-    signs, parts = open_sides(faces, viewpoints), [facets[each.members] for each in drafts]
+    (signs, guessed), parts = open_sides(faces, viewpoints), [facets[each.members] for each in drafts]
     progress(0.5)
     frames, words = [], []
     for k, (draft, own) in enumerate(zip(drafts, parts)):
         open_normals = signs[k] * normals[owner == k]
         frames.append(_finished(draft.frame, signs[k] > 0, own, open_normals, cloud.points.count / len(sample), cloud))
+        frames[k] = replace(frames[k], guessed=bool(guessed[k]))
         words.append(plain_word(own.centres, open_normals))
     unrolled = [k for k, each in enumerate(frames) if not each.ground]
     for k, corner in zip(unrolled, corners(*zip(*((frames[k], parts[k]) for k in unrolled))) if unrolled else ()):
@@ -120,7 +121,7 @@ def _single_layers(drafts: list[Draft], facets: Facets, sample: Array, cloud: Cl
     facet, distance = facets.tree.query(sample, workers=-1)[1], None
     for draft in drafts:
         frame = draft.frame
-        own = frame.project(sample[np.isin(facet, draft.members, kind="table")].T)
+        own = frame.project(sample[np.isin(facet, draft.members)].T)
         own = own[:, frame.domain.contains(*own[:2])]
         doubled = second_layer(frame.domain, own, max(cloud.source.steps)) if own.shape[1] > 1000 else None
         kept, distance = kept + [draft] * (doubled is None), distance or doubled
@@ -137,7 +138,7 @@ def _finished(draft: SheetFrame, keep: bool, own: Facets, normals: Array, scale:
         kind, base = _flat_base(base.axes[2] * (1 if keep else -1), own.centres, ground)
     elif not keep:
         base = reversed_base(base, kind)
-    view = View(Survey(own.centres - origin, 0.0, cloud.source.name, Progress()), base)
+    view = View(Survey(own.centres - origin, 0.0, cloud.source.name, Progress()), forwards(base))
     # The points of a scan crowd near its stations, so their mean spacing says little of the far parts.
     typical = weighted_median(np.sqrt(own.areas / (scale * own.count)), own.areas)
     mean_spacing = math.sqrt(own.areas.sum() / (scale * own.count.sum()))

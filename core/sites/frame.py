@@ -31,6 +31,7 @@ class SheetFrame:
     World coordinates are in metres here; `reference` has the units of the files. `sign` says in
     words which side is positive and `reason` why this kind was chosen. A frame that is `ground`
     is mapped in plan, any other unrolled. `selection` says which points of its cloud it was fitted to.
+    The open side is `guessed` if neither a viewpoint nor the site showed it.
     """
 
     kind: str
@@ -44,6 +45,7 @@ class SheetFrame:
     reference: Reference
     selection: str
     name: str = ""
+    guessed: bool = False
 
     @cached_property
     def grid(self) -> Grid:

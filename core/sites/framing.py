@@ -12,12 +12,12 @@ from ..base.cloud import Cloud
 from ..base.errors import SplineDeformError
 from ..base.progress import Progress
 from ..splines.grid import Grid
-from .base_fit import mirrored, renumbered
+from .base_fit import mirrored, renumbered, turned_round
 from .choice import choose_base, requested_base
 from .curved import CurvedBase
 from .frame import Base, SheetFrame
-from .plane import UP, PlaneBase, principal_axes
-from .sides import open_side
+from .plane import UP, PlaneBase, principal_axes, runs_backwards
+from .sides import is_guess, open_side
 from .survey import FEWEST_POINTS, Survey, View
 
 SAMPLE_POINTS = 150_000
@@ -40,12 +40,15 @@ def build_frame(cloud: Cloud, kind: str, viewpoints: Array, progress: Progress) 
     keep, sign = open_side(*view.spread, viewpoints - origin)
     if not keep:
         view = View(survey, reversed_base(view.base, kind))
+    if (base := forwards(view.base)) is not view.base:
+        view = View(survey, base)
     margin = math.sqrt(view.area / len(sample)) / 2 if cloud.points.count > SAMPLE_POINTS else 0
     points = cloud.points.count * view.sample.shape[1] / len(drawn)
     cell = cell_size(_widened(view.domain, margin), math.sqrt(view.area / points), points, survey.patches.line_gap)
     frame = frame_on(view, kind, origin, margin, cell, reason, cloud)
+    guessed = not len(viewpoints) and is_guess(view.spread[1])
     progress(1)
-    return replace(frame, ground=kind == "horizontal" or is_ground(view.spread[1]), sign=sign)
+    return replace(frame, ground=kind == "horizontal" or is_ground(view.spread[1]), sign=sign, guessed=guessed)
 
 
 def require_spread(sample: Array, cloud: Cloud) -> None:
@@ -80,6 +83,14 @@ def reversed_base(base: Base, kind: str) -> Base:
     if isinstance(base, CurvedBase):
         return mirrored(base)
     return PlaneBase(np.diag([1.0, 1.0, -1.0])) if kind == "horizontal" else PlaneBase.facing(-base.axes[2])
+
+
+def forwards(base: Base) -> Base:
+    """The same surface, with u running as a tube's does unless v runs uphill, which fixes u already."""
+    if isinstance(base, PlaneBase) or base.surface.bases[1].periodic:
+        return base
+    along_u, along_v = (each.mean(axis=0) for each in base.geometry(*base.seeds.T)[1:3])
+    return turned_round(base) if along_v[2] < 0.3 and runs_backwards(along_u) else base
 
 
 def _distinct(sample: Array) -> Array:

@@ -107,6 +107,15 @@ class Band:
     def holds(self, block: Array, residual: Array) -> Array:
         return (residual >= self.low.take(block)) & (residual <= self.high.take(block))
 
+    def pull(self, block: Array, residual: Array) -> Array:
+        """For points off the sheet: what the clutter that they imply within the band adds to the sum of the offsets.
+
+        Low plants do not end at the band's edge. A point just beyond it stands for one more inside, half way up.
+        """
+        low, high = self.low.take(block), self.high.take(block)
+        reach, height = np.minimum((high - low) / 2, CLEAR_REACH * self.sigma.take(block)), residual - (low + high) / 2
+        return np.sign(height) * reach / 2 * (np.abs(height) < (high - low) / 2 + reach)
+
 
 def _neighbourhood_quantile(values: Array, blocks: Grid, share: float) -> Array:
     """A quantile of the finite values among the 5 x 5 blocks around each block."""

@@ -53,10 +53,15 @@ def find_bodies(facets: Facets, owner: Array, loose: Array, outlines: Mapping[in
     parts = groups(joined(np.nonzero(near)[0], other[near], len(free)), FEWEST_FACETS)
     held = np.flatnonzero(owner != NO_SHEET)
     distance, nearest = cKDTree(facets.centres[held], balanced_tree=False).query(free.centres)
+    in_plan = cKDTree(facets.centres[held, :2], balanced_tree=False)
+    open_above = in_plan.query(free.centres[:, :2], distance_upper_bound=free.spacing)[0] > free.spacing
     touched = np.append(owner[held], NO_SHEET)[
         np.where(distance <= np.minimum(free.radius, 3 * free.spacing), nearest, -1)
     ]
-    return [Body(index[each], *_judged(free[each], touched[each], outlines)) for each in parts]
+    return [
+        Body(index[each], *_judged(free[each], touched[each], open_above[each].mean() > 0.5, outlines))
+        for each in parts
+    ]
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,7 @@ class _Stance:
     @classmethod
     def of(cls, body: Facets, outline: Outline) -> _Stance | None:
         """None unless the sheet lies behind most of the body."""
-        found = outline.against(body.centres, outline.size)
+        found = outline.against(body.centres, outline.size, deep=True)
         if np.count_nonzero(found.inside) < 0.5 * len(body):
             return None
         uv, height, own = found.uv[:, found.inside], found.height[found.inside], body[found.index[found.inside]]
@@ -105,20 +110,23 @@ class _Stance:
         return self.steep >= (SIDES / 4 if self.flat_topped else SIDES)
 
 
-def _judged(body: Facets, touched: Array, outlines: Mapping[int, Outline]) -> tuple[bool, bool, float]:
+def _judged(body: Facets, touched: Array, bare: bool, outlines: Mapping[int, Outline]) -> tuple[bool, bool, float]:
+    """A body is `bare` if no sheet lies over it now. Under ground that is gone, it is that ground, however deep."""
     body = body[:: max(1, len(body) // 2000)]
     centre, extent = body.centres.mean(axis=0), float(np.linalg.norm(np.ptp(body.centres, axis=0)))
     near = {
         k: found
         for k, each in outlines.items()
-        if each.size >= extent / 4 and np.all(np.abs(centre - each.box.mean(axis=0)) <= _reach(each, extent))
+        if each.size >= extent / 4
+        and np.all((np.abs(centre - each.box.mean(axis=0)) <= _reach(each, extent))[: 3 - bare])
         if (found := _Stance.of(body, each))
     }
     stances = list(near.values())
     if not stances:  # it spans several sheets, as a site that has shifted as a whole does
         return False, extent < max((each.size for each in outlines.values()), default=0) / 2, 0.0
     attached = (
-        each.low or k in touched or (not each.in_front and each.bottom <= 2 * each.width) for k, each in near.items()
+        each.low or k in touched or (not each.in_front and (each.bottom <= 2 * each.width or (bare and each.borne)))
+        for k, each in near.items()
     )
     nearest = min(stances, key=lambda each: each.top)
     ground = min((each for each in stances if each.borne and each.in_front), key=lambda each: each.top, default=None)

@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 from ..base.arrays import Array
 from .facets import Facets
 from .plane import UP, dot, unit
-from .sides import ENCLOSING, open_side
+from .sides import ENCLOSING, is_guess, open_side
 
 #: So many facets of each sheet look for the viewpoints, each along a ray of at most so many steps.
 WITNESSES, RAY_STEPS, NEAREST_VIEWPOINTS = 16, 300, 4
@@ -32,8 +32,8 @@ class Faces:
         return np.flatnonzero(self.owner == sheet)
 
 
-def open_sides(faces: Faces, viewpoints: Array) -> Array:
-    """For each sheet, 1 if its normals point to the open side and -1 if not.
+def open_sides(faces: Faces, viewpoints: Array) -> tuple[Array, Array]:
+    """For each sheet, 1 if its normals point to the open side and -1 if not; and whether that is only a guess.
 
     A sheet faces the viewpoints that can see it. Two sheets that meet at a crease share their open space.
     Where neither tells, the lowest ground faces up, the two faces of a wall face apart, and other
@@ -43,20 +43,24 @@ def open_sides(faces: Faces, viewpoints: Array) -> Array:
     count = int(faces.owner.max()) + 1
     creases, signs = _creases(faces, count), _towards_viewpoints(faces, viewpoints, count)
     areas, grounds = np.bincount(faces.owner, faces.facets.areas), _grounds(faces, count)
+    guessed = np.zeros(count, dtype=bool)
     while not signs.all():
         evidence = (creases @ signs) * (signs == 0)
         sheet = int(np.abs(evidence).argmax())
         if abs(evidence[sheet]) >= FEWEST_PAIRS:
+            guessed[sheet] = guessed[np.abs(creases[sheet] * signs).argmax()]
             signs[sheet] = np.sign(evidence[sheet])
         elif grounds[signs == 0].any():
             sheet = int((areas * np.abs(grounds) * (signs == 0)).argmax())
             signs[sheet] = grounds[sheet]
         else:
             sheet = int((areas * (signs == 0)).argmax())
-            signs[sheet] = _away_from_back(faces, sheet) or (
+            signs[sheet] = _away_from_back(faces, sheet)
+            guessed[sheet] = not signs[sheet] and is_guess(faces.normals[faces.of(sheet)])
+            signs[sheet] = signs[sheet] or (
                 _towards_open_space(faces, sheet, signs) if signs.any() else _by_form(faces, sheet)
             )
-    return signs
+    return signs, guessed
 
 
 def _towards_viewpoints(faces: Faces, viewpoints: Array, count: int) -> Array:

@@ -91,9 +91,10 @@ class Outline:
             np.array([facets.centres.min(axis=0), facets.centres.max(axis=0)]),
         )
 
-    def against(self, points: Array, reach: float) -> Against:
-        """Those of the world points, shape (n, 3), that may be within `reach` of the sheet."""
-        index = np.flatnonzero(np.all((points >= self.box[0] - reach) & (points <= self.box[1] + reach), axis=1))
+    def against(self, points: Array, reach: float, deep: bool = False) -> Against:
+        """Those of the world points, shape (n, 3), that may be within `reach` of the sheet, or if `deep` below it."""
+        low = self.box[0] - [reach, reach, np.inf if deep else reach]
+        index = np.flatnonzero(np.all((points >= low) & (points <= self.box[1] + reach), axis=1))
         projected = self.frame.project(points[index].T)
         found = np.isfinite(projected[2])
         (u, v, offset), grid = projected[:, found], self.grid

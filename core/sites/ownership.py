@@ -108,11 +108,11 @@ def _faced(facets: Facets, outlines: Mapping[int, Outline], alone: bool) -> Arra
     owner, least = np.full(len(facets), 0 if alone else NO_SHEET), np.full(len(facets), np.inf)
     part = smooth_regions(facets, facets.links()) if len(facets) else owner
     for k, outline in outlines.items():
-        found = outline.against(facets.centres, outline.size)
+        found = outline.against(facets.centres, outline.size, deep=True)
         index, misfit = found.index[found.inside], found.misfit[found.inside]
         facing = outline.facing(found.uv[:, found.inside], facets.normals[index])
         cost = ratio(np.bincount(part[index], misfit), np.bincount(part[index], facing**2 + 0.2))[part[index]]
-        better = (cost < least[index]) & (alone | (misfit <= outline.size))
+        better = (cost < least[index]) & (alone | (misfit <= outline.size) | (found.height[found.inside] < 0))
         is_side = facets.flat[index] & (facing < SIDE)
         owner[index[better]], least[index[better]] = np.where(is_side, NO_SHEET, k)[better], cost[better]
     return owner

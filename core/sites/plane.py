@@ -48,6 +48,12 @@ def tilt(normal: Array) -> float:
     return float(np.degrees(np.arccos(min(abs(normal[2]), 1.0))))
 
 
+def runs_backwards(direction: Array) -> bool:
+    """Chainage rises towards the east, on a line that runs north and south towards the north, and up a shaft."""
+    run = unit(direction)
+    return bool(run[2] < 0 if abs(run[2]) > 0.7 else run @ [1, 0.2, 0] < 0)
+
+
 def unit(vectors: Array) -> Array:
     """Vectors along the last axis, scaled to length 1."""
     return vectors / np.maximum(np.sqrt(dot(vectors, vectors)), 1e-300)[..., None]

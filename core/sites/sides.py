@@ -32,6 +32,11 @@ def open_side(points: Array, normals: Array, viewpoints: Array) -> tuple[bool, s
     return bool(keep), side_in_words(points, normals if keep else -normals, bool(len(viewpoints)))
 
 
+def is_guess(normals: Array) -> bool:
+    """Whether the form alone leaves the open side unknown, as that of a wall, or of a shaft that may be a tower."""
+    return bool(np.median(np.abs(normals[:, 2])) < np.cos(np.radians(WALL_TILT)))
+
+
 def side_in_words(points: Array, normals: Array, viewed: bool = False) -> str:
     """The sentence that names the side to which `normals` point. `viewed` says that a viewpoint chose it."""
     mean = normals.mean(axis=0)

@@ -8,7 +8,7 @@ from scipy.spatial import cKDTree
 from ..base.arrays import Array
 from ..splines.basis import Basis
 from ..splines.scattered import fit_points
-from .plane import UP, dot, unit
+from .plane import UP, dot, runs_backwards, unit
 from .unroll import Unrolled
 
 
@@ -57,9 +57,7 @@ def _axis(sheet: Unrolled) -> tuple[Array, Array]:
         within = np.clip(dense, stations[0], stations[-1])
         tangents = unit(basis.design(within, 1) @ control)
         axis = basis.design(within) @ control + (dense - within)[:, None] * tangents
-    run = unit(axis[-1] - axis[0])
-    backwards = run[2] < 0 if abs(run[2]) > 0.7 else run @ [1, 0.2, 0] < 0
-    return (axis[::-1], -tangents[::-1]) if backwards else (axis, tangents)
+    return (axis[::-1], -tangents[::-1]) if runs_backwards(axis[-1] - axis[0]) else (axis, tangents)
 
 
 def _section(points: Array, direction: Array) -> tuple[Array, float]:

@@ -103,6 +103,11 @@ def spread(values: Array, size: int, shape: tuple[int, ...]) -> Array:
     return values.repeat(size, axis=0)[: shape[0]].repeat(size, axis=1)[:, : shape[1]]
 
 
+def squared_gradient(values: Array) -> Array:
+    """The squared change from cell to cell, summed over both axes."""
+    return sum((np.gradient(values, axis=k) ** 2 for k in (0, 1) if values.shape[k] > 1), np.zeros_like(values))
+
+
 def ratio(numerator: Array | float, denominator: Array) -> Array:
     """The quotient, and 0 where the denominator is not positive."""
     result = np.zeros(np.broadcast(numerator, denominator).shape, np.result_type(numerator, denominator, np.float32))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..base.blas import one_blas_thread
 from ..base.progress import Callback, Progress, side_by_side
 from ..io.clouds import choose_points
 from ..io.crs import require_same_system
@@ -14,6 +15,7 @@ from .outputs import COMPARISON_FILES, Destination
 from .requests import Area, Classes, Fitting, FrameLike, Framing, Judging, PathLike, Reading, Sheets, Viewpoints
 
 
+@one_blas_thread
 def compare(
     earlier: PathLike,
     later: PathLike,

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from ..base.blas import one_blas_thread
 from ..base.progress import Callback, Progress
 from ..products.comparison import Comparison
 from .outputs import COMPARISON_FILES, Destination
 from .requests import Area, Judging, PathLike, Sheets, SurfaceLike, as_surface, limited
 
 
+@one_blas_thread
 def difference(
     earlier: SurfaceLike,
     later: SurfaceLike,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from importlib.util import find_spec
 
+from ..base.blas import one_blas_thread
 from ..base.progress import Callback, Progress
 from ..products.exports import Export
 from . import options
@@ -11,6 +12,7 @@ from .outputs import EXPORT_FILES, Destination
 from .requests import PathLike, Sheets, SurfaceLike, as_surface, limited
 
 
+@one_blas_thread
 def export(
     surface: SurfaceLike,
     out: PathLike | None = None,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..base.blas import one_blas_thread
 from ..base.progress import Callback, Progress
 from ..epochs.surface import Surface
 from ..io.clouds import choose_points
@@ -11,6 +12,7 @@ from .outputs import SURFACE_FILES, Destination
 from .requests import Area, Classes, Fitting, FrameLike, Framing, PathLike, Reading, Sheets, Viewpoints
 
 
+@one_blas_thread
 def fit(
     cloud: PathLike,
     out: PathLike | None = None,

@@ -152,7 +152,7 @@ class Destination:
         self._files = {self._folder / name: write for name, write in files.items()} if self._folder else {}
         require_writable(self._files, inputs)
 
-    def extra(self, name: str | None, path: Any) -> Path | None:
+    def optional_file(self, name: str | None, path: Any) -> Path | None:
         """The place of an optional file: `name` in the folder, or else `path`."""
         if name and self._folder is None:
             raise SplineDeformError(f"There is no output folder for {name}.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..base.blas import one_blas_thread
 from ..base.progress import Callback, Progress
 from ..io.clouds import choose_points
 from ..sites.site import Site
@@ -9,6 +10,7 @@ from .outputs import FRAME_FILES, Destination, write_parameterized
 from .requests import Area, Classes, FrameLike, Framing, PathLike, Reading, Viewpoints
 
 
+@one_blas_thread
 def parameterize(
     cloud: PathLike,
     out: PathLike | None = None,
@@ -29,7 +31,7 @@ def parameterize(
     """
     reading, framing = Reading.of(classes, crop, exclude, crs), Framing.of(frame, viewpoint, direction)
     destination = Destination(out, FRAME_FILES, [cloud, frame, crop, exclude])
-    extra = destination.extra("parameterized.laz" if write_cloud is True else None, write_cloud)
+    extra = destination.optional_file("parameterized.laz" if write_cloud is True else None, write_cloud)
     decoding, building, writing = Progress(progress).split(2, 2, 3 if write_cloud else 0.1)
     points = choose_points([reading(cloud, decoding)], framing.takes_ground)[0]
     result = framing(points, building)

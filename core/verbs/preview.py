@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-import subprocess
+import subprocess  # nosec B404
 import sys
 import tempfile
 from dataclasses import asdict

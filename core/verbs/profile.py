@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.blas import one_blas_thread
 from ..base.errors import SplineDeformError
 from ..base.geodata import SITE_WKT, UNROLLED_WKT, Places
 from ..base.progress import Callback, Progress
@@ -28,6 +29,7 @@ from .sources import ResultLike, saved_item
 MOST_SECTIONS, MOST_SAMPLES = 200, 20_000
 
 
+@one_blas_thread
 def profile(
     source: ResultLike | Surface,
     out: PathLike | None = None,

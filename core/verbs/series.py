@@ -8,6 +8,7 @@ from datetime import date, datetime
 from functools import partial
 from pathlib import Path
 
+from ..base.blas import one_blas_thread
 from ..base.errors import NoOverlap, SplineDeformError
 from ..base.executors import run_jobs
 from ..base.progress import Callback, Progress
@@ -46,6 +47,7 @@ from .requests import (
 MOST_CELL_EPOCHS = 250_000_000
 
 
+@one_blas_thread
 def series(
     epochs: Sequence[SurfaceLike],
     out: PathLike | None = None,

@@ -17,6 +17,7 @@ from qgis.core import (
     QgsProcessingFeedback,
     QgsRasterLayer,
     QgsRectangle,
+    QgsRenderContext,
     QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QEventLoop
@@ -161,3 +162,32 @@ def test_qgis_process_runs_it_and_names_a_bad_file(qgis_process, slab_files, sla
     assert failed.returncode == 1
     assert "nowhere.laz does not exist" in failed.stderr
     assert "Traceback" not in failed.stderr
+
+
+def test_a_map_may_not_take_the_name_of_another_kind_of_file(run, slab_files, tmp_path):
+    (tmp_path / "survey.gpkg").write_text("layers")
+    with pytest.raises(QgsProcessingException, match=r"must end in \.tif"):
+        run("compare", EARLIER=slab_files[0], LATER=slab_files[1], OUTPUT=tmp_path / "survey.gpkg")
+    assert (tmp_path / "survey.gpkg").read_text() == "layers"
+
+
+def test_zones_in_a_shapefile_are_drawn_and_no_draft_is_open_when_it_is_moved(
+    run, project, slab_files, tmp_path, monkeypatch
+):
+    replace, held = Path.replace, []
+
+    def watched(source, target):
+        held.extend(each for each in Path("/proc/self/fd").glob("*") if each.resolve() == source)
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", watched)
+    outputs = {"OUTPUT": TEMPORARY, "ZONES": tmp_path / "zones.shp", "CLOUD": tmp_path / "c.copc.laz"}
+    run("compare", load=True, EARLIER=slab_files[0], LATER=slab_files[1], ALARM="5mm", **outputs)
+    (zones,) = (each for each in project.mapLayers().values() if each.source().endswith(".shp"))
+    context, renderer = QgsRenderContext(), zones.renderer()
+    renderer.startRender(context, zones.fields())
+    context.expressionContext().setFeature(zone := next(zones.getFeatures()))
+    assert renderer.willRenderFeature(zone, context)
+    renderer.stopRender(context)
+    assert not held
+    assert cloud_layer(project, outputs["CLOUD"]).renderer().attribute() == "deformation"

@@ -10,40 +10,12 @@ import pye57
 import pyproj
 import pytest
 import rasterio
-from laspy.vlrs.known import GeoKeyDirectoryVlr, GeoKeyEntryStruct, WktCoordinateSystemVlr
+from laspy.vlrs.known import WktCoordinateSystemVlr
+from reading import FOOT, US_FOOT, XYZ, assert_points, geo_keys, lines, read, with_records
 from simulated import SITE, SLAB, WALL, nothing, write_las
 
 import splinedeform
 from splinedeform import Polygons, SplineDeformError
-from splinedeform.core.base.progress import Progress
-from splinedeform.core.io.clouds import choose_points
-from splinedeform.core.verbs.requests import Reading
-
-XYZ = SLAB.scan(0, 600).round(4)
-FOOT, US_FOOT = 0.3048, 1200 / 3937
-
-
-def read(path, classes=None, crop=None, exclude=None, crs=None):
-    return choose_points([Reading.of(classes, crop, exclude, crs)(path, Progress())])[0]
-
-
-def assert_points(cloud, expected=XYZ, tolerance=1e-6):
-    points = np.concatenate([cloud.points[each] for each in cloud.points.chunks], axis=1).T
-    np.testing.assert_allclose(np.sort(points, axis=0), np.sort(expected, axis=0), rtol=0, atol=tolerance)
-
-
-def with_records(path, *records):
-    cloud = laspy.read(path)
-    cloud.header.vlrs.extend(records)
-    cloud.write(path)
-    return path
-
-
-def geo_keys(**keys):
-    record = GeoKeyDirectoryVlr()
-    record.geo_keys = [GeoKeyEntryStruct(int(name[1:]), 0, 1, value) for name, value in keys.items()]
-    record.geo_keys_header.number_of_keys = len(keys)
-    return record
 
 
 @pytest.mark.parametrize("suffix", [".las", ".LAZ"])
@@ -240,12 +212,6 @@ def test_other_content_under_a_clouds_name_is_refused(tmp_path, name):
     (tmp_path / name).write_bytes(bytes(range(256)) * 9)
     with pytest.raises(SplineDeformError, match=name):
         read(tmp_path / name)
-
-
-def lines(pattern, decimal="."):
-    return "".join(
-        pattern.format(k, *(f"{each:.4f}".replace(".", decimal) for each in row)) for k, row in enumerate(XYZ)
-    )
 
 
 TEXTS = {

@@ -69,5 +69,22 @@ def test_a_surface_of_format_1_is_a_site_of_one_sheet_that_takes_a_new_epoch(tmp
     new = splinedeform.fit(write_las(tmp_path / "new.las", xyz, frame.reference.wkt), frame=tmp_path / "again.npz")
     assert np.nanmedian(splinedeform.difference(old, new).deformation) == pytest.approx(0.02, abs=0.001)
     with np.load(tmp_path / "again.npz") as file:
-        assert json.loads(str(file["header"]))["version"] == 2
+        assert json.loads(str(file["header"]))["version"] == 3
         np.testing.assert_array_equal(file["sheet1_cell_count"], old.cells.count)
+
+
+def test_files_of_format_2_open_whole(tmp_path):
+    """Two scans of a still yard, with the settings of their series. Never write these files anew."""
+    folder = Path(__file__).with_name("format2")
+    record, series = splinedeform.load(folder / "rate.npz"), splinedeform.series([folder / "surfaces"])
+    assert list(record.sheets) == ["ground", "wall"]
+    assert splinedeform.summarize(record)["measured_area_m2"] == pytest.approx(153.2, abs=0.1)
+    np.testing.assert_allclose(series.rate.sheets["wall"].deformation, record.sheets["wall"].rate[0], atol=2e-4)
+    assert splinedeform.summarize(series)["limits"]["alarm"]["limit_m"] == 0.01
+
+
+def test_a_loaded_result_has_a_summary(slab_result, tmp_path):
+    splinedeform.save(slab_result.record, tmp_path / "a.npz")
+    loaded, fresh = splinedeform.summarize(splinedeform.load(tmp_path / "a.npz")), splinedeform.summarize(slab_result)
+    for name in ("verdict", "median_deformation_m", "median_lod95_m", "measured_area_m2", "significant_share"):
+        assert loaded[name] == pytest.approx(fresh[name])

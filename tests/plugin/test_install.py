@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import splinedeform
-from splinedeform.plugin.dependencies import remedy
+from splinedeform.plugin.dependencies import REQUIRED, missing_packages, remedy
 
 ROOT = Path(splinedeform.__file__).parent
 WITHOUT_LASPY = """
@@ -80,3 +80,10 @@ def test_the_step_suits_the_platform(tmp_path):
     assert f"{sys.executable} -m pip install --user" in remedy(["laspy"], "darwin", str(tmp_path))
     (tmp_path / "conda-meta").mkdir()
     assert remedy(["laspy", "lazrs"], "linux", str(tmp_path)).endswith(" laspy lazrs-python")
+
+
+def test_a_package_that_is_too_old_is_named_with_the_version_that_the_wheel_declares(monkeypatch):
+    monkeypatch.setattr("importlib.metadata.version", lambda name: "3.4.1" if name == "pyproj" else "99.0")
+    assert missing_packages() == ["pyproj>=3.6"]
+    assert remedy(missing_packages(), "win32", "nowhere").endswith('pip install "pyproj>=3.6"')
+    assert all(f'"{name}>={least}"' in (ROOT / "pyproject.toml").read_text() for name, least in REQUIRED.items())

@@ -132,3 +132,15 @@ def test_a_frame_that_cannot_hold_the_cloud_is_refused(structure, kind):
 def test_points_on_a_line_are_refused():
     with pytest.raises(SplineDeformError, match="one line"):
         frame_of(SITE + np.linspace(0, 1, 500)[:, None] * [3, 4, 1])
+
+
+@pytest.mark.parametrize(
+    ("bearing", "length", "kind"), [(20, 30, "auto"), (200, 30, "auto"), (130, 9, "auto"), (70, 30, "tube")]
+)
+def test_chainage_of_a_lining_without_invert_rises_eastwards_along_its_axis(bearing, length, kind):
+    rng, ahead = np.random.default_rng(bearing), np.array([np.sin(np.radians(bearing)), np.cos(np.radians(bearing)), 0])
+    along, angle = rng.uniform([[0], [-0.6]], [[length], [np.pi + 0.6]], (2, 8000))
+    ring = np.outer(np.cos(angle), np.cross(ahead, [0, 0, 1])) + np.outer(np.sin(angle), [0, 0, 1])
+    xyz = np.outer(along, ahead) + (4 + rng.normal(0, 0.002, (8000, 1))) * ring
+    u = frame_of(xyz, kind).project(xyz.T)[0]
+    assert np.polyfit(along, u, 1)[0] == pytest.approx(np.sign(ahead[0]), abs=0.01)

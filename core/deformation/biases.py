@@ -1,4 +1,4 @@
-"""The error of rounded coordinates that no averaging removes."""
+"""The errors of a scan that no averaging removes: those of rounded coordinates, and of low plants."""
 
 from __future__ import annotations
 
@@ -6,13 +6,33 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..epochs.shape import SheetSurface
+from ..splines.grid import ratio
 from .rigid import RigidModel
 
 #: Terraces narrower than this many cells average out in any estimate.
 AVERAGED_CELLS = 8
+#: The pull of clutter is averaged over so many cells a side.
+CLUTTER_WINDOW = 25
 
 
-def terrace_variance(earlier: SheetSurface, later: SheetSurface, model: RigidModel) -> Array:
+def bias_variance(earlier: SheetSurface, later: SheetSurface, model: RigidModel) -> Array:
+    """For each cell, the variance of the difference from both causes."""
+    return _terrace_variance(earlier, later, model) + _clutter_variance(earlier, later)
+
+
+def _clutter_variance(earlier: SheetSurface, later: SheetSurface) -> Array:
+    """The square of what unrejected clutter adds to one epoch more than to the other, as far as that is no chance."""
+    grid, means, variances = earlier.frame.grid, [], []
+    if not (earlier.cells.clutter.any() or later.cells.clutter.any()):
+        return np.zeros(grid.shape, dtype=np.float32)
+    for cells in (earlier.cells, later.cells):
+        count = np.maximum(grid.window_sum(cells.count, CLUTTER_WINDOW), 1)
+        means.append(grid.window_sum(cells.clutter, CLUTTER_WINDOW) / count)
+        variances.append(ratio(grid.window_sum(cells.clutter**2, CLUTTER_WINDOW), count**2))
+    return np.maximum((means[1] - means[0]) ** 2 - 4 * np.abs(sum(variances)), 0)
+
+
+def _terrace_variance(earlier: SheetSurface, later: SheetSurface, model: RigidModel) -> Array:
     """For each cell, the variance of the difference that comes from terraces in coarsely stored coordinates.
 
     Rounding to a step q is a sawtooth whose k-th wave has the amplitude q / (k pi). Noise and slope blur it,
