@@ -95,7 +95,7 @@ class _Line(argparse.Action):
         try:
             line = values[0] if len(values) == 1 else np.array(values, dtype=float).reshape(-1, 2)
         except ValueError:
-            parser.error("--line takes one file, or the numbers X1 Y1 X2 Y2 ...")
+            parser.error(f"{option} takes one file, or the numbers X1 Y1 X2 Y2 ...")
         setattr(namespace, self.dest, line)
 
 
@@ -109,11 +109,13 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "stable": {"metavar": "FILE|auto"},
     "crs": {"metavar": "EPSG:CODE"},
     "lattice": {"nargs": 2, "type": int, "metavar": ("N", "M")},
-    "length": {"type": float, "metavar": "METRES"},
+    "length": {"metavar": "LENGTH"},
+    "rate": {"metavar": "RATE"},
+    "chainage": {"metavar": "METRES"},
     **{kind: {"action": "store_true"} for kind in ("flag", "switch")},
     "dates": {"nargs": "+", "metavar": "DATE"},
     "factor": {"type": float, "metavar": "TIMES"},
-    "table": {"metavar": "FILE"},
+    **{kind: {"metavar": "FILE"} for kind in ("table", "points", "project")},
     "lines": {"nargs": "+", "action": _Line, "metavar": "FILE|X Y"},
     "numbers": {"nargs": "+", "type": float, "metavar": "METRES"},
 }
@@ -146,6 +148,7 @@ def build_parser() -> argparse.ArgumentParser:
 def _add(command: argparse.ArgumentParser, option: Option) -> None:
     choices: dict[str, Any] = {"choices": option.choices} if option.kind == "choice" else {}
     flag, text = f"--{option.name.replace('_', '-')}", option.help.replace("%", "%%")
+    text += " Give metres, or a unit as in 5mm." * (option.kind == "length")
     command.add_argument(flag, default=option.default, help=text, **_ARGUMENTS[option.kind], **choices)
 
 

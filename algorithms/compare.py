@@ -19,7 +19,9 @@ class Compare(MappingAlgorithm):
         "the ground are found, the smoothing is selected from the data, and plants and parked vehicles are left out.",
         READING_THE_MAP,
         "Read the report for the verdict and for which side is positive. The error bars allow for the misfit that "
-        "the scans show. To narrow them, align the scans or state the registration error under Advanced.",
+        "the scans show. To narrow them, align the scans or state the registration error.",
+        "Monitoring points and sections under Advanced join the report. Tables for them and for the named areas are "
+        "written beside the map.",
     )
 
     def add_inputs(self) -> None:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from ..core.base.progress import Progress
 from ..core.verbs.fit import fit
-from ..core.verbs.outputs import SURFACE_FILES
+from ..core.verbs.outputs import surface_fit_files
 from .common.base import Algorithm
 from .common.delivery import Delivery
 from .common.parameters import SAVED_FILTER, Values
@@ -16,7 +16,8 @@ class Fit(Algorithm):
     ID = "fit"
     TAGS = "surface,b-spline,aic,bic,model selection,control points"
     HELP = (
-        "Fits a B-spline surface to one scan, with as many control points as the data call for. The saved surface is "
+        "Fits a B-spline surface to one scan, with as many spline control points as the data call for. The saved "
+        "surface is "
         "all that later comparisons need of this scan.",
         "Surfaces can be compared only if they share a frame. For every scan after the first, choose the first one's "
         "surface or frame under Advanced.",
@@ -38,7 +39,8 @@ class Fit(Algorithm):
     def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
         cloud = values.cloud("INPUT")
         delivery = self.delivery(values, cloud)
-        surface = fit(cloud, **self.options(values, cloud), progress=progress)
+        options = self.options(values, cloud)
+        surface = fit(cloud, **options, progress=progress)
         names = {"OUTPUT": "surface.npz", "SCORES": "scores.csv", "REPORT": "report.html", "SUMMARY": "summary.json"}
-        self.promise(delivery, surface, SURFACE_FILES, names)
+        self.promise(delivery, surface, surface_fit_files(options["project"]), names)
         return delivery, surface

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 from qgis.core import QgsProcessingParameterPointCloudDestination, QgsProcessingUtils
 
 from ..core.base.progress import Progress
+from ..core.report.palette import Scale
 from ..core.verbs.outputs import FRAME_FILES
 from ..core.verbs.parameterize import parameterize
 from .common import styles
@@ -23,7 +24,8 @@ class Parameterize(Algorithm):
     TAGS = "frame,unroll,develop,chainage,tunnel,dam,wall"
     HELP = (
         "Finds the sheets of a site, such as its walls and its ground, and fits the frames that all its scans share. A "
-        "frame is a smooth surface on which every point has a place (u, v) in metres and an offset from the surface. "
+        "frame is a smooth surface on which every point has a place along and across it, and an offset from the "
+        "surface. "
         "The log names the sheets.",
         "Fit every scan on the saved frame, and their surfaces can be compared.",
     )
@@ -38,7 +40,7 @@ class Parameterize(Algorithm):
     def add_outputs(self) -> None:
         self.add_file("OUTPUT", "Frame", SAVED_FILTER, optional=False)
         self.addParameter(
-            QgsProcessingParameterPointCloudDestination("CLOUD", "Scan with u, v and offset", None, True, False)
+            QgsProcessingParameterPointCloudDestination("CLOUD", "Scan with its surface coordinates", None, True, False)
         )
 
     def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
@@ -52,6 +54,10 @@ class Parameterize(Algorithm):
             delivery.cloud(
                 "CLOUD",
                 partial(shutil.copyfile, draft),
-                styles.diverging_cloud("offset", 0.005 * min(frame.frames[0].domain.extent)),
+                styles.diverging_cloud(
+                    "offset",
+                    Scale(0.005 * min(frame.frames[0].domain.extent), {}),
+                    {"positive": "in front", "negative": "behind"},
+                ),
             )
         return delivery, frame

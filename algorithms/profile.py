@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..core.base.progress import Progress
+from ..core.verbs import options
 from ..core.verbs.outputs import PROFILE_FILES
 from ..core.verbs.profile import profile
 from .common.base import Algorithm
@@ -16,10 +17,12 @@ class Profile(Algorithm):
     ID = "profile"
     TAGS = "section,cross-section,station,chainage,convergence,curve"
     HELP = (
-        "Cuts sections along lines, or across a wall or tunnel at stations. Through a result, it plots the epochs and "
-        "the deformation with its error band.",
-        "Through a raw scan, it fits a B-spline curve with as many control points as the data call for.",
+        "Cuts sections along lines, or across a wall or tunnel at chainages. Through a result, it plots the epochs and "
+        "the deformation with its error band. In a tunnel it also gives the convergence.",
+        "Through a raw scan, it fits a B-spline curve with as many spline control points as the data call for.",
     )
+
+    LESS_USED = (options.VIEWPOINT, options.EXCLUDE)
 
     def add_inputs(self) -> None:
         self.add_source()
@@ -27,6 +30,8 @@ class Profile(Algorithm):
     def add_outputs(self) -> None:
         self.add_file("OUTPUT", "Sections", "HTML files (*.html)", optional=False)
         self.add_file("TABLE", "Table of the sections", "CSV files (*.csv)")
+        self.add_file("CONVERGENCE", "Convergence of a tunnel", "CSV files (*.csv)")
+        self.add_file("DXF", "Sections for CAD", "DXF files (*.dxf)")
 
     def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
         source = values.source()
@@ -34,5 +39,11 @@ class Profile(Algorithm):
         profiles = profile(
             source, **self.options(values, None if isinstance(source, str) else source), progress=progress
         )
-        self.promise(delivery, profiles, PROFILE_FILES, {"OUTPUT": "sections.html", "TABLE": "sections.csv"})
+        names = {"OUTPUT": "sections.html", "TABLE": "sections.csv", "DXF": "sections.dxf"}
+        self.promise(
+            delivery,
+            profiles,
+            PROFILE_FILES,
+            names | ({"CONVERGENCE": "convergence.csv"} if profiles.convergence else {}),
+        )
         return delivery, profiles

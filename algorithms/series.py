@@ -16,21 +16,22 @@ from qgis.core import (
 from ..core.base.progress import Progress
 from ..core.monitoring.record import date_label
 from ..core.products.series import Series as Campaign
-from ..core.report.palette import change_limit
+from ..core.report.palette import scale_for
+from ..core.report.summaries import summarize
 from ..core.verbs.campaign import require_same_campaign
 from ..core.verbs.outputs import SERIES_FILES, pair_name, surface_files
 from ..core.verbs.series import dated, series
 from .common import styles
-from .common.base import Algorithm
 from .common.delivery import Delivery
 from .common.enums import CLOUDS, FOLDER
+from .common.mapping import ReportingAlgorithm
 from .common.parameters import Values
 
 #: Only the latest epochs are loaded as layers. All are written.
 MOST_LAYERS = 60
 
 
-class Series(Algorithm):
+class Series(ReportingAlgorithm):
     ID = "series"
     TAGS = "time,epochs,rate,velocity,creep,acceleration,temporal,4d"
     HELP = (
@@ -58,6 +59,7 @@ class Series(Algorithm):
 
     def add_outputs(self) -> None:
         self.add_maps("Rate map")
+        self.add_zones("Areas that moved")
         self.addParameter(
             QgsProcessingParameterFolderDestination("FOLDER", "Folder for the epochs' surfaces and maps", None, True)
         )
@@ -70,31 +72,32 @@ class Series(Algorithm):
         dates, epochs = dated([*([saved] if saved else []), *clouds], options.pop("dates"))
         delivery = self.delivery(values, *epochs)
         result = series(epochs, dates=dates, **options, progress=progress)
-        limit = change_limit(result.rate.values.values())
+        scale = scale_for(result.rate.values, [result.presentation.brief.rate_limits])
+        words = styles.shared_words(summarize(result)["words"])
         delivery.maps(
-            result.site, result.rasters, styles.diverging_raster(limit, "mm a year"), "Rate map", result.record
+            result.site, result.rasters, styles.diverging_raster(scale, words, "mm a year"), "Rate map", result.record
         )
         delivery.site_layers(result.map)
+        self.promise_terms(delivery, result)
         delivery.cloud(
-            "CLOUD", partial(SERIES_FILES["rate.laz"], result), styles.diverging_cloud("rate", limit, "mm a year")
+            "CLOUD",
+            partial(SERIES_FILES["rate.laz"], result),
+            styles.diverging_cloud("rate", scale, words, "mm a year"),
         )
         self.promise(delivery, result, SERIES_FILES, {"REPORT": "report.html", "SUMMARY": "summary.json"})
         if folder := delivery.folder("FOLDER"):
             require_same_campaign(folder, dates, epochs, result.settings)
             for name, write in surface_files(dates, epochs, folder).items():
                 delivery.extra_file(folder / name, partial(write, result))
-            self._promise_epochs(delivery, result)
+            self._promise_epochs(delivery, result, words)
         return delivery, result
 
-    def _promise_epochs(self, delivery: Delivery, series: Campaign) -> None:
+    def _promise_epochs(self, delivery: Delivery, series: Campaign, words: styles.Words) -> None:
         """Each map holds from its own date until the next epoch's, and all share one ramp."""
         dates, folder = series.dates, delivery.paths["FOLDER"]
-        ramp = styles.diverging_raster(
-            max(
-                change_limit((sheet.deformation, sheet.lod95) for sheet in each.sheets.values())
-                for each in series.baseline
-            )
-        )
+        brief = series.presentation.brief
+        scales = (scale_for(each.values, brief.all_limits, brief.colour_range) for each in series.baseline)
+        ramp = styles.diverging_raster(max(scales, key=lambda each: each.limit), words)
         both = bool(series.rasters.plan and series.rasters.unrolled)
         ends = [*dates[2:], dates[-1] + (dates[-1] - dates[-2])]
         for at, (start, end) in enumerate(zip(dates[1:], ends)):

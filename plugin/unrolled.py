@@ -1,8 +1,8 @@
 """The unrolled view: maps of walls and tunnels have no place on Earth, so they are shown apart from the site.
 
 QGIS draws a layer that it cannot transform at its raw coordinates, near the origin of the project's system.
-So unrolled layers are switched off on the site. In their own view the project has no system, and the site's
-layers are switched off instead.
+So unrolled layers are switched off on the site. In their own view the project takes their system, so that its scale is
+true, and the site's layers are switched off instead.
 """
 
 from __future__ import annotations
@@ -17,12 +17,16 @@ from qgis.PyQt.QtWidgets import QPushButton
 from ..algorithms.common.entry import icon_path
 from ..algorithms.common.enums import WKT
 from ..algorithms.common.layers import UNROLLED, is_unrolled
-from ..core.base.geodata import UNROLLED_NAME
+from ..core.base.geodata import UNROLLED_NAME, UNROLLED_WKT
 
 #: Saved with the project: a layer was switched off for the other view.
 PARKED = "splinedeform/parked"
 #: Project entries. The site's system and extent stand there while the unrolled view is open.
 SCOPE, SITE_CRS, SITE_EXTENT = "splinedeform", "site_crs", "site_extent"
+
+
+def _is_on_earth(crs: QgsCoordinateReferenceSystem) -> bool:
+    return crs.isValid() and UNROLLED_NAME not in crs.toWkt()
 
 
 class UnrolledView(QObject):
@@ -45,7 +49,7 @@ class UnrolledView(QObject):
 
     @property
     def shown(self) -> bool:
-        return self._project.readEntry(SCOPE, SITE_EXTENT)[1] and not self._project.crs().isValid()
+        return self._project.readEntry(SCOPE, SITE_EXTENT)[1] and not _is_on_earth(self._project.crs())
 
     def switch(self, unrolled: bool) -> None:
         """Show the unrolled maps, or the site again."""
@@ -57,7 +61,7 @@ class UnrolledView(QObject):
             on_site = len(layers) < len(project.layerTreeRoot().layerOrder())
             project.writeEntry(SCOPE, SITE_CRS, project.crs().toWkt(WKT) if on_site else "")
             project.writeEntry(SCOPE, SITE_EXTENT, canvas.extent().asWktPolygon() if on_site else "")
-            project.setCrs(QgsCoordinateReferenceSystem())
+            project.setCrs(QgsCoordinateReferenceSystem.fromWkt(UNROLLED_WKT))
             canvas.setExtent(extent)
         elif self.shown and not unrolled:
             crs, before = (project.readEntry(SCOPE, each)[0] for each in (SITE_CRS, SITE_EXTENT))

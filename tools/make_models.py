@@ -27,13 +27,34 @@ Source = QgsProcessingModelChildParameterSource
 MAP_OUTPUTS = {"OUTPUT": "Deformation map", "ZONES": "Zones of change", "REPORT": "Report"}
 
 
+#: The parameters that decide a result. Every model offers them, and passes them to its steps.
+DECIDING = {
+    "frame": ("VIEWPOINT", "VIEWPOINT_Z"),
+    "judging": ("REGISTRATION_ERROR", "STABLE", "STABLE_AUTO", "ALIGN", "WARNING", "ALARM", "PROJECT"),
+}
+
+
+def offered(*groups):
+    """Model inputs like the parameters of compare in these groups."""
+    compare = QgsApplication.processingRegistry().algorithmById("splinedeform:compare")
+    inputs = [compare.parameterDefinition(name).clone() for group in groups for name in DECIDING[group]]
+    for each in inputs:
+        each.setName(each.name().lower())
+    return inputs
+
+
+def passed(*groups):
+    return {name: name.lower() for group in groups for name in DECIDING[group]}
+
+
 def write(file, name, description, inputs, steps):
     """A step is (id, algorithm, row, sources, outputs); a source is an input's name or (step, output)."""
+    inputs = [*inputs, *offered(*DECIDING)]
     model = QgsProcessingModelAlgorithm(name, MODELS, "ready_models")
     model.setHelpContent({"ALG_DESC": description, "SHORT_DESCRIPTION": description.partition(". ")[0]})
     for column, definition in enumerate(inputs):
         component = QgsProcessingModelParameter(definition.name())
-        component.setPosition(QPointF(150 + 260 * column, 60))
+        component.setPosition(QPointF(150 + 260 * (column % 4), 60 - 60 * (column // 4)))
         model.addModelParameter(definition, component)
     model.setParameterOrder([each.name() for each in inputs])
     for at, (step, algorithm, row, sources, outputs) in enumerate(steps):
@@ -69,14 +90,14 @@ def main():
         "'Compare two scans', and is the start for a chain of your own.",
         scans(),
         [
-            ("parameterize", "splinedeform:parameterize", 1, {"INPUT": "earlier"}, {}),
+            ("parameterize", "splinedeform:parameterize", 1, {"INPUT": "earlier", **passed("frame")}, {}),
             ("fit_earlier", "splinedeform:fit", 2, {"INPUT": "earlier", "FRAME_FILE": ("parameterize", "OUTPUT")}, {}),
             ("fit_later", "splinedeform:fit", 2, {"INPUT": "later", "FRAME_FILE": ("parameterize", "OUTPUT")}, {}),
             (
                 "difference",
                 "splinedeform:difference",
                 3,
-                {"EARLIER": ("fit_earlier", "OUTPUT"), "LATER": ("fit_later", "OUTPUT")},
+                {"EARLIER": ("fit_earlier", "OUTPUT"), "LATER": ("fit_later", "OUTPUT"), **passed("judging")},
                 MAP_OUTPUTS,
             ),
         ],
@@ -84,16 +105,14 @@ def main():
     write(
         "clip_and_compare",
         "Clip and compare",
-        "Clips both scans to polygons with QGIS's own point-cloud tool, and compares what is left.",
+        "Compares two scans inside polygons.",
         [*scans(), QgsProcessingParameterVectorLayer("area", "Area to keep", [POLYGONS])],
         [
-            ("clip_earlier", "pdal:clip", 1, {"INPUT": "earlier", "OVERLAY": "area"}, {}),
-            ("clip_later", "pdal:clip", 1, {"INPUT": "later", "OVERLAY": "area"}, {}),
             (
                 "compare",
                 "splinedeform:compare",
-                2,
-                {"EARLIER": ("clip_earlier", "OUTPUT"), "LATER": ("clip_later", "OUTPUT")},
+                1,
+                {"EARLIER": "earlier", "LATER": "later", "CROP": "area", **passed(*DECIDING)},
                 MAP_OUTPUTS,
             ),
         ],
@@ -112,7 +131,7 @@ def main():
                 "series",
                 "splinedeform:series",
                 1,
-                {"EPOCHS": "scans", "DATES": "dates"},
+                {"EPOCHS": "scans", "DATES": "dates", "POINTS": "points", **passed(*DECIDING)},
                 {"OUTPUT": "Rate map", "REPORT": "Report"},
             ),
             (

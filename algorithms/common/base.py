@@ -25,7 +25,7 @@ from ...core.base.progress import Progress
 from ...core.io.clouds import CloudFile
 from ...core.report.summaries import summarize
 from ...core.report.verdicts import verdict
-from ...core.verbs.options import OPTIONS
+from ...core.verbs.options import OPTIONS, Option
 from ...core.verbs.outputs import Files
 from .delivery import Delivery
 from .entry import Entry
@@ -43,6 +43,9 @@ class Algorithm(Entry):
     TAGS = ""
     #: Entries of the summary that become outputs, by the entry's name in capitals: their type and label.
     FIGURES: ClassVar[dict[str, tuple[type, str]]] = {}
+
+    #: Options that other dialogs show on their first page, and this one under Advanced.
+    LESS_USED: tuple[Option, ...] = ()
 
     def add_inputs(self) -> None:
         """Add the parameters that come before the options."""
@@ -66,7 +69,7 @@ class Algorithm(Entry):
     def initAlgorithm(self, configuration: Any = None) -> None:
         self.add_inputs()
         for option in OPTIONS.get(self.ID, ()):
-            for parameter in definitions(option):
+            for parameter in definitions(option, option.prominent and option not in self.LESS_USED):
                 self.addParameter(parameter)
         self.add_outputs()
         for name, (kind, label) in self.FIGURES.items():
@@ -114,6 +117,8 @@ class Algorithm(Entry):
                 self.parameterAsLayerList(
                     parameters, definition.name(), context, QgsProcessing.LayerOptionsFlag.SkipIndexGeneration
                 )
+            elif definition.type() == "distance" and isinstance(value, str):
+                continue  # it may carry a unit, and the verb says what is wrong with it
             elif not definition.checkValueIsAcceptable(value, context):
                 return (
                     False,
@@ -165,4 +170,6 @@ class Algorithm(Entry):
             raise QgsProcessingException(str(error) or "Cancelled; no result was written.") from None
         for line in verdict(summary) if summary else ():
             feedback.pushInfo(line)
+        for path in (each for each in delivery.beside if each.exists()):
+            feedback.pushInfo(f"Wrote {path}")
         return outputs | {name.upper(): summary[name] for name in self.FIGURES}

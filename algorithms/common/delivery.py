@@ -58,6 +58,7 @@ class Delivery:
         self._sinks: list[Callable[[], None]] = []
         self._progress = Progress()
         self.results: dict[str, Any] = {}
+        self.beside: list[Path] = []
         readers = {
             "rasterDestination": algorithm.parameterAsOutputLayer,
             "pointCloudDestination": algorithm.parameterAsOutputLayer,
@@ -96,6 +97,11 @@ class Delivery:
         """A file that is no declared output."""
         require_writable([path], self._inputs)
         self._writers[path] = write
+
+    def file_beside(self, ending: str, write: Writer) -> None:
+        """A file that belongs to the map OUTPUT, and is named after it."""
+        self.extra_file(self._beside(ending), write)
+        self.beside.append(self._beside(ending))
 
     def extra_raster(self, path: Path, make: Callable[[], Raster], style: styles.Style) -> None:
         self.extra_file(path, lambda draft: _write_styled(make(), draft, style))

@@ -1,4 +1,4 @@
-"""The outputs that `compare` and `difference` share."""
+"""The outputs that `compare`, `difference` and `series` share."""
 
 from __future__ import annotations
 
@@ -11,8 +11,12 @@ from qgis.core import (
 )
 
 from ...core.products.comparison import Comparison
-from ...core.report.palette import change_limit
-from ...core.verbs.outputs import COMPARISON_FILES
+from ...core.products.series import Series
+from ...core.report.layers import chainage_layers, named_area_layer, zone_layers
+from ...core.report.palette import scale_for
+from ...core.report.summaries import summarize
+from ...core.verbs import options
+from ...core.verbs.outputs import AREA_FILES, COMPARISON_FILES, POINT_FILES, SECTION_FILES
 from . import styles
 from .base import Algorithm
 from .delivery import Delivery
@@ -25,7 +29,38 @@ READING_THE_MAP = (
 )
 
 
-class MappingAlgorithm(Algorithm):
+class ReportingAlgorithm(Algorithm):
+    """An algorithm that reports in the client's terms."""
+
+    LESS_USED = options.ANNEXES
+
+    def add_zones(self, label: str) -> None:
+        self.addParameter(QgsProcessingParameterFeatureSink("ZONES", label, POLYGONS, optional=True))
+
+    def promise_terms(self, delivery: Delivery, result: Comparison | Series) -> None:
+        """The zones, and beside the map whatever else the options asked for."""
+        zones, marks, words = zone_layers(result), chainage_layers(result), summarize(result)["words"]
+        if zones.main:
+            delivery.features("ZONES", zones.main, styles.zones(words))
+        delivery.layer_beside(".chainage.gpkg", marks.main, styles.chainage, "Chainage")
+        if result.rasters.plan:
+            delivery.layer_beside(
+                ".unrolled-zones.gpkg", zones.unrolled, styles.zones(words), "Zones of change (unrolled)"
+            )
+            delivery.layer_beside(".unrolled-chainage.gpkg", marks.unrolled, styles.chainage, "Chainage (unrolled)")
+        delivery.layer_beside(".areas.gpkg", named_area_layer(result), styles.named_areas, "Named areas")
+        points = result.samples.features if result.samples else None
+        delivery.layer_beside(".points.gpkg", points, styles.monitoring_points, "Monitoring points")
+        for files, given in (
+            (AREA_FILES, result.presentation.brief.areas),
+            (POINT_FILES, points),
+            (SECTION_FILES, result.profiles),
+        ):
+            for name in (each for each in files if given and not each.endswith(".gpkg")):
+                delivery.file_beside(f".{name}", partial(files[name], result))
+
+
+class MappingAlgorithm(ReportingAlgorithm):
     FIGURES: ClassVar[dict[str, tuple[type, str]]] = {
         "moved": (bool, "Whether anything moved; empty for an offset"),
         "verdict": (str, "moved, offset or none"),
@@ -37,6 +72,8 @@ class MappingAlgorithm(Algorithm):
         "measured_area_m2": (float, "Measured area (m²)"),
         "measured_share": (float, "Share of the earlier points on measured cells"),
         "net_volume_m3": (float, "Net volume (m³)"),
+        "fill_volume_m3": (float, "Fill (m³)"),
+        "cut_volume_m3": (float, "Cut (m³)"),
         "gain_volume_m3": (float, "Gain in zones (m³)"),
         "loss_volume_m3": (float, "Loss in zones (m³)"),
         "limit_reached": (str, "Highest limit reached: none, warning or alarm"),
@@ -46,20 +83,22 @@ class MappingAlgorithm(Algorithm):
 
     def add_outputs(self) -> None:
         self.add_maps("Deformation map")
-        self.addParameter(QgsProcessingParameterFeatureSink("ZONES", "Zones of change", POLYGONS, optional=True))
+        self.add_zones("Zones of change")
         self.addParameter(QgsProcessingParameterPointCloudDestination("CLOUD", "Deformation cloud", None, True, False))
         self.add_report()
 
     def promise_map(self, delivery: Delivery, result: Comparison) -> None:
-        limit = change_limit(result.values.values())
-        delivery.maps(result.site, result.rasters, styles.diverging_raster(limit), "Deformation map", result.record)
-        delivery.features("ZONES", result.zone_features, styles.zones)
+        brief, words = result.presentation.brief, styles.shared_words(summarize(result)["words"])
+        scale = scale_for(result.values, brief.all_limits, brief.colour_range)
+        delivery.maps(
+            result.site, result.rasters, styles.diverging_raster(scale, words), "Deformation map", result.record
+        )
         delivery.site_layers(result.map, result.objects)
-        if result.rasters.plan:
-            zones = result.unrolled_zone_features
-            delivery.layer_beside(".unrolled-zones.gpkg", zones, styles.zones, "Zones of change (unrolled)")
+        self.promise_terms(delivery, result)
         delivery.cloud(
-            "CLOUD", partial(COMPARISON_FILES["deformation.laz"], result), styles.diverging_cloud("deformation", limit)
+            "CLOUD",
+            partial(COMPARISON_FILES["deformation.laz"], result),
+            styles.diverging_cloud("deformation", scale, words),
         )
         self.promise(
             delivery,

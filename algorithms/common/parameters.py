@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from qgis.core import (
+    Qgis,
     QgsCoordinateReferenceSystem,
     QgsMapLayer,
     QgsProcessingAlgorithm,
@@ -16,6 +18,7 @@ from qgis.core import (
     QgsProcessingParameterBoolean,
     QgsProcessingParameterCrs,
     QgsProcessingParameterDefinition,
+    QgsProcessingParameterDistance,
     QgsProcessingParameterEnum,
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterFile,
@@ -27,9 +30,11 @@ from qgis.core import (
 
 from ...core.base.cloud import Reference
 from ...core.base.errors import SplineDeformError
-from ...core.base.geodata import UNROLLED_WKT, Places, Polygons, name_field
+from ...core.base.geodata import UNROLLED_WKT, Places, Polygons, name_field, polygon_attributes
 from ...core.io.clouds import CloudFile, declared_reference
 from ...core.io.crs import to_site
+from ...core.io.project import read_project
+from ...core.verbs.lengths import in_metres
 from ...core.verbs.options import Option
 from .enums import ADVANCED, LINES, NUMBER, POINTS, POLYGONS, WKT
 from .layers import is_unrolled
@@ -47,7 +52,15 @@ def saved_file(name: str, label: str, optional: bool = False) -> QgsProcessingPa
     return QgsProcessingParameterFile(name, label, optional=optional, fileFilter=SAVED_FILTER)
 
 
-def definitions(option: Option) -> list[QgsProcessingParameterDefinition]:
+def length(name: str, label: str) -> QgsProcessingParameterDistance:
+    """A number of metres, which the dialog lets the user type in any unit."""
+    parameter = QgsProcessingParameterDistance(name, label, optional=True, minValue=0)
+    parameter.setDefaultUnit(Qgis.DistanceUnit.Meters)
+    parameter.setMetadata({"widget_wrapper": {"decimals": 4}})
+    return parameter
+
+
+def definitions(option: Option, prominent: bool) -> list[QgsProcessingParameterDefinition]:
     """The parameters for one option. The first has the option's name; some kinds need a second."""
     name, label, kind = option.name.upper(), option.label, option.kind
     made: list[QgsProcessingParameterDefinition] = []
@@ -77,13 +90,19 @@ def definitions(option: Option) -> list[QgsProcessingParameterDefinition]:
         made.append(QgsProcessingParameterCrs(name, f"{label}, if the files' own is missing or wrong", optional=True))
     if kind == "lattice":
         made += [
-            QgsProcessingParameterNumber(
-                f"{name}_{axis.upper()}", f"{label} along {axis}", NUMBER.Integer, None, True, 4
-            )
-            for axis in "uv"
+            QgsProcessingParameterNumber(f"{name}_{axis.upper()}", f"{label} {way}", NUMBER.Integer, None, True, 4)
+            for axis, way in zip("uv", ("along", "across"))
         ]
     if kind == "length":
-        made.append(number(name, f"{label} (m)", option.default, minValue=0))
+        made.append(length(name, label))
+    if kind == "chainage":
+        made.append(number(name, f"{label} (m)"))
+    if kind == "rate":
+        made.append(QgsProcessingParameterString(name, f"{label}, such as 2mm/month", optional=True))
+    if kind == "project":
+        made.append(QgsProcessingParameterFile(name, label, optional=True, fileFilter="Project files (*.ini *.txt)"))
+    if kind == "points":
+        made.append(QgsProcessingParameterFeatureSource(name, label, [POINTS], optional=True))
     if kind in ("dates", "numbers"):
         made.append(
             QgsProcessingParameterString(
@@ -100,7 +119,7 @@ def definitions(option: Option) -> list[QgsProcessingParameterDefinition]:
         made.append(QgsProcessingParameterBoolean(name, label, option.default))
     for each in made:
         each.setHelp(escape(option.help))
-        if kind not in ("dates", "numbers", "table", "lines", "factor", "switch"):
+        if not prominent:
             each.setFlags(each.flags() | ADVANCED)
     return made
 
@@ -178,17 +197,19 @@ class Values:
         source = self.get("Source", name)
         if source is None:
             return None
-        rings = []
-        for feature in source.getFeatures():
+        rings: list[list[Any]] = []
+        attributes: list[dict[str, Any]] = []
+        for count, feature in enumerate(source.getFeatures(), 1):
             geometry = feature.geometry()
             geometry.convertToStraightSegment()
             if geometry.convertToMultiType():
                 rings += [
                     [np.array([(p.x(), p.y()) for p in ring]) for ring in each] for each in geometry.asMultiPolygon()
                 ]
+            attributes += [polygon_attributes(feature.attributeMap(), count)] * (len(rings) - len(attributes))
         if not rings:
             raise SplineDeformError(f"{source.sourceName() or name} has no polygons.")
-        return Polygons(rings, self._system(name, source), source.sourceName() or "the polygons")
+        return Polygons(rings, self._system(name, source), source.sourceName() or "the polygons", attributes)
 
     def _system(self, name: str, source: Any) -> str:
         layer = self.get("VectorLayer", name)
@@ -227,16 +248,37 @@ class Values:
             return self.get("Crs", name).toWkt(WKT) or None
         if kind in ("dates", "numbers"):
             return _listed(self.get("String", name), option)
-        if kind in ("table", "lines", "factor"):
-            return {"table": lambda each: self.get("File", each) or None, "lines": self.places, "factor": self.number}[
-                kind
-            ](name)
+        if kind == "table":
+            return self.get("File", name) or None
+        if kind in ("lines", "points"):
+            return self.places(name)
+        if kind in ("factor", "chainage"):
+            return self.number(name)
+        if kind == "project":
+            return self._project(name)
         if kind == "lattice":
             counts = [self.number(f"{name}_{axis}") for axis in "UV"]
             return [int(each) for each in counts if each] or None
-        if kind == "length":
-            return self.number(name) if option.zero else self.number(name) or None
+        if kind in ("length", "rate"):
+            text = self.get("String", name).strip()
+            return text if text and (option.zero or in_metres(text, option.label.lower(), kind == "rate")) else None
         return self.get("Boolean", name)
+
+    def _project(self, name: str) -> dict[str, str] | None:
+        """The entries of the project file, over those that the metadata of the QGIS project give."""
+        project, path, entries = self.context.project(), self.get("File", name), {}
+        if project:
+            metadata = project.metadata()
+            clients = (
+                each.organization or each.name
+                for each in metadata.contacts()
+                if each.role.lower() in ("client", "owner")
+            )
+            entries = {"title": metadata.title(), "report_number": metadata.identifier(), "client": next(clients, "")}
+            entries |= {"comments": metadata.abstract()}
+            # QGIS fills in the user's name unasked, so it counts only in metadata that somebody has edited.
+            entries["surveyor"] = metadata.author() if any(entries.values()) else ""
+        return {key: each for key, each in entries.items() if each} | (read_project(Path(path)) if path else {}) or None
 
     def _viewpoints(self, name: str, cloud: CloudFile | None) -> list[list[float]]:
         """The one that was typed or picked, and those of a layer."""

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any
 
 import numpy as np
+from matplotlib.colors import to_hex
 from qgis.core import (
     Qgis,
     QgsCategorizedSymbolRenderer,
@@ -34,9 +35,13 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QDateTime, Qt
 from qgis.PyQt.QtGui import QColor
 
-from ...core.report.palette import DIVERGING, NO_CHANGE, OBJECT
+from ...core.report.palette import DIVERGING, LIMIT_COLOURS, NO_CHANGE, OBJECT, RAMP, Scale
 
 Style = Callable[[Any], None]
+#: What a "positive" and a "negative" change are called.
+Words = Mapping[str, str]
+_STATE = """if("limit_reached" in ('warning', 'alarm'), ', ' || upper("limit_reached"), '')"""
+_STATE_LABELS = {"none": "within the limits"}
 
 
 class Styler(QgsProcessingLayerPostProcessorInterface):
@@ -54,32 +59,50 @@ class Styler(QgsProcessingLayerPostProcessorInterface):
         layer.triggerRepaint()
 
 
-def _shader(limit: float, unit: str) -> QgsColorRampShader:
-    """A ramp from -limit to +limit metres, labelled in millimetres."""
-    places, colours = np.linspace(0, 1, len(DIVERGING)).tolist(), [QColor(each) for each in DIVERGING]
+def shared_words(words: Mapping[str, Words]) -> Words:
+    """The words for a positive and a negative change that suit all these sheets."""
+    return {
+        sign: " / ".join([*dict.fromkeys(each[sign] for each in words.values())][:3])
+        for sign in ("positive", "negative")
+    }
+
+
+def _shader(scale: Scale, words: Words, unit: str) -> QgsColorRampShader:
+    """A ramp over the scale, labelled in millimetres. With limits, its legend lists its steps and names them."""
+    limit, places, colours = (
+        scale.limit,
+        np.linspace(0, 1, len(DIVERGING)).tolist(),
+        [QColor(each) for each in DIVERGING],
+    )
     stops = [QgsGradientStop(place, colour) for place, colour in zip(places[1:-1], colours[1:-1])]
     shader = QgsColorRampShader(-limit, limit, QgsGradientColorRamp(colours[0], colours[-1], False, stops))
-    values = [limit * (2 * place - 1) for place in places]
+    notes = {round(limit * (2 * place - 1), 12): "" for place in places} | {
+        -limit: words["negative"],
+        limit: words["positive"],
+    }
+    notes |= {sign * size: name for name, size in scale.marks.items() for sign in (-1, 1)}
+    labels = {value: f"{1e3 * value:+g} {unit}" + f" ({note})" * bool(note) for value, note in sorted(notes.items())}
     shader.setColorRampItemList(
         [
-            QgsColorRampShader.ColorRampItem(value, colour, f"{1e3 * value:+g} {unit}")
-            for value, colour in zip(values, colours)
+            QgsColorRampShader.ColorRampItem(value, QColor(to_hex(RAMP(0.5 + 0.5 * value / limit))), label)
+            for value, label in labels.items()
         ]
     )
     legend = QgsColorRampLegendNodeSettings()
-    legend.setMinimumLabel(f"{-1e3 * limit:g} {unit} (away)")
-    legend.setMaximumLabel(f"{1e3 * limit:+g} {unit} (towards)")
+    legend.setMinimumLabel(labels[-limit])
+    legend.setMaximumLabel(labels[limit])
+    legend.setUseContinuousLegend(not scale.marks)
     shader.setLegendSettings(legend)
     return shader
 
 
-def diverging_raster(limit: float, unit: str = "mm", band: int = 1) -> Style:
+def diverging_raster(scale: Scale, words: Words, unit: str = "mm") -> Style:
     def style(layer: Any) -> None:
-        shader = QgsRasterShader(-limit, limit)
-        shader.setRasterShaderFunction(_shader(limit, unit))
-        renderer = QgsSingleBandPseudoColorRenderer(layer.dataProvider(), band, shader)
-        renderer.setClassificationMin(-limit)
-        renderer.setClassificationMax(limit)
+        shader = QgsRasterShader(-scale.limit, scale.limit)
+        shader.setRasterShaderFunction(_shader(scale, words, unit))
+        renderer = QgsSingleBandPseudoColorRenderer(layer.dataProvider(), 1, shader)
+        renderer.setClassificationMin(-scale.limit)
+        renderer.setClassificationMax(scale.limit)
         layer.setRenderer(renderer)
 
     return style
@@ -91,33 +114,67 @@ def no_change_veil(layer: Any) -> None:
     layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, classes))
 
 
-def diverging_cloud(attribute: str, limit: float, unit: str = "mm") -> Style:
+def diverging_cloud(attribute: str, scale: Scale, words: Words, unit: str = "mm") -> Style:
     def style(layer: Any) -> None:
         renderer = QgsPointCloudAttributeByRampRenderer()
         renderer.setAttribute(attribute)
-        renderer.setMinimum(-limit)
-        renderer.setMaximum(limit)
-        renderer.setColorRampShader(_shader(limit, unit))
+        renderer.setMinimum(-scale.limit)
+        renderer.setMaximum(scale.limit)
+        renderer.setColorRampShader(_shader(scale, words, unit))
         layer.setRenderer(renderer)
 
     return style
 
 
-def zones(layer: Any) -> None:
+def zones(words: Mapping[str, Words]) -> Style:
     """Numbered outlines in the ramp's end colours; thicker where a limit is reached."""
-    categories = []
-    for direction, colour in (("towards", DIVERGING[-1]), ("away", DIVERGING[0])):
-        for limit, width, label in (("none", 0.35, ""), ("warning", 0.8, ", warning"), ("alarm", 1.4, ", alarm")):
-            if limit == "none" or limit in layer.uniqueValues(layer.fields().indexOf(_field(layer, "limit_reached"))):
-                symbol = QgsFillSymbol.createSimple(
-                    {"style": "no", "outline_color": colour, "outline_width": str(width)}
-                )
-                categories.append(QgsRendererCategory(f"{direction} {limit}", symbol, direction + label))
+
+    def style(layer: Any) -> None:
+        categories, reached = [], layer.uniqueValues(layer.fields().indexOf(_field(layer, "limit_reached")))
+        for direction, sign, colour in (("towards", "positive", DIVERGING[-1]), ("away", "negative", DIVERGING[0])):
+            for limit, width, label in (("none", 0.35, ""), ("warning", 0.8, ", warning"), ("alarm", 1.4, ", alarm")):
+                if limit == "none" or limit in reached:
+                    symbol = QgsFillSymbol.createSimple(
+                        {"style": "no", "outline_color": colour, "outline_width": str(width)}
+                    )
+                    categories.append(
+                        QgsRendererCategory(f"{direction} {limit}", symbol, shared_words(words)[sign] + label)
+                    )
+        layer.setRenderer(
+            QgsCategorizedSymbolRenderer(_fitted(layer, """"direction" || ' ' || "limit_reached" """), categories)
+        )
+        if layer.fields().indexOf("behaviour") >= 0:
+            _label_by(layer, """"zone" || ': ' || format_number(1000 * "peak_m", 1) || ' mm, ' || "behaviour" """)
+        else:
+            size = """format_number(1000 * if("masked", "against_rest_m", "peak_m"), 1)"""
+            _label_by(layer, f""""zone" || ': ' || {size} || if("masked", ' mm against the rest', ' mm')""")
+
+    return style
+
+
+def named_areas(layer: Any) -> None:
+    """Dashed outlines in the colour of their limit state, named at their top."""
+    colours = {"none": "#00694a", **LIMIT_COLOURS, "not measured": "#909090"}
+    outline = {"style": "no", "outline_style": "dash", "outline_width": "0.6"}
+    categories = [
+        QgsRendererCategory(
+            state, QgsFillSymbol.createSimple(outline | {"outline_color": colour}), _STATE_LABELS.get(state, state)
+        )
+        for state, colour in colours.items()
+    ]
+    layer.setRenderer(QgsCategorizedSymbolRenderer("limit_reached", categories))
+    _label_by(layer, f"""concat("name", {_STATE})""", heading=True)
+    _place_label(layer, "make_point(x_min($geometry), y_max($geometry))", Qgis.LabelPlacement.OverPoint)
+
+
+def chainage(layer: Any) -> None:
     layer.setRenderer(
-        QgsCategorizedSymbolRenderer(_fitted(layer, """"direction" || ' ' || "limit_reached" """), categories)
+        QgsSingleSymbolRenderer(
+            QgsMarkerSymbol.createSimple({"name": "cross", "outline_color": "black", "size": "2.5"})
+        )
     )
-    size = """format_number(1000 * if("masked", "against_rest_m", "peak_m"), 1)"""
-    _label_by(layer, f""""zone" || ': ' || {size} || if("masked", ' mm against the rest', ' mm')""")
+    _label_by(layer, """'ch. ' || "chainage_m" """)
+    _place_label(layer, "$geometry", Qgis.LabelPlacement.OverPoint, Qgis.LabelQuadrantPosition.BelowRight)
 
 
 def sheets(layer: Any) -> None:
@@ -143,10 +200,14 @@ def unrolled_sheets(layer: Any) -> None:
 def _name_at(layer: Any, finding: str, place: str, placement: Any) -> None:
     """Label each sheet at a place, with a finding if it has moved. Both are expressions."""
     _label_by(layer, f"""concat("name", if("finding" <> '', ': ' || {finding}, ''))""", heading=True)
+    _place_label(layer, place, placement)
+
+
+def _place_label(layer: Any, place: str, placement: Any, side: Any = Qgis.LabelQuadrantPosition.AboveRight) -> None:
     settings = layer.labeling().settings()
     settings.geometryGenerator, settings.autoWrapLength = place, 36
     settings.geometryGeneratorEnabled, settings.geometryGeneratorType = True, Qgis.GeometryType.Point
-    settings.placement, settings.quadOffset = placement, Qgis.LabelQuadrantPosition.AboveRight
+    settings.placement, settings.quadOffset = placement, side
     layer.setLabeling(QgsVectorLayerSimpleLabeling(settings))
 
 
@@ -154,6 +215,8 @@ def monitoring_points(layer: Any) -> None:
     shades = {
         "towards": DIVERGING[-2],
         "away": DIVERGING[1],
+        "possibly towards": DIVERGING[-4],
+        "possibly away": DIVERGING[3],
         "no detectable change": NO_CHANGE,
         "not measured": "white",
     }
@@ -166,7 +229,7 @@ def monitoring_points(layer: Any) -> None:
             "state", [QgsRendererCategory(state, each, state) for state, each in symbols.items()]
         )
     )
-    _label_by(layer, "concat(\"name\", ': ' || format_number(1000 * \"deformation_m\", 1) || ' mm')")
+    _label_by(layer, f"""concat("name", ': ' || format_number(1000 * "deformation_m", 1) || ' mm', {_STATE})""")
 
 
 def dated(style: Style, start: datetime, end: datetime) -> Style:

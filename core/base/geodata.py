@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import struct
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -53,11 +55,25 @@ class Points:
 
 @dataclass(frozen=True, eq=False)
 class Polygons:
-    """Polygons as lists of rings of shape (n, 2), outline first. `wkt` is empty if the system is unknown."""
+    """Polygons as lists of rings of shape (n, 2), outline first. `wkt` is empty if the system is unknown.
+
+    `attributes`, if given, holds the fields of each polygon, such as its name and its limits.
+    """
 
     rings: list[list[Array]]
     wkt: str = ""
     name: str = "the polygons"
+    attributes: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def area(self) -> float:
+        """In the square of the polygons' own unit."""
+
+        def enclosed(ring: Array) -> float:
+            x, y = (ring - ring[0]).T
+            return abs(float(x @ np.roll(y, -1) - y @ np.roll(x, -1))) / 2
+
+        return sum(enclosed(outline) - sum(map(enclosed, holes)) for outline, *holes in self.rings)
 
     def contain(self, x: Array, y: Array) -> Array:
         """Whether each point lies in any of the polygons."""
@@ -77,7 +93,9 @@ class Polygons:
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """A vector layer: geometries as WKB of one `kind` ("Point" or "MultiPolygon"), and a column for each field."""
+    """A vector layer: geometries as WKB of one `kind` ("Point", "LineString" or "MultiPolygon"), and a column for
+    each field.
+    """
 
     kind: str
     geometries: list[bytes]
@@ -122,7 +140,20 @@ NAME_TITLES = (
     "punkt",
     "prism",
     "target",
+    "bay",
+    "area_name",
+    "zone",
 )
+
+
+def polygon_attributes(fields: Mapping[str, Any], number: int) -> dict[str, Any]:
+    """The name and the limits among the fields of a layer's feature `number`. Empty fields are left out."""
+    known = {
+        key: each for key, each in fields.items() if isinstance(each, (str, int, float)) and each == each and each != ""
+    }
+    limits = {key.lower(): each for key, each in known.items() if key.lower().startswith(("warning", "alarm"))}
+    title = name_field(list(known))
+    return {"name": str(known[title]) if title else f"area {number}", **limits}
 
 
 def name_field(titles: list[str]) -> str | None:

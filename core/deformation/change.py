@@ -17,6 +17,7 @@ from ..epochs.shape import SheetSurface
 from ..epochs.surface import Surface
 from ..selection.criteria import Criterion
 from ..sites.frame import SheetFrame
+from ..sites.plane import PlaneBase
 from ..splines.grid import squared_gradient
 from .biases import bias_variance
 from .field import Field, estimate_field
@@ -79,18 +80,31 @@ class SheetChange:
     def significant(self) -> Array:
         return states(self.deformation, self.lod95)
 
-    def volume(self, cells: Array) -> tuple[float, float, float]:
-        """The net volume over measured cells, given as flat indices, and its own and its datum's standard deviation."""
+    def volume(self, cells: Array, shares: Array | float = 1.0) -> tuple[float, float, float]:
+        """The net volume over `shares` of measured cells, given as flat indices; and its own and its datum's
+        deviation.
+        """
         if not len(cells):
             return 0.0, 0.0, 0.0
-        fields = self.frame.cell_areas, self.observations.weight, self.deformation, self.field.variance
+        fields = self.areas, self.observations.weight, self.deformation, self.field.variance
         areas, weight, value, own, shared = (each.take(cells).astype(float) for each in (*fields, self.datum_variance))
+        areas *= shares
         # A volume counts all cells alike, so it is less precise than their weighted mean.
         even = np.count_nonzero(weight) / np.mean(weight[weight > 0] ** -0.5) ** 2 if weight.any() else np.float64(0)
         variance = min(float(self.field.noise.of_mean(even, len(cells))), float(np.mean(np.sqrt(own)) ** 2))
         area = float(areas.sum())
         deviation = math.hypot(math.sqrt(variance) * area, EDGE_PLACE * float(areas @ self._steps.take(cells)))
         return float(areas @ value), deviation, math.sqrt(shared.mean()) * area
+
+    @cached_property
+    def areas(self) -> Array:
+        """The area of each cell half way between the two surfaces. On a curved sheet it differs from the base's."""
+        frame = self.frame
+        if isinstance(frame.base, PlaneBase):
+            return frame.cell_areas
+        offset = self.earlier.spline.on_grid(frame.grid.centres(0), frame.grid.centres(1))
+        widening = 1 + frame.base.spreading(frame.grid) * (offset + np.nan_to_num(self.deformation) / 2)
+        return (frame.cell_areas * np.clip(widening, 0.5, 2)).astype(np.float32)
 
     @cached_property
     def _steps(self) -> Array:
@@ -119,19 +133,21 @@ class Change:
         differs = self.datum and not self.datum.aligned and min(each.differs for each in self.sheets.values()) < LEVEL
         return "moved" if self.p_value < LEVEL else "offset" if differs else "none"
 
-    def volume(self, cells: Mapping[str, Array]) -> tuple[float, float]:
+    def volume(self, cells: Mapping[str, Array], shares: Mapping[str, Array] | None = None) -> tuple[float, float]:
         """The net volume over these cells of each sheet, and the half-width of its 95 % interval."""
-        parts = [(0.0, 0.0, 0.0), *(self.sheets[name].volume(each) for name, each in cells.items())]
+        parts = [(0.0, 0.0, 0.0)]
+        parts += [self.sheets[name].volume(each, shares[name] if shares else 1.0) for name, each in cells.items()]
         volume, own, shared = np.transpose(parts)
         return float(volume.sum()), Z95 * math.sqrt(own @ own + shared.sum() ** 2)
 
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """How a change is estimated."""
+    """How a change is estimated. `masked` marks, for any sheet, the cells that the user has left out."""
 
     criterion: Criterion
     assumption: Assumption
+    masked: Mapping[str, Array] | None = None
 
 
 def require_comparable(earlier: Surface, later: Surface) -> None:
@@ -160,7 +176,9 @@ def change_between(
 
     def observed(name: str, part: Progress) -> Observations | None:
         try:
-            found = observe(*pairs[name], hidden_cells(objects, earlier, name), part)
+            found = observe(
+                *pairs[name], hidden_cells(objects, earlier, name) | (terms.masked or {}).get(name, False), part
+            )
         except NoOverlap:
             part(1)
             return None

@@ -19,6 +19,7 @@ from ..sites.facets import Facets, cloud_sample, spacing_for
 from ..sites.outline import NO_SHEET
 from ..sites.ownership import Ownership
 from ..sites.site import Site
+from ..splines.surface import SplineSurface
 from .shape import SheetSurface, fit_sheet
 from .stations import Stations, adjust_stations
 from .strips import FEWEST_POINTS, off_the_site
@@ -49,6 +50,10 @@ class Surface(OfSheets[SheetSurface]):
     @property
     def frame(self) -> Site:
         return self.site
+
+    @property
+    def shapes(self) -> dict[str, SplineSurface]:
+        return {name: each.spline for name, each in self.sheets.items()}
 
     def total(self, count: str) -> int:
         """The sum of one of the sheets' counts: "used", "outside", "repeated" or "rejected"."""

@@ -15,7 +15,7 @@ from pyproj.exceptions import CRSError
 from ..base.arrays import Array
 from ..base.cloud import ALL_POINTS, GROUND_POINTS, Cloud, Reference, Source
 from ..base.errors import SplineDeformError
-from ..base.geodata import Polygons
+from ..base.geodata import UNROLLED_NAME, Polygons
 from ..base.progress import Progress
 from ..base.store import Store
 from ..sites.patches import Patches
@@ -88,7 +88,10 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress) -> Scan:
         if tile is not tiles[0]:
             require_same_system(reference, reader.reference, tiles[0].name, tile.name)
         reference = reference if reference.wkt else reader.reference
-        crop, exclude = (each and polygons_in(each, reference) for each in (wanted.crop, wanted.exclude))
+        in_plan = (
+            None if each is None or UNROLLED_NAME in each.wkt else each for each in (wanted.crop, wanted.exclude)
+        )
+        crop, exclude = (each and polygons_in(each, reference) for each in in_plan)
         for read in reader.chunks:
             xyz, stations = read.xyz, read.stations
             classes = np.zeros(xyz.shape[1], dtype=np.uint8) if read.classes is None else read.classes

@@ -162,7 +162,8 @@ def keeping_heights(stated: Reference, declared: Reference) -> Reference:
 
 def _compound(horizontal: pyproj.CRS, vertical: pyproj.CRS) -> Reference:
     crs = CompoundCRS(f"{horizontal.name} + {vertical.name}", [horizontal, vertical])
-    return Reference(crs.to_wkt(), *(each.axis_info[0].unit_conversion_factor for each in (horizontal, vertical)))
+    across, up = (each.axis_info[0].unit_conversion_factor for each in (horizontal, vertical))
+    return Reference(crs.to_wkt(), across, up)
 
 
 @_in_python_thread

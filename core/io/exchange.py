@@ -23,7 +23,8 @@ def open_e57(path: Path, stated: Reference | None) -> Reader:
     with _opened_e57(path) as file:
         reference = stated or _declared(file.root, path.name)
         step = max((_step(file.get_header(index)) for index in range(file.scan_count)), default=0.0)
-    units, viewpoints = np.ones(3) if stated else reference.units, []
+    units = np.ones(3) if stated else reference.units
+    viewpoints: list[Array] = []
 
     def chunks() -> Iterator[Chunk]:
         with _opened_e57(path) as file:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.errors import SplineDeformError
-from ..base.geodata import Features, Places, Polygons, Raster, name_field
+from ..base.geodata import Features, Places, Polygons, Raster, name_field, polygon_attributes
 from .tiles import require_file
 
 
@@ -42,13 +42,15 @@ def read_polygons(path: Path) -> Polygons:
     """All polygons of the first layer of a vector file."""
     import shapely
 
-    geometries, _, wkt = _read(path)
-    rings = [
-        [shapely.get_coordinates(ring) for ring in shapely.get_rings(each)] for each in shapely.get_parts(geometries)
-    ]
+    geometries, fields, wkt = _read(path)
+    parts, owner = shapely.get_parts(geometries, return_index=True)
+    rings = [[shapely.get_coordinates(ring) for ring in shapely.get_rings(each)] for each in parts]
     if not any(rings):
         raise SplineDeformError(f"{path.name} has no polygons.")
-    return Polygons([each for each in rings if each], wkt, path.name)
+    columns = {name: each.tolist() for name, each in fields.items()}
+    rows = (at for at, each in zip(owner.tolist(), rings) if each)
+    attributes = [polygon_attributes({name: each[at] for name, each in columns.items()}, at + 1) for at in rows]
+    return Polygons([each for each in rings if each], wkt, path.name, attributes)
 
 
 def read_places(path: Path, dimension: int) -> Places:

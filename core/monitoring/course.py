@@ -29,7 +29,8 @@ from ..epochs.shape import SheetSurface
 from ..epochs.surface import Surface
 from ..sites.frame import SheetFrame
 from ..splines.grid import ratio
-from .timeline import Timeline, TimeModel, linear, select_timeline
+from .brief import NamedArea
+from .timeline import Timeline, TimeModel, common_model, linear, select_timeline
 from .zones import Zone, connected, find_zones
 
 SECONDS_A_YEAR = 365.25 * 86400
@@ -83,6 +84,11 @@ class Pair(OfSheets[SheetPair]):
         relative = change.assumption.error is None
         sheets = {name: SheetPair.of(each, zones, relative) for name, each in change.sheets.items()}
         return cls(sheets, change.stations, summary)
+
+    @property
+    def values(self) -> dict[str, tuple[Array, Array]]:
+        """The deformation and the lod95 of each sheet."""
+        return {name: (each.deformation, each.lod95) for name, each in self.sheets.items()}
 
     @property
     def p_value(self) -> float:
@@ -141,11 +147,15 @@ class Campaign:
 
 @dataclass(frozen=True, eq=False)
 class Course:
-    """The areas that moved, the main one's `model` in time, and the mean `rate` under it in metres a year."""
+    """The areas that moved, a `model` in time that suits them all, and the mean `rate` under it in metres a year.
+
+    `named` holds the moving parts of each of the client's areas.
+    """
 
     model: TimeModel
     areas: list[Area]
     rate: Change
+    named: list[list[Area]]
 
 
 def years(dates: Sequence[datetime]) -> Array:
@@ -153,17 +163,20 @@ def years(dates: Sequence[datetime]) -> Array:
     return np.array([(each - dates[0]).total_seconds() / SECONDS_A_YEAR for each in dates])
 
 
-def find_course(campaign: Campaign, progress: Progress) -> Course:
+def find_course(campaign: Campaign, named: Sequence[NamedArea], progress: Progress) -> Course:
     """Find what moved and how."""
     first, second = progress.split(1, 1)
     model = linear(years(campaign.dates))
     rate = campaign.change(model, None, first)
-    areas = _areas([Pair.of(rate, find_zones(rate), {}), *campaign.baseline], campaign)
-    if areas and areas[0].timeline.behaviour != "steady":
-        model = areas[0].timeline.model
+    maps = [Pair.of(rate, find_zones(rate), {}), *campaign.baseline]
+    areas = _areas(maps, campaign)
+    parts = [_areas(maps, campaign, each) if areas else [] for each in named]
+    timelines = [each.timeline for group in (areas, *parts) for each in group]
+    if any(each.behaviour != "steady" for each in timelines):
+        model = common_model([each.model for each in timelines], years(campaign.dates))
         rate = campaign.change(model, None, second)
     second(1)
-    return Course(model, areas, rate)
+    return Course(model, areas, rate, parts)
 
 
 def _in_time(
@@ -235,20 +248,25 @@ def _epochs_in(
     return values, weights, seen, common
 
 
-def _areas(maps: list[Pair], campaign: Campaign) -> list[Area]:
-    """The regions that are a zone in any of the maps, with the one that moved most first."""
+def _areas(maps: list[Pair], campaign: Campaign, within: NamedArea | None = None) -> list[Area]:
+    """The regions that are a zone in any of the maps, or their parts `within` an area, by the volume that moved."""
     areas = []
     for name, frame in campaign.surfaces[0].site.sheets.items():
         # Every map is one more chance of a false finding, so each is held to a stricter level.
         own = [each.sheets[name] for each in maps if name in each.sheets]
         own = [each for each in own if each.p_value < LEVEL / len(maps)]
-        for sign in (1, -1) if own else ():
-            labels = connected(np.any([each.zones == sign for each in own], axis=0), frame.grid).ravel()
-            sizes = np.bincount(labels)
+        inside = np.full(frame.grid.shape, within is None)
+        inside.flat[within.mostly_inside(name) if within else []] = True
+        for sign in (1, -1) if own and inside.any() else ():
+            labels = connected(np.any([each.zones == sign for each in own], axis=0) & inside, frame.grid).ravel()
+            # A small area that has moved far must not give way to large ones that have hardly moved.
+            sizes = np.bincount(
+                labels, np.nan_to_num(np.fmax.reduce([each.deformation**2 for each in own])).ravel() ** 2
+            )
             largest = (each for each in 1 + np.argsort(-sizes[1:])[:MOST_AREAS] if sizes[each])
             areas += [_area(frame, np.flatnonzero(labels == each), own, campaign) for each in largest]
     moving = (each for each in areas if each and each.timeline.behaviour != "none")
-    return sorted(moving, key=lambda each: -each.area * np.nanmax(np.abs(each.history)))[:MOST_AREAS]
+    return sorted(moving, key=lambda each: -each.area * np.nanmax(np.abs(each.history)))
 
 
 def _area(frame: SheetFrame, cells: Array, maps: list[SheetPair], campaign: Campaign) -> Area | None:

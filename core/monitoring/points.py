@@ -14,7 +14,9 @@ from ..base.arrays import Array
 from ..base.errors import SplineDeformError
 from ..base.geodata import UNROLLED_WKT, Features, point_wkb
 from ..deformation.significance import Z95, states
-from .record import Record, interpolated
+from .brief import Brief
+from .limits import Limits, worst
+from .record import Record, SheetRecord, interpolated
 
 #: A reading belongs to the nearest epoch if it is within this share of the shortest interval, or the same day.
 NEAR_IN_TIME = 0.1
@@ -44,6 +46,7 @@ class Samples:
     sheets: Array
     uv: Array
     readings: Readings | None
+    brief: Brief
 
     def __post_init__(self) -> None:
         if np.all(self.sheets == ""):
@@ -72,21 +75,54 @@ class Samples:
     def table(self) -> dict[str, Array]:
         """One row for each point, with its change up to the last epoch."""
         site, (value, lod95) = self.record.site, self.changes[-1]
-        world = self._read(lambda sheet, u, v: sheet.frame.place(u, v, sheet.splines[0](u, v)))
+        places = self._read(self._places)
         table = {"name": np.array(self.names, dtype=str), **({"sheet": self.sheets} if site.several else {})}
-        table |= dict(zip("xyzuv", (*world / site.reference.units[:, None], *self.uv)))
-        table |= {"deformation_m": value, "lod95_m": lod95, "state": _words(value, lod95)}
+        table |= dict(zip("xyzuv", places)) | {"deformation_m": value, "lod95_m": lod95, "state": self._states[-1]}
         if self.record.dates:
             rates = self._read(lambda sheet, u, v: interpolated(sheet.rate, sheet.frame.grid, u, v))
             table["rate_m_per_year"], table["rate_lod95_m_per_year"] = rates
-        return table
+        reached = np.array([worst(each) for each in self._reached.T], dtype=str)
+        return table | {"chainage_m": places[5], "limit_reached": reached}
+
+    def _places(self, sheet: SheetRecord, u: Array, v: Array) -> Array:
+        world = sheet.frame.place(u, v, sheet.splines[0](u, v))
+        return np.array(list(self.brief.place(sheet.frame, np.array([*world, u, v])).values()))
+
+    @cached_property
+    def limits(self) -> list[Limits]:
+        """Those that hold at each point."""
+        frames = (self.record.site.sheets.get(name) for name in self.sheets)
+        return [
+            self.brief.limits_at(frame, int(frame.grid.cell(*place[:, None])[0])) if frame else Limits()
+            for frame, place in zip(frames, self.uv.T)
+        ]
+
+    @cached_property
+    def _reached(self) -> Array:
+        """The limit state, indexed [later epoch, point]."""
+        return np.array([[each.reached(value) for each, value in zip(self.limits, row)] for row in self.changes[:, 0]])
+
+    @cached_property
+    def _states(self) -> Array:
+        """Indexed [later epoch, point]. In an epoch whose verdict is not `moved`, no single point is sure to have."""
+        state = np.nan_to_num(states(*self.changes.swapaxes(0, 1)), nan=2).astype(int)
+        sure = np.array([each == "moved" for each in self.record.verdicts or ["moved"] * len(state)])
+        words = [["no detectable change", f"{how}towards", "not measured", f"{how}away"] for how in ("possibly ", "")]
+        return np.array(words)[sure.astype(int)[:, None], state]
 
     @property
     def history(self) -> dict[str, Array]:
         """One row for each point and later epoch."""
         value, lod95 = (each.T.ravel() for each in self.changes.swapaxes(0, 1))
         names, epochs = np.repeat(self.names, len(self.changes)), np.tile(self.record.labels[1:], len(self.names))
-        return {"name": names, "epoch": epochs, "deformation_m": value, "lod95_m": lod95, "state": _words(value, lod95)}
+        return {
+            "name": names,
+            "epoch": epochs,
+            "deformation_m": value,
+            "lod95_m": lod95,
+            "state": self._states.T.ravel(),
+            "limit_reached": self._reached.T.ravel(),
+        }
 
     @property
     def features(self) -> Features:
@@ -138,11 +174,6 @@ class Samples:
             )
         titles = "name", "epoch", "scanned_m", "reading_m", "difference_m", "tolerance_m", "agrees"
         return {title: np.array(column) for title, column in zip(titles, zip(*rows))}
-
-
-def _words(value: Array, lod95: Array) -> Array:
-    state = np.nan_to_num(states(value, lod95), nan=2).astype(int)
-    return np.array(["no detectable change", "towards", "not measured", "away"])[state]
 
 
 def _matched(readings: Readings, record: Record) -> list[tuple[int, int]]:

@@ -56,6 +56,11 @@ class Record(OfSheets[SheetRecord]):
     def frame(self) -> Site:
         return self.site
 
+    @property
+    def shapes(self) -> dict[str, SplineSurface]:
+        """Those of the first epoch."""
+        return {name: each.splines[0] for name, each in self.sheets.items()}
+
     def only(self, names: Sequence[str]) -> Record:
         """The same without its other sheets."""
         if not any(name in self.sheets for name in names):

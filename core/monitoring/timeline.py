@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,15 +21,15 @@ RELATIVE_ERROR = 0.005
 
 @dataclass(frozen=True, eq=False)
 class TimeModel:
-    """A spline in time, plus a step at the time `step` if there is one. Without `basis`, the spline is a constant."""
+    """A spline in time, plus a step at each of the times `steps`. Without `basis`, the spline is a constant."""
 
     basis: Basis | None = None
-    step: float | None = None
+    steps: tuple[float, ...] = ()
 
     def design(self, times: Array) -> Array:
         """Shape (times, terms)."""
         smooth = self.basis.design(times).toarray() if self.basis else np.ones((len(times), 1))
-        return smooth if self.step is None else np.column_stack([smooth, times > self.step])
+        return np.column_stack([smooth, *(times > each for each in self.steps)])
 
     @property
     def terms(self) -> int:
@@ -37,13 +38,25 @@ class TimeModel:
     @property
     def label(self) -> str:
         smooth = {1: "constant", 2: "linear", 3: "quadratic", 4: "cubic"}.get(
-            self.terms, f"spline with {self.terms} control points"
+            self.terms, f"spline with {self.terms} terms"
         )
-        return smooth if self.step is None else f"{smooth} with a step"
+        return f"{smooth} with a step" if self.steps else smooth
 
 
 def linear(times: Array) -> TimeModel:
     return TimeModel(Basis.on(times[[0, -1]], 1))
+
+
+def common_model(models: Sequence[TimeModel], times: Array) -> TimeModel:
+    """One model that holds the course of every area: the most flexible spline, with all steps.
+
+    If the epochs are too few for that, it is the line through them all.
+    """
+    smooth = max(models, key=lambda each: each.terms, default=linear(times))
+    intervals = np.unique(np.searchsorted(times, [step for each in models for step in each.steps]))
+    model = TimeModel(smooth.basis, tuple(float(times[k - 1] + times[k]) / 2 for k in intervals))
+    design = model.design(times)
+    return model if np.linalg.matrix_rank(design) == design.shape[1] else TimeModel(Basis.on(times, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +82,7 @@ def select_timeline(times: Array, values: Array, variances: Array, observations:
         coefficients = np.linalg.lstsq(design * root[:, None], values * root, rcond=None)[0]
         misfit = float(np.sum((root * (values - design @ coefficients)) ** 2))
         # The scatter behind each mean is known, and fixes the scale. A step's date counts as one more unknown.
-        unknowns = design.shape[1] + (model.step is not None)
+        unknowns = design.shape[1] + len(model.steps)
         return coefficients, Evidence(misfit + observations - len(times), observations, unknowns)
 
     ranker = Ranker(criterion, fitted)
@@ -85,13 +98,13 @@ def _candidates(times: Array, values: Array) -> list[TimeModel]:
         models.append(TimeModel(Basis.on(np.quantile(times, np.linspace(0, 1, spans + 1)))))
     for at in np.argsort(-np.abs(np.diff(values)))[:MOST_STEPS]:
         step = float(times[at] + times[at + 1]) / 2
-        models += [TimeModel(each.basis, step) for each in models[:2] if each.terms + 1 < count]
+        models += [TimeModel(each.basis, (step,)) for each in models[:2] if each.terms + 1 < count]
     return models
 
 
 def _behaviour(model: TimeModel, times: Array, fitted: Array) -> str:
     """none, steady, accelerating, slowing, step or irregular."""
-    if model.step is not None:
+    if model.steps:
         return "step"
     if model.terms <= 2:
         return "none" if model.terms == 1 else "steady"

@@ -13,6 +13,8 @@ from ..deformation.change import Change, SheetChange
 from ..deformation.significance import LEVEL, Z95, states
 from ..sites.regions import groups
 from ..splines.grid import Grid
+from .brief import Brief
+from .limits import STATES, peak_index
 
 MOST_ZONES = 1000
 
@@ -35,6 +37,7 @@ class Zone:
     volume: float
     volume_lod95: float
     against_rest: float
+    limit_reached: str
     masked: bool = False
 
     @property
@@ -42,13 +45,13 @@ class Zone:
         return "towards" if (self.against_rest if self.masked else self.peak) > 0 else "away"
 
 
-def find_zones(change: Change) -> list[Zone]:
-    """The zones of all sheets, largest volume first."""
-    zones = [zone for each in change.sheets.values() for zone in _zones_on(each)]
+def find_zones(change: Change, brief: Brief | None = None) -> list[Zone]:
+    """The zones of all sheets, largest volume first. The `brief` has the limits that they are judged by."""
+    zones = [zone for each in change.sheets.values() for zone in _zones_on(each, brief or Brief())]
     return sorted(zones, key=lambda zone: -abs(zone.volume))[:MOST_ZONES]
 
 
-def _zones_on(change: SheetChange) -> list[Zone]:
+def _zones_on(change: SheetChange, brief: Brief) -> list[Zone]:
     """The zones of one sheet.
 
     One unmoved cell in twenty is significant by chance, and such cells come in patches. So a patch is a zone only
@@ -59,13 +62,13 @@ def _zones_on(change: SheetChange) -> list[Zone]:
         return []
     relative, passing = states(change.against_rest, change.against_rest_lod95), change.chance < LEVEL
     state = change.significant * ((relative == change.significant) | passing)
-    zones, zoned = [], np.zeros(state.size, dtype=bool)
+    zones, zoned, ranks = [], np.zeros(state.size, dtype=bool), brief.ranks(change.frame, change.deformation)
     for cells in _confirmed(change, state, passing):
-        zones.append(_zone(change, cells, change.deformation, change.lod95))
+        zones.append(_zone(change, cells, ranks, change.deformation, change.lod95))
         zoned[cells] = True
     masked = (cells for cells in _confirmed(change, relative, passing) if not zoned[cells].any())
     bands = change.against_rest, change.against_rest_lod95
-    return zones + [replace(_zone(change, cells, *bands), masked=True) for cells in masked]
+    return zones + [replace(_zone(change, cells, ranks, *bands), masked=True) for cells in masked]
 
 
 def _confirmed(change: SheetChange, state: Array, passing: Array) -> list[Array]:
@@ -79,10 +82,10 @@ def _confirmed(change: SheetChange, state: Array, passing: Array) -> list[Array]
     return found
 
 
-def _zone(change: SheetChange, cells: Array, judged: Array, bars: Array) -> Zone:
-    """The peak is the largest certain one of the `judged` values: the plain maximum would be the noisiest cell."""
+def _zone(change: SheetChange, cells: Array, ranks: Array, judged: Array, bars: Array) -> Zone:
+    """The peak is sought among the `judged` values."""
     value, lod95 = change.deformation.ravel()[cells], change.lod95.ravel()[cells]
-    top = int(np.argmax(np.abs(judged.take(cells)) - bars.take(cells)))
+    top = peak_index(judged.take(cells), bars.take(cells), ranks.take(cells))
     area = float(change.frame.cell_areas.ravel()[cells].sum(dtype=float))
     volume, own, shared = change.volume(cells)
     volume_lod95 = Z95 * float(np.hypot(own, shared))
@@ -97,6 +100,7 @@ def _zone(change: SheetChange, cells: Array, judged: Array, bars: Array) -> Zone
         volume,
         volume_lod95,
         float(change.against_rest.flat[cells[top]]),
+        STATES[ranks.flat[cells[top]]],
     )
 
 

@@ -3,34 +3,40 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.geodata import UNROLLED_WKT, Features, Points, Raster, multipolygon_wkb
+from ..base.geodata import Points, Raster
 from ..base.sheets import OfSheets
 from ..deformation.change import Change, SheetChange
 from ..deformation.occlusion import SiteObject
 from ..deformation.registration import Datum
 from ..deformation.rigid import RigidFit
 from ..epochs.surface import Surface
-from ..monitoring.limits import Limits
+from ..monitoring.brief import Brief
+from ..monitoring.convergence import convergence_table, tunnel_of
+from ..monitoring.points import Samples
 from ..monitoring.record import Record, SheetRecord
 from ..monitoring.zones import Zone, find_zones
+from ..sites.frame import SheetFrame
 from ..sites.site import Site
-from .polygons import around_cells
-from .site_map import Bands, Rasters, SiteMap
+from .sections import Profiles
+from .site_map import Bands, Layers, Rasters, SiteMap
 
 MOVED = {"moved": True, "offset": None, "none": False}
+#: A tunnel's width and height are held to the limits at up to so many chainages.
+JUDGED_RINGS = 150
 
 
 @dataclass(frozen=True)
 class Presentation:
-    """How a change is delivered: the size of the output's cells, and the limits to judge it by."""
+    """How a change is delivered: the size of the output's cells, and the client's terms."""
 
     cell_size: float | None
-    limits: Limits
+    brief: Brief
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +44,7 @@ class Comparison(OfSheets[SheetChange]):
     """What moved between two epochs: the estimated change with its zones, maps and layers.
 
     `sheets` holds the change of each measured sheet by its name. With only one, the comparison also stands for it.
+    `samples` and `profiles` are the monitoring points and the sections that were asked for with it.
     """
 
     earlier: Surface
@@ -45,6 +52,9 @@ class Comparison(OfSheets[SheetChange]):
     change: Change
     objects: list[SiteObject]
     presentation: Presentation
+    dates: tuple[datetime, datetime] | None = None
+    samples: Samples | None = None
+    profiles: Profiles | None = None
 
     @property
     def sheets(self) -> dict[str, SheetChange]:  # type: ignore[override]
@@ -132,30 +142,33 @@ class Comparison(OfSheets[SheetChange]):
             )
             for name, each in self.sheets.items()
         }
-        return Record(self.site, [self.earlier.source.name, self.later.source.name], None, sheets)
+        names = [self.earlier.source.name, self.later.source.name]
+        return Record(self.site, names, None, sheets, [self.verdict], self.presentation.brief.settings)
+
+    @cached_property
+    def closures(self) -> list[tuple[SheetFrame, dict[str, Array]]]:
+        """If there are limits, the convergence tables to hold to them: all along a tunnel, and at the sections."""
+        brief, tables = self.presentation.brief, []
+        record = self.record if brief.limits.given else None
+        if record and (tunnel := tunnel_of(record)) and (span := brief.chainage.span(tunnel.frame)):
+            stations = np.linspace(*span, min(tunnel.frame.grid.shape[0] // 2, JUDGED_RINGS) + 2)[1:-1]
+            tables.append((tunnel.frame, convergence_table(record, tunnel, brief.chainage, stations, brief.limits)))
+        if record and self.profiles:
+            tables.append((self.profiles.sections[-1].frame, self.profiles.convergence))
+        return [each for each in tables if each[1]]
 
     @cached_property
     def zones(self) -> list[Zone]:
-        return find_zones(self.change)
-
-    @cached_property
-    def zone_outlines(self) -> list[list[list[Array]]]:
-        """For each zone, its polygons on its sheet's map."""
-        return [
-            [
-                [self.map.sheets[zone.sheet].coordinates(*ring.T) for ring in rings]
-                for rings in around_cells(zone.cells, self.site.sheets[zone.sheet].grid)
-            ]
-            for zone in self.zones
-        ]
+        return find_zones(self.change, self.presentation.brief)
 
     @cached_property
     def zone_table(self) -> dict[str, Array]:
         """One row for each zone. x, y and z place its peak, in the input's coordinates."""
-        zones, limits = self.zones, self.presentation.limits
-        peaks = [self.earlier.sheets[each.sheet].place_of(np.array([each.peak_cell])) for each in zones]
-        places = np.concatenate([np.zeros((5, 0)), *peaks], axis=1)
-        places[:3] /= self.site.reference.units[:, None]
+        zones, brief = self.zones, self.presentation.brief
+        surfaces = (self.earlier.sheets[each.sheet] for each in zones)
+        places = [
+            brief.place(own.frame, own.place_of(np.array([each.peak_cell]))) for own, each in zip(surfaces, zones)
+        ]
         numbers = {"area_m2": "area", "peak_m": "peak", "peak_lod95_m": "peak_lod95", "mean_m": "mean"}
         numbers |= {"volume_m3": "volume", "volume_lod95_m3": "volume_lod95"}
         return {
@@ -167,31 +180,10 @@ class Comparison(OfSheets[SheetChange]):
             },
             "against_rest_m": np.array([each.against_rest for each in zones], dtype=float),
             "masked": np.array([each.masked for each in zones], dtype=np.int32),
-            "limit_reached": np.array([limits.reached(each.peak) for each in zones], dtype=str),
-            **dict(zip("xyzuv", places)),
+            "limit_reached": np.array([each.limit_reached for each in zones], dtype=str),
+            **{key: np.array([each[key][0] for each in places], dtype=float) for key in (*"xyzuv", "chainage_m")},
         }
 
-    @property
-    def zone_features(self) -> Features:
-        """All zones on the main map. In plan, a zone on a wall is the strip of ground that it stands over."""
-        if not self.rasters.plan:
-            return self._features(np.ones(len(self.zones), dtype=bool), self.zone_outlines, UNROLLED_WKT)
-        shapes = list(self.zone_outlines)
-        for k in np.flatnonzero(self._unrolled):
-            surface = self.earlier.sheets[self.zones[k].sheet]
-            shapes[k] = self.map.in_plan(surface.place_of(self.zones[k].cells)[:3].T, surface.frame.cell)
-        return self._features(np.ones(len(shapes), dtype=bool), shapes, self.site.reference.wkt)
-
-    @property
-    def unrolled_zone_features(self) -> Features | None:
-        """On a site of several sheets, the zones of the unrolled map."""
-        wanted = self.site.several and self.rasters.unrolled
-        return self._features(self._unrolled, self.zone_outlines, UNROLLED_WKT) if wanted else None
-
-    @property
-    def _unrolled(self) -> Array:
-        return np.array([not self.site.sheets[each.sheet].ground for each in self.zones], dtype=bool)
-
-    def _features(self, chosen: Array, shapes: list[list[list[Array]]], wkt: str) -> Features:
-        fields = {name: each[chosen] for name, each in self.zone_table.items()}
-        return Features("MultiPolygon", [multipolygon_wkb(shapes[k]) for k in np.flatnonzero(chosen)], fields, wkt)
+    @cached_property
+    def zone_layers(self) -> Layers:
+        return self.map.patches([(each.sheet, each.cells) for each in self.zones], self.zone_table)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..base.cloud import Cloud
 from ..base.errors import SplineDeformError
 from ..base.progress import Progress
 from ..epochs.shape import SheetSurface
+from ..monitoring.brief import Brief
 from ..monitoring.record import SheetRecord, interpolated
 from ..selection.criteria import Criterion, Evidence, criterion_named
 from ..selection.ranker import Ranker
@@ -25,7 +27,7 @@ FEWEST_POINTS, MOST_POINTS = 12, 50_000
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """A path over one sheet, sampled at `distance` metres. A `station` runs across the surface at one u.
+    """A path over one sheet, sampled at `distance` metres. It runs across the surface if it has a `chainage`.
 
     `offsets` is indexed [epoch, sample] and `changes` [later epoch, deformation or lod95, sample]; both are
     NaN where not measured. Cut from a raw cloud, it has the `points` as rows of distance, u, v and offset,
@@ -34,7 +36,7 @@ class Section:
 
     name: str
     frame: SheetFrame
-    station: bool
+    chainage: float | None
     distance: Array
     uv: Array
     offsets: Array
@@ -50,10 +52,21 @@ class Section:
 
 @dataclass(frozen=True, eq=False)
 class Profiles:
+    """Sections through the epochs that have these `labels`. `convergence` is empty unless they cross a tunnel."""
+
     site: Site
     source: str
     labels: list[str]
     sections: list[Section]
+    brief: Brief
+    convergence: dict[str, Array]
+
+    @property
+    def lines(self) -> Iterator[tuple[str, str, Array]]:
+        """For CAD: the layer, the label and the vertices of each epoch of each section, in the input's coordinates."""
+        for section in self.sections:
+            for epoch, (label, offset) in enumerate(zip(self.labels, section.offsets)):
+                yield label, "" if epoch else section.name, section.world(offset).T / self.site.reference.units
 
     @property
     def table(self) -> dict[str, Array]:
@@ -64,12 +77,15 @@ class Profiles:
             for label, offset, (value, lod95) in zip(self.labels, section.offsets, changes):
                 world = section.world(offset) / self.site.reference.units[:, None]
                 names = (np.full(len(offset), each) for each in (section.name, label))
-                parts.append((*names, section.distance, *world, *section.uv, offset, value, lod95))
-        titles = "section", "epoch", "distance_m", *"xyzuv", "offset_m", "deformation_m", "lod95_m"
+                chainage = self.brief.chainage.at(section.frame, section.world(offset)[:2], section.uv[0])
+                parts.append((*names, section.distance, *world, *section.uv, offset, value, lod95, chainage))
+        titles = "section", "epoch", "distance_m", *"xyzuv", "offset_m", "deformation_m", "lod95_m", "chainage_m"
         return {title: np.concatenate(columns) for title, columns in zip(titles, zip(*parts))}
 
 
-def cut(record: SheetRecord, covered: Array, name: str, station: bool, distance: Array, uv: Array) -> Section | None:
+def cut(
+    record: SheetRecord, covered: Array, name: str, chainage: float | None, distance: Array, uv: Array
+) -> Section | None:
     """The epochs of a sheet along a path, or None if it misses the cells `covered` in the first epoch."""
     grid = record.frame.grid
     seen = np.isfinite(interpolated(np.where(covered, 0.0, np.nan), grid, *uv))
@@ -78,7 +94,7 @@ def cut(record: SheetRecord, covered: Array, name: str, station: bool, distance:
     first = np.where(seen, record.splines[0](*np.where(seen, uv, 0)), np.nan)
     changes = interpolated(record.changes, grid, *uv)
     # A later epoch is the first plus its deformation: its own spline would differ by roughness and noise too.
-    return Section(name, record.frame, station, distance, uv, np.vstack([first, first + changes[:, 0]]), changes)
+    return Section(name, record.frame, chainage, distance, uv, np.vstack([first, first + changes[:, 0]]), changes)
 
 
 def through_cloud(

@@ -10,13 +10,14 @@ from functools import cached_property
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.geodata import UNROLLED_WKT, Features, Points, Raster, multipolygon_wkb
+from ..base.geodata import UNROLLED_WKT, Features, Points, Raster, multipolygon_wkb, point_wkb
 from ..base.sheets import OfSheets
 from ..deformation.occlusion import SiteObject
 from ..epochs.surface import Surface
+from ..sites.chainage import Chainage, round_values
 from ..sites.site import Site
 from .maps import SheetMap, require_cell_size
-from .polygons import footprint
+from .polygons import around_cells, footprint
 
 #: The sheets' own cells give way to larger ones where a map would have more pixels than this.
 MOST_PIXELS = 12_000_000
@@ -33,6 +34,14 @@ class Rasters:
     @property
     def main(self) -> Raster:
         return next(each for each in (self.plan, self.unrolled) if each)
+
+
+@dataclass(frozen=True, eq=False)
+class Layers:
+    """Features on the main map and, on a site of several sheets, those on the unrolled map."""
+
+    main: Features | None
+    unrolled: Features | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +103,55 @@ class SiteMap(OfSheets[SheetMap]):
         """The polygons, in the input's coordinates, that cover world points which lie about `side` metres apart."""
         unit = self.site.reference.horizontal_unit
         return [[ring / unit for ring in rings] for rings in footprint(points[:, :2], side)]
+
+    @property
+    def has_plan(self) -> bool:
+        return any(each.surface.frame.ground for each in self.sheets.values())
+
+    def around(self, sheet: str, cells: Array) -> list[list[Array]]:
+        """The polygons round cells of a sheet's frame, on that sheet's own map."""
+        view = self.sheets[sheet]
+        return [[view.coordinates(*ring.T) for ring in rings] for rings in around_cells(cells, view.surface.frame.grid)]
+
+    def patches(self, patches: Sequence[tuple[str, Array]], fields: dict[str, Array]) -> Layers:
+        """Patches of cells, each with its sheet. In plan, one on a wall is the strip of ground that it stands over."""
+        shapes = [self.around(*each) for each in patches]
+        upright = np.array([not self.site.sheets[sheet].ground for sheet, _ in patches], dtype=bool)
+
+        def layer(chosen: Array, wkt: str) -> Features:
+            geometries = [multipolygon_wkb(shapes[k]) for k in np.flatnonzero(chosen)]
+            return Features("MultiPolygon", geometries, {name: each[chosen] for name, each in fields.items()}, wkt)
+
+        unrolled = layer(upright, UNROLLED_WKT)
+        for k in np.flatnonzero(upright).tolist() if self.has_plan else ():
+            surface = self.sheets[patches[k][0]].surface
+            shapes[k] = self.in_plan(surface.place_of(patches[k][1])[:3].T, surface.frame.cell)
+        return self._layers(layer(np.ones_like(upright), self.site.reference.wkt), unrolled)
+
+    def chainage_marks(self, chainage: Chainage) -> Layers:
+        """Points at round chainages, along the centreline and along the foot of each unrolled sheet."""
+        frames, unit, rows = (
+            [each.surface.frame for each in self.sheets.values()],
+            self.site.reference.horizontal_unit,
+            [],
+        )
+        for frame in frames:
+            if along := chainage.along(frame):
+                values = round_values(
+                    along[0][0], along[0][-1], max(round(12 * frame.domain.extent[0] / self.site.size), 1)
+                )
+                rows += [(value, np.interp(value, *along), frame.domain.origin[1]) for value in values]
+        values, places = chainage.marks_in_plan(frames, 12)
+
+        def layer(table: Array, wkt: str) -> Features:
+            return Features("Point", [point_wkb(x, y) for _, x, y in table], {"chainage_m": table[:, 0]}, wkt)
+
+        in_plan = layer(np.column_stack([values, places / unit]), self.site.reference.wkt)
+        return self._layers(in_plan, layer(np.reshape(rows, (-1, 3)), UNROLLED_WKT))
+
+    def _layers(self, in_plan: Features, unrolled: Features) -> Layers:
+        has_unrolled = self.site.several and not all(each.surface.frame.ground for each in self.sheets.values())
+        return Layers(in_plan if self.has_plan else unrolled, unrolled if has_unrolled else None)
 
     def outlines(self, objects: Sequence[SiteObject] = ()) -> Features | None:
         """On a site of several sheets, or with objects: each of them in plan, with its name."""

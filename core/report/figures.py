@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import base64
 import io
+import itertools
 import math
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
 import numpy as np
-from matplotlib import colormaps, colors
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -20,18 +21,15 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
 from ..base.arrays import Array
-from ..base.geodata import Raster
 from ..deformation.change import SheetChange
 from ..epochs.shape import SheetSurface
+from ..monitoring.limits import Limits
 from ..selection.criteria import CRITERIA
 from ..selection.search import Selection
-from ..sites.frame import SheetFrame
 from ..splines.levels import FINEST, KNOT_ENERGY
-from .palette import LINES, NO_CHANGE, RAMP, colour_limit
+from .palette import LIMIT_COLOURS, LINES, NO_CHANGE, Scale
 
 WIDTH, DPI = 8.0, 130
-#: A larger raster is thinned to about the pixels that the page can show.
-MOST_PIXELS = 1100
 
 
 def chart(height: float = 2.9, width: float = WIDTH / 2) -> tuple[Figure, Axes]:
@@ -59,84 +57,26 @@ def plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def map_figure(
-    raster: Raster,
-    band: str,
-    frame: SheetFrame,
-    label: str,
-    *,
-    signed: bool = True,
-    masked: bool = False,
-    outlines: Sequence[list[list[Array]]] = (),
-    marks: Sequence[tuple[str, float, float]] = (),
-    tallest: float = 5.2,
-    limit: float | None = None,
-) -> str:
-    """One band in millimetres. If `masked`, cells that are not significant are grey.
-
-    `limit` is the end of the scale in metres.
-    """
-    skip = math.ceil(max(raster.shape) / MOST_PIXELS)
-    values, (left, right, bottom, top) = 1e3 * raster.bands[band][::skip, ::skip], raster.bounds
-    proportion = (top - bottom) / (right - left)
-    inner = float(np.clip(6.9 * proportion, 1.0, tallest))
-    figure = Figure((WIDTH, inner + 1.35), DPI)
-    axes = figure.add_axes(
-        (0.95 / WIDTH, 1.25 / (inner + 1.35), 6.9 / WIDTH, inner / (inner + 1.35)), facecolor="white"
-    )
-    still = raster.bands["significant"][::skip, ::skip] == 0 if masked else np.zeros(values.shape, dtype=bool)
-    if signed:
-        limit = 1e3 * (limit or colour_limit(raster.bands[band], raster.bands.get("significant") if masked else None))
-        scale, ramp = colors.Normalize(-limit, limit), RAMP
-    elif limit:
-        scale, ramp = colors.Normalize(0, 1e3 * limit), colormaps["viridis"]
-    else:
-        low, high = np.nanquantile(values, [0.005, 0.97]) if np.isfinite(values).any() else (0, 1)
-        scale, ramp = colors.Normalize(low, max(high, 1.1 * low)), colormaps["viridis"]
-    image = ramp(scale(np.ma.masked_invalid(values)), bytes=True)
-    image[still] = np.rint(255 * np.array(colors.to_rgba(NO_CHANGE)))
-    stretched = 6.9 * proportion < 0.7
-    axes.imshow(
-        image, extent=(left, right, bottom, top), interpolation="nearest", aspect="auto" if stretched else "equal"
-    )
-    rings = [np.vstack([ring, [np.nan, np.nan]]) for polygons in outlines for each in polygons for ring in each]
-    if rings:
-        axes.plot(*np.concatenate(rings).T, color="0.15", linewidth=0.5, scalex=False, scaley=False)
-    for text, x, y in marks:
-        box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth": 0.4}
-        axes.annotate(
-            plain(text),
-            (x, y),
-            (9, 9),
-            textcoords="offset points",
-            fontsize=7,
-            bbox=box,
-            arrowprops={"arrowstyle": "-", "linewidth": 0.5},
-        )
-    axes.ticklabel_format(useOffset=False, style="plain")
-    axes.locator_params(nbins=6)
-    axes.tick_params(labelsize=8)
-    add_key(figure, ScalarMappable(scale, ramp), label, masked)
-    return finished(figure, axes, *_axis_labels(frame, stretched))
-
-
-def add_key(figure: Figure, scale: ScalarMappable, label: str, masked: bool) -> None:
-    """A map's colour bar and legend, along the foot of its figure."""
+def add_key(figure: Figure, colouring: ScalarMappable, label: str, scale: Scale | None) -> None:
+    """A map's colour bar and legend, along the foot of its figure. That of a change has a `scale`."""
     height = figure.get_figheight()
     bar = figure.add_axes((0.12, 0.45 / height, 0.55, 0.13 / height))
-    figure.colorbar(scale, bar, orientation="horizontal", extend="both").set_label(label, fontsize=9)
+    figure.colorbar(colouring, bar, orientation="horizontal", extend="both").set_label(label, fontsize=9)
     bar.tick_params(labelsize=8)
-    keys = [*([("no detectable change", NO_CHANGE)] if masked else []), ("not measured", "white")]
+    for (name, size), sign in itertools.product(scale.marks.items() if scale else (), (-1e3, 1e3)):
+        bar.axvline(sign * size, color="black", linewidth=1.2)
+        side = "left" if (sign > 0) == (name == "alarm") else "right"
+        bar.text(sign * size, 1.2, f" {name} ", fontsize=7, ha=side, transform=bar.get_xaxis_transform())
+    keys = [*([("no detectable change", NO_CHANGE)] if scale else []), ("not measured", "white")]
     handles = [Patch(facecolor=colour, edgecolor="0.4", linewidth=0.5, label=text) for text, colour in keys]
     figure.legend(handles=handles, loc="lower right", fontsize=8, frameon=False, borderaxespad=1.5)
 
 
-def _axis_labels(frame: SheetFrame, stretched: bool) -> tuple[str, str]:
-    if frame.ground:
-        unit = "m" if frame.reference.horizontal_unit == 1 else "map units"
-        return f"Easting ({unit})", f"Northing ({unit})"
-    across = "v, round the section (m)" if frame.domain.periodic else "v, across (m)"
-    return f"u, along the surface (m){'; the two axes differ in scale' if stretched else ''}", across
+def draw_limits(axes: Axes, limits: Limits, signs: Sequence[int]) -> None:
+    """The limits as level lines, in millimetres, on the sides of zero that have these signs."""
+    for (name, size), sign in itertools.product(limits.given.items(), signs):
+        label = name if sign == signs[0] else None
+        axes.axhline(1e3 * sign * size, color=LIMIT_COLOURS[name], linewidth=0.9, linestyle="--", label=label)
 
 
 def selection_figure(selection: Selection) -> str:
@@ -163,7 +103,9 @@ def selection_figure(selection: Selection) -> str:
     axes.set_yticks([0, *(10.0**power for power in powers)], ["0", *(f"1e{power}" for power in powers)])
     axes.set_ylim(-0.7, 2 * top)
     plain_log_axes(axes.xaxis)
-    return finished(figure, axes, "Control points with data", f"{CRITERIA[selection.criterion].label} above the best")
+    return finished(
+        figure, axes, "Spline control points with data", f"{CRITERIA[selection.criterion].label} above the best"
+    )
 
 
 def residual_figure(surfaces: Sequence[SheetSurface]) -> str:
@@ -201,18 +143,11 @@ def plain_log_axes(*each: Axis) -> None:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
 
 
-def plot_history(axes: Axes, dates: Sequence[datetime], value: Array, lod95: Array) -> None:
+def plot_history(
+    axes: Axes, dates: Sequence[datetime], value: Array, lod95: Array, label: str, form: str, colour: str
+) -> None:
     """Changes in metres with their error bars, over a date axis."""
-    axes.errorbar(
-        np.array(dates),
-        1e3 * value,
-        1e3 * lod95,
-        fmt="o",
-        markersize=3,
-        color=LINES[0],
-        capsize=2,
-        linewidth=0.8,
-        label="scans",
-    )
+    style: dict[str, Any] = {"markersize": 3, "capsize": 2, "linewidth": 0.8}
+    axes.errorbar(np.array(dates), 1e3 * value, 1e3 * lod95, fmt=form, color=colour, label=label, **style)
     axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=6))
     axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))

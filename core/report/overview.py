@@ -19,7 +19,7 @@ from ..epochs.surface import Surface
 from ..sites.plane import UP, unit
 from ..sites.sides import compass_point
 from .figures import DPI, WIDTH, add_key, finished, plain
-from .palette import NO_CHANGE, OBJECT, RAMP
+from .palette import NO_CHANGE, OBJECT, RAMP, Scale
 
 #: About so many cells are drawn, on a picture of so many pixels across.
 DRAWN_CELLS, PIXELS = 250_000, 1000
@@ -44,7 +44,7 @@ class _Dots:
 def overview_figure(
     surface: Surface,
     values: Mapping[str, tuple[Array, Array]],
-    limit: float,
+    scale: Scale,
     label: str,
     objects: Sequence[SiteObject] = (),
 ) -> str:
@@ -52,6 +52,7 @@ def overview_figure(
 
     A sheet is drawn only from its open side, so that one looks into a room or a tunnel through the near wall.
     """
+    limit = scale.limit
     dots = _dots(surface, values, limit, objects)
     names = [*values, *(f"object {k}" for k in range(1, len(objects) + 1))]
     eyes = _best_views(dots)
@@ -65,7 +66,7 @@ def overview_figure(
         axes.set_axis_off()
         axes.set_title(f"From the {compass_point(eye)}, {'above' if eye[2] > 0 else 'below'}", fontsize=9, pad=12)
         _name(axes, labels, names)
-    add_key(figure, ScalarMappable(colors.Normalize(-1e3 * limit, 1e3 * limit), RAMP), label, True)
+    add_key(figure, ScalarMappable(colors.Normalize(-1e3 * limit, 1e3 * limit), RAMP), label, scale)
     return finished(figure, axes, "", "")
 
 

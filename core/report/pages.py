@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 import math
-import platform
-from datetime import datetime
 from typing import Any
 
-import jinja2
 import numpy as np
-import scipy
 
 from ..base.arrays import Array
 from ..base.geodata import Raster
-from ..base.version import RESOURCES
 from ..deformation.change import SheetChange
 from ..epochs.shape import SheetSurface
 from ..epochs.surface import Surface
+from ..monitoring.brief import Brief
+from ..monitoring.points import Samples
 from ..products.comparison import Comparison
 from ..products.maps import SheetMap
-from ..selection.criteria import CRITERIA
+from ..products.sections import Profiles
 from ..splines.grid import ratio
 from . import figures
+from .maps import location_plan, map_figure
 from .overview import overview_figure
-from .palette import change_limit, colour_limit
+from .palette import Scale, colour_limit, scale_for
+from .point_page import point_content
+from .rendering import render
+from .section_page import DRAWN_IN_REPORT, section_content
 from .summaries import Summary, summarize
 
 #: Zones beyond this many are in the zone layer only.
@@ -31,49 +32,25 @@ LISTED_ZONES = 15
 #: So many sheets get a line in the table, and so many a map of their own.
 LISTED_SHEETS, MAPPED_SHEETS = 25, 6
 REST_LABEL = "Change against the stable area (mm)"
-CHANGE_LABEL, RESIDUAL_LABEL = "Deformation (mm)", "Points minus spline, mean of each cell (mm)"
+CHANGE_LABEL, RESIDUAL_LABEL = "Change (mm)", "Points minus spline, mean of each cell (mm)"
 
 
-def figure_of(value: float, digits: int = 3) -> str:
-    """A number to so many significant digits, without an exponent."""
-    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value else 0
-    return f"{value:,.{min(decimals, 6)}f}".replace(",", "\u202f").replace("-", "\u2212")
-
-
-def millimetres(metres: float, signed: bool = False) -> str:
-    return ("+" if signed and metres > 0 else "") + figure_of(1e3 * metres, 3 if abs(metres) >= 1e-3 else 2)
-
-
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(RESOURCES / "templates"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.filters.update(figure=figure_of, mm=millimetres, percent=lambda share: f"{100 * share:.1f}\u202f%")
-
-
-def render(template: str, **content: Any) -> str:
-    software = f"Python {platform.python_version()}, NumPy {np.__version__}, SciPy {scipy.__version__}"
-    made = datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z")
-    return _TEMPLATES.get_template(template).render(software=software, made=made, criteria=CRITERIA, **content)
-
-
-def surface_page(surface: Surface) -> str:
+def surface_page(surface: Surface, brief: Brief) -> str:
     """The evidence is that of the largest sheet."""
     main, overview = next(iter(surface.sheets.values())), None
     if surface.site.several:
         residuals = {name: (each := _residuals(sheet), 0 * each) for name, sheet in surface.sheets.items()}
-        overview = overview_figure(surface, residuals, colour_limit(_residuals(main)), RESIDUAL_LABEL)
-    raster = SheetMap(main, main.frame.grid).raster({"residual": _residuals(main)})
+        overview = overview_figure(surface, residuals, Scale(colour_limit(_residuals(main)), {}), RESIDUAL_LABEL)
+    view = SheetMap(main, main.frame.grid)
+    raster = view.raster({"residual": _residuals(main)})
     summary = summarize(surface)
     return render(
         "surface.html",
+        brief,
         s=summary,
         sheets=summary["sheets"][:LISTED_SHEETS],
         overview=overview,
-        residual_map=figures.map_figure(raster, "residual", main.frame, RESIDUAL_LABEL),
+        residual_map=map_figure(raster, "residual", view, brief, RESIDUAL_LABEL, tallest=5.2),
         selection=figures.selection_figure(main.selection),
         residuals=figures.residual_figure([main]),
     )
@@ -96,59 +73,67 @@ def sheets_that_matter(sheets: list[Summary]) -> list[Summary]:
     return sorted(moved, key=weight, reverse=True)[:MAPPED_SHEETS] or sheets[:1]
 
 
+def annex_content(samples: Samples | None, profiles: Profiles | None) -> dict[str, Any]:
+    """The monitoring points and the sections of a report, if it has any."""
+    return {
+        "points": samples and point_content(samples),
+        "sections": profiles and section_content(profiles, DRAWN_IN_REPORT),
+    }
+
+
 def comparison_page(result: Comparison) -> str:
     """The evidence is that of the sheet that matters most."""
-    summary, bands, limit, maps = summarize(result), result.bands(), change_limit(result.values.values()), []
+    summary, bands, brief, maps = summarize(result), result.bands(), result.presentation.brief, []
     listed, mapped = summary["zones"][:LISTED_ZONES], sheets_that_matter(summary["sheets"])
+    scale, marks = (
+        scale_for(result.values, brief.all_limits, brief.colour_range),
+        [(str(each["zone"]), each) for each in listed],
+    )
     rasters = {each["name"]: result.map.sheets[each["name"]].raster(bands[each["name"]]) for each in mapped}
     for name, raster in rasters.items():
-        frame, own = result.site.sheets[name], [k for k, zone in enumerate(result.zones) if zone.sheet == name]
-        marks = [
-            (str(k + 1), *(listed[k][axis] for axis in ("xy" if frame.ground else "uv")))
-            for k in own
-            if k < len(listed)
-        ]
-        outlines, tallest = [result.zone_outlines[k] for k in own[:100]], 3.6 if result.site.several else 5.2
+        outlines = [result.map.around(name, each.cells) for each in result.zones[:100] if each.sheet == name]
+        own = [mark for mark, zone in zip(marks, result.zones) if zone.sheet == name]
+        words = summary["words"][name]
+        label = f"\u2190 {words['negative']}      {CHANGE_LABEL}      {words['positive']} \u2192"
         maps.append(
-            figures.map_figure(
+            map_figure(
                 raster,
                 "deformation",
-                frame,
-                CHANGE_LABEL,
-                masked=True,
+                result.map.sheets[name],
+                brief,
+                label,
+                scale=scale,
                 outlines=outlines,
-                marks=marks,
-                tallest=tallest,
-                limit=limit,
+                marks=own,
+                tallest=3.0,
             )
         )
     name = mapped[0]["name"]
-    main = result.sheets[name]
+    main, view = result.sheets[name], result.map.sheets[name]
+    peak = max(summary["zones"], key=lambda each: (not each["masked"], abs(each["peak_m"])), default=None)
     return render(
         "comparison.html",
+        brief,
         s=summary,
         zones=listed,
+        peak=peak,
         sheets=[each for k, each in enumerate(summary["sheets"]) if k < LISTED_SHEETS or each in mapped],
         mapped=mapped,
         maps=maps,
+        plan=location_plan(
+            result.site, brief, marks[:6], summary["worst_place"] if summary["limit_reached"] != "none" else peak
+        ),
         overview=result.site.several
-        and overview_figure(result.earlier, result.values, limit, CHANGE_LABEL, result.objects),
-        lod_map=figures.map_figure(
-            rasters[name], "lod95", main.frame, "Half-width of the 95 % interval (mm)", signed=False, tallest=3.2
-        ),
-        residual_map=figures.map_figure(
-            _misfit(main, result.map.sheets[name]),
-            "misfit",
-            main.frame,
-            "Raw difference minus deformation (mm)",
-            tallest=3.2,
-        ),
-        shape_selection=figures.selection_figure(main.earlier.selection),
+        and overview_figure(result.earlier, result.values, scale, CHANGE_LABEL, result.objects),
+        lod_map=map_figure(rasters[name], "lod95", view, brief, "Half-width of the 95 % interval (mm)", signed=False),
+        residual_map=map_figure(_misfit(main, view), "misfit", view, brief, "Raw difference minus deformation (mm)"),
+        shape_selection=figures.selection_figure(main.later.selection),
         deformation_selection=figures.selection_figure(main.field.selection),
         residuals=figures.residual_figure([main.earlier, main.later]),
         noise=figures.noise_figure(main),
-        resolution_map=_resolution_map(main, result.map.sheets[name]),
+        resolution_map=_resolution_map(main, view, brief),
         against_rest=_against_rest(result, name),
+        **annex_content(result.samples, result.profiles),
     )
 
 
@@ -157,25 +142,23 @@ def _against_rest(result: Comparison, name: str) -> str | None:
     datum = result.datum
     if not (result.moved and datum and not datum.aligned):
         return None
-    if not any(each.masked for each in result.zones) and datum.offset < change_limit(result.values.values()) / 50:
+    if not any(each.masked for each in result.zones) and datum.offset < scale_for(result.values).limit / 50:
         return None
     values = {name: (each.against_rest, each.against_rest_lod95) for name, each in result.sheets.items()}
     if result.site.several:
-        return overview_figure(result.earlier, values, change_limit(values.values()), REST_LABEL, result.objects)
+        return overview_figure(result.earlier, values, scale_for(values), REST_LABEL, result.objects)
     view = result.map.sheets[name]
     raster = view.raster(view.bands("change", *values[name]))
-    return figures.map_figure(raster, "change", result.site.sheets[name], REST_LABEL, masked=True, tallest=3.6)
+    return map_figure(raster, "change", view, result.presentation.brief, REST_LABEL, scale=scale_for(values))
 
 
-def _resolution_map(change: SheetChange, view: SheetMap) -> str:
+def _resolution_map(change: SheetChange, view: SheetMap, brief: Brief) -> str:
     """The knot spacing that makes the map in each cell: the finest level that is kept, or else the smooth spline's."""
     field, frame = change.field, change.frame
     smooth = math.sqrt(np.count_nonzero(change.observations.measured) / field.smooth.freedom) * frame.cell
     spacing = np.where(change.observations.measured, np.minimum(field.resolution * frame.cell, smooth), np.nan)
     raster = view.raster({"spacing": view.resampled(spacing.astype(np.float32))})
-    return figures.map_figure(
-        raster, "spacing", frame, "Selected knot spacing (mm)", signed=False, tallest=3.2, limit=smooth
-    )
+    return map_figure(raster, "spacing", view, brief, "Selected knot spacing (mm)", signed=False, top=smooth)
 
 
 def _misfit(change: SheetChange, view: SheetMap) -> Raster:

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.colors import Colormap, LinearSegmentedColormap
 
 from ..base.arrays import Array
 from ..deformation.significance import states
+from ..monitoring.limits import Limits
 
 #: From away (blue) to towards (red): ColorBrewer's RdBu, with a pale yellow in place of its white,
 #: so that a change near zero never looks like a gap.
 DIVERGING = ("#053061", "#2166ac", "#4393c3", "#a6d3e8", "#fdf6d8", "#f7b799", "#d6604d", "#b2182b", "#67001f")
 RAMP: Colormap = LinearSegmentedColormap.from_list("change", DIVERGING)
 NO_CHANGE, OBJECT = "#d0d0d0", "#3c9455"
+LIMIT_COLOURS = {"warning": "#e69f00", "alarm": "#c00000"}
 #: Okabe and Ito's colours for lines and markers.
 LINES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 
@@ -28,7 +31,23 @@ def colour_limit(values: Array, significant: Array | None = None) -> float:
     return float(decade * next(step for step in (1, 1.2, 1.6, 2, 3, 4, 6, 8, 10, 20) if step * decade >= top))
 
 
-def change_limit(sheets: Iterable[tuple[Array, Array]]) -> float:
-    """One end of the ramp for the values and the lod95 of all sheets."""
-    value, lod95 = np.concatenate([[each[np.isfinite(pair[0])] for each in pair] for pair in sheets], axis=1)
-    return colour_limit(value, states(value, lod95))
+@dataclass(frozen=True)
+class Scale:
+    """A colour scale from -`limit` to +`limit` metres, with the sizes of the client's limits as its `marks`."""
+
+    limit: float
+    marks: dict[str, float]
+
+
+def scale_for(
+    values: Mapping[str, tuple[Array, Array]], limits: Sequence[Limits] = (), fixed: float | None = None
+) -> Scale:
+    """One scale for the values and lod95 of all sheets. Unless it is `fixed`, it reaches all `limits`.
+
+    The first of those are marked on it.
+    """
+    known = [np.array([each[np.isfinite(pair[0])] for each in pair]) for pair in values.values()]
+    value, lod95 = np.concatenate([np.zeros((2, 0)), *known], axis=1)
+    highest = max((size for each in limits for size in each.given.values()), default=0)
+    limit = fixed or max(colour_limit(value, states(value, lod95)), colour_limit(np.array([1.05 * highest])))
+    return Scale(limit, {name: size for each in limits[:1] for name, size in each.given.items() if size <= limit})

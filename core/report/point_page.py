@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 
+from ..monitoring.limits import worst
 from ..monitoring.points import Samples
-from .figures import chart, finished, plot_history
-from .pages import render
+from .figures import chart, draw_limits, finished, plot_history
 from .palette import LINES
+from .rendering import render
 from .summaries import Summary, records, summarize, summary_of
 
 MOST_CHARTS = 24
@@ -20,6 +22,7 @@ def _samples(samples: Samples) -> Summary:
     summary = {**summarize(samples.record.site), "epochs": samples.record.names, "points": records(samples.table)}
     measured = np.isfinite(samples.table["deformation_m"])
     summary |= {
+        "limit_reached": worst(samples.table["limit_reached"].tolist()),
         "measured_points": int(measured.sum()),
         "largest_change_m": max(samples.table["deformation_m"][measured].tolist(), key=abs, default=0.0),
     }
@@ -35,15 +38,22 @@ def _samples(samples: Samples) -> Summary:
     return summary
 
 
-def samples_page(samples: Samples) -> str:
+def point_content(samples: Samples) -> dict[str, Any]:
+    """What a page shows of the monitoring points."""
     record, agreement, charts = samples.record, samples.agreement, []
     for point in np.flatnonzero(np.isfinite(samples.changes[:, 0]).any(axis=0))[:MOST_CHARTS] if record.dates else ():
         figure, axes = chart(2.2)
-        plot_history(axes, record.dates or [], *(np.append(0, each) for each in samples.changes[:, :, point].T))
+        value, lod95 = (np.append(0, each) for each in samples.changes[:, :, point].T)
+        plot_history(axes, record.dates or [], value, lod95, "scans", "o", LINES[0])
+        draw_limits(axes, samples.limits[point], [1 if np.nansum(samples.changes[:, 0, point]) >= 0 else -1])
         if agreement and (own := agreement["name"] == samples.names[point]).any():
             dates = np.array([datetime.fromisoformat(each) for each in agreement["epoch"][own]])
             axes.plot(dates, 1e3 * agreement["reading_m"][own], "x", color=LINES[1], label="readings")
         charts.append((samples.names[point], finished(figure, axes, "", "Change (mm)")))
-    return render(
-        "samples.html", s=summarize(samples), labels=record.labels, charts=charts, agreement=records(agreement or {})
-    )
+    limited = any(each.given for each in samples.limits)
+    return {"s": summarize(samples), "charts": charts, "agreement": records(agreement or {}), "limited": limited}
+
+
+def samples_page(samples: Samples) -> str:
+    content = point_content(samples)
+    return render("samples.html", samples.brief, s=content["s"], points=content)

@@ -2,44 +2,113 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from matplotlib import colormaps
 
 from ..base.arrays import Array
+from ..monitoring.convergence import section_axes
+from ..monitoring.limits import peak_index, worst
 from ..products.sections import Profiles, Section
-from ..sites.plane import UP, unit
-from .figures import WIDTH, chart, finished, plain
-from .pages import render
+from .figures import WIDTH, chart, draw_limits, finished, plain
+from .maps import ring_marks
 from .palette import LINES
-from .summaries import Summary, summarize, summary_of
+from .rendering import render
+from .summaries import Summary, records, summarize, summary_of
 
 #: A figure draws no more than this many later epochs.
 MOST_CURVES = 8
+#: So many sections are drawn on a page of their own, and so many in a report: those that changed most.
+DRAWN, DRAWN_IN_REPORT = 30, 3
+#: A section without a crown and sides is tabulated at so many places.
+TABULATED = 7
 
 
 @summary_of.register(Profiles)
 def _profiles(profiles: Profiles) -> Summary:
-    sections = [
-        {
-            "name": each.name,
-            "sheet": each.frame.name,
-            "length_m": float(each.distance[-1]),
-            "control_points": each.control_points,
-            "largest_change_m": max(
-                each.changes[-1:, 0][np.isfinite(each.changes[-1:, 0])].tolist(), key=abs, default=None
-            ),
-        }
-        for each in profiles.sections
+    sections, convergence = [_section(profiles, each) for each in profiles.sections], records(profiles.convergence)
+    return {
+        **summarize(profiles.site),
+        "source": profiles.source,
+        "sections": sections,
+        "convergence": convergence,
+        "limit_reached": worst(each["limit_reached"] for each in (*sections, *convergence)),
+    }
+
+
+def _section(profiles: Profiles, section: Section) -> Summary:
+    """Its figures for the last epoch, and its `values` at its crown and sides or at even steps, and at its peak."""
+    frame, brief, seen = section.frame, profiles.brief, np.flatnonzero(np.isfinite(section.offsets[0]))
+    value, lod95 = section.changes[-1] if len(section.changes) else np.full((2, len(section.distance)), np.nan)
+    samples = {name: int(np.nanargmin(np.abs(section.uv[1] - v))) for name, v in _marks(profiles, section).items()}
+    steps = seen[np.linspace(0, len(seen) - 1, 2 * TABULATED + 1).astype(int)[1::2]]
+    samples = samples or {f"{section.distance[each]:.1f} m": int(each) for each in steps}
+    if np.isfinite(value).any():
+        samples["peak"] = peak_index(value, lod95, brief.limits.ranks(value))
+    at = np.array(list(samples.values()))
+    places = brief.place(
+        frame, np.array([*section.world(np.nan_to_num(section.offsets[0]))[:, at], *section.uv[:, at]])
+    )
+    rows = records({"place": np.array(list(samples)), **places, "deformation_m": value[at], "lod95_m": lod95[at]})
+    peak = rows[-1] if "peak" in samples else {}
+    limits = brief.limits_at(frame, int(frame.grid.cell(*section.uv[:, at[-1:]])[0])) if peak else brief.limits
+    title = section.name if section.chainage is None else f"Chainage {section.chainage:.10g}"
+    return {
+        "name": section.name,
+        "title": title + f", {frame.name}" * (profiles.site.several and section.chainage is not None),
+        "sheet": frame.name,
+        "length_m": float(np.ptp(section.distance)),
+        "control_points": section.control_points,
+        "largest_change_m": peak.get("deformation_m"),
+        "limit_reached": limits.reached(peak.get("deformation_m", 0)),
+        "values": rows,
+    }
+
+
+def _marks(profiles: Profiles, section: Section) -> dict[str, float]:
+    return {} if section.chainage is None else ring_marks(section.frame, profiles.brief.chainage, section.uv[0, 0])
+
+
+def section_content(profiles: Profiles, most: int) -> dict[str, Any]:
+    """What a page shows of the sections: the figures of the `most` that changed most, and the convergence."""
+    summary = summarize(profiles)
+    sizes = [abs(each["largest_change_m"] or 0) for each in summary["sections"]]
+    drawn = [
+        (
+            summary["sections"][k],
+            _shape_figure(profiles, each),
+            _change_figure(profiles, each) if len(each.changes) else None,
+        )
+        for k, each in enumerate(profiles.sections)
+        if k in np.argsort(sizes)[::-1][:most]
     ]
-    return {**summarize(profiles.site), "source": profiles.source, "sections": sections}
+    latest = [each for each in summary["convergence"] if each["epoch"] == profiles.labels[-1]]
+    return {
+        "s": summary,
+        "drawn": drawn,
+        "latest": latest,
+        "limited": bool(profiles.brief.limits.given),
+        "chart": latest and _convergence_figure(profiles),
+    }
 
 
 def profiles_page(profiles: Profiles) -> str:
-    charts = [
-        (_shape_figure(profiles, each), _change_figure(profiles, each) if len(each.changes) else None)
-        for each in profiles.sections
-    ]
-    return render("profiles.html", s=summarize(profiles), charts=charts)
+    content = section_content(profiles, DRAWN)
+    return render("profiles.html", profiles.brief, s=content["s"], sections=content)
+
+
+def _convergence_figure(profiles: Profiles) -> str:
+    (figure, axes), table = chart(2.5, WIDTH), profiles.convergence
+    last = table["epoch"] == profiles.labels[-1]
+    axes.axhline(0, color="0.3", linewidth=0.7)
+    for name, colour in zip(("width", "height"), LINES[::2]):
+        value, lod95 = (1e3 * table[f"{name}_change{part}_m"][last] for part in ("", "_lod95"))
+        style: dict[str, Any] = {"fmt": "o-", "markersize": 3, "linewidth": 0.9, "capsize": 2}
+        axes.errorbar(table["chainage_m"][last], value, lod95, color=colour, label=name, **style)
+    draw_limits(axes, profiles.brief.limits, (-1, 1))
+    axes.ticklabel_format(useOffset=False)
+    return finished(figure, axes, "Chainage (m)", "Change; closure is negative (mm)")
 
 
 def _shown(profiles: Profiles) -> list[tuple[int, object]]:
@@ -50,60 +119,59 @@ def _shown(profiles: Profiles) -> list[tuple[int, object]]:
 
 
 def _shape_figure(profiles: Profiles, section: Section) -> str:
-    """Heights along a line on ground, the true cross-section at a station, and otherwise offsets."""
-    frame, first = section.frame, section.offsets[0]
-    true_section = section.station and not frame.ground
-    figure, axes = chart(4.2 if true_section and frame.domain.periodic else 2.8, WIDTH)
-    world = section.world(first)[:, np.isfinite(first)]
-    ahead = unit(frame.base.geometry(*section.uv[:, np.isfinite(first)])[1].mean(axis=0))
-    sideways = unit(np.cross(ahead, UP if abs(ahead[2]) < 0.9 else np.array([0.0, 1.0, 0.0])))
-    plane = np.array([sideways, np.cross(sideways, ahead)])
+    """Levels along a line on ground, the true cross-section at a chainage, and otherwise offsets."""
+    frame, first, seen = section.frame, section.offsets[0], np.isfinite(section.offsets[0])
+    true_section, (figure, axes) = section.chainage is not None and not frame.ground, chart(2.8)
+    along, middle = profiles.brief.chainage.along(frame), section.world(first)[:, seen].mean(axis=1, keepdims=True)
+    plane = section_axes(frame, float(section.uv[0, seen][0]), bool(along and along[1][0] > along[1][-1]))
+    level = middle[2, 0] * (abs(plane[2, 2]) < 0.9)
 
     def drawn(distance: Array, uv: Array, offset: Array) -> Array:
         u, v = np.nan_to_num(uv)
         xyz = frame.place(u, v, offset)
         if true_section:
-            return plane @ (xyz - world.mean(axis=1, keepdims=True))
+            return plane[:2] @ (xyz - middle) + [[0], [level]]
         return np.array([distance, xyz[2] if frame.ground else offset])
 
-    size = np.nanmax(
-        np.ptp(drawn(section.distance, section.uv, first)[:, np.isfinite(first)], axis=1)[0 if true_section else 1 :]
-    )
-    largest = (
-        np.nanmax(np.abs(section.changes[:, 0]) + section.changes[:, 1], initial=1e-9)
-        if len(section.changes)
-        else np.inf
-    )
+    outline = drawn(section.distance, section.uv, first)
+    size = np.max(np.ptp(outline[:, seen], axis=1)[0 if true_section else 1 :])
+    largest = np.nanmax(np.abs(section.changes[:, 0]) + section.changes[:, 1], initial=1e-9)
     times = int(10 ** np.floor(np.log10(max(0.2 * size / largest, 1))))
     if section.points is not None:
-        axes.plot(
-            *drawn(section.points[0], section.points[1:3], section.points[3]),
-            ".",
-            markersize=1,
-            color="0.65",
-            label="points",
-        )
-    axes.plot(*drawn(section.distance, section.uv, first), color="black", linewidth=1, label=plain(profiles.labels[0]))
+        points = drawn(section.points[0], section.points[1:3], section.points[3])
+        axes.plot(*points, ".", markersize=1, color="0.65", label="points")
+    axes.plot(*outline, color="black", linewidth=1, label=plain(profiles.labels[0]))
     for epoch, colour in _shown(profiles):
         label = plain(profiles.labels[epoch]) + (f", change × {times}" if times > 1 else "")
-        axes.plot(
-            *drawn(section.distance, section.uv, first + times * section.changes[epoch - 1, 0]),
-            color=colour,
-            linewidth=1,
-            label=label,
-        )
+        moved = drawn(section.distance, section.uv, first + times * section.changes[epoch - 1, 0])
+        axes.plot(*moved, color=colour, linewidth=1, label=label)
     axes.ticklabel_format(useOffset=False)
-    if true_section:
-        axes.set_aspect("equal", "datalim")
-        return finished(figure, axes, "Across the section, looking along u (m)", "Up the section (m)")
-    return finished(figure, axes, "Distance (m)", "Height (m)" if frame.ground else "Offset from the frame (m)")
+    if not true_section:
+        return finished(figure, axes, "Distance (m)", "Level (m)" if frame.ground else "Offset from the frame (m)")
+    for name, v in _marks(profiles, section).items():
+        x, y = drawn(np.zeros(1), np.array([section.uv[0, :1], [v]]), np.zeros(1))[:, 0]
+        turned = "side" in name or name in ("west", "east")
+        axes.text(
+            1.2 * x, level + 1.16 * (y - level), name, fontsize=7.5, ha="center", va="center", rotation=90 * turned
+        )
+    axes.set_aspect("equal", "datalim")
+    axes.margins(0.16)
+    return finished(
+        figure,
+        axes,
+        "Across, looking up the chainage (m)" if level else "East (m)",
+        "Level (m)" if level else "North (m)",
+    )
 
 
 def _change_figure(profiles: Profiles, section: Section) -> str:
-    figure, axes = chart(2.3, WIDTH)
+    figure, axes = chart(2.8)
     axes.axhline(0, color="0.3", linewidth=0.7)
     for epoch, colour in _shown(profiles):
         value, lod95 = 1e3 * section.changes[epoch - 1]
         axes.fill_between(section.distance, value - lod95, value + lod95, color=colour, alpha=0.25, linewidth=0)
         axes.plot(section.distance, value, color=colour, linewidth=1, label=plain(profiles.labels[epoch]))
-    return finished(figure, axes, "v (m)" if section.station else "Distance (m)", "Deformation ± lod95 (mm)")
+    draw_limits(axes, profiles.brief.limits, (-1, 1))
+    if marks := _marks(profiles, section):
+        axes.set_xticks(np.subtract(list(marks.values()), section.uv[1, 0]), list(marks))
+    return finished(figure, axes, "" if marks else "Distance along the section (m)", "Change and its 95 % band (mm)")

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import asdict
 from functools import singledispatch
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -14,33 +16,40 @@ import numpy as np
 
 from ..base.arrays import Array, weighted_median
 from ..base.version import VERSION
-from ..deformation.change import SheetChange
-from ..deformation.rigid import RigidFit
-from ..deformation.significance import LEVEL
 from ..epochs.shape import SheetSurface
 from ..epochs.surface import Surface
 from ..io.crs import describe
-from ..monitoring.limits import Limits
-from ..products.comparison import Comparison
+from ..monitoring.brief import Brief
+from ..monitoring.record import Record
+from ..products.comparison import MOVED
 from ..products.exports import Export
 from ..selection.search import Selection
+from ..sites.atlas import movement_words
 from ..sites.frame import SheetFrame
 from ..sites.site import Site
-from ..splines.levels import FINEST
 
 Summary = dict[str, Any]
 #: An epoch that loses more than this share of its points to the frame's outline gets a note.
 NOTABLE_SHARE = 0.02
 #: So does one that loses more than this share as clutter.
 MUCH = 0.2
+GUESSED = "The open side{} is a guess, since nothing shows from where it was scanned. Give a viewpoint to settle it."
 
 
+#: The module that summarizes each kind of result.
+_MODULES = {
+    "Comparison": "change_summary",
+    "Series": "series_summary",
+    "Samples": "point_page",
+    "Profiles": "section_page",
+}
 _KNOWN: WeakKeyDictionary[object, Summary] = WeakKeyDictionary()
 
 
 def summarize(result: object) -> Summary:
-    """The figures of a frame, surface, comparison or series, as JSON-ready data."""
+    """The figures of any result, also of one that was loaded from a file, as JSON-ready data."""
     if result not in _KNOWN:
+        import_module(f"{__package__}.{_MODULES.get(type(result).__name__, 'summaries')}")
         _KNOWN[result] = summary_of(result)
     return deepcopy(_KNOWN[result])
 
@@ -53,11 +62,14 @@ def summary_of(result: object) -> Summary:
 @summary_of.register(Site)
 def _site(site: Site) -> Summary:
     """With several sheets, the extent and the cell size are those of the largest."""
-    main = site.frames[0]
+    main, guessed = site.frames[0], [each.name for each in site.frames if each.guessed]
     several = {
         "frame": "site",
         "frame_reason": f"the scan shows {len(site.sheets)} sheets",
-        "sign": "Positive is towards the open side of each sheet, the side that the scanner saw.",
+        "sign": "Positive is towards the open side of each sheet, the side that the scanner saw."
+        if not guessed
+        else "Positive is towards the open side of each sheet.",
+        "open_side_guessed": bool(guessed),
         "map": "plan" if any(each.ground for each in site.frames) else "unrolled",
     }
     return {
@@ -66,6 +78,8 @@ def _site(site: Site) -> Summary:
         **(several if site.several else {}),
         "crs": describe(site.reference),
         "sheets": [sheet_summary(site, name) for name in site.sheets],
+        "words": {each.name: dict(zip(("positive", "negative"), movement_words(each))) for each in site.frames},
+        "notes": [GUESSED.format(f" of {', '.join(guessed[:5])}" * site.several)] if guessed else [],
     }
 
 
@@ -74,6 +88,7 @@ def _frame(frame: SheetFrame) -> Summary:
         "frame": frame.kind,
         "frame_reason": frame.reason,
         "sign": frame.sign,
+        "open_side_guessed": frame.guessed,
         "map": "plan" if frame.ground else "unrolled",
         "extent_m": list(frame.domain.extent),
         "frame_cell_size_m": frame.cell,
@@ -106,7 +121,12 @@ def _surface(surface: Surface) -> Summary:
         | {"residual_rms_m": each.residual_rms}
         for name, each in surface.sheets.items()
     ]
-    return {**summarize(surface.site), **epoch_summary(surface), "sheets": sheets, "notes": epoch_notes(surface)}
+    return {
+        **summarize(surface.site),
+        **epoch_summary(surface),
+        "sheets": sheets,
+        "notes": summarize(surface.site)["notes"] + epoch_notes(surface),
+    }
 
 
 def epoch_summary(surface: Surface) -> Summary:
@@ -115,7 +135,10 @@ def epoch_summary(surface: Surface) -> Summary:
         "file": surface.source.name,
         "sha256": surface.source.sha256,
         "selection": ", ".join(filter(None, (surface.source.selection, surface.source.outlines))),
+        "stored_points": surface.points + sum(surface.source.left_out.values()),
+        "left_out": dict(surface.source.left_out),
         "points": surface.points,
+        "covered_area_m2": covered_area(surface),
         **{f"points_{count}": surface.total(count) for count in ("used", "outside", "repeated", "rejected")},
         "points_on_no_sheet": surface.on_no_sheet,
         "points_on_other_sheets": surface.on_other_sheets,
@@ -125,6 +148,10 @@ def epoch_summary(surface: Surface) -> Summary:
         **_shape(next(iter(surface.sheets.values()))),
         "residual_rms_m": surface.residual_rms,
     }
+
+
+def covered_area(surface: Surface) -> float:
+    return sum(float(each.frame.cell_areas[each.cells.covered].sum(dtype=float)) for each in surface.sheets.values())
 
 
 def _shape(surface: SheetSurface) -> Summary:
@@ -150,99 +177,66 @@ def epoch_notes(surface: Surface) -> list[str]:
         notes.append(f"{loose:.0%} of the points of {name} lie on no sheet, as those of plants and objects do.")
     if surface.rejected_share > MUCH:
         notes.append(f"{surface.rejected_share:.0%} of the points of {name} were rejected as not on the surface.")
+    if lost := surface.source.left_out.get("withheld", 0) + surface.source.left_out.get("classified as noise", 0):
+        notes += [f"{lost:,} points of {name} are withheld or classified as noise, and were left out."] * (
+            lost > MUCH * surface.points
+        )
+    main = next(iter(surface.sheets.values()))
+    if (step := surface.source.resolution(main.frame.normals)) > max(2 * math.sqrt(main.point_variance), 2e-4):
+        notes.append(
+            f"The coordinates of {name} are rounded to {1e3 * step:.3g} mm, which is coarse beside its noise. The "
+            f"error "
+            "bars allow for that, and a finer export would narrow them."
+        )
     return notes
 
 
-@summary_of.register(Comparison)
-def _comparison(result: Comparison) -> Summary:
-    """The noise, the model and the smallest detectable change at the top level are those of the largest sheet."""
-    site, sheets = result.site, []
-    for name, each in result.sheets.items():
-        figures = _figures(result, [name])
-        sheets.append(sheet_summary(site, name) | {"area_m2": figures["measured_area_m2"]} | figures | _estimate(each))
-    distortion = np.concatenate([each.distortion[each.observations.measured] for each in result.sheets.values()])
+def brief_figures(site: Site, brief: Brief) -> Summary:
+    """The project's entries, and where its chainage starts."""
+    chainage, walls = brief.chainage, [each for each in site.frames if not each.ground]
+    start, sheet = None if chainage.centreline is None else chainage.centreline[0], None
+    if start is None and walls:
+        start, sheet = walls[0].middle(np.array(walls[0].domain.origin[:1]))[:2, 0], walls[0].name
+    origin = None if start is None else dict(zip("xy", (start / site.reference.horizontal_unit).tolist()))
     return {
-        **summarize(site),
-        **_figures(result, list(result.sheets)),
-        "verdict": result.verdict,
-        "moved": result.moved,
-        "alignment": None if result.alignment is None else result.alignment.tolist(),
-        "measured_share": result.measured_share,
-        "sheets": sheets,
-        "sheets_not_measured": [name for name in site.sheets if name not in result.sheets],
-        "objects": _objects(result),
-        "zones": records(result.zone_table),
-        "rigid": _rigid(result.rigid, site) | {"distortion_rms_m": _rms(distortion)},
-        "datum": _datum(result),
-        **_estimate(next(iter(result.sheets.values()))),
-        "cell_size_m": result.map.cell_size,
-        "registration_error_m": result.change.assumption.error,
-        "earlier": epoch_summary(result.earlier),
-        "later": epoch_summary(result.later),
-        "notes": _notes(result),
+        "project": {key: each for key, each in asdict(brief.project).items() if each and key != "logo"},
+        "chainage": origin
+        and {"start_m": chainage.start, **origin, "along": sheet or "centreline", "stated": chainage.stated},
     }
 
 
-def _figures(result: Comparison, names: list[str]) -> Summary:
-    """The figures of the change over these sheets. Medians are by area."""
-    sheets, limits = [result.sheets[name] for name in names], result.presentation.limits
-    zones = [each for each in result.zones if each.sheet in names and not each.masked]
-    areas, value, lod95 = np.concatenate(
-        [
-            [x[each.observations.measured] for x in (each.frame.cell_areas, each.deformation, each.lod95)]
-            for each in sheets
-        ],
-        axis=1,
-        dtype=float,
-    )
-    p_value = min(each.p_value for each in sheets)
-    squares = np.repeat([each.frame.cell**2 for each in sheets], [each.observations.measured.sum() for each in sheets])
-    figures = {
-        "moved": p_value < LEVEL,
-        "p_value": p_value,
+def annex_figures(samples: object | None, profiles: object | None) -> Summary:
+    """The monitoring points and the sections that are a part of a result."""
+    wanted = "points", "measured_points", "largest_change_m", "agreement", "sections", "convergence"
+    return {key: each for part in (samples, profiles) if part for key, each in summarize(part).items() if key in wanted}
+
+
+@summary_of.register(Record)
+def _record(record: Record) -> Summary:
+    """What a saved result still holds: its figures for the last epoch, and in a series those of its rate."""
+    sheets, verdict = record.sheets.values(), record.verdicts and record.verdicts[-1]
+    known = [np.isfinite(each.changes[-1, 0]) for each in sheets]
+    value, lod95 = np.concatenate([each.changes[-1][:, own] for each, own in zip(sheets, known)], axis=1, dtype=float)
+    areas = np.concatenate([each.frame.cell_areas[own] for each, own in zip(sheets, known)], dtype=float)
+    squares = np.repeat([each.frame.cell**2 for each in sheets], [each.sum() for each in known])
+    certain = np.abs(value) - lod95
+    summary = {
+        **summarize(record.site),
+        "files": record.names,
+        "dates": record.dates and record.labels,
+        "verdict": verdict,
+        "moved": MOVED[verdict] if verdict else None,
         "median_deformation_m": weighted_median(value, squares),
         "median_lod95_m": weighted_median(lod95, squares),
-        "peak_deformation_m": max((each.peak for each in zones), key=abs, default=0.0),
-        "peak_against_rest_m": max(map(_peak_against_rest, sheets), key=abs),
-        "significant_share": float(areas @ (np.abs(value) > lod95) / areas.sum()),
+        "peak_deformation_m": float(value[certain.argmax()])
+        if certain.max() > 0 and verdict in (None, "moved")
+        else 0.0,
+        "significant_share": float(areas @ (certain > 0) / areas.sum()),
         "measured_area_m2": float(areas.sum()),
     }
-    volumes = {"net": {name: np.flatnonzero(each.observations.measured) for name, each in zip(names, sheets)}}
-    for kind, direction in (("gain", "towards"), ("loss", "away")):
-        volumes[kind] = {
-            name: np.concatenate(
-                [np.zeros(0, int), *(z.cells for z in zones if (z.sheet, z.direction) == (name, direction))]
-            )
-            for name in names
-        }
-    for kind, cells in volumes.items():
-        figures[f"{kind}_volume_m3"], figures[f"{kind}_volume_lod95_m3"] = result.change.volume(cells)
-    reached = limits.reached(float(np.abs(value).max()))
-    return figures | {"limit_reached": reached, "limits": _limits(limits, value, lod95, areas)}
-
-
-def _peak_against_rest(change: SheetChange) -> float:
-    """The largest certain change without the offset, among the cells that have passed the test."""
-    value, lod95 = (each[change.chance < LEVEL] for each in (change.against_rest, change.against_rest_lod95))
-    value, lod95 = value[np.abs(value) > lod95], lod95[np.abs(value) > lod95]
-    return float(value[np.argmax(np.abs(value) - lod95)]) if len(value) else 0.0
-
-
-def _estimate(change: SheetChange) -> Summary:
-    return {
-        "smallest_detectable": [{"patch_m": side, "change_m": size} for side, size in change.detectable],
-        "noise": _noise(change),
-        "deformation_model": _model(change),
-    }
-
-
-def _objects(result: Comparison) -> list[Summary]:
-    rows = []
-    for number, each in enumerate(result.objects, 1):
-        centre, size = each.box
-        place = dict(zip("xyz", (centre / result.site.reference.units).tolist()))
-        rows.append({"object": number, "epoch": each.epoch, **place, "size_m": size.tolist()})
-    return rows
+    if rates := [each.rate[0][np.isfinite(each.rate[0])] for each in sheets if each.rate is not None]:
+        summary["median_rate_m_per_year"] = float(np.median(np.concatenate(rates)))
+    return summary
 
 
 @summary_of.register(Export)
@@ -254,13 +248,28 @@ def _export(export: Export) -> Summary:
     return {**summarize(export.surface.site), "cell_size_m": export.map.cell_size, **cad, "notes": notes}
 
 
-def records(columns: dict[str, Array]) -> list[Summary]:
+def records(table: dict[str, Array]) -> list[Summary]:
     """Rows of plain values, with None for a missing number."""
-    rows = zip(*(each.tolist() for each in columns.values()))
+    rows = zip(*(each.tolist() for each in table.values()))
     return [
-        {name: None if isinstance(each, float) and math.isnan(each) else each for name, each in zip(columns, row)}
+        {name: None if isinstance(each, float) and math.isnan(each) else each for name, each in zip(table, row)}
         for row in rows
     ]
+
+
+def columns(rows: Sequence[Summary]) -> dict[str, Array]:
+    """The reverse of `records`, without the entries that are lists. A missing text is empty."""
+    table = (
+        {key: [row[key] for row in rows] for key, each in rows[0].items() if not isinstance(each, list)} if rows else {}
+    )
+    texts = {key for key, values in table.items() if any(isinstance(each, str) for each in values)}
+    return {
+        key: np.array([each or "" for each in values], dtype=str)
+        if key in texts
+        else np.array(values, dtype=int if all(type(each) is int for each in values) else float)
+        for key, values in table.items()
+        if not any(isinstance(each, list) for each in values)
+    }
 
 
 def scores(surface: Surface) -> dict[str, list[Any]]:
@@ -283,101 +292,3 @@ def _scores(selection: Selection) -> dict[str, list[Any]]:
         "weight": selection.weights.tolist(),
         "selected": [int(each is best) for each in candidates],
     }
-
-
-def _rms(values: Array) -> float:
-    return math.sqrt(np.mean(values.astype(float) ** 2))
-
-
-def _limits(limits: Limits, value: Array, lod95: Array, areas: Array) -> Summary:
-    size = np.abs(value)
-    return {
-        name: {
-            "limit_m": limit,
-            "reached": bool(np.any(size >= limit)),
-            "area_m2": float(areas @ (size >= limit)),
-            "certain_area_m2": float(areas @ (size - lod95 >= limit)),
-            "possible_area_m2": float(areas @ (size + lod95 >= limit)),
-        }
-        for name, limit in asdict(limits).items()
-        if limit
-    }
-
-
-def _rigid(fit: RigidFit, site: Site) -> Summary:
-    return {
-        "centre": (fit.centre / site.reference.units).tolist(),
-        "motions": [
-            {**asdict(each), "axis": list(each.axis), "unit": "m" if k < 3 else "rad"}
-            for k, each in enumerate(fit.motions)
-        ],
-        "unobservable": [each.name for each in fit.motions if each.value is None],
-    }
-
-
-def _datum(result: Comparison) -> Summary:
-    """`checked` says that the user named the stable area; otherwise it is the majority, or there is none."""
-    datum, area = result.datum, result.change.assumption.area
-    if datum is None:
-        return {"checked": False, "aligned": False}
-    motion = _rigid(datum.motion, result.site)
-    return {
-        "checked": bool(area),
-        "aligned": datum.aligned,
-        "stable": area or "the robust majority",
-        "stable_share": datum.share,
-        "offset_m": datum.offset,
-        "offset": motion,
-        "station_misfit_m": datum.station_misfit,
-        "misfit_m": datum.misfit,
-        "bias_m": datum.bias,
-        "spread_m": datum.spread,
-        "added_error_m": datum.error,
-        "alignment": motion if datum.aligned else None,
-    }
-
-
-def _noise(change: SheetChange) -> Summary:
-    noise, weight = change.field.noise, change.observations.weight
-    lengths = (FINEST * 2**k * change.frame.cell for k in range(len(noise.most)))
-    return {
-        "point_sd_m": change.observations.point_noise,
-        "cell_sd_m": math.sqrt(noise.nugget / np.median(weight[weight > 0])),
-        "correlated": [
-            {"sd_m": math.sqrt(most), "least_sd_m": math.sqrt(least), "length_m": [length, length], "angle_deg": 0.0}
-            for least, most, length in zip(noise.least, noise.most, lengths)
-            if most
-        ],
-    }
-
-
-def _model(change: SheetChange) -> Summary:
-    field, grid = change.field, change.frame.grid
-    (n, m), resolution = field.selection.best.control_points, field.resolution[change.observations.measured]
-    spacings, counts = np.unique(resolution[np.isfinite(resolution)], return_counts=True)
-    return {
-        "criterion": field.selection.criterion,
-        "control_points": [n, m],
-        "knot_spacing_m": [grid.extent[0] / (n - 3), grid.extent[1] / (m if grid.periodic else m - 3)],
-        "at_limit": field.selection.at_limit,
-        "refined_control_points": list(field.smooth.spline.control_points.shape),
-        "effective_parameters": field.smooth.freedom,
-        "sharp_share": int(counts.sum()) / len(resolution),
-        "levels": [
-            {"knot_spacing_m": spacing * change.frame.cell, "share": count / len(resolution)}
-            for spacing, count in zip(spacings.tolist(), counts.tolist())
-        ],
-    }
-
-
-def _notes(result: Comparison) -> list[str]:
-    notes = [*epoch_notes(result.earlier), *epoch_notes(result.later)]
-    if result.earlier.source.sha256 == result.later.source.sha256:
-        notes.append("The earlier and the later scan are the same file.")
-    if result.datum and result.datum.aligned and result.datum.offset > result.site.frames[0].cell:
-        notes.append(
-            "The surfaces were fitted too far apart to be aligned well. Align the clouds with compare instead."
-        )
-    if result.datum and result.datum.share < 0.1:
-        notes.append("The stable area is less than a tenth of the surface, so it says little about errors far from it.")
-    return notes

@@ -32,6 +32,20 @@ def _unmoved(summary: Summary) -> str:
     )
 
 
+def _place(place: Summary) -> str:
+    chainage = "" if place["chainage_m"] is None else f"chainage {place['chainage_m']:.1f}, "
+    area = f" ({place['named_area']})" if place.get("named_area") else ""
+    return f"{chainage}easting {place['x']:.1f}, northing {place['y']:.1f}, level {place['z']:.1f}{area}"
+
+
+def _area_figures(area: Summary) -> str:
+    state = f"; {area['limit_reached'].upper()}" * (area["limit_reached"] != "none")
+    return (
+        f"; peak {1e3 * area['peak_m']:+.2f} mm; cut {area['cut_volume_m3']:,.3f}, fill "
+        f"{area['fill_volume_m3']:,.3f} m3{state}."
+    )
+
+
 def verdict(summary: Summary) -> Iterator[str]:
     """The lines for the summary of any result."""
 
@@ -44,7 +58,7 @@ def verdict(summary: Summary) -> Iterator[str]:
     if "control_points" in summary:
         (n, m), (along, across) = summary["control_points"], summary["knot_spacing_m"]
         subject = "The largest sheet has " if summary["frame"] == "site" else ""
-        yield f"{subject}{n} x {m} control points, with knots {along:.3g} m and {across:.3g} m apart."
+        yield f"{subject}{n} x {m} spline control points, with knots {along:.3g} m and {across:.3g} m apart."
         yield f"Residual RMS {mm('residual_rms_m')}; {summary['rejected_share']:.1%} of the points rejected."
         yield f"Used: {summary['selection']}."
     if "zones" in summary:
@@ -66,14 +80,32 @@ def verdict(summary: Summary) -> Iterator[str]:
     if "behaviour" in summary:
         if summary["verdict"] == "offset":
             yield _unmoved(summary)
-        yield f"Movement: {summary['behaviour']}. Largest mean rate {mm('peak_rate_m_per_year', '+')} a year."
+        yield (
+            f"Movement of the worst area: {summary['behaviour']}. Largest mean rate "
+            f"{mm('peak_rate_m_per_year', '+')} a year."
+        )
+        for area in summary["areas"][:3]:
+            yield (
+                f"  Area {area['area']}: {area['behaviour']}; {1e3 * area['peak_m']:+.2f} mm by now, at {_place(area)}."
+            )
         yield f"Median lod95 {mm('median_lod95_m_per_year')} a year. Used: {summary['epochs'][0]['selection']}."
     if (datum := summary.get("datum", {})).get("stable"):
         offset, misfit = datum["offset_m"], math.hypot(datum["station_misfit_m"], datum["misfit_m"])
         removed = "was removed" if datum["aligned"] else "is still in the values"
         yield f"Registration: a misfit of {1e3 * misfit:.2f} mm, and an offset of {1e3 * offset:.2f} mm that {removed}."
-    for name, limit in summary.get("limits", {}).items():
-        yield f"The {name} limit is {'REACHED' if limit['reached'] else 'not reached'}."
+    for kind, subject in (("limits", "limit"), ("rate_limits", "limit on the rate")):
+        for name, limit in summary.get(kind, {}).items():
+            yield f"The {name} {subject} is {'REACHED' if limit['reached'] else 'not reached'}."
+    if (worst := summary.get("worst_place")) and worst["limit_reached"] != "none":
+        size = f"{1e3 * worst['value_m']:+.2f} mm" + " a year" * (worst["quantity"] == "rate")
+        yield f"The worst {worst['quantity']} is {size}, at {_place(worst)}."
+    for area in summary.get("named_areas", ())[:LISTED]:
+        yield f"  {area['name']}: {area['measured_share']:.0%} measured" + (
+            _area_figures(area) if area["x"] is not None else "."
+        )
+    if rows := [each for each in summary.get("convergence", ()) if each["width_change_m"] is not None]:
+        row = max(rows, key=lambda each: abs(each["width_change_m"]))
+        yield f"The width changed most at chainage {row['chainage_m']:.10g}: by {1e3 * row['width_change_m']:+.2f} mm."
     if "measured_points" in summary:
         counts = f"{summary['measured_points']} of {len(summary['points'])}"
         yield f"{counts} points are measured; the largest change is {mm('largest_change_m', '+')}."

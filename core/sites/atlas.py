@@ -11,7 +11,7 @@ import numpy as np
 from ..base.arrays import Array
 from .facets import Facets
 from .frame import SheetFrame
-from .sides import ENCLOSING, points_inwards
+from .sides import ENCLOSING, compass_point, points_inwards
 
 #: The word for a sheet whose open side points at most so many degrees from straight up.
 WORDS = ((20, "ground"), (65, "slope"), (115, "wall"), (155, "overhang"), (180, "ceiling"))
@@ -24,6 +24,21 @@ def plain_word(points: Array, normals: Array) -> str:
         return "lining" if points_inwards(points, normals) else "shell"
     angle = math.degrees(math.atan2(math.hypot(*mean[:2]), mean[2]))
     return next(word for most, word in WORDS if angle <= most)
+
+
+def movement_words(frame: SheetFrame) -> tuple[str, str]:
+    """What the trade calls a positive and a negative change of a sheet. A guessed side gets its compass point."""
+    kind, mean = frame.name.split()[0], frame.normals.mean(axis=0)
+    if frame.is_tunnel and not frame.guessed:
+        return "convergence", "divergence"
+    if kind in ("lining", "shell") and (frame.guessed or frame.is_tunnel):
+        inwards, outwards = "towards the centre", "away from the centre"
+        return (inwards, outwards) if kind == "lining" else (outwards, inwards)
+    if frame.guessed:
+        return f"to the {compass_point(mean)}", f"to the {compass_point(-mean)}"
+    if kind == "ceiling":
+        return "sag", "rise"
+    return ("heave", "settlement") if kind == "ground" or frame.kind == "horizontal" else ("outward", "inward")
 
 
 def numbered(words: Sequence[str]) -> list[str]:

@@ -53,6 +53,16 @@ class CurvedBase:
         point, along_u, along_v = (self.surface.on_grid(u, v, order) for order in ((0, 0), (1, 0), (0, 1)))
         return point, along_u, along_v, unit(np.cross(along_u, along_v))
 
+    def spreading(self, grid: Grid) -> Array:
+        """At each cell, the share by which an area grows for each metre of offset: the sum of the curvatures."""
+        nodes = grid.about(min(grid.size, 5000))
+        u, v = nodes.centres(0), nodes.centres(1)
+        _, along_u, along_v, normal = self.geometry_on_grid(u, v)
+        e, f, g = (dot(self.surface.on_grid(u, v, order), normal) for order in ((2, 0), (1, 1), (0, 2)))
+        uu, uv, vv = dot(along_u, along_u), dot(along_u, along_v), dot(along_v, along_v)
+        curvature = (2 * f * uv - e * vv - g * uu) / np.maximum(uu * vv - uv**2, 1e-6)
+        return curvature[np.ix_(*(nodes.locate(grid.centres(axis), axis)[0] for axis in (0, 1)))]
+
     @cached_property
     def _projector(self) -> _Projector:
         return _Projector(self.surface, self.seeds)

@@ -89,6 +89,19 @@ class SheetFrame:
         stretch = self.over_grid(self.grid, lambda rows, geometry: areas(*geometry[1:3]))
         return (stretch * along[:, None] * across).astype(np.float32)
 
+    @cached_property
+    def is_tunnel(self) -> bool:
+        """Whether the sheet lines a tunnel or a shaft that runs along u. An arch dam curves along u instead."""
+        places = self.domain.about(300)
+        tangents = self.base.geometry_on_grid(places.centres(0), places.centres(1))[1:3]
+        along, across = (np.linalg.norm(each.mean(axis=(0, 1))) for each in tangents)
+        return self.name.startswith("lining") and bool(self.domain.periodic or along > across)
+
+    def middle(self, u: Array) -> Array:
+        """The world points, shape (3, n), of the line along the middle of the base, or of a tunnel's axis."""
+        v = self.domain.origin[1] + self.domain.extent[1] * (np.arange(12) + 0.5) / 12
+        return (self.origin + self.base.geometry_on_grid(u, v)[0].mean(axis=1)).T
+
     def over_grid(self, grid: Grid, work: Callable[[slice, tuple[Array, Array, Array, Array]], Array]) -> Array:
         """Join `work(rows, base geometry at their cell centres)` over all rows of a grid, a few at a time."""
         step, u, v = max(1, 50_000 // grid.shape[1]), grid.centres(0), grid.centres(1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -43,6 +44,11 @@ class Site(OfSheets[SheetFrame]):
     def selection(self) -> str:
         """Which points of its cloud the site was found in."""
         return self.frames[0].selection
+
+    @property
+    def size(self) -> float:
+        """The diagonal of the largest sheet, in metres."""
+        return max(math.hypot(*each.domain.extent) for each in self.frames)
 
     @property
     def identity(self) -> str:

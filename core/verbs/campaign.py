@@ -6,33 +6,29 @@ import json
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from ..base.errors import SplineDeformError
-from ..base.geodata import Polygons
 from ..monitoring.record import epoch_stem
 from . import options
-from .requests import as_polygons
+from .settings import Settings, from_plain, to_plain
 
 SETTINGS_FILE = "settings.json"
-_KEPT = (options.CLASSES, options.CROP, options.EXCLUDE, options.SHEETS, options.CRITERION, *options.JUDGING)
-#: Limits judge a map, and change none.
-_FREE = (options.WARNING.name, options.ALARM.name)
-Settings = dict[str, Any]
+#: These decide the maps, so they cannot change while epochs are added.
+_FIXED = (
+    options.CLASSES,
+    options.CROP,
+    options.EXCLUDE,
+    options.SHEETS,
+    options.CRITERION,
+    options.CELL_SIZE,
+    *options.REGISTERING,
+)
+_KEPT = (*_FIXED, *options.BRIEF, options.RATE_WARNING, options.RATE_ALARM, options.POINTS, *options.CUTTING)
 
 
-def continued(given: Settings, epochs: Sequence[object]) -> Settings:
-    """The given settings, with those left at their default taken from beside the first saved surface."""
-    kept = next((_read(folder) for folder in _folders(epochs) if (folder / SETTINGS_FILE).is_file()), {})
-    settings = {}
-    for option in _KEPT:
-        value = given[option.name]
-        if option.kind in ("polygons", "stable") and value != "auto":
-            value = as_polygons(value)
-        settings[option.name] = kept.get(option.name, value) if value is None or value == option.default else value
-    return settings
+def kept_beside(epochs: Sequence[object]) -> Settings:
+    """The settings of the series that wrote the first saved surface, if one did."""
+    return next((_read(folder) for folder in _folders(epochs) if (folder / SETTINGS_FILE).is_file()), {})
 
 
 def require_same_campaign(
@@ -46,8 +42,8 @@ def require_same_campaign(
             f"Add {surfaces} to the epochs, or choose another folder."
         )
     if (surfaces / SETTINGS_FILE).is_file() and any(surfaces.samefile(each) for each in _folders(epochs)):
-        kept, now = _plain(_read(surfaces)), _plain(settings)
-        if changed := [name for name in now if name not in _FREE and kept.get(name) != now[name]]:
+        kept, now = to_plain(_read(surfaces), _FIXED), to_plain(settings, _FIXED)
+        if changed := [name for name in now if kept[name] != now[name]]:
             raise SplineDeformError(
                 f"The maps in {folder} were made with another '{changed[0]}'. Leave that option out to go on as "
                 "before, or choose another folder to make them all anew."
@@ -55,28 +51,17 @@ def require_same_campaign(
 
 
 def write_settings(settings: Settings, path: Path) -> None:
-    path.write_text(json.dumps(_plain(settings)), encoding="utf-8")
+    path.write_text(json.dumps(to_plain(settings, _KEPT)), encoding="utf-8")
 
 
 def _folders(epochs: Sequence[object]) -> list[Path]:
     return [Path(each).parent for each in epochs if isinstance(each, (str, Path)) and Path(each).suffix == ".npz"]
 
 
-def _plain(settings: Settings) -> Settings:
-    return json.loads(
-        json.dumps(settings, default=lambda each: vars(each) if isinstance(each, Polygons) else each.tolist())
-    )
-
-
 def _read(folder: Path) -> Settings:
-    def polygons(fields: dict[str, Any]) -> Any:
-        if "rings" not in fields:
-            return fields
-        return Polygons([[np.array(ring) for ring in each] for each in fields["rings"]], fields["wkt"], fields["name"])
-
     try:
-        return dict(json.loads((folder / SETTINGS_FILE).read_text(encoding="utf-8"), object_hook=polygons))
-    except (ValueError, KeyError, TypeError) as error:
+        return from_plain(json.loads((folder / SETTINGS_FILE).read_text(encoding="utf-8")))
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise SplineDeformError(
             f"{folder / SETTINGS_FILE} is damaged. Delete it, and give the options again."
         ) from error

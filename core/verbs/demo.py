@@ -10,7 +10,7 @@ from ..io.staging import deliver, require_writable
 from ..products.comparison import Comparison
 from .compare import compare
 from .demo_scans import demo_scan
-from .requests import PathLike
+from .settings import PathLike
 
 SCAN_NAMES = ("demo-earlier.laz", "demo-later.laz")
 

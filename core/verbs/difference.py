@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from datetime import date
+
 from ..base.blas import one_blas_thread
+from ..base.geodata import Places
 from ..base.progress import Callback, Progress
 from ..products.comparison import Comparison
-from .outputs import COMPARISON_FILES, Destination
-from .requests import Area, Judging, PathLike, Sheets, SurfaceLike, as_surface, limited
+from .annexes import Annexes
+from .outputs import COMPARISON_FILES, Destination, optional_files
+from .requests import Judging, Sheets, SurfaceLike, as_surface, limited
+from .settings import Area, Length, Lines, PathLike, ProjectLike, input_files, settled
 
 
 @one_blas_thread
@@ -15,20 +21,36 @@ def difference(
     later: SurfaceLike,
     out: PathLike | None = None,
     *,
+    dates: Sequence[str | date] | None = None,
+    exclude: Area = None,
     sheets: Sheets = None,
     criterion: str = "bic",
-    cell_size: float | None = None,
-    registration_error: float | None = None,
+    cell_size: Length = None,
+    registration_error: Length = None,
     stable: Area = None,
     align: bool = False,
-    warning: float | None = None,
-    alarm: float | None = None,
+    warning: Length = None,
+    alarm: Length = None,
+    project: ProjectLike = None,
+    areas: Area = None,
+    centreline: Lines = None,
+    start_chainage: Length = None,
+    colour_range: Length = None,
+    points: PathLike | Places | None = None,
+    readings: PathLike | None = None,
+    line: Lines = None,
+    stations: Sequence[float] | None = None,
+    every: Length = None,
     progress: Callback | None = None,
 ) -> Comparison:
     """Map the deformation between two surfaces that were fitted on one frame: later minus earlier."""
-    judging = Judging.of(criterion, cell_size, registration_error, stable, align, warning, alarm)
-    destination = Destination(out, COMPARISON_FILES, [earlier, later, stable])
+    arguments = dict(locals())
+    judging = Judging.of(settled("difference", arguments))
+    destination = Destination(
+        out, {**COMPARISON_FILES, **optional_files(judging.settings, out)}, input_files(arguments)
+    )
     comparing, writing = Progress(progress).split(2, 1 if out else 0.01)
-    result = judging(limited(as_surface(earlier), sheets), limited(as_surface(later), sheets), comparing)
+    first, second = (limited(as_surface(each), sheets) for each in (earlier, later))
+    result = Annexes.of(judging.settings, first.site).joined(judging(first, second, comparing))
     destination.write(result, writing)
     return result

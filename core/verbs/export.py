@@ -9,7 +9,8 @@ from ..base.progress import Callback, Progress
 from ..products.exports import Export
 from . import options
 from .outputs import EXPORT_FILES, Destination
-from .requests import PathLike, Sheets, SurfaceLike, as_surface, limited
+from .requests import Sheets, SurfaceLike, as_surface, limited
+from .settings import Length, PathLike
 
 
 @one_blas_thread
@@ -18,7 +19,7 @@ def export(
     out: PathLike | None = None,
     *,
     sheets: Sheets = None,
-    cell_size: float | None = None,
+    cell_size: Length = None,
     progress: Callback | None = None,
 ) -> Export:
     """Write a fitted surface as a raster, a PLY mesh and, if rhino3dm is installed, a B-spline for CAD."""

@@ -8,8 +8,9 @@ from ..base.blas import one_blas_thread
 from ..base.progress import Callback, Progress
 from ..epochs.surface import Surface
 from ..io.clouds import choose_points
-from .outputs import SURFACE_FILES, Destination
-from .requests import Area, Classes, Fitting, FrameLike, Framing, PathLike, Reading, Sheets, Viewpoints
+from .outputs import Destination, surface_fit_files
+from .requests import Classes, Fitting, FrameLike, Framing, Reading, Sheets, Viewpoints
+from .settings import Area, PathLike, ProjectLike, input_files, settled
 
 
 @one_blas_thread
@@ -27,12 +28,18 @@ def fit(
     sheets: Sheets = None,
     criterion: str = "bic",
     control_points: Sequence[int] | None = None,
+    project: ProjectLike = None,
     progress: Callback | None = None,
 ) -> Surface:
     """Fit a bicubic B-spline surface to each sheet of a cloud, with as many control points as the criterion selects."""
-    reading, framing = Reading.of(classes, crop, exclude, crs), Framing.of(frame, viewpoint, direction)
+    arguments = dict(locals())
+    settings = settled("fit", arguments)
+    reading, framing = (
+        Reading.of(classes, settings["crop"], settings["exclude"], crs),
+        Framing.of(frame, viewpoint, direction),
+    )
     fitting = Fitting.of(sheets, criterion, control_points)
-    destination = Destination(out, SURFACE_FILES, [cloud, frame, crop, exclude])
+    destination = Destination(out, surface_fit_files(settings["project"]), input_files(arguments))
     decoding, building, solving, writing = Progress(progress).split(2, 1, 6, 1 if out else 0.01)
     points = choose_points([reading(cloud, decoding)], framing.takes_ground)[0]
     result = fitting(points, framing(points, building), solving)

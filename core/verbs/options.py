@@ -9,6 +9,7 @@ from typing import Any
 from ..base.errors import SplineDeformError
 from ..selection.criteria import CRITERIA, DEFAULT_CRITERION
 from ..sites.frame import KINDS
+from .lengths import in_metres
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Option:
     """`name` is the Python keyword; the flag has dashes for its underscores, and the Processing id capitals.
 
     `kind` says what a value is, and so which control a front end shows for it. A length may be 0 only if
-    `zero` says so.
+    `zero` says so. A dialog shows the options that are `prominent` on its first page.
     """
 
     name: str
@@ -26,20 +27,18 @@ class Option:
     default: Any = None
     choices: tuple[str, ...] = ()
     zero: bool = False
+    prominent: bool = False
 
     def checked(self, value: Any) -> Any:
-        """The value, if it is one of the choices or a usable length."""
+        """The value, if it is one of the choices. A length or a rate comes back in metres."""
         if self.kind == "choice" and value not in self.choices:
             raise SplineDeformError(f"There is no {self.name} {value!r}. Choose from {', '.join(self.choices)}.")
-        if (
-            self.kind == "length"
-            and value not in (None, 0 if self.zero else None)
-            and not (math.isfinite(value) and value > 0)
-        ):
-            raise SplineDeformError(
-                f"The {self.name.replace('_', ' ')} must be a positive number of metres, not {value}."
-            )
-        return value
+        if self.kind not in ("length", "rate", "chainage") or value is None:
+            return value
+        metres = in_metres(value, self.label.lower(), self.kind == "rate")
+        if not (math.isfinite(metres) and (metres > 0 or (self.zero and metres == 0) or self.kind == "chainage")):
+            raise SplineDeformError(f"The {self.label.lower()} must be a positive number of metres, not {value}.")
+        return metres
 
 
 FRAME = Option(
@@ -60,6 +59,7 @@ VIEWPOINT = Option(
     "A point on the open side, such as the scanner's position, in the cloud's coordinates. Movement towards it is "
     "positive. Give one for each station if you have them. Without any, the poses of an E57 file are used, or the "
     "open side is inferred: up for ground, and for a wall the side on which it meets the ground.",
+    prominent=True,
 )
 DIRECTION = Option(
     "direction",
@@ -76,9 +76,18 @@ CLASSES = Option(
     "The LAS classes to use, such as 2,6, or all. By default: the ground if every scan has it classified, and "
     "otherwise all points. Noise classes and withheld points are left out.",
 )
-CROP = Option("crop", "polygons", "Crop polygons", "Use only the points inside these polygons, drawn in plan.")
+CROP = Option(
+    "crop",
+    "polygons",
+    "Crop polygons",
+    "Use only what lies inside these polygons, drawn in plan or on the unrolled map.",
+)
 EXCLUDE = Option(
-    "exclude", "polygons", "Exclusion polygons", "Leave out the points inside these polygons, drawn in plan."
+    "exclude",
+    "polygons",
+    "Exclusion polygons",
+    "Leave out what lies inside these polygons, such as ivy or scaffolding. Draw them in plan or on the unrolled map.",
+    prominent=True,
 )
 CRS = Option(
     "crs",
@@ -97,15 +106,15 @@ CRITERION = Option(
     "criterion",
     "choice",
     "Selection criterion",
-    "How the number of control points is chosen. bic suits nearly all scans.",
+    "How the number of spline control points is chosen. bic suits nearly all scans.",
     DEFAULT_CRITERION,
     tuple(CRITERIA),
 )
 CONTROL_POINTS = Option(
     "control_points",
     "lattice",
-    "Control points",
-    "The shape's control points along u and v. By default the criterion selects them.",
+    "Spline control points",
+    "The number of spline control points along and across the surface. By default the criterion selects them.",
 )
 CELL_SIZE = Option(
     "cell_size",
@@ -121,6 +130,7 @@ REGISTRATION_ERROR = Option(
     "every error bar, and 0 vouches for the registration. By default, the error bars allow for the offset and the "
     "misfit that the scans show.",
     zero=True,
+    prominent=True,
 )
 STABLE = Option(
     "stable",
@@ -128,6 +138,7 @@ STABLE = Option(
     "Stable area",
     "Polygons around ground that did not move, drawn in plan or on the unrolled map, or auto for the majority of the "
     "surface. The bias and spread found there widen the error bars.",
+    prominent=True,
 )
 ALIGN = Option(
     "align",
@@ -136,11 +147,19 @@ ALIGN = Option(
     "Adjust the stations to each other, and move the later scan onto the earlier on the stable area, which by default "
     "is the majority. That narrows the error bars, and also removes any real movement of that area.",
     False,
+    prominent=True,
 )
 WARNING = Option(
-    "warning", "length", "Warning limit", "The size of change that calls for attention, whatever its sign."
+    "warning",
+    "length",
+    "Warning limit",
+    "The size of change that calls for attention, whatever its sign. In a tunnel it also applies to the width and "
+    "the height.",
+    prominent=True,
 )
-ALARM = Option("alarm", "length", "Alarm limit", "The size of change that calls for action, whatever its sign.")
+ALARM = Option(
+    "alarm", "length", "Alarm limit", "The size of change that calls for action, whatever its sign.", prominent=True
+)
 
 DATES = Option(
     "dates",
@@ -148,16 +167,22 @@ DATES = Option(
     "Dates",
     "One date for each epoch, in the same order, such as 2024-03-01 or 2024-03-01T14:30. By default they are "
     "read from the file names.",
+    prominent=True,
 )
 READINGS = Option(
     "readings",
     "table",
     "Prism or levelling readings",
     "A CSV file with the columns name and date, and change_mm, dz_mm, height, or x, y and z; optionally sigma_mm.",
+    prominent=True,
 )
-LINE = Option("line", "lines", "Section lines", "Where to cut, drawn in plan or on the unrolled map.")
+LINE = Option("line", "lines", "Section lines", "Where to cut, drawn in plan or on the unrolled map.", prominent=True)
 STATIONS = Option(
-    "stations", "numbers", "Stations", "Distances in metres along the wall or tunnel (u) at which to cut across it."
+    "stations",
+    "numbers",
+    "Sections at chainages",
+    "The chainages at which to cut across a wall, a road or a tunnel.",
+    prominent=True,
 )
 WIDTH = Option(
     "width",
@@ -167,12 +192,16 @@ WIDTH = Option(
 )
 
 EXAGGERATION = Option(
-    "exaggeration", "factor", "Exaggeration", "How many times larger the change is drawn. By default, enough to see it."
+    "exaggeration",
+    "factor",
+    "Exaggeration",
+    "How many times larger the change is drawn. By default, enough to see it.",
+    prominent=True,
 )
 NET = Option(
     "net",
     "flag",
-    "Show the control net",
+    "Show the net of spline control points",
     "Draw the control net on a result too. A fitted surface always has it.",
     False,
 )
@@ -183,22 +212,94 @@ SITE = Option(
     "Make a whole site",
     "Make a yard with two walls, the ground, a lamp post and a van, in place of the embankment.",
     False,
+    prominent=True,
+)
+
+EVERY = Option(
+    "every",
+    "length",
+    "Interval of sections",
+    "Cut a section at every multiple of this chainage. A tunnel or a shaft also gets its convergence there.",
+    prominent=True,
+)
+POINTS = Option(
+    "points", "points", "Monitoring points", "A point layer, or a CSV file with name, x, y and z. They join the report."
+)
+PROJECT = Option(
+    "project",
+    "project",
+    "Project file",
+    "A text file with lines such as 'client = County Roads' that head the report. The keys are title, client, "
+    "structure, report number, surveyor, instrument, control, comments and logo.",
+    prominent=True,
+)
+CENTRELINE = Option(
+    "centreline",
+    "lines",
+    "Centreline",
+    "The line in plan along which chainage is counted. Without one, chainage runs along each wall from left to right "
+    "as seen from its open side, and along a tunnel towards the east.",
+    prominent=True,
+)
+START_CHAINAGE = Option(
+    "start_chainage",
+    "chainage",
+    "Start chainage",
+    "The chainage of the centreline's first vertex, or of the start of the wall or tunnel. By default 0.",
+    prominent=True,
+)
+AREAS = Option(
+    "areas",
+    "polygons",
+    "Named areas",
+    "Polygons, drawn in plan or on the unrolled map, that each get their own figures: peak, mean, cut, fill and limit "
+    "state. The field name names them, and the fields warning and alarm give them limits of their own.",
+    prominent=True,
+)
+RATE_WARNING = Option(
+    "rate_warning",
+    "rate",
+    "Warning limit on the rate",
+    "The rate between the last two epochs that calls for attention, such as 2mm/month.",
+    prominent=True,
+)
+RATE_ALARM = Option(
+    "rate_alarm",
+    "rate",
+    "Alarm limit on the rate",
+    "The rate between the last two epochs that calls for action, such as 5mm/month.",
+    prominent=True,
+)
+COLOUR_RANGE = Option(
+    "colour_range",
+    "length",
+    "Colour range",
+    "The change at each end of the colour scale. Fix it so that one report compares with the next. By default the "
+    "scale reaches the largest change and the limits.",
 )
 
 READING = (CLASSES, CROP, EXCLUDE, CRS)
 FRAMING = (FRAME, VIEWPOINT, DIRECTION, *READING)
-JUDGING = (CELL_SIZE, REGISTRATION_ERROR, STABLE, ALIGN, WARNING, ALARM)
+REGISTERING = (REGISTRATION_ERROR, STABLE, ALIGN)
+LIMITS, CHAINAGE, CUTTING = (WARNING, ALARM), (CENTRELINE, START_CHAINAGE), (LINE, STATIONS, EVERY)
+#: The client's terms. A result keeps them for the points and sections that are taken from it later.
+BRIEF = (*LIMITS, PROJECT, AREAS, *CHAINAGE, COLOUR_RANGE)
+#: What else may be a part of the one signed report.
+ANNEXES = (POINTS, READINGS, *CUTTING)
+JUDGING = (CELL_SIZE, *REGISTERING, *BRIEF, *ANNEXES)
+#: These are often meant in millimetres, so a bare number must make sense as metres.
+SMALL_LENGTHS = (REGISTRATION_ERROR, *LIMITS, RATE_WARNING, RATE_ALARM, COLOUR_RANGE)
 
 #: The options of each verb, besides its inputs and outputs.
 OPTIONS: dict[str, tuple[Option, ...]] = {
     "demo": (SITE,),
     "parameterize": FRAMING,
-    "fit": (*FRAMING, SHEETS, CRITERION, CONTROL_POINTS),
-    "difference": (SHEETS, CRITERION, *JUDGING),
-    "compare": (*FRAMING, SHEETS, CRITERION, CONTROL_POINTS, *JUDGING),
-    "series": (DATES, *FRAMING, SHEETS, CRITERION, *JUDGING),
-    "sample": (SHEETS, READINGS),
-    "profile": (LINE, STATIONS, WIDTH, *FRAMING, SHEETS, CRITERION),
+    "fit": (*FRAMING, SHEETS, CRITERION, CONTROL_POINTS, PROJECT),
+    "difference": (DATES, EXCLUDE, SHEETS, CRITERION, *JUDGING),
+    "compare": (DATES, *FRAMING, SHEETS, CRITERION, CONTROL_POINTS, *JUDGING),
+    "series": (DATES, *FRAMING, SHEETS, CRITERION, *JUDGING, RATE_WARNING, RATE_ALARM),
+    "sample": (SHEETS, READINGS, *LIMITS, PROJECT, *CHAINAGE),
+    "profile": (*CUTTING, *CHAINAGE, *LIMITS, PROJECT, WIDTH, *FRAMING, SHEETS, CRITERION),
     "export": (SHEETS, CELL_SIZE),
     "preview": (SHEETS, EXAGGERATION, NET),
 }

@@ -17,20 +17,24 @@ from ..base.errors import SplineDeformError
 from ..base.geodata import Points, Raster
 from ..base.progress import Progress
 from ..epochs.surface import ownership_of
+from ..io.dxf import write_dxf
 from ..io.geofiles import write_features, write_raster
 from ..io.las import write_las, write_las_chunks
 from ..io.saved import save
 from ..io.shapes import write_mesh, write_nurbs
 from ..io.staging import Writer, deliver, require_writable
 from ..io.tables import write_table
+from ..monitoring.brief import Brief, Project
 from ..monitoring.record import epoch_stem
 from ..products.series import Series
 from ..products.site_map import Rasters
+from ..report.layers import chainage_layers, named_area_layer, zone_layers
 from ..report.pages import comparison_page, surface_page
 from ..report.point_page import samples_page
 from ..report.section_page import profiles_page
 from ..report.series_page import series_page
-from ..report.summaries import scores, summarize
+from ..report.series_summary import area_rows
+from ..report.summaries import columns, scores, summarize
 from ..sites.site import Site
 from .campaign import SETTINGS_FILE, write_settings
 
@@ -63,7 +67,6 @@ _UNROLLED_SHEETS = _if_any(write_features, lambda result: result.map.unrolled_ou
 
 FRAME_FILES: Files = {"frame.npz": save}
 SURFACE_FILES: Files = {
-    "report.html": _page(surface_page),
     "surface.npz": save,
     "scores.csv": lambda surface, path: write_table(scores(surface), path),
     "summary.json": write_summary,
@@ -72,9 +75,9 @@ COMPARISON_FILES: Files = {
     "report.html": _page(comparison_page),
     "deformation.laz": lambda result, path: write_las(result.points, path),
     "deformation.tif": lambda result, path: write_raster(result.raster, path),
-    "zones.gpkg": lambda result, path: write_features(result.zone_features, path),
+    "zones.gpkg": _if_any(write_features, lambda result: zone_layers(result).main),
     "unrolled.tif": _UNROLLED_MAP,
-    "unrolled-zones.gpkg": _if_any(write_features, lambda result: result.unrolled_zone_features),
+    "unrolled-zones.gpkg": _if_any(write_features, lambda result: zone_layers(result).unrolled),
     "unrolled-sheets.gpkg": _UNROLLED_SHEETS,
     "sheets.gpkg": _if_any(write_features, lambda result: result.map.outlines(result.objects)),
     "deformation.npz": lambda result, path: save(result.record, path),
@@ -85,6 +88,7 @@ SERIES_FILES: Files = {
     "rate.laz": COMPARISON_FILES["deformation.laz"],
     "rate.tif": COMPARISON_FILES["deformation.tif"],
     "rate-unrolled.tif": _UNROLLED_MAP,
+    **{name: COMPARISON_FILES[name] for name in ("zones.gpkg", "unrolled-zones.gpkg")},
     "unrolled-sheets.gpkg": _UNROLLED_SHEETS,
     "sheets.gpkg": _if_any(write_features, lambda series: series.map.outlines()),
     "rate.npz": COMPARISON_FILES["deformation.npz"],
@@ -95,11 +99,13 @@ SAMPLE_FILES: Files = {
     "points.gpkg": lambda samples, path: write_features(samples.features, path),
     "points.csv": lambda samples, path: write_table(samples.table, path),
     "history.csv": lambda samples, path: write_table(samples.history, path),
-    "agreement.csv": lambda samples, path: write_table(samples.agreement or {}, path),
+    "agreement.csv": _if_any(write_table, lambda samples: samples.agreement),
 }
 PROFILE_FILES: Files = {
     "sections.html": _page(profiles_page),
     "sections.csv": lambda profiles, path: write_table(profiles.table, path),
+    "sections.dxf": lambda profiles, path: write_dxf(profiles.lines, path),
+    "convergence.csv": _if_any(write_table, lambda profiles: profiles.convergence),
 }
 EXPORT_FILES: Files = {
     "surface.tif": COMPARISON_FILES["deformation.tif"],
@@ -109,6 +115,46 @@ EXPORT_FILES: Files = {
         {name: each.spline[0] for name, each in export.sheets.items()}, export.surface.site.reference, path
     ),
 }
+
+
+AREA_FILES: Files = {
+    "areas.csv": _if_any(write_table, lambda result: columns(area_rows(summarize(result)))),
+    "areas.gpkg": _if_any(write_features, named_area_layer),
+}
+CHAINAGE_FILES: Files = {
+    "chainage.gpkg": _if_any(write_features, lambda result: chainage_layers(result).main),
+    "unrolled-chainage.gpkg": _if_any(write_features, lambda result: chainage_layers(result).unrolled),
+}
+POINT_FILES: Files = {
+    name: _if_any(write, lambda result: result.samples) for name, write in SAMPLE_FILES.items() if name != "points.html"
+}
+SECTION_FILES: Files = {name: _if_any(write, lambda result: result.profiles) for name, write in PROFILE_FILES.items()}
+
+
+def optional_files(settings: Mapping[str, Any], folder: Any) -> dict[str, Any]:
+    """The files of the options that were given, and those that the last run into the folder had, so that they go.
+
+    Others are left alone, since a user's own files may well have such names.
+    """
+    try:
+        last = dict(json.loads((Path(folder) / "summary.json").read_text(encoding="utf-8")))
+    except (OSError, ValueError, TypeError):
+        last = {}
+    had_chainage = (last.get("chainage") or {}).get("stated")
+    wanted = (
+        (AREA_FILES, settings["areas"] or last.get("named_areas")),
+        (CHAINAGE_FILES, settings["centreline"] or settings["start_chainage"] is not None or had_chainage),
+        (POINT_FILES, settings["points"] or "measured_points" in last),
+        (
+            SECTION_FILES,
+            settings["line"] or settings["stations"] is not None or settings["every"] or "sections" in last,
+        ),
+    )
+    return {name: write for files, given in wanted if given for name, write in files.items()}
+
+
+def surface_fit_files(project: Mapping[str, str] | None) -> Files:
+    return {"report.html": _page(partial(surface_page, brief=Brief(Project(**project or {})))), **SURFACE_FILES}
 
 
 def surface_files(dates: Sequence[datetime], epochs: Sequence[object], folder: Any) -> Files:

@@ -7,7 +7,8 @@ from ..base.progress import Callback, Progress
 from ..io.clouds import choose_points
 from ..sites.site import Site
 from .outputs import FRAME_FILES, Destination, write_parameterized
-from .requests import Area, Classes, FrameLike, Framing, PathLike, Reading, Viewpoints
+from .requests import Classes, FrameLike, Framing, Reading, Viewpoints
+from .settings import Area, PathLike
 
 
 @one_blas_thread

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from ..base.arrays import Array
 from ..base.errors import SplineDeformError
 from ..base.geodata import SITE_WKT, UNROLLED_NAME, Polygons
-from ..epochs.surface import Surface
 from ..io.crs import is_same_plan, polygons_in, to_site
 from ..monitoring.record import Record, SheetRecord, interpolated
 from ..sites.frame import SheetFrame
 from ..sites.plumb import plumb
 from ..sites.site import Site
+from ..splines.surface import SplineSurface
 
 #: A prism may stand this many metres off the surface, or three cells if that is more.
 FARTHEST_MARK = 1.0
+#: Coarse cells are divided until a sheet has about so many places, so that a boundary may cut through them.
+PLACES_TESTED = 300_000
+#: The shape of each sheet, by its name.
+Shapes = Mapping[str, SplineSurface]
 
 
 def is_unrolled(xy: Array, wkt: str, frames: Sequence[SheetFrame]) -> bool:
@@ -49,19 +53,62 @@ def _near_in_plan(plan: Array, frame: SheetFrame) -> bool:
     return bool(np.all((world >= plan.min(axis=0) - reach) & (world <= plan.max(axis=0) + reach), axis=1).any())
 
 
-def cells_within(polygons: Polygons, surface: Surface) -> dict[str, Array]:
-    """The cells of each sheet that lie inside the polygons."""
-    site, cells = surface.site, {}
-    unrolled = is_unrolled(np.concatenate([each[0] for each in polygons.rings]), polygons.wkt, site.frames)
-    polygons = polygons if unrolled else polygons_in(polygons, site.reference)
-    for name, each in surface.sheets.items():
-        frame, grid = each.frame, each.frame.grid
+def shares_within(
+    outlines: Sequence[Polygons], unrolled: bool, site: Site, shapes: Shapes
+) -> list[tuple[dict[str, Array], dict[str, Array]]]:
+    """For each outline, by sheet: the flat indices of the cells that it touches, and the share of each inside it."""
+    found: list[tuple[dict[str, Array], dict[str, Array]]] = [({}, {}) for _ in outlines]
+    for name, shape in shapes.items():
+        frame = site.sheets[name]
+        if unrolled and frame.ground:
+            continue
+        rows, columns = frame.grid.shape
+        parts = int(np.clip(np.sqrt(PLACES_TESTED / frame.grid.size), 1, 8))
+        fine = frame.grid.divided((parts * rows, parts * columns))
         if unrolled:
-            x, y = (each.ravel() for each in np.meshgrid(grid.centres(0), grid.centres(1), indexing="ij"))
+            x, y = (each.ravel() for each in np.meshgrid(fine.centres(0), fine.centres(1), indexing="ij"))
         else:
-            x, y, _ = frame.place_cells(grid, each.spline).reshape(-1, 3).T / site.reference.horizontal_unit
-        cells[name] = polygons.contain(x, y).reshape(grid.shape) & (not (unrolled and frame.ground))
-    return cells
+            x, y, _ = frame.place_cells(fine, shape).reshape(-1, 3).T / site.reference.horizontal_unit
+        for outline, (cells, shares) in zip(outlines, found):
+            row, column = np.divmod(np.flatnonzero(outline.contain(x, y)), fine.shape[1])
+            if len(row):
+                cells[name], counts = np.unique(row // parts * columns + column // parts, return_counts=True)
+                shares[name] = counts / parts**2
+    return found
+
+
+def cells_within(polygons: Polygons, site: Site, shapes: Shapes) -> dict[str, Array]:
+    """For each sheet, whether each of its cells lies mostly inside the polygons."""
+    unrolled = is_unrolled(np.concatenate([each[0] for each in polygons.rings]), polygons.wkt, site.frames)
+    ((cells, shares),) = shares_within(
+        [polygons if unrolled else polygons_in(polygons, site.reference)], unrolled, site, shapes
+    )
+    inside = {name: np.zeros(site.sheets[name].grid.shape, dtype=bool) for name in shapes}
+    for name, own in cells.items():
+        inside[name].flat[own] = shares[name] >= 0.5
+    return inside
+
+
+def masked_cells(
+    crop: Polygons | None, exclude: Polygons | None, site: Site, shapes: Shapes, plan_too: bool
+) -> dict[str, Array]:
+    """The cells that polygons on the unrolled map leave out.
+
+    Those in plan have acted on the points, unless `plan_too`.
+    """
+    masked = {name: np.zeros(site.sheets[name].grid.shape, dtype=bool) for name in shapes}
+    for polygons, keeps in ((crop, True), (exclude, False)):
+        if polygons and (plan_too or _only_unrolled(polygons, site)):
+            for name, inside in cells_within(polygons, site, shapes).items():
+                masked[name] |= inside != keeps
+    return masked
+
+
+def _only_unrolled(polygons: Polygons, site: Site) -> bool:
+    try:
+        return is_unrolled(np.concatenate([each[0] for each in polygons.rings]), polygons.wkt, site.frames)
+    except SplineDeformError:  # they fit the plan too, where they have been applied
+        return False
 
 
 def facets_within(polygons: Polygons, site: Site) -> Array:

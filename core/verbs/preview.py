@@ -23,7 +23,8 @@ from ..io.staging import deliver, require_writable
 from ..monitoring.record import Record
 from ..preview.scene import MOST_POINTS, Scene, cloud_scene, result_scene, surface_scene
 from ..preview.window import started
-from .requests import PathLike, Reading, Sheets, limited
+from .requests import Reading, Sheets, limited
+from .settings import PathLike
 from .sources import ResultLike, saved_item
 
 

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date, datetime
 from pathlib import Path
 from typing import TypeVar, Union, cast
 
@@ -23,10 +24,9 @@ from ..epochs.shape import lattice_spans
 from ..epochs.surface import Surface, fit_surface
 from ..io.clouds import CloudFile, Filter, Scan, read_scan
 from ..io.crs import require_same_system
-from ..io.geofiles import read_polygons
+from ..io.dates import date_in, parse_date
 from ..io.saved import load
 from ..io.tiles import require_file
-from ..monitoring.limits import Limits
 from ..monitoring.record import Record
 from ..products.comparison import Comparison, Presentation
 from ..products.maps import require_cell_size
@@ -35,12 +35,12 @@ from ..sites.finding import find_site
 from ..sites.frame import KINDS
 from ..sites.site import Site
 from . import options
-from .places import cells_within, facets_within
+from .briefing import brief_on, limits_of, require_units
+from .places import cells_within, facets_within, masked_cells
+from .settings import Area, PathLike, Settings, as_polygons
 
-PathLike = Union[str, "os.PathLike[str]"]
 FrameLike = Union[PathLike, Site, Surface]
 SurfaceLike = Union[PathLike, Surface]
-Area = Union[PathLike, Polygons, None]
 Classes = Union[str, Sequence[int], None]
 Sheets = Union[str, int, Sequence[Union[str, int]], None]
 Viewpoints = Union[Sequence[float], Sequence[Sequence[float]], Array, None]
@@ -123,47 +123,37 @@ class Fitting:
 
 @dataclass(frozen=True, eq=False)
 class Judging:
-    """How to compare two surfaces."""
+    """How to compare two surfaces, from a verb's `settings`."""
 
     criterion: Criterion
-    registration_error: float | None
     stable: Polygons | str | None
-    align: bool
-    presentation: Presentation
+    settings: Settings
 
     @classmethod
-    def of(
-        cls,
-        criterion: str,
-        cell_size: float | None,
-        registration_error: float | None,
-        stable: Area,
-        align: bool,
-        warning: float | None,
-        alarm: float | None,
-    ) -> Judging:
-        limits = Limits(options.WARNING.checked(warning), options.ALARM.checked(alarm))
-        if warning and alarm and warning > alarm:
-            raise SplineDeformError(f"The warning limit ({warning} m) is above the alarm limit ({alarm} m).")
-        chosen = criterion_named(criterion)
-        return cls(
-            CRITERIA[DEFAULT_CRITERION] if chosen.needs_points else chosen,
-            options.REGISTRATION_ERROR.checked(registration_error),
-            "auto" if stable == "auto" or (align and stable is None) else as_polygons(stable),
-            align,
-            Presentation(options.CELL_SIZE.checked(cell_size), limits),
-        )
+    def of(cls, settings: Settings) -> Judging:
+        for prefix in ("", "rate_"):
+            limits_of(settings, prefix)
+        chosen, stable = criterion_named(settings["criterion"]), settings["stable"]
+        criterion = CRITERIA[DEFAULT_CRITERION] if chosen.needs_points else chosen
+        return cls(criterion, "auto" if settings["align"] and stable is None else stable, settings)
 
     def terms(self, earlier: Surface) -> Terms:
-        """The same with the stable area as cells of this surface."""
-        area, cells = "the robust majority" if self.stable else "", None
+        """The same with the stable area and the masks as cells of this surface."""
+        area, cells, settings = "the robust majority" if self.stable else "", None, self.settings
         if isinstance(self.stable, Polygons):
-            area, cells = self.stable.name, cells_within(self.stable, earlier)
-        return Terms(self.criterion, Assumption(self.registration_error, area, cells, self.align))
+            area, cells = self.stable.name, cells_within(self.stable, earlier.site, earlier.shapes)
+        masks = settings.get("crop"), settings["exclude"]
+        masked = (
+            masked_cells(*masks, earlier.site, earlier.shapes, plan_too="crop" not in settings) if any(masks) else None
+        )
+        return Terms(self.criterion, Assumption(settings["registration_error"], area, cells, settings["align"]), masked)
+
+    def presentation(self, earlier: Surface) -> Presentation:
+        return Presentation(self.settings["cell_size"], brief_on(self.settings, earlier.site, earlier.shapes))
 
     def pose(self, cloud: Cloud, site: Site) -> Array | None:
         """If an alignment is asked for, the matrix that brings a later cloud close to the site."""
-        if not self.align:
+        if not self.settings["align"]:
             return None
         stable = self.stable if isinstance(self.stable, Polygons) else None
         return coarse_pose(
@@ -171,13 +161,39 @@ class Judging:
         )
 
     def require_usable(self, site: Site) -> None:
-        """Refuse a cell size beyond the limits before the long part of the work."""
-        require_cell_size(site.frames, self.presentation.cell_size)
+        """Refuse sizes that do not suit the site, before the long part of the work."""
+        require_cell_size(site.frames, self.settings["cell_size"])
+        require_units(self.settings, site)
 
     def __call__(self, earlier: Surface, later: Surface, progress: Progress) -> Comparison:
         self.require_usable(earlier.site)
+        presentation, dates = self.presentation(earlier), survey_dates(self.settings["dates"], earlier, later)
         change, objects = change_between(earlier, later, self.terms(earlier), progress)
-        return Comparison(earlier, later, change, objects, self.presentation)
+        return Comparison(earlier, later, change, objects, presentation, dates)
+
+
+def given_dates(dates: Sequence[str | date] | None) -> tuple[datetime, datetime] | None:
+    """The two dates that the user gave for a pair, if any."""
+    if not dates:
+        return None
+    if isinstance(dates, str) or len(dates) != 2:
+        raise SplineDeformError("Give two dates: that of the earlier scan, and that of the later.")
+    first, second = map(parse_date, dates)
+    if first > second:
+        raise SplineDeformError(f"The earlier scan's date, {first:%Y-%m-%d}, is after the later scan's.")
+    return first, second
+
+
+def survey_dates(
+    dates: Sequence[str | date] | None, earlier: Surface, later: Surface
+) -> tuple[datetime, datetime] | None:
+    """The dates that the user gave, or else those in the names of both files."""
+    if dates:
+        return given_dates(dates)
+    try:
+        return date_in(earlier.source.name), date_in(later.source.name)
+    except SplineDeformError:
+        return None
 
 
 def as_surface(surface: SurfaceLike) -> Surface:
@@ -225,10 +241,6 @@ def limited(item: OnSheets, sheets: Sheets) -> OnSheets:
     """A surface or a result with only the sheets that the user named, if any."""
     names = sheet_names(sheets)
     return cast(OnSheets, item.only(item.site.named(names))) if names else item
-
-
-def as_polygons(area: Area) -> Polygons | None:
-    return area if area is None or isinstance(area, Polygons) else read_polygons(Path(area))
 
 
 def _classes(classes: Classes) -> tuple[int, ...] | None:

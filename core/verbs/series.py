@@ -11,6 +11,7 @@ from pathlib import Path
 from ..base.blas import one_blas_thread
 from ..base.errors import NoOverlap, SplineDeformError
 from ..base.executors import run_jobs
+from ..base.geodata import Places
 from ..base.progress import Callback, Progress
 from ..deformation.change import Terms, change_between
 from ..epochs.surface import Surface
@@ -23,17 +24,15 @@ from ..products.comparison import Comparison, Presentation
 from ..products.series import Series
 from ..report.summaries import summarize
 from ..sites.site import Site
-from .campaign import Settings, continued, require_same_campaign
-from .options import JUDGING
-from .outputs import SERIES_FILES, Destination, pair_files, surface_files
+from .annexes import Annexes
+from .campaign import kept_beside, require_same_campaign
+from .outputs import SERIES_FILES, Destination, optional_files, pair_files, surface_files
 from .requests import (
-    Area,
     Classes,
     Fitting,
     FrameLike,
     Framing,
     Judging,
-    PathLike,
     Reading,
     Sheets,
     SurfaceLike,
@@ -42,6 +41,7 @@ from .requests import (
     limited,
     sheet_names,
 )
+from .settings import Area, Length, Lines, PathLike, ProjectLike, input_files, settled
 
 #: A series is held in memory, at about 70 bytes for each cell of each epoch.
 MOST_CELL_EPOCHS = 250_000_000
@@ -62,12 +62,24 @@ def series(
     crs: str | None = None,
     sheets: Sheets = None,
     criterion: str = "bic",
-    cell_size: float | None = None,
-    registration_error: float | None = None,
+    cell_size: Length = None,
+    registration_error: Length = None,
     stable: Area = None,
     align: bool = False,
-    warning: float | None = None,
-    alarm: float | None = None,
+    warning: Length = None,
+    alarm: Length = None,
+    project: ProjectLike = None,
+    areas: Area = None,
+    centreline: Lines = None,
+    start_chainage: Length = None,
+    colour_range: Length = None,
+    points: PathLike | Places | None = None,
+    readings: PathLike | None = None,
+    line: Lines = None,
+    stations: Sequence[float] | None = None,
+    every: Length = None,
+    rate_warning: Length = None,
+    rate_alarm: Length = None,
     executor: Executor | None = None,
     progress: Callback | None = None,
 ) -> Series:
@@ -77,32 +89,18 @@ def series(
     Without `dates`, each file's name must hold its date. The fit of each epoch and the comparison of each
     pair are independent jobs; they go to `executor` if there is one.
     """
+    arguments = dict(locals())
     ordered, files = dated(epochs, dates)
-    given: Settings = {
-        "classes": classes,
-        "crop": crop,
-        "exclude": exclude,
-        "criterion": criterion,
-        "cell_size": cell_size,
-    }
-    given |= {
-        "sheets": sheet_names(sheets),
-        "registration_error": registration_error,
-        "stable": stable,
-        "align": align,
-        "warning": warning,
-        "alarm": alarm,
-    }
-    settings = continued(given, files)
+    settings = settled("series", arguments | {"sheets": sheet_names(sheets)}, kept_beside(files))
     reading = Reading.of(settings["classes"], settings["crop"], settings["exclude"], crs)
     fitting = Fitting.of(settings["sheets"], settings["criterion"], None)
-    judging = Judging.of(settings["criterion"], *(settings[each.name] for each in JUDGING))
+    judging = Judging.of(settings)
     if out is not None:
         require_same_campaign(Path(out), ordered, files, settings)
     destination = Destination(
         out,
-        {**SERIES_FILES, **surface_files(ordered, files, out), **pair_files(ordered)},
-        [*files, frame, crop, exclude, stable],
+        {**SERIES_FILES, **surface_files(ordered, files, out), **pair_files(ordered), **optional_files(settings, out)},
+        [*files, *input_files(arguments)],
     )
     known = {k: as_surface(each) for k, each in enumerate(files) if is_surface(each)}
     framing = Framing.of(next(iter(known.values())) if known and frame == "auto" else frame, viewpoint, direction)
@@ -120,6 +118,7 @@ def series(
         del cloud
     starting(1)
     judging.require_usable(site)
+    annexes = Annexes.of(settings, site)
     cells = sum(site.sheets[name].grid.size for name in site.named(fitting.sheets))
     if cells * len(files) > MOST_CELL_EPOCHS:
         raise SplineDeformError(
@@ -132,15 +131,15 @@ def series(
     solving(1)
 
     surfaces = [limited(known[k], fitting.sheets) for k in range(len(files))]
-    terms = judging.terms(surfaces[0])
+    terms, presentation = judging.terms(surfaces[0]), judging.presentation(surfaces[0])
     first, second = comparing.split(len(files) - 1, len(files) - 1.99)
     baseline = run_jobs(
-        partial(_compared, terms, judging.presentation), [(surfaces[0], each) for each in surfaces[1:]], executor, first
+        partial(_compared, terms, presentation), [(surfaces[0], each) for each in surfaces[1:]], executor, first
     )
     previous = [
         baseline[0],
         *run_jobs(
-            partial(_if_overlapping, terms, judging.presentation),
+            partial(_if_overlapping, terms, presentation),
             list(zip(surfaces[1:], surfaces[2:])),
             executor,
             second,
@@ -148,7 +147,8 @@ def series(
     ]
     second(1)
     campaign = Campaign(ordered, surfaces, baseline, terms)
-    result = Series(campaign, previous, find_course(campaign, modelling), judging.presentation, settings)
+    course = find_course(campaign, presentation.brief.areas, modelling)
+    result = annexes.joined(Series(campaign, previous, course, presentation, settings | {"points": annexes.points}))
     destination.write(result, writing)
     return result
 

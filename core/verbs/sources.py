@@ -12,7 +12,7 @@ from ..monitoring.record import Record
 from ..products.comparison import Comparison
 from ..products.series import Series
 from ..sites.site import Site
-from .requests import PathLike
+from .settings import PathLike
 
 ResultLike = Union[PathLike, Comparison, Series, Record]
 

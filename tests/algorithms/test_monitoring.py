@@ -17,6 +17,8 @@ from qgis.core import (
 )
 from simulated import SITE, SLAB, write_las
 
+from splinedeform.algorithms.common.enums import ADVANCED
+
 TEMPORARY = "TEMPORARY_OUTPUT"
 X, Y = (SITE[:2] + np.array([6, 4])).tolist()
 
@@ -123,3 +125,33 @@ def test_the_series_model_reaches_the_monitoring_points(run, project, epochs):
     results = run_model(run, "Series to monitoring points", scans=epochs, points=layer_of(f"Point({X} {Y})", project))
     (point,) = results["Sampled points"].getFeatures()
     assert point["rate_m_per_year"] == pytest.approx(-0.004, rel=0.1)
+
+
+def test_a_model_offers_the_deciding_options_and_its_report_names_the_users_files(run, project, slab_files):
+    area = layer_of(
+        f"Polygon(({X - 4} {Y - 3}, {X + 3} {Y - 3}, {X + 3} {Y + 3}, {X - 4} {Y + 3}, {X - 4} {Y - 3}))", project
+    )
+    inputs = {"earlier": slab_files[0], "later": slab_files[1], "area": area, "alarm": 0.005, "registration_error": 0}
+    page = Path(run_model(run, "Clip and compare", **inputs)["Report"]).read_text(encoding="utf-8")
+    assert all(each in page for each in ("before.laz", "after.laz", "Alarm: the limit of 5.00 mm", "free of error"))
+
+
+def test_the_deciding_options_are_on_the_first_page(qgis_plugin):
+    compare = QgsApplication.processingRegistry().algorithmById("splinedeform:compare")
+    for name in ("VIEWPOINT", "STABLE", "REGISTRATION_ERROR", "ALIGN", "WARNING", "ALARM"):
+        assert not compare.parameterDefinition(name).flags() & ADVANCED
+    assert compare.parameterDefinition("ALARM").type() == "distance"
+
+
+def test_the_projects_metadata_and_named_areas_reach_the_report_and_the_map(run, project, slab_files, tmp_path):
+    metadata = project.metadata()
+    metadata.setTitle("Deck 4")
+    project.setMetadata(metadata)
+    area = layer_of(f"Polygon(({X - 2} {Y - 2}, {X + 2} {Y - 2}, {X + 2} {Y + 2}, {X - 2} {Y - 2}))", project)
+    outputs = {"OUTPUT": tmp_path / "map.tif", "REPORT": tmp_path / "report.html"}
+    run("compare", load=True, EARLIER=slab_files[0], LATER=slab_files[1], AREAS=area, ALARM=0.02, **outputs)
+    assert "<h1>Deck 4</h1>" in outputs["REPORT"].read_text(encoding="utf-8")
+    assert [each["name"] for each in project.mapLayersByName("Named areas")[0].getFeatures()] == ["middle"]
+    assert (tmp_path / "map.areas.csv").read_text().splitlines()[1].startswith("middle,")
+    legend = project.mapLayersByName("Deformation map")[0].renderer().legendSymbologyItems()
+    assert {"+20 mm (alarm)", "-30 mm (settlement)"} <= {label for label, _ in legend}

@@ -6,17 +6,15 @@ import pytest
 from simulated import SLAB, nothing
 
 import splinedeform
-from splinedeform.core.report.pages import comparison_page, millimetres
+from splinedeform.core.report.pages import comparison_page
+from splinedeform.core.report.rendering import millimetres
 
 
 def test_the_report_is_self_contained_opens_with_the_verdict_and_keeps_names_as_text(slab_files, tmp_path):
     later = shutil.copy(slab_files[1], tmp_path / "a&b $x$ {{7}} 'é'.laz")
     page = comparison_page(splinedeform.compare(slab_files[0], later, warning=0.005, alarm=0.02))
-    assert (
-        page.index("The surface has moved")
-        < page.index("smallest change that could have been seen")
-        < page.index("<img")
-    )
+    order = "Warning: the limit", "The surface has moved", "<img", "smallest change that could", "Signature", "Appendix"
+    assert sorted(order, key=page.index) == list(order)
     assert "a&amp;b $x$ {{7}} &#39;é&#39;.laz" in page
     assert hashlib.sha256(later.read_bytes()).hexdigest() in page
     assert "The values are as the scans were registered" in page

@@ -1,0 +1,194 @@
+"""The reports' maps: one sheet in plan or unrolled, and the plan that shows where things are."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps, colors
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.figure import Figure
+
+from ..base.arrays import Array
+from ..base.geodata import Raster
+from ..monitoring.brief import Brief
+from ..monitoring.convergence import section_axes
+from ..products.maps import SheetMap
+from ..products.polygons import around_cells
+from ..sites.chainage import Chainage, round_values
+from ..sites.frame import SheetFrame
+from ..sites.site import Site
+from .figures import DPI, WIDTH, add_key, finished, plain
+from .palette import LIMIT_COLOURS, NO_CHANGE, RAMP, Scale, colour_limit
+from .summaries import Summary
+
+#: A larger raster is thinned to about the pixels that the page can show.
+MOST_PIXELS = 1100
+MOST_NAMED_AREAS = 30
+_LABEL = {"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth": 0.4, "alpha": 0.9}
+
+
+def map_figure(
+    raster: Raster,
+    band: str,
+    view: SheetMap,
+    brief: Brief,
+    label: str,
+    *,
+    scale: Scale | None = None,
+    signed: bool = True,
+    outlines: Sequence[list[list[Array]]] = (),
+    marks: Sequence[tuple[str, Summary]] = (),
+    tallest: float = 3.2,
+    top: float | None = None,
+) -> str:
+    """One band in millimetres. With a `scale`, cells that are not significant are grey, and the areas are drawn.
+
+    `marks` are labels with their places. Values that are not `signed` are coloured from 0 to `top` metres, if given.
+    """
+    frame, skip = view.surface.frame, math.ceil(max(raster.shape) / MOST_PIXELS)
+    values, bounds = 1e3 * raster.bands[band][::skip, ::skip], raster.bounds
+    proportion = raster.shape[0] / raster.shape[1]
+    inner = float(np.clip(6.9 * proportion, 1.0, tallest))
+    figure = Figure((WIDTH, inner + 1.45), DPI)
+    axes = figure.add_axes(
+        (0.95 / WIDTH, 1.35 / (inner + 1.45), 6.9 / WIDTH, inner / (inner + 1.45)), facecolor="white"
+    )
+    if signed:
+        limit = 1e3 * (scale.limit if scale else colour_limit(raster.bands[band]))
+        colouring = ScalarMappable(colors.Normalize(-limit, limit), RAMP)
+    else:
+        low, high = np.nanquantile(values, [0.005, 0.97]) if np.isfinite(values).any() else (0, 1)
+        low, high = (0, 1e3 * top) if top else (low, high)
+        colouring = ScalarMappable(colors.Normalize(low, max(high, 1.1 * low)), colormaps["viridis"])
+    image = colouring.to_rgba(np.ma.masked_invalid(values), bytes=True)
+    if scale:
+        image[raster.bands["significant"][::skip, ::skip] == 0] = np.rint(255 * np.array(colors.to_rgba(NO_CHANGE)))
+    stretched = 6.9 * proportion < 0.7
+    axes.imshow(image, extent=bounds, interpolation="nearest", aspect="auto" if stretched else "equal")
+    axes.set_autoscale_on(False)
+    _draw_rings(
+        axes, [ring for polygons in outlines for each in polygons for ring in each], color="0.15", linewidth=0.5
+    )
+    for area in brief.areas[:MOST_NAMED_AREAS] if scale else ():
+        polygons = around_cells(area.mostly_inside(frame.name), frame.grid)
+        _draw_area(axes, area.name, [view.coordinates(*ring.T) for each in polygons for ring in each])
+    for text, place in marks:
+        _mark(axes, text, [place[axis] for axis in ("xy" if frame.ground else "uv")])
+    add_key(figure, colouring, label, scale)
+    if frame.ground:
+        _draw_centreline(axes, brief.chainage, [frame])
+        return finished(figure, axes, *_plan_axes(axes, frame))
+    along, across = _unrolled_axes(axes, frame, brief.chainage)
+    return finished(figure, axes, along + "; the two axes differ in scale" * stretched, across)
+
+
+def location_plan(site: Site, brief: Brief, marks: Sequence[tuple[str, Summary]], worst: Summary | None) -> str:
+    """The site from above, with its chainage, the client's areas, numbered places, and a star at the `worst` one."""
+    figure, unit = Figure((4.2, 2.9), DPI), site.reference.horizontal_unit
+    axes = figure.add_axes((0.21, 0.15, 0.76, 0.82))
+    for number, frame in sorted(enumerate(site.frames), key=lambda each: not each[1].ground):
+        own = site.facets.centres[site.owner == number] if site.facets else frame.middle(frame.grid.centres(0)).T
+        x, y = own[:: len(own) // 6000 + 1, :2].T / unit
+        axes.plot(x, y, "s", markersize=1.6, markeredgewidth=0, color="0.85" if frame.ground else "0.45")
+    axes.set_aspect("equal", "datalim")
+    axes.margins(0.12)
+    axes.apply_aspect()
+    axes.set_autoscale_on(False)
+    for area in (each for each in brief.areas[:MOST_NAMED_AREAS] if not each.unrolled):
+        _draw_area(axes, area.name, [ring for each in area.outline.rings for ring in each])
+    _draw_centreline(axes, brief.chainage, site.frames)
+    for text, place in marks:
+        _mark(axes, text, [place["x"], place["y"]])
+    if worst:
+        colour = LIMIT_COLOURS.get(worst.get("limit_reached", ""), "#0072b2")
+        axes.plot(worst["x"], worst["y"], "*", markersize=12, color=colour, markeredgecolor="white", zorder=5)
+    north: dict[str, Any] = {"xycoords": "axes fraction", "ha": "center", "va": "top", "fontsize": 8}
+    axes.annotate("N", (0.95, 0.98), (0.95, 0.86), arrowprops={"arrowstyle": "-|>", "color": "black"}, **north)
+    return finished(figure, axes, *_plan_axes(axes, site.frames[0], 3))
+
+
+def _draw_rings(axes: Axes, rings: Sequence[Array], **style: Any) -> None:
+    if rings:
+        axes.plot(*np.concatenate([np.vstack([each, each[0], [np.nan, np.nan]]) for each in rings]).T, **style)
+
+
+def _draw_area(axes: Axes, name: str, rings: Sequence[Array]) -> None:
+    _draw_rings(axes, rings, color="#00694a", linewidth=0.8, linestyle="--")
+    if rings:
+        ring = max(rings, key=lambda each: np.ptp(each, axis=0).prod())
+        top = ring[ring[:, 1] >= ring[:, 1].max() - 0.02 * np.ptp(ring[:, 1])].mean(axis=0)
+        style: dict[str, Any] = {"fontsize": 7, "color": "#00694a", "ha": "center", "va": "top", "bbox": _LABEL}
+        axes.annotate(plain(name), tuple(top), (0, -4), textcoords="offset points", **style)
+
+
+def _mark(axes: Axes, text: str, place: Sequence[float]) -> None:
+    line = {"arrowstyle": "-", "linewidth": 0.5}
+    axes.annotate(
+        plain(text), (place[0], place[1]), (9, 9), textcoords="offset points", fontsize=7, bbox=_LABEL, arrowprops=line
+    )
+
+
+def _draw_centreline(axes: Axes, chainage: Chainage, frames: Sequence[SheetFrame]) -> None:
+    unit = frames[0].reference.horizontal_unit
+    if chainage.centreline is not None:
+        axes.plot(*chainage.centreline.T / unit, "-.", color="black", linewidth=0.6)
+    for value, place in zip(*chainage.marks_in_plan(frames, 5)):
+        axes.plot(*place / unit, "+", color="black", markersize=5)
+        axes.annotate(
+            f"{value:.10g}", tuple(place / unit), (3, -9), textcoords="offset points", fontsize=7, style="italic"
+        )
+
+
+def _plan_axes(axes: Axes, frame: SheetFrame, ticks: int = 5) -> tuple[str, str]:
+    axes.ticklabel_format(useOffset=False, style="plain")
+    axes.locator_params(nbins=ticks)
+    axes.tick_params(labelsize=7.5)
+    unit = "m" if frame.reference.horizontal_unit == 1 else "map units"
+    return f"Easting ({unit})", f"Northing ({unit})"
+
+
+def _unrolled_axes(axes: Axes, frame: SheetFrame, chainage: Chainage) -> tuple[str, str]:
+    """Put ticks at round chainages and levels, or at a tunnel's crown and sides. Returns the axes' titles."""
+    (u0, v0), (length, width), along = frame.domain.origin, frame.domain.extent, chainage.along(frame)
+    u, v = u0 + np.linspace(0, length, 50), v0 + np.linspace(0, width, 200)
+    axes.tick_params(labelsize=8)
+
+    def ticks(set_ticks: Any, values: Array, places: Array, about: int) -> None:
+        chosen = round_values(values[0], values[-1], about)
+        set_ticks(np.interp(chosen, values, places), [f"{each:.10g}" for each in chosen])
+
+    levels = frame.middle(u)[2] / frame.reference.vertical_unit
+    if upright := bool(np.ptp(levels) * frame.reference.vertical_unit > 0.9 * length and levels[-1] > levels[0]):
+        ticks(axes.set_xticks, levels, u, 8)
+    else:
+        distances, places = along or (u - u0, u)
+        ticks(axes.set_xticks, distances, places, 10)
+    title = "Level" if upright else "Chainage (m)" if along else "Distance from the left edge (m)"
+    if sides := ring_marks(frame, chainage, u0 + length / 2):
+        axes.set_yticks(list(sides.values()), list(sides))
+        return title, ""
+    levels = frame.place(np.full(len(v), u0 + length / 2), v, 0 * v)[2]
+    rises = bool(np.all(np.diff(levels) > 0) and np.ptp(levels) > 0.5 * width)
+    ticks(axes.set_yticks, levels / frame.reference.vertical_unit if rises else v - v0, v, 5)
+    return title, "Level" if rises else "Across the surface (m)"
+
+
+def ring_marks(frame: SheetFrame, chainage: Chainage, u: float) -> dict[str, float]:
+    """The v of a tunnel's crown, sides and invert, or of the compass points round a shaft or a tank, in order."""
+    if not (frame.is_tunnel or frame.domain.periodic):
+        return {}
+    along = chainage.along(frame)
+    axes = section_axes(frame, u, bool(along and along[1][0] > along[1][-1]))
+    v = frame.domain.origin[1] + np.linspace(0.002, 0.998, 721) * frame.domain.extent[1]
+    places, _, _, normals = frame.base.geometry(np.full(len(v), u), v)
+    outwards = normals * np.sign(np.sum(normals * (places - places.mean(axis=0)))) @ axes[:2].T
+    names = (
+        ("west", "east", "south", "north") if abs(axes[2, 2]) >= 0.9 else ("left side", "right side", "invert", "crown")
+    )
+    cosines = dict(zip(names, (-outwards[:, 0], outwards[:, 0], -outwards[:, 1], outwards[:, 1])))
+    found = {name: float(v[each.argmax()]) for name, each in cosines.items() if each.max() > 0.99}
+    return dict(sorted(found.items(), key=lambda each: each[1]))

@@ -1,0 +1,60 @@
+"""Filling the templates of the reports, and writing numbers for their readers."""
+
+from __future__ import annotations
+
+import math
+import platform
+from datetime import datetime
+from typing import Any
+
+import jinja2
+import numpy as np
+import scipy
+
+from ..base.version import RESOURCES
+from ..monitoring.brief import Brief
+from ..selection.criteria import CRITERIA
+
+
+def figure_of(value: float, digits: int = 3) -> str:
+    """A number to so many significant digits, without an exponent."""
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value else 0
+    return f"{value:,.{min(decimals, 6)}f}".replace(",", "\u202f").replace("-", "\u2212")
+
+
+def millimetres(metres: float, signed: bool = False) -> str:
+    return ("+" if signed and metres > 0 else "") + figure_of(1e3 * metres, 3 if abs(metres) >= 1e-3 else 2)
+
+
+def volume(value: float, row: dict[str, Any]) -> str:
+    """One of a row's fill, cut and net, all to the same decimal so that they add up as printed."""
+    largest = max(row["fill_volume_m3"], row["cut_volume_m3"], 1e-3)
+    decimals = max(0, 3 - math.floor(math.log10(largest)))
+    if value == row["net_volume_m3"]:
+        value = round(row["fill_volume_m3"], decimals) - round(row["cut_volume_m3"], decimals)
+    return f"{value:,.{decimals}f}".replace(",", "\u202f").replace("-", "\u2212")
+
+
+def css_text(text: str) -> str:
+    """A user's text for a string in a style sheet, with every character but letters and digits escaped."""
+    return "".join(each if each.isascii() and each.isalnum() else f"\\{ord(each):06x}" for each in text)
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(RESOURCES / "templates"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters.update(
+    figure=figure_of, mm=millimetres, css=css_text, volume=volume, percent=lambda share: f"{100 * share:.1f}\u202f%"
+)
+
+
+def render(template: str, brief: Brief, **content: Any) -> str:
+    software = f"Python {platform.python_version()}, NumPy {np.__version__}, SciPy {scipy.__version__}"
+    made = datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z")
+    return _TEMPLATES.get_template(template).render(
+        content | {"software": software, "made": made, "criteria": CRITERIA, "project": brief.project}
+    )
