@@ -6,10 +6,23 @@ from importlib import import_module
 from typing import Any
 
 # Imported on first use, so that QGIS can load the plugin and name what is missing if a package is.
-_VERBS = "parameterize", "fit", "difference", "compare", "series", "sample", "profile", "export", "preview", "demo"
+_VERBS = (
+    "parameterize",
+    "fit",
+    "difference",
+    "compare",
+    "track",
+    "series",
+    "sample",
+    "profile",
+    "export",
+    "preview",
+    "demo",
+)
 _PUBLIC = {
     **{f"core.verbs.{verb}": (verb,) for verb in _VERBS},
     "core.products.series": ("Series",),
+    "core.products.tracking": ("Tracking",),
     "core.io.saved": ("load", "save"),
     "core.io.clouds": ("CloudFile",),
     "core.report.summaries": ("summarize",),

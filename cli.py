@@ -27,6 +27,7 @@ from .core.verbs.preview import preview
 from .core.verbs.profile import profile
 from .core.verbs.sample import sample
 from .core.verbs.series import series
+from .core.verbs.track import track
 
 #: For each command: its function, what it does, its inputs, and the file to point the user to.
 COMMANDS: dict[str, tuple[Any, str, dict[str, str], str]] = {
@@ -35,6 +36,12 @@ COMMANDS: dict[str, tuple[Any, str, dict[str, str], str]] = {
         compare,
         "map the deformation between two scans",
         {"earlier": "the earlier point cloud", "later": "the later point cloud"},
+        "report.html",
+    ),
+    "track": (
+        track,
+        "measure displacement vectors, and how each body shifted and tilted",
+        {"earlier": "the earlier point cloud or surface.npz", "later": "the later one"},
         "report.html",
     ),
     "parameterize": (
@@ -60,7 +67,7 @@ COMMANDS: dict[str, tuple[Any, str, dict[str, str], str]] = {
         sample,
         "read a result at monitoring points",
         {
-            "result": "the folder that compare, difference or series wrote",
+            "result": "the folder that compare, difference, track or series wrote",
             "points": "a point layer, or a CSV file with name, x, y, z",
         },
         "points.html",

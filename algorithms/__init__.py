@@ -5,6 +5,7 @@ COMPARE, STEPS, RESULTS, MODELS = "Compare scans", "Step by step", "Use the resu
 #: For each algorithm's id, which is also its module's name: its title and its group in the toolbox.
 CATALOGUE = {
     "compare": ("Compare two scans", COMPARE),
+    "track": ("Track movement in 3D", COMPARE),
     "series": ("Follow a series of scans", COMPARE),
     "demo": ("Make two demo scans", COMPARE),
     "parameterize": ("Parameterize a scan", STEPS),

@@ -1,8 +1,8 @@
 """The unrolled view: maps of walls and tunnels have no place on Earth, so they are shown apart from the site.
 
 QGIS draws a layer that it cannot transform at its raw coordinates, near the origin of the project's system.
-So unrolled layers are switched off on the site. In their own view the project takes their system, so that its scale is
-true, and the site's layers are switched off instead.
+So unrolled layers are switched off on the site. In their own view the site's layers are switched off instead, and
+the project has a system in metres, so that its scale is true.
 """
 
 from __future__ import annotations
@@ -17,15 +17,21 @@ from qgis.PyQt.QtWidgets import QPushButton
 from ..algorithms.common.entry import icon_path
 from ..algorithms.common.enums import WKT
 from ..algorithms.common.layers import UNROLLED, is_unrolled
-from ..core.base.geodata import UNROLLED_NAME, UNROLLED_WKT
+from ..core.base.geodata import UNROLLED_NAME
 
 #: Saved with the project: a layer was switched off for the other view.
 PARKED = "splinedeform/parked"
 #: Project entries. The site's system and extent stand there while the unrolled view is open.
 SCOPE, SITE_CRS, SITE_EXTENT = "splinedeform", "site_crs", "site_extent"
+#: The project's system in the unrolled view. QGIS reports errors for one that has no place on Earth, so this one has.
+VIEW_WKT = (
+    f'PROJCS["{UNROLLED_NAME} (view)",GEOGCS["WGS 84",DATUM["WGS_1984",SPHEROID["WGS 84",6378137,298.257223563]],'
+    'PRIMEM["Greenwich",0],UNIT["degree",0.0174532925199433]],PROJECTION["Transverse_Mercator"],'
+    'PARAMETER["central_meridian",0.5],PARAMETER["scale_factor",1],UNIT["metre",1]]'
+)
 
 
-def _is_on_earth(crs: QgsCoordinateReferenceSystem) -> bool:
+def _is_of_site(crs: QgsCoordinateReferenceSystem) -> bool:
     return crs.isValid() and UNROLLED_NAME not in crs.toWkt()
 
 
@@ -49,7 +55,7 @@ class UnrolledView(QObject):
 
     @property
     def shown(self) -> bool:
-        return self._project.readEntry(SCOPE, SITE_EXTENT)[1] and not _is_on_earth(self._project.crs())
+        return self._project.readEntry(SCOPE, SITE_EXTENT)[1] and not _is_of_site(self._project.crs())
 
     def switch(self, unrolled: bool) -> None:
         """Show the unrolled maps, or the site again."""
@@ -61,7 +67,7 @@ class UnrolledView(QObject):
             on_site = len(layers) < len(project.layerTreeRoot().layerOrder())
             project.writeEntry(SCOPE, SITE_CRS, project.crs().toWkt(WKT) if on_site else "")
             project.writeEntry(SCOPE, SITE_EXTENT, canvas.extent().asWktPolygon() if on_site else "")
-            project.setCrs(QgsCoordinateReferenceSystem.fromWkt(UNROLLED_WKT))
+            project.setCrs(QgsCoordinateReferenceSystem.fromWkt(VIEW_WKT))
             canvas.setExtent(extent)
         elif self.shown and not unrolled:
             crs, before = (project.readEntry(SCOPE, each)[0] for each in (SITE_CRS, SITE_EXTENT))

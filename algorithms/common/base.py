@@ -15,9 +15,9 @@ from qgis.core import (
     QgsProcessingOutputNumber,
     QgsProcessingOutputString,
     QgsProcessingParameterFileDestination,
+    QgsProcessingParameterMapLayer,
     QgsProcessingParameterPointCloudLayer,
     QgsProcessingParameterRasterDestination,
-    QgsProcessingParameterRasterLayer,
 )
 
 from ...core.base.errors import Cancelled, SplineDeformError
@@ -29,7 +29,7 @@ from ...core.verbs.options import OPTIONS, Option
 from ...core.verbs.outputs import Files
 from .delivery import Delivery
 from .entry import Entry
-from .enums import ADVANCED
+from .enums import ADVANCED, LINES, RASTERS
 from .parameters import Values, definitions, saved_file
 
 _OUTPUT_TYPES = {bool: QgsProcessingOutputBoolean, float: QgsProcessingOutputNumber, str: QgsProcessingOutputString}
@@ -79,7 +79,11 @@ class Algorithm(Entry):
         self.addParameter(QgsProcessingParameterPointCloudLayer(name, label))
 
     def add_map(self, *, optional: bool = False) -> None:
-        self.addParameter(QgsProcessingParameterRasterLayer("MAP", "Deformation map or rate map", optional=optional))
+        self.addParameter(
+            QgsProcessingParameterMapLayer(
+                "MAP", "Deformation map, rate map or displacement arrows", None, optional, [RASTERS, LINES]
+            )
+        )
 
     def add_source(self) -> None:
         self.add_map(optional=True)

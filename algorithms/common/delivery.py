@@ -40,7 +40,11 @@ from . import styles
 from .enums import FIELD_TYPES
 from .indexing import untwine, write_copc
 
-_ENDINGS = {"rasterDestination": (".tif", ".tiff"), "pointCloudDestination": (".laz", ".las")}
+_ENDINGS = {
+    "rasterDestination": (".tif", ".tiff"),
+    "pointCloudDestination": (".laz", ".las"),
+    "vectorDestination": (".gpkg",),
+}
 
 
 class Delivery:
@@ -62,6 +66,7 @@ class Delivery:
         readers = {
             "rasterDestination": algorithm.parameterAsOutputLayer,
             "pointCloudDestination": algorithm.parameterAsOutputLayer,
+            "vectorDestination": algorithm.parameterAsOutputLayer,
         }
         readers |= dict.fromkeys(("fileDestination", "folderDestination"), algorithm.parameterAsFileOutput)
         self._places = {
@@ -152,21 +157,17 @@ class Delivery:
                 veil, "No detectable change" + " (unrolled)" * (name == "UNROLLED"), styles.no_change_veil, 2
             )
 
+    def layer(self, name: str, features: Features | None, style: styles.Style) -> None:
+        """A GeoPackage with its style beside it."""
+        if features is not None:
+            self.file(name, partial(_write_layer, features, style))
+            self._on_load(self._places[name], style, 5)
+
     def layer_beside(self, ending: str, features: Features | None, style: styles.Style, title: str) -> None:
         """A GeoPackage that belongs to the map OUTPUT, and is loaded with it."""
         if features is None:
             return
-
-        def write(path: Path) -> None:
-            options = QgsVectorFileWriter.SaveVectorOptions()
-            options.driverName = "GPKG"
-            writer = QgsVectorFileWriter.create(str(path), *_layout(features), QgsCoordinateTransformContext(), options)
-            if writer.hasError() or not _fill(writer, features):
-                raise OSError(writer.errorMessage())
-            del writer  # closes the file
-            _save_style(QgsVectorLayer(str(path)), style)
-
-        self.extra_file(self._beside(ending), write)
+        self.extra_file(self._beside(ending), partial(_write_layer, features, style))
         if self.loads("OUTPUT"):
             self.also_load(self._beside(ending), title, style, 4)
 
@@ -264,6 +265,16 @@ def _fill(sink: Any, features: Features) -> bool:
         if not sink.addFeature(feature):
             return False
     return True
+
+
+def _write_layer(features: Features, style: styles.Style, path: Path) -> None:
+    options = QgsVectorFileWriter.SaveVectorOptions()
+    options.driverName = "GPKG"
+    writer = QgsVectorFileWriter.create(str(path), *_layout(features), QgsCoordinateTransformContext(), options)
+    if writer.hasError() or not _fill(writer, features):
+        raise OSError(writer.errorMessage())
+    del writer  # closes the file
+    _save_style(QgsVectorLayer(str(path)), style)
 
 
 def _write_styled(raster: Raster, path: Path, style: styles.Style) -> None:

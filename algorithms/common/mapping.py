@@ -12,6 +12,7 @@ from qgis.core import (
 
 from ...core.products.comparison import Comparison
 from ...core.products.series import Series
+from ...core.products.tracking import Tracking
 from ...core.report.layers import chainage_layers, named_area_layer, zone_layers
 from ...core.report.palette import scale_for
 from ...core.report.summaries import summarize
@@ -48,6 +49,10 @@ class ReportingAlgorithm(Algorithm):
                 ".unrolled-zones.gpkg", zones.unrolled, styles.zones(words), "Zones of change (unrolled)"
             )
             delivery.layer_beside(".unrolled-chainage.gpkg", marks.unrolled, styles.chainage, "Chainage (unrolled)")
+        self.promise_annexes(delivery, result)
+
+    def promise_annexes(self, delivery: Delivery, result: Comparison | Series | Tracking) -> None:
+        """The named areas, the monitoring points and the sections, if any were asked for."""
         delivery.layer_beside(".areas.gpkg", named_area_layer(result), styles.named_areas, "Named areas")
         points = result.samples.features if result.samples else None
         delivery.layer_beside(".points.gpkg", points, styles.monitoring_points, "Monitoring points")

@@ -161,8 +161,8 @@ class Values:
 
     def map(self) -> str:
         """The file of the layer MAP, or nothing."""
-        layer = self.get("RasterLayer", "MAP")
-        return layer.source().replace(".significant.vrt", ".tif") if layer else ""
+        layer = self.get("Layer", "MAP")
+        return layer.source().partition("|")[0].replace(".significant.vrt", ".tif") if layer else ""
 
     def source(self) -> str | CloudFile:
         """The one that was given of a map, a saved surface and a scan."""

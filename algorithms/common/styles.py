@@ -36,6 +36,7 @@ from qgis.PyQt.QtCore import QDateTime, Qt
 from qgis.PyQt.QtGui import QColor
 
 from ...core.report.palette import DIVERGING, LIMIT_COLOURS, NO_CHANGE, OBJECT, RAMP, Scale
+from ...core.verbs.outputs import ARROW_STYLE
 
 Style = Callable[[Any], None]
 #: What a "positive" and a "negative" change are called.
@@ -165,6 +166,10 @@ def named_areas(layer: Any) -> None:
     layer.setRenderer(QgsCategorizedSymbolRenderer("limit_reached", categories))
     _label_by(layer, f"""concat("name", {_STATE})""", heading=True)
     _place_label(layer, "make_point(x_min($geometry), y_max($geometry))", Qgis.LabelPlacement.OverPoint)
+
+
+def arrows(layer: Any) -> None:
+    layer.loadNamedStyle(str(ARROW_STYLE))
 
 
 def chainage(layer: Any) -> None:

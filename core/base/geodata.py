@@ -107,6 +107,10 @@ def point_wkb(x: float, y: float) -> bytes:
     return struct.pack("<BIdd", 1, 1, x, y)
 
 
+def line_wkb(vertices: Array) -> bytes:
+    return struct.pack("<BII", 1, 2, len(vertices)) + vertices.astype("<f8").tobytes()
+
+
 def multipolygon_wkb(polygons: list[list[Array]]) -> bytes:
     parts = [struct.pack("<BII", 1, 6, len(polygons))]
     for rings in polygons:

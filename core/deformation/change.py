@@ -164,6 +164,12 @@ def require_comparable(earlier: Surface, later: Surface) -> None:
         )
 
 
+def station_offsets(earlier: Surface, later: Surface, name: str) -> Array:
+    """What the misfit of the stations adds to the change of each cell of one sheet."""
+    nothing = np.zeros(earlier.site.sheets[name].grid.shape, dtype=np.float32)
+    return later.stations.offsets.get(name, nothing) - earlier.stations.offsets.get(name, nothing)
+
+
 def change_between(
     earlier: Surface, later: Surface, terms: Terms, progress: Progress
 ) -> tuple[Change, list[SiteObject]]:
@@ -184,8 +190,7 @@ def change_between(
             return None
         found = found.without(layered_cells(earlier, later, name, found))
         if terms.assumption.align:
-            before, after = (each.stations.offsets.get(name, 0 * found.value) for each in (earlier, later))
-            found = found.minus(after - before)
+            found = found.minus(station_offsets(earlier, later, name))
         return found if np.count_nonzero(found.weight) >= FEWEST_CELLS else None
 
     found = side_by_side(observed, list(pairs), pairing) if pairs else []

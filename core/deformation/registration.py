@@ -113,6 +113,7 @@ class Offset:
     stable: dict[str, Array]
     motion: RigidFit
     limit: float
+    largest_misfit: float
 
     @classmethod
     def of(
@@ -125,13 +126,15 @@ class Offset:
         # Ground is scanned at a glancing angle, so it shows little of the noise in range.
         noise = _point_noise(observations, 0.9)
         limit = math.inf if assumption.area else max(PLAUSIBLE * noise, 2 * Z95 * (assumption.error or 0))
+        # Where most has changed, the majority shows change and no misfit. A stated error says how much can be misfit.
+        most = limit if assumption.area or assumption.error is None else max(Z95 * assumption.error, stations.hidden)
         wanted = assumption.cells or stable_majority(observations, model, stations.total, limit)
         stable = {name: wanted[name] & each.measured for name, each in observations.items()}
         if sum(np.count_nonzero(each.weight[stable[name]]) for name, each in observations.items()) < FEWEST_CELLS:
             if assumption.cells:
                 raise NoOverlap(f"The stable area ({assumption.area}) covers almost nothing that both show.")
             stable = {name: each.measured for name, each in observations.items()}
-        return cls(stable, model.fit(observations, stable), limit)
+        return cls(stable, model.fit(observations, stable), limit, most)
 
     def on_stable(self, values: Mapping[str, Array]) -> Array:
         """The values of all stable cells in one array."""
@@ -156,7 +159,9 @@ class Offset:
         site = quantile(self.on_stable(needed))
         own = {name: quantile(needed[name][cells]) if cells.any() else site for name, cells in self.stable.items()}
         says = {name: cells.sum() / measured[name] / 2 for name, cells in self.stable.items()}
-        return {name: min(math.sqrt(site + says[name] * (each - site)), self.limit) for name, each in own.items()}
+        return {
+            name: min(math.sqrt(site + says[name] * (each - site)), self.largest_misfit) for name, each in own.items()
+        }
 
 
 @dataclass(frozen=True, eq=False)

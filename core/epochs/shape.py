@@ -87,12 +87,16 @@ class SheetSurface:
         cells = self.cells
         return math.sqrt(np.sum(cells.scatter + cells.count * cells.residual**2, dtype=float) / self.used)
 
-    def mean_points(self, cells: Array) -> Array:
-        """The mean world point, shape (3, n), of cells given as flat indices. An empty cell gives its corner."""
+    def mean_places(self, cells: Array) -> Array:
+        """The rows u, v and offset of the mean point of cells given as flat indices. An empty cell gives its corner."""
         grid, (row, column) = self.frame.grid, np.divmod(cells, self.frame.grid.shape[1])
         u = grid.origin[0] + (row + self.cells.s.take(cells)) * grid.step[0]
         v = grid.origin[1] + (column + self.cells.t.take(cells)) * grid.step[1]
-        return self.frame.place(u, v, self.spline(u, v) + self.cells.residual.take(cells))
+        return np.array([u, v, self.spline(u, v) + self.cells.residual.take(cells)])
+
+    def mean_points(self, cells: Array) -> Array:
+        """The same as world points, shape (3, n)."""
+        return self.frame.place(*self.mean_places(cells))
 
     def place_of(self, cells: Array) -> Array:
         """The rows x, y, z, u and v, in metres, of the surface at the centres of cells given as flat indices."""

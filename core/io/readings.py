@@ -133,10 +133,13 @@ def read_readings(path: Path, units: Array) -> Readings:
         for axis, (at, unit) in enumerate(zip(shifts if relative else axes, units)):
             if at is not None:
                 values[:, axis] = table.lengths(at) if relative else table.numbers(at, unit, blanks=True)
+    given = (
+        [] if change is not None else [axis for axis, at in enumerate(shifts if relative else axes) if at is not None]
+    )
     times = [""] * len(values) if clock is None or clock == when else table.texts(clock)
     try:
         dates = None if when is None else [parse_date(f"{day} {time}") for day, time in zip(table.texts(when), times)]
     except SplineDeformError as error:
         raise SplineDeformError(f"{path.name}: {error}") from None
     sigmas = np.zeros(len(values)) if sigma is None else np.nan_to_num(table.lengths(sigma))
-    return Readings(path.name, table.texts(title), dates, values, sigmas, not relative)
+    return Readings(path.name, table.texts(title), dates, values, sigmas, not relative, given)

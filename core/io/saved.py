@@ -108,6 +108,7 @@ def _stored_sheet(
             arrays |= _spline_arrays(f"shape{epoch}", spline)
         arrays |= {"deformation": part.changes[:, 0], "lod95": part.changes[:, 1]}
         arrays |= {} if part.rate is None else {"rate": part.rate[0], "rate_lod95": part.rate[1]}
+        arrays |= {} if part.vectors is None else {"vectors": part.vectors[0], "vectors_lod95": part.vectors[1]}
     return entry, arrays
 
 
@@ -207,5 +208,8 @@ def _record(key: str, file: Arrays, frame: SheetFrame, epochs: int) -> SheetReco
     if changes.shape != (epochs - 1, 2, *frame.grid.shape):
         raise ValueError("changes and grid disagree")
     splines = [_spline(f"{key}_shape{epoch}", file, frame.domain.periodic) for epoch in range(epochs)]
-    rate = np.array([file[f"{key}_rate"], file[f"{key}_rate_lod95"]]) if f"{key}_rate" in file else None
-    return SheetRecord(frame, splines, changes, rate)
+    rate, vectors = (
+        np.array([file[name], file[f"{name}_lod95"]]) if name in file else None
+        for name in (f"{key}_rate", f"{key}_vectors")
+    )
+    return SheetRecord(frame, splines, changes, rate, vectors)

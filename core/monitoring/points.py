@@ -27,6 +27,7 @@ class Readings:
     """Measurements by other means, in metres. The columns of `values` are x, y, z and along the normal.
 
     If `absolute`, they are positions, and need a reading at the baseline; otherwise they are changes.
+    `axes` lists those of x, y and z that the file has.
     """
 
     file: str
@@ -35,6 +36,7 @@ class Readings:
     values: Array
     sigmas: Array
     absolute: bool
+    axes: list[int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +83,19 @@ class Samples:
         if self.record.dates:
             rates = self._read(lambda sheet, u, v: interpolated(sheet.rate, sheet.frame.grid, u, v))
             table["rate_m_per_year"], table["rate_lod95_m_per_year"] = rates
+        if self.vectors is not None:
+            table |= dict(
+                zip(("dx_m", "dy_m", "dz_m", "lod95_x_m", "lod95_y_m", "lod95_z_m"), self.vectors.reshape(6, -1))
+            )
         reached = np.array([worst(each) for each in self._reached.T], dtype=str)
         return table | {"chainage_m": places[5], "limit_reached": reached}
+
+    @cached_property
+    def vectors(self) -> Array | None:
+        """Of a tracking: indexed [displacement or lod95, x, y or z, point]."""
+        if next(iter(self.record.sheets.values())).vectors is None:
+            return None
+        return self._read(lambda sheet, u, v: interpolated(sheet.vectors, sheet.frame.grid, u, v))
 
     def _places(self, sheet: SheetRecord, u: Array, v: Array) -> Array:
         world = sheet.frame.place(u, v, sheet.splines[0](u, v))
@@ -99,8 +112,9 @@ class Samples:
 
     @cached_property
     def _reached(self) -> Array:
-        """The limit state, indexed [later epoch, point]."""
-        return np.array([[each.reached(value) for each, value in zip(self.limits, row)] for row in self.changes[:, 0]])
+        """The limit state, indexed [later epoch, point]. Of a vector, its length is judged."""
+        sizes = self.changes[:, 0] if self.vectors is None else np.linalg.norm(self.vectors[:1], axis=1)
+        return np.array([[each.reached(value) for each, value in zip(self.limits, row)] for row in sizes])
 
     @cached_property
     def _states(self) -> Array:
@@ -140,7 +154,8 @@ class Samples:
         if readings is None:
             return None
         normals = np.nan_to_num(self._read(lambda sheet, u, v: sheet.frame.base.geometry(u, v)[3].T).T)
-        if not readings.values[:, [0, 1, 3]].any() and np.abs(normals[:, 2]).max() < 0.2:
+        vectors = self.vectors if readings.axes else None
+        if vectors is None and not readings.values[:, [0, 1, 3]].any() and np.abs(normals[:, 2]).max() < 0.2:
             raise SplineDeformError(f"{readings.file} has heights only, which say nothing of movement out of a wall.")
         by_point: dict[int, dict[int, int]] = defaultdict(dict)
         index = {name: at for at, name in enumerate(self.names)}
@@ -151,28 +166,24 @@ class Samples:
         for point, found in sorted(by_point.items()):
             start, start_sigma = (readings.values[found[0]], readings.sigmas[found[0]]) if 0 in found else (0, 0)
             for epoch, row in sorted(found.items()) if 0 in found or not readings.absolute else ():
-                value, lod95 = self.changes[epoch - 1, :, point]
-                if epoch and np.isfinite(value):
-                    reading = (readings.values[row] - start) @ [*normals[point], 1]
-                    tolerance = np.hypot(lod95, Z95 * np.hypot(readings.sigmas[row], start_sigma))
+                moved, sigma = readings.values[row] - start, np.hypot(readings.sigmas[row], start_sigma)
+                pairs = [(*self.changes[epoch - 1, :, point], moved @ [*normals[point], 1], "normal")]
+                if vectors is not None:
+                    pairs = [
+                        (*vectors[:, axis, point], moved[axis], ("east", "north", "up")[axis]) for axis in readings.axes
+                    ]
+                for value, lod95, reading, component in (each for each in pairs if epoch and np.isfinite(each[0])):
+                    tolerance, label = np.hypot(lod95, Z95 * sigma), self.record.labels[epoch]
                     verdict = "yes" if abs(value - reading) <= tolerance else "no"
                     rows.append(
-                        (
-                            self.names[point],
-                            self.record.labels[epoch],
-                            value,
-                            reading,
-                            value - reading,
-                            tolerance,
-                            verdict,
-                        )
+                        (self.names[point], label, value, reading, value - reading, tolerance, verdict, component)
                     )
         if not rows:
             raise SplineDeformError(
                 f"No reading in {readings.file} matches a measured point by name and an epoch by date"
                 f"{', with another at the baseline' if readings.absolute else ''}."
             )
-        titles = "name", "epoch", "scanned_m", "reading_m", "difference_m", "tolerance_m", "agrees"
+        titles = "name", "epoch", "scanned_m", "reading_m", "difference_m", "tolerance_m", "agrees", "component"
         return {title: np.array(column) for title, column in zip(titles, zip(*rows))}
 
 

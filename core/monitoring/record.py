@@ -23,13 +23,15 @@ class SheetRecord:
     """One sheet's shape in each epoch, and the change of each later epoch against the first.
 
     `changes` is indexed [later epoch, deformation or lod95, row, column], in metres with NaN for not
-    measured. A series also has `rate`, indexed [rate or lod95, row, column], in metres a year.
+    measured. A series also has `rate`, indexed [rate or lod95, row, column], in metres a year. A tracking has
+    `vectors`, indexed [displacement or lod95, x, y or z, row, column].
     """
 
     frame: SheetFrame
     splines: list[SplineSurface]
     changes: Array
     rate: Array | None
+    vectors: Array | None = None
 
     @property
     def measured(self) -> Array:
@@ -71,6 +73,12 @@ class Record(OfSheets[SheetRecord]):
     def labels(self) -> list[str]:
         """What the epochs are called in tables and figures."""
         return [date_label(each) for each in self.dates] if self.dates else ["earlier", "later"][: len(self.names)]
+
+
+def vector_length(vectors: Array, lod95: Array) -> tuple[Array, Array]:
+    """The length of vectors that are indexed [x, y or z, ...], and the lod95 along each."""
+    length = np.linalg.norm(vectors, axis=0)
+    return length, np.where(length > 0, ratio(np.linalg.norm(vectors * lod95, axis=0), length), lod95.min(axis=0))
 
 
 def date_label(date: datetime) -> str:

@@ -11,6 +11,7 @@ from ..base.arrays import Array, weighted_median
 from ..deformation.change import SheetChange
 from ..deformation.rigid import RigidFit
 from ..deformation.significance import LEVEL
+from ..deformation.sliding import looks_slid
 from ..monitoring.course import years
 from ..monitoring.record import date_label
 from ..products.comparison import Comparison
@@ -32,6 +33,10 @@ from .summaries import (
 
 #: An epoch that shows less than this share of the area that the other shows gets a note.
 MUCH_LESS = 0.75
+SLID = (
+    "The map{} repeats the relief, as it does where a surface has slid along itself. It shows only a part of that "
+    "movement. Use track to measure all of it."
+)
 
 
 @summary_of.register(Comparison)
@@ -49,6 +54,7 @@ def _comparison(result: Comparison) -> Summary:
         **_dates(result, whole),
         **brief_figures(site, brief),
         "reference": None,
+        "sliding": bool(slid := _slid(result)),
         "verdict": result.verdict,
         "moved": result.moved,
         "alignment": None if result.alignment is None else result.alignment.tolist(),
@@ -66,7 +72,7 @@ def _comparison(result: Comparison) -> Summary:
         "registration_error_m": result.change.assumption.error,
         "earlier": epoch_summary(result.earlier),
         "later": epoch_summary(result.later),
-        "notes": _notes(result),
+        "notes": _notes(result, slid),
     }
 
 
@@ -216,7 +222,11 @@ def _model(change: SheetChange) -> Summary:
     }
 
 
-def _notes(result: Comparison) -> list[str]:
+def _slid(result: Comparison) -> list[str]:
+    return [name for name, each in result.sheets.items() if result.verdict != "none" and looks_slid(each)]
+
+
+def _notes(result: Comparison, slid: list[str]) -> list[str]:
     notes = [*summarize(result.site)["notes"], *epoch_notes(result.earlier), *epoch_notes(result.later)]
     less, more = sorted((result.earlier, result.later), key=covered_area)
     if (share := covered_area(less) / covered_area(more)) < MUCH_LESS:
@@ -224,6 +234,8 @@ def _notes(result: Comparison) -> list[str]:
             f"{less.source.name} shows only {share:.0%} of the area that {more.source.name} shows. The rest is not "
             f"measured."
         )
+    if slid:
+        notes.append(SLID.format(f" of {', '.join(slid[:5])}" * result.site.several))
     if result.dates and result.dates[0] > result.dates[1]:
         notes.append(
             "By the dates in their names, the earlier scan is the later one. Every sign would then be reversed."

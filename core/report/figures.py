@@ -63,7 +63,9 @@ def add_key(figure: Figure, colouring: ScalarMappable, label: str, scale: Scale 
     bar = figure.add_axes((0.12, 0.45 / height, 0.55, 0.13 / height))
     figure.colorbar(colouring, bar, orientation="horizontal", extend="both").set_label(label, fontsize=9)
     bar.tick_params(labelsize=8)
-    for (name, size), sign in itertools.product(scale.marks.items() if scale else (), (-1e3, 1e3)):
+    for (name, size), sign in itertools.product(
+        scale.marks.items() if scale else (), (-1e3, 1e3) if colouring.get_clim()[0] < 0 else (1e3,)
+    ):
         bar.axvline(sign * size, color="black", linewidth=1.2)
         side = "left" if (sign > 0) == (name == "alarm") else "right"
         bar.text(sign * size, 1.2, f" {name} ", fontsize=7, ha=side, transform=bar.get_xaxis_transform())

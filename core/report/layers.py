@@ -6,6 +6,7 @@ from ..base.geodata import Features, multipolygon_wkb
 from ..products.comparison import Comparison
 from ..products.series import Series
 from ..products.site_map import Layers
+from ..products.tracking import Tracking
 from .summaries import columns, summarize
 
 #: A layer without features still has these fields.
@@ -25,7 +26,7 @@ def zone_layers(result: Comparison | Series) -> Layers:
     return result.map.patches([(each.sheet, each.cells) for each in result.areas], fields)
 
 
-def named_area_layer(result: Comparison | Series) -> Features | None:
+def named_area_layer(result: Comparison | Series | Tracking) -> Features | None:
     """The client's areas as they were drawn, with their figures."""
     areas = result.presentation.brief.areas
     if not areas:
@@ -37,7 +38,7 @@ def named_area_layer(result: Comparison | Series) -> Features | None:
     )
 
 
-def chainage_layers(result: Comparison | Series) -> Layers:
+def chainage_layers(result: Comparison | Series | Tracking) -> Layers:
     """Marks of the chainage, if the user gave one."""
     chainage = result.presentation.brief.chainage
     return result.map.chainage_marks(chainage) if chainage.stated else Layers(None, None)

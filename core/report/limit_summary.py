@@ -33,6 +33,7 @@ def limit_figures(surface: Surface, values: Values, brief: Brief, quantity: str 
         thresholds = brief.thresholds(frame)
         for limit, sizes in thresholds.items():
             row = limits.setdefault(limit, {"limit_m": brief.limits.given.get(limit), "reached": False})
+            row["by_area"] = any(each.given.get(limit) != row["limit_m"] for each in brief.all_limits)
             row["reached"] |= bool(np.any(size >= sizes))
             for key, reach in (
                 ("area_m2", size),

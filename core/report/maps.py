@@ -17,17 +17,19 @@ from ..base.geodata import Raster
 from ..monitoring.brief import Brief
 from ..monitoring.convergence import section_axes
 from ..products.maps import SheetMap
-from ..products.polygons import around_cells
+from ..products.polygons import around_cells, footprint
 from ..sites.chainage import Chainage, round_values
 from ..sites.frame import SheetFrame
 from ..sites.site import Site
 from .figures import DPI, WIDTH, add_key, finished, plain
-from .palette import LIMIT_COLOURS, NO_CHANGE, RAMP, Scale, colour_limit
+from .palette import LENGTHS, LIMIT_COLOURS, NO_CHANGE, RAMP, Scale, colour_limit
 from .summaries import Summary
 
 #: A larger raster is thinned to about the pixels that the page can show.
 MOST_PIXELS = 1100
-MOST_NAMED_AREAS = 30
+MOST_NAMED_AREAS, MOST_SHEETS = 30, 40
+#: The x and y of their tails, and their lengths along x and y, in the units of the map.
+Arrows = tuple[Array, Array, Array, Array]
 _LABEL = {"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth": 0.4, "alpha": 0.9}
 
 
@@ -42,6 +44,7 @@ def map_figure(
     signed: bool = True,
     outlines: Sequence[list[list[Array]]] = (),
     marks: Sequence[tuple[str, Summary]] = (),
+    arrows: Arrows | None = None,
     tallest: float = 3.2,
     top: float | None = None,
 ) -> str:
@@ -60,6 +63,8 @@ def map_figure(
     if signed:
         limit = 1e3 * (scale.limit if scale else colour_limit(raster.bands[band]))
         colouring = ScalarMappable(colors.Normalize(-limit, limit), RAMP)
+    elif scale:
+        colouring = ScalarMappable(colors.Normalize(0, 1e3 * scale.limit), LENGTHS)
     else:
         low, high = np.nanquantile(values, [0.005, 0.97]) if np.isfinite(values).any() else (0, 1)
         low, high = (0, 1e3 * top) if top else (low, high)
@@ -75,7 +80,15 @@ def map_figure(
     )
     for area in brief.areas[:MOST_NAMED_AREAS] if scale else ():
         polygons = around_cells(area.mostly_inside(frame.name), frame.grid)
-        _draw_area(axes, area.name, [view.coordinates(*ring.T) for each in polygons for ring in each])
+        as_drawn = polygons and area.unrolled != frame.ground
+        rings = [
+            ring if as_drawn else view.coordinates(*ring.T)
+            for each in (area.outline.rings if as_drawn else polygons)
+            for ring in each
+        ]
+        _draw_area(axes, area.name, rings)
+    if arrows and len(arrows[0]):
+        axes.quiver(*arrows, angles="xy", scale_units="xy", scale=1, units="inches", width=0.011, minlength=2)
     for text, place in marks:
         _mark(axes, text, [place[axis] for axis in ("xy" if frame.ground else "uv")])
     add_key(figure, colouring, label, scale)
@@ -90,10 +103,12 @@ def location_plan(site: Site, brief: Brief, marks: Sequence[tuple[str, Summary]]
     """The site from above, with its chainage, the client's areas, numbered places, and a star at the `worst` one."""
     figure, unit = Figure((4.2, 2.9), DPI), site.reference.horizontal_unit
     axes = figure.add_axes((0.21, 0.15, 0.76, 0.82))
-    for number, frame in sorted(enumerate(site.frames), key=lambda each: not each[1].ground):
+    for number, frame in sorted(enumerate(site.frames[:MOST_SHEETS]), key=lambda each: not each[1].ground):
         own = site.facets.centres[site.owner == number] if site.facets else frame.middle(frame.grid.centres(0)).T
-        x, y = own[:: len(own) // 6000 + 1, :2].T / unit
-        axes.plot(x, y, "s", markersize=1.6, markeredgewidth=0, color="0.85" if frame.ground else "0.45")
+        spacing = site.facets.spacing if site.facets else frame.cell
+        for rings in footprint(own[:, :2], spacing * (1.5 if frame.ground else 0.5)):
+            shade = "0.9" if frame.ground else "0.8" if frame.is_tunnel else "0.45"
+            axes.fill(*rings[0].T / unit, color=shade, linewidth=0)
     axes.set_aspect("equal", "datalim")
     axes.margins(0.12)
     axes.apply_aspect()
@@ -128,7 +143,13 @@ def _draw_area(axes: Axes, name: str, rings: Sequence[Array]) -> None:
 def _mark(axes: Axes, text: str, place: Sequence[float]) -> None:
     line = {"arrowstyle": "-", "linewidth": 0.5}
     axes.annotate(
-        plain(text), (place[0], place[1]), (9, 9), textcoords="offset points", fontsize=7, bbox=_LABEL, arrowprops=line
+        plain(text),
+        (place[0], place[1]),
+        (9, -14 if place[1] > axes.get_ylim()[1] - 0.1 * np.ptp(axes.get_ylim()) else 9),
+        textcoords="offset points",
+        fontsize=7,
+        bbox=_LABEL,
+        arrowprops=line,
     )
 
 

@@ -16,6 +16,8 @@ from ..monitoring.limits import Limits
 #: so that a change near zero never looks like a gap.
 DIVERGING = ("#053061", "#2166ac", "#4393c3", "#a6d3e8", "#fdf6d8", "#f7b799", "#d6604d", "#b2182b", "#67001f")
 RAMP: Colormap = LinearSegmentedColormap.from_list("change", DIVERGING)
+#: For sizes without a sign: the warm half of the same.
+LENGTHS: Colormap = LinearSegmentedColormap.from_list("length", DIVERGING[4:-1])
 NO_CHANGE, OBJECT = "#d0d0d0", "#3c9455"
 LIMIT_COLOURS = {"warning": "#e69f00", "alarm": "#c00000"}
 #: Okabe and Ito's colours for lines and markers.

@@ -26,6 +26,14 @@ def millimetres(metres: float, signed: bool = False) -> str:
     return ("+" if signed and metres > 0 else "") + figure_of(1e3 * metres, 3 if abs(metres) >= 1e-3 else 2)
 
 
+def within(metres: float, lod95: float, signed: bool = False) -> str:
+    """Millimetres and their interval to the same decimal: the second digit of the interval, but at most hundredths."""
+    decimals = int(np.clip(1 - math.floor(math.log10(max(1e3 * lod95, 1e-9))), 0, 2))
+    value, half = round(1e3 * metres, decimals) + 0.0, max(1e3 * lod95, 0.01)
+    text = f"{value:{'+' * bool(signed and value)},.{decimals}f} ± {half:,.{decimals}f}"
+    return text.replace(",", "\u202f").replace("-", "\u2212")
+
+
 def volume(value: float, row: dict[str, Any]) -> str:
     """One of a row's fill, cut and net, all to the same decimal so that they add up as printed."""
     largest = max(row["fill_volume_m3"], row["cut_volume_m3"], 1e-3)
@@ -48,7 +56,12 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters.update(
-    figure=figure_of, mm=millimetres, css=css_text, volume=volume, percent=lambda share: f"{100 * share:.1f}\u202f%"
+    figure=figure_of,
+    mm=millimetres,
+    css=css_text,
+    volume=volume,
+    within=within,
+    percent=lambda share: f"{100 * share:.1f}\u202f%",
 )
 
 

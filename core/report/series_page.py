@@ -34,7 +34,7 @@ def series_page(series: Series) -> str:
             [(str(each["area"]), each) for each in summary["areas"] if each["sheet"] == name],
         )
         change = map_figure(
-            view.raster(changes[name]), "change", view, brief, CHANGE_LABEL, scale=on_change, marks=marks
+            view.raster(changes[name]), "change", view, brief, CHANGE_LABEL, scale=on_change, marks=marks, tallest=2.4
         )
         maps.append((change, map_figure(view.raster(bands[name]), "rate", view, brief, RATE_LABEL, scale=on_rate)))
     view, lead = series.map.sheets[names[0]], leading_area(summary)

@@ -40,6 +40,7 @@ GUESSED = "The open side{} is a guess, since nothing shows from where it was sca
 _MODULES = {
     "Comparison": "change_summary",
     "Series": "series_summary",
+    "Tracking": "track_summary",
     "Samples": "point_page",
     "Profiles": "section_page",
 }
@@ -167,10 +168,6 @@ def _shape(surface: SheetSurface) -> Summary:
 def epoch_notes(surface: Surface) -> list[str]:
     """What a reader should know about one epoch."""
     name, notes, outside = surface.source.name, [], surface.total("outside") / surface.points
-    if next(iter(surface.sheets.values())).selection.at_limit:
-        notes.append(
-            f"The best lattice for {name} is at the limit of the search; a finer one might score better still."
-        )
     if outside > NOTABLE_SHARE:
         notes.append(f"{outside:.0%} of the points of {name} lie outside the frame and were left out.")
     if (loose := surface.on_no_sheet / surface.points) > MUCH:

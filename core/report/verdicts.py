@@ -38,12 +38,19 @@ def _place(place: Summary) -> str:
     return f"{chainage}easting {place['x']:.1f}, northing {place['y']:.1f}, level {place['z']:.1f}{area}"
 
 
+def _body(body: Summary) -> str:
+    parts = zip(body["shift_m"], body["shift_lod95_m"], ("east", "north", "up"))
+    shift = ", ".join(f"{1e3 * value:+.1f} +- {1e3 * lod95:.1f} mm {axis}" for value, lod95, axis in parts)
+    lean = f"{body['tilt_mm_per_m']:.2f} +- {body['tilt_lod95_mm_per_m']:.2f} mm/m to the {body['tilt_towards']}"
+    return f"  Body {body['body']} ({', '.join(body['sheets'][:6])}) shifted {shift}, and leans {lean}."
+
+
 def _area_figures(area: Summary) -> str:
     state = f"; {area['limit_reached'].upper()}" * (area["limit_reached"] != "none")
-    return (
-        f"; peak {1e3 * area['peak_m']:+.2f} mm; cut {area['cut_volume_m3']:,.3f}, fill "
-        f"{area['fill_volume_m3']:,.3f} m3{state}."
+    volumes = (
+        f"; cut {area['cut_volume_m3']:,.3f}, fill {area['fill_volume_m3']:,.3f} m3" if "cut_volume_m3" in area else ""
     )
+    return f"; peak {1e3 * area['peak_m']:+.2f} mm{volumes}{state}."
 
 
 def verdict(summary: Summary) -> Iterator[str]:
@@ -77,6 +84,9 @@ def verdict(summary: Summary) -> Iterator[str]:
             size = " x ".join(f"{side:.1f}" for side in each["size_m"])
             place = f"{each['x']:.1f}, {each['y']:.1f}"
             yield f"Object {each['object']}: {size} m at {place}, in the {each['epoch']} scan only."
+    if "bodies" in summary:
+        yield f"The surface has moved by up to {mm('peak_displacement_m')}." if summary["moved"] else _unmoved(summary)
+        yield from map(_body, summary["bodies"][:LISTED])
     if "behaviour" in summary:
         if summary["verdict"] == "offset":
             yield _unmoved(summary)

@@ -17,12 +17,13 @@ from ..monitoring.points import Readings, Samples
 from ..monitoring.record import Record
 from ..products.comparison import Comparison
 from ..products.series import Series
+from ..products.tracking import Tracking
 from ..sites.site import Site
 from .cutting import Cutting
 from .places import on_sheets
 from .settings import PathLike, Settings
 
-Result = TypeVar("Result", bound=Union[Comparison, Series])
+Result = TypeVar("Result", bound=Union[Comparison, Series, Tracking])
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,25 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import date
-from pathlib import Path
 
 from ..base.blas import one_blas_thread
 from ..base.geodata import Places
-from ..base.progress import Callback, Progress, side_by_side
-from ..io.clouds import choose_points
-from ..io.crs import require_same_system
-from ..io.tiles import require_file
+from ..base.progress import Callback, Progress
 from ..products.comparison import Comparison
-from .annexes import Annexes
 from .outputs import COMPARISON_FILES, Destination, optional_files
-from .requests import Classes, Fitting, FrameLike, Framing, Judging, Reading, Sheets, Viewpoints, given_dates
+from .pairs import Pairing
+from .requests import (
+    Classes,
+    FrameLike,
+    Sheets,
+    SurfaceLike,
+    Viewpoints,
+)
 from .settings import Area, Length, Lines, PathLike, ProjectLike, input_files, settled
 
 
 @one_blas_thread
 def compare(
-    earlier: PathLike,
-    later: PathLike,
+    earlier: SurfaceLike,
+    later: SurfaceLike,
     out: PathLike | None = None,
     *,
     dates: Sequence[str | date] | None = None,
@@ -56,26 +58,10 @@ def compare(
 ) -> Comparison:
     """Map the deformation between two scans: `parameterize` the earlier, `fit` both, and `difference` them."""
     arguments = dict(locals())
-    settings = settled("compare", arguments)
-    reading, framing = (
-        Reading.of(classes, settings["crop"], settings["exclude"], crs),
-        Framing.of(frame, viewpoint, direction),
-    )
-    fitting, judging = Fitting.of(sheets, criterion, control_points), Judging.of(settings)
-    given_dates(dates)
-    for each in (earlier, later, *([readings] if readings else [])):
-        require_file(Path(each))
+    pairing = Pairing(earlier, later, settings := settled("compare", arguments))
     destination = Destination(out, {**COMPARISON_FILES, **optional_files(settings, out)}, input_files(arguments))
-    decoding, building, solving, comparing, writing = Progress(progress).split(2, 2, 9, 4, 3 if out else 0.01)
-    scans = side_by_side(reading, (earlier, later), decoding)
-    clouds = choose_points(scans, framing.takes_ground)
-    require_same_system(clouds[0].reference, clouds[1].reference, clouds[0].source.name, clouds[1].source.name)
-    site = framing(clouds[0], building)
-    judging.require_usable(site)
-    annexes = Annexes.of(settings, site)
-    jobs = (clouds[0], None), (clouds[1], judging.pose(clouds[1], site))
-    first, second = side_by_side(lambda job, part: fitting(job[0], site, part, job[1]), jobs, solving)
-    del scans, clouds, jobs
-    result = annexes.joined(judging(first, second, comparing))
+    fitting, comparing, writing = Progress(progress).split(13, 4, 3 if out else 0.01)
+    first, second, annexes = pairing(fitting)
+    result = annexes.joined(pairing.judging(first, second, comparing))
     destination.write(result, writing)
     return result

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import partial
@@ -14,8 +15,9 @@ import numpy as np
 
 from ..base.cloud import Cloud
 from ..base.errors import SplineDeformError
-from ..base.geodata import Points, Raster
+from ..base.geodata import Features, Points, Raster
 from ..base.progress import Progress
+from ..base.version import RESOURCES
 from ..epochs.surface import ownership_of
 from ..io.dxf import write_dxf
 from ..io.geofiles import write_features, write_raster
@@ -35,11 +37,13 @@ from ..report.section_page import profiles_page
 from ..report.series_page import series_page
 from ..report.series_summary import area_rows
 from ..report.summaries import columns, scores, summarize
+from ..report.track_page import track_page
 from ..sites.site import Site
 from .campaign import SETTINGS_FILE, write_settings
 
 #: For each file name, a function that writes that part of a result to a path.
 Files = Mapping[str, Callable[[Any, Path], object]]
+ARROW_STYLE = RESOURCES / "arrows.qml"
 
 
 def write_summary(result: Any, path: Path) -> None:
@@ -55,6 +59,12 @@ def _page(render: Callable[[Any], str]) -> Callable[[Any, Path], object]:
 def _if_any(write: Callable[[Any, Path], object], part: Callable[[Any], Any]) -> Callable[[Any, Path], object]:
     """A writer for a part that not every result has."""
     return lambda result, path: (found := part(result)) and write(found, path)
+
+
+def _write_arrows(arrows: Features, path: Path) -> None:
+    """With the style beside the file, where QGIS finds it."""
+    write_features(arrows, path)
+    shutil.copyfile(ARROW_STYLE, path.with_suffix(".qml"))
 
 
 def unrolled_beside(site: Site, rasters: Rasters) -> Raster | None:
@@ -92,6 +102,14 @@ SERIES_FILES: Files = {
     "unrolled-sheets.gpkg": _UNROLLED_SHEETS,
     "sheets.gpkg": _if_any(write_features, lambda series: series.map.outlines()),
     "rate.npz": COMPARISON_FILES["deformation.npz"],
+    "summary.json": write_summary,
+}
+TRACK_FILES: Files = {
+    "report.html": _page(track_page),
+    "displacement.laz": COMPARISON_FILES["deformation.laz"],
+    "displacement.gpkg": _if_any(_write_arrows, lambda result: result.arrows.main),
+    "unrolled-displacement.gpkg": _if_any(_write_arrows, lambda result: result.arrows.unrolled),
+    "displacement.npz": COMPARISON_FILES["deformation.npz"],
     "summary.json": write_summary,
 }
 SAMPLE_FILES: Files = {

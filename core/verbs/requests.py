@@ -196,6 +196,16 @@ def survey_dates(
         return None
 
 
+def is_surface(epoch: SurfaceLike) -> bool:
+    return isinstance(epoch, Surface) or Path(epoch).suffix.lower() == ".npz"
+
+
+def as_path(epoch: SurfaceLike) -> PathLike:
+    if isinstance(epoch, Surface):
+        raise TypeError("a surface has no file")
+    return epoch
+
+
 def as_surface(surface: SurfaceLike) -> Surface:
     if isinstance(surface, Surface):
         return surface

@@ -38,7 +38,9 @@ def sample(
     destination = Destination(out, SAMPLE_FILES, input_files(arguments))
     record = saved_item(result)
     if not isinstance(record, Record):
-        raise SplineDeformError("Sampling needs the result of compare, difference or series: its folder or its map.")
+        raise SplineDeformError(
+            "Sampling needs the result of compare, difference, track or series: its folder or its map."
+        )
     settings = settled("sample", arguments, kept := from_plain(record.settings))
     brief = brief_on(kept | settings, record.site, record.shapes)
     marks = monitoring_points(points, record.site)

@@ -37,7 +37,9 @@ from .requests import (
     Sheets,
     SurfaceLike,
     Viewpoints,
+    as_path,
     as_surface,
+    is_surface,
     limited,
     sheet_names,
 )
@@ -183,16 +185,6 @@ def dated(
                 "Add times of day; or, if they are tiles of one epoch, put them in one folder."
             )
     return [times[k] for k in order], [files[k] for k in order]
-
-
-def is_surface(epoch: SurfaceLike) -> bool:
-    return isinstance(epoch, Surface) or Path(epoch).suffix.lower() == ".npz"
-
-
-def as_path(epoch: SurfaceLike) -> PathLike:
-    if isinstance(epoch, Surface):
-        raise TypeError("a surface has no file")
-    return epoch
 
 
 def _saved_in(epoch: SurfaceLike) -> list[SurfaceLike]:

@@ -11,27 +11,30 @@ from ..io.saved import load, record_beside
 from ..monitoring.record import Record
 from ..products.comparison import Comparison
 from ..products.series import Series
+from ..products.tracking import Tracking
 from ..sites.site import Site
 from .settings import PathLike
 
-ResultLike = Union[PathLike, Comparison, Series, Record]
+ResultLike = Union[PathLike, Comparison, Series, Tracking, Record]
 
 
 def saved_item(source: ResultLike | Surface | Site) -> Record | Surface | Site | None:
     """What a result, a saved file or a verb's output folder holds; None for anything else, such as a cloud."""
-    if isinstance(source, (Comparison, Series)):
+    if isinstance(source, (Comparison, Series, Tracking)):
         return source.record
     if isinstance(source, (Record, Surface, Site)):
         return source
     path = Path(source)
     if not path.exists():
         raise SplineDeformError(f"{path} does not exist.")
-    held = [each for name in ("deformation", "rate", "surface") if (each := path / f"{name}.npz").is_file()]
+    held = [
+        each for name in ("deformation", "rate", "displacement", "surface") if (each := path / f"{name}.npz").is_file()
+    ]
     if len(held) > 1:
         raise SplineDeformError(f"{path} holds both {held[0].name} and {held[1].name}. Name the one to use.")
-    if path.suffix.lower() in (".tif", ".tiff"):
+    if path.suffix.lower() in (".tif", ".tiff", ".gpkg"):
         # The unrolled map of a site shares the record of its plan.
-        stem = path.stem.removesuffix("-unrolled")
+        stem = path.stem.removesuffix("-unrolled").removesuffix(".unrolled").removeprefix("unrolled-")
         records = [record_beside(path), path.with_name("deformation.npz" if stem == "unrolled" else f"{stem}.npz")]
         if not any(each.is_file() for each in records):
             raise SplineDeformError(f"{path.name} is not a SplineDeform map with its {records[1].name} beside it.")

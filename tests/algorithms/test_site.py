@@ -47,3 +47,13 @@ def test_a_series_and_an_export_of_a_site_write_their_unrolled_maps(run, yard_fi
     )
     for path in (results["UNROLLED"], tmp_path / "baseline" / "2022-01-01-unrolled.tif", exported["UNROLLED"]):
         assert QgsRasterLayer(str(path)).extent().height() == pytest.approx(4.2, abs=0.3)
+
+
+def test_track_loads_styled_arrows_that_can_be_sampled(run, project, yard_files):
+    results = run("track", load=True, EARLIER=yard_files[0], LATER=yard_files[1], OUTPUT=TEMPORARY, ALIGN=True)
+    assert results["PEAK_DISPLACEMENT_M"] == pytest.approx(0.008, abs=0.001)
+    for name in ("Displacement arrows", "Displacement arrows (unrolled)"):
+        (layer,) = project.mapLayersByName(name)
+        assert layer.renderer().rootRule().children()[2].symbol().symbolLayerCount() == 3
+    sampled = run("sample", MAP=results["OUTPUT"], POINTS=points_layer((8.5, 0, 2)), OUTPUT=TEMPORARY)["OUTPUT"]
+    assert next(sampled.getFeatures())["dy_m"] == pytest.approx(-0.008, abs=0.001)

@@ -37,7 +37,7 @@ def archive(tmp_path_factory):
 def test_the_zip_is_one_clean_folder(archive):
     names = archive.namelist()
     assert {each.partition("/")[0] for each in names} == {"splinedeform"}
-    assert {Path(each).suffix for each in names} == {"", ".py", ".txt", ".md", ".svg", ".html", ".model3"}
+    assert {Path(each).suffix for each in names} == {"", ".py", ".txt", ".md", ".svg", ".html", ".model3", ".qml"}
     metadata = ConfigParser(interpolation=None)
     metadata.read_string(archive.read("splinedeform/metadata.txt").decode())
     assert {"splinedeform/LICENSE", f"splinedeform/{metadata['general']['icon']}"} <= set(names)

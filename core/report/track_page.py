@@ -1,0 +1,75 @@
+"""The report of a tracking."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..products.tracking import Tracking
+from .maps import Arrows, location_plan, map_figure
+from .overview import overview_figure
+from .pages import LISTED_SHEETS, MAPPED_SHEETS, annex_content
+from .palette import scale_for
+from .rendering import render
+from .summaries import Summary, summarize
+
+LENGTH_LABEL = "Length of the displacement (mm)"
+
+
+def track_page(result: Tracking) -> str:
+    """The sheets that moved most are mapped, or else the largest."""
+    summary, brief, earlier = summarize(result), result.presentation.brief, result.comparison.earlier
+    moved = sorted(
+        (each for each in summary["sheets"] if each["moved"]),
+        key=lambda each: -each["peak_displacement_m"] * each["area_m2"],
+    )
+    mapped, scale = (
+        moved[:MAPPED_SHEETS] or summary["sheets"][:1],
+        scale_for(result.values, brief.all_limits, brief.colour_range),
+    )
+    marks, bands, maps = (
+        [(str(each["body"]), each) for each in summary["bodies"]],
+        result.map.bands("length", result.values),
+        [],
+    )
+    for name in (each["name"] for each in mapped):
+        view, own = result.map.sheets[name], [mark for mark in marks if mark[1]["sheet"] == name]
+        outlines = [result.map.around(name, np.flatnonzero(result.sheets[name].body == int(text))) for text, _ in marks]
+        maps.append(
+            map_figure(
+                view.raster(bands[name]),
+                "length",
+                view,
+                brief,
+                LENGTH_LABEL,
+                scale=scale,
+                signed=False,
+                tallest=3.0,
+                outlines=outlines,
+                marks=own,
+                arrows=_arrows(result, name),
+            )
+        )
+    worst: Summary | None = summary["worst_place"] if summary["limit_reached"] != "none" else summary["peak"]
+    return render(
+        "track.html",
+        brief,
+        s=summary,
+        sheets=summary["sheets"][:LISTED_SHEETS],
+        mapped=mapped,
+        maps=maps,
+        exaggeration=float(result.arrow_table["exaggeration"].max(initial=1)),
+        plan=location_plan(result.site, brief, marks[:6], worst),
+        overview=result.site.several
+        and overview_figure(earlier, result.values, scale, LENGTH_LABEL, result.comparison.objects),
+        **annex_content(result.samples, result.profiles),
+    )
+
+
+def _arrows(result: Tracking, name: str) -> Arrows:
+    """The significant vectors of a sheet, as its own map shows them."""
+    table, frame = result.arrow_table, result.site.sheets[name]
+    own = (table["sheet"] == name) & (table["significant"] == 1)
+    keys = ("x", "y", "dx_m", "dy_m") if frame.ground else ("u", "v", "along_u_m", "along_v_m")
+    x, y, across, up = (table[each][own] for each in keys)
+    times = table["exaggeration"][own] / (frame.reference.horizontal_unit if frame.ground else 1)
+    return x, y, across * times, up * times

@@ -1,0 +1,70 @@
+"""The verb `track`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import date
+
+from ..base.blas import one_blas_thread
+from ..base.geodata import Places
+from ..base.progress import Callback, Progress
+from ..deformation.displacement import displacement_between
+from ..products.tracking import Tracking
+from .outputs import TRACK_FILES, Destination, optional_files
+from .pairs import Pairing
+from .requests import (
+    Classes,
+    FrameLike,
+    Sheets,
+    SurfaceLike,
+    Viewpoints,
+)
+from .settings import Area, Length, Lines, PathLike, ProjectLike, input_files, settled
+
+
+@one_blas_thread
+def track(
+    earlier: SurfaceLike,
+    later: SurfaceLike,
+    out: PathLike | None = None,
+    *,
+    dates: Sequence[str | date] | None = None,
+    frame: FrameLike = "auto",
+    viewpoint: Viewpoints = None,
+    direction: str = "normal",
+    classes: Classes = None,
+    crop: Area = None,
+    exclude: Area = None,
+    crs: str | None = None,
+    sheets: Sheets = None,
+    criterion: str = "bic",
+    control_points: Sequence[int] | None = None,
+    cell_size: Length = None,
+    registration_error: Length = None,
+    stable: Area = None,
+    align: bool = False,
+    warning: Length = None,
+    alarm: Length = None,
+    project: ProjectLike = None,
+    areas: Area = None,
+    centreline: Lines = None,
+    start_chainage: Length = None,
+    colour_range: Length = None,
+    points: PathLike | Places | None = None,
+    readings: PathLike | None = None,
+    line: Lines = None,
+    stations: Sequence[float] | None = None,
+    every: Length = None,
+    progress: Callback | None = None,
+) -> Tracking:
+    """Measure displacement vectors between two scans or surfaces, and find the parts that moved as rigid bodies."""
+    arguments = dict(locals())
+    pairing = Pairing(earlier, later, settings := settled("track", arguments))
+    destination = Destination(out, {**TRACK_FILES, **optional_files(settings, out)}, input_files(arguments))
+    fitting, comparing, tracking, writing = Progress(progress).split(13, 4, 8, 3 if out else 0.01)
+    first, second, annexes = pairing(fitting)
+    compared, terms = pairing.judging(first, second, comparing), pairing.judging.terms(first)
+    found = displacement_between(first, second, compared.change, compared.objects, terms, tracking)
+    result = annexes.joined(Tracking(compared, found))
+    destination.write(result, writing)
+    return result
