@@ -34,8 +34,12 @@ COMMANDS: dict[str, tuple[Any, str, dict[str, str], str]] = {
     "demo": (demo, "make two simulated scans and compare them", {}, "report.html"),
     "compare": (
         compare,
-        "map the deformation between two scans",
-        {"earlier": "the earlier point cloud", "later": "the later point cloud"},
+        "map the deformation between two scans, or the deviation of one from a DEM, a design or an ideal form",
+        {
+            "earlier": "the earlier point cloud, a DEM, a design mesh, or one of the words plane, level, plumb and "
+            "cylinder",
+            "later": "the later point cloud, a DEM or a design mesh",
+        },
         "report.html",
     ),
     "track": (
@@ -60,7 +64,7 @@ COMMANDS: dict[str, tuple[Any, str, dict[str, str], str]] = {
     "series": (
         series,
         "follow many dated epochs and map the rate of change",
-        {"epochs": "point clouds, saved surfaces, or a folder of those"},
+        {"epochs": "point clouds, DEMs, saved surfaces, or a folder of those"},
         "report.html",
     ),
     "sample": (

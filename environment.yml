@@ -18,6 +18,8 @@ dependencies:
   - shapely
   - tqdm
   - threadpoolctl
+  - trimesh
+  - defusedxml
   - dask-core
   - distributed
   - pytest

@@ -6,6 +6,7 @@ COMPARE, STEPS, RESULTS, MODELS = "Compare scans", "Step by step", "Use the resu
 CATALOGUE = {
     "compare": ("Compare two scans", COMPARE),
     "track": ("Track movement in 3D", COMPARE),
+    "form": ("Check a scan against an ideal form", COMPARE),
     "series": ("Follow a series of scans", COMPARE),
     "demo": ("Make two demo scans", COMPARE),
     "parameterize": ("Parameterize a scan", STEPS),

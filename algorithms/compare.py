@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from ..core.base.progress import Progress
+from ..core.io.meshes import is_mesh
 from ..core.verbs.compare import compare
+from ..core.verbs.options import STRAIGHTEDGE, Option
 from .common.delivery import Delivery
 from .common.mapping import READING_THE_MAP, MappingAlgorithm
 from .common.parameters import Values
@@ -13,10 +16,12 @@ from .common.parameters import Values
 
 class Compare(MappingAlgorithm):
     ID = "compare"
-    TAGS = "m3c2,change detection,difference,epoch,settlement,dam,wall,tunnel,slope,volume"
-    HELP = (
+    TAGS = "m3c2,change detection,difference,epoch,settlement,dam,wall,tunnel,slope,volume,dem,design,overbreak"
+    UNUSED: tuple[Option, ...] = (STRAIGHTEDGE,)
+    HELP: tuple[str, ...] = (
         "Maps what moved between two registered laser scans. Choose the two scans and press Run: the walls and "
         "the ground are found, the smoothing is selected from the data, and plants and parked vehicles are left out.",
+        "Either may be a DEM or a design (OBJ, STL, PLY with faces, or LandXML). The map then shows the deviation.",
         READING_THE_MAP,
         "Read the report for the verdict and for which side is positive. The error bars allow for the misfit that "
         "the scans show. To narrow them, align the scans or state the registration error.",
@@ -25,12 +30,13 @@ class Compare(MappingAlgorithm):
     )
 
     def add_inputs(self) -> None:
-        self.add_cloud("EARLIER", "Earlier scan")
-        self.add_cloud("LATER", "Later scan")
+        self.add_epoch("EARLIER", "Earlier scan, DEM or design")
+        self.add_epoch("LATER", "Later scan or DEM")
 
     def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
         earlier, later = values.cloud("EARLIER"), values.cloud("LATER")
         delivery = self.delivery(values, earlier, later)
-        result = compare(earlier, later, **self.options(values, earlier), progress=progress)
+        placed = earlier if Path(earlier).exists() and not is_mesh(Path(earlier)) else later
+        result = compare(earlier, later, **self.options(values, placed), progress=progress)
         self.promise_map(delivery, result)
         return delivery, result

@@ -23,7 +23,7 @@ from ..core.verbs.outputs import SERIES_FILES, pair_name, surface_files
 from ..core.verbs.series import dated, series
 from .common import styles
 from .common.delivery import Delivery
-from .common.enums import CLOUDS, FOLDER
+from .common.enums import ANY_LAYER, FOLDER
 from .common.mapping import ReportingAlgorithm
 from .common.parameters import Values
 
@@ -52,7 +52,7 @@ class Series(ReportingAlgorithm):
     }
 
     def add_inputs(self) -> None:
-        self.addParameter(QgsProcessingParameterMultipleLayers("EPOCHS", "Scans", CLOUDS, optional=True))
+        self.addParameter(QgsProcessingParameterMultipleLayers("EPOCHS", "Scans or DEMs", ANY_LAYER, optional=True))
         self.addParameter(
             QgsProcessingParameterFile("SURFACES", "Earlier epochs: a folder of saved surfaces", FOLDER, optional=True)
         )

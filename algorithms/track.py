@@ -37,8 +37,8 @@ class Track(ReportingAlgorithm):
     }
 
     def add_inputs(self) -> None:
-        self.add_cloud("EARLIER", "Earlier scan")
-        self.add_cloud("LATER", "Later scan")
+        self.add_epoch("EARLIER", "Earlier scan or DEM")
+        self.add_epoch("LATER", "Later scan or DEM")
 
     def add_outputs(self) -> None:
         self.addParameter(QgsProcessingParameterVectorDestination("OUTPUT", "Displacement arrows", LINES))

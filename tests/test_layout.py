@@ -12,8 +12,8 @@ import splinedeform
 from splinedeform.core.verbs.options import OPTIONS
 
 ROOT = Path(splinedeform.__file__).parent
-LAYERS = ["base", "splines", "selection", "parametric", "sites", "epochs", "deformation", "monitoring", "products"]
-LAYERS += ["io", "report", "preview", "verbs"]
+LAYERS = ["base", "splines", "selection", "parametric", "sites", "epochs", "references", "deformation", "monitoring"]
+LAYERS += ["products", "io", "report", "preview", "verbs"]
 
 
 def imports(path):

@@ -29,7 +29,7 @@ from ...core.verbs.options import OPTIONS, Option
 from ...core.verbs.outputs import Files
 from .delivery import Delivery
 from .entry import Entry
-from .enums import ADVANCED, LINES, RASTERS
+from .enums import ADVANCED, CLOUDS, LINES, MESHES, RASTERS
 from .parameters import Values, definitions, saved_file
 
 _OUTPUT_TYPES = {bool: QgsProcessingOutputBoolean, float: QgsProcessingOutputNumber, str: QgsProcessingOutputString}
@@ -46,6 +46,13 @@ class Algorithm(Entry):
 
     #: Options that other dialogs show on their first page, and this one under Advanced.
     LESS_USED: tuple[Option, ...] = ()
+    #: The verb whose options it has, if not that of its own name; and those of them that it leaves out.
+    OPTIONS_OF = ""
+    UNUSED: tuple[Option, ...] = ()
+
+    @property
+    def _options(self) -> list[Option]:
+        return [each for each in OPTIONS.get(self.OPTIONS_OF or self.ID, ()) if each not in self.UNUSED]
 
     def add_inputs(self) -> None:
         """Add the parameters that come before the options."""
@@ -68,7 +75,7 @@ class Algorithm(Entry):
 
     def initAlgorithm(self, configuration: Any = None) -> None:
         self.add_inputs()
-        for option in OPTIONS.get(self.ID, ()):
+        for option in self._options:
             for parameter in definitions(option, option.prominent and option not in self.LESS_USED):
                 self.addParameter(parameter)
         self.add_outputs()
@@ -77,6 +84,9 @@ class Algorithm(Entry):
 
     def add_cloud(self, name: str, label: str) -> None:
         self.addParameter(QgsProcessingParameterPointCloudLayer(name, label))
+
+    def add_epoch(self, name: str, label: str) -> None:
+        self.addParameter(QgsProcessingParameterMapLayer(name, label, types=[CLOUDS, RASTERS, MESHES]))
 
     def add_map(self, *, optional: bool = False) -> None:
         self.addParameter(
@@ -114,7 +124,7 @@ class Algorithm(Entry):
         """As QGIS does it, except that clouds are left to SplineDeform, which reads more and says why it cannot."""
         for definition in self.parameterDefinitions():
             value = parameters.get(definition.name())
-            if definition.type() in ("pointcloud", "multilayer"):
+            if definition.type() in ("pointcloud", "multilayer", "layer") and definition.name() != "MAP":
                 if not (value or definition.checkValueIsAcceptable(None)):
                     return False, f"Choose a point cloud for '{definition.description()}'."
                 # Opened here without an index, a file gets none beside it when QGIS opens it for its history.
@@ -135,7 +145,7 @@ class Algorithm(Entry):
         return True
 
     def options(self, values: Values, cloud: CloudFile | None = None) -> dict[str, Any]:
-        return {each.name: values.option(each, cloud) for each in OPTIONS[self.ID]}
+        return {each.name: values.option(each, cloud) for each in self._options}
 
     def delivery(self, values: Values, *inputs: object) -> Delivery:
         """The outputs, checked against these inputs and against every file that a parameter names."""

@@ -5,7 +5,7 @@ from qgis.PyQt.QtCore import QMetaType
 
 _SOURCE = Qgis.ProcessingSourceType
 POLYGONS, LINES, POINTS, CLOUDS = _SOURCE.VectorPolygon, _SOURCE.VectorLine, _SOURCE.VectorPoint, _SOURCE.PointCloud
-RASTERS = _SOURCE.Raster
+RASTERS, MESHES, ANY_LAYER = _SOURCE.Raster, _SOURCE.Mesh, _SOURCE.MapLayer
 ADVANCED, NUMBER = Qgis.ProcessingParameterFlag.Advanced, Qgis.ProcessingNumberParameterType
 WKT, FOLDER = Qgis.CrsWktVariant.Preferred, Qgis.ProcessingFileParameterBehavior.Folder
 

@@ -38,6 +38,7 @@ from ...core.verbs.lengths import in_metres
 from ...core.verbs.options import Option
 from .enums import ADVANCED, LINES, NUMBER, POINTS, POLYGONS, WKT
 from .layers import is_unrolled
+from .rasters import gdal_band
 
 SAVED_FILTER = "SplineDeform files (*.npz)"
 
@@ -183,15 +184,16 @@ class Values:
             else QgsProcessingUtils.mapLayerFromString(value, self.context, False)
         )
         if layer is None:
-            return CloudFile(value)
+            return CloudFile(value, None, gdal_band)
         if getattr(layer, "subsetString", str)():
             raise SplineDeformError(
                 f"The layer {layer.name()} has a filter, which SplineDeform cannot apply. Clear it and use "
                 f"Point classes "
                 "or Crop polygons, or run QGIS's point-cloud algorithm Filter first."
             )
+        source = re.sub(r'^\w+:"(.*)"$', r"\1", layer.source())  # a mesh layer has its driver in front
         overridden = layer.isValid() and layer.crs().isValid() and layer.crs() != layer.dataProvider().crs()
-        return CloudFile(layer.source(), layer.crs().toWkt(WKT) if overridden else None)
+        return CloudFile(source, layer.crs().toWkt(WKT) if overridden else None, gdal_band)
 
     def polygons(self, name: str) -> Polygons | None:
         source = self.get("Source", name)

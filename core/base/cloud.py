@@ -38,7 +38,8 @@ class Source:
 
     `steps` are those in metres to which the file rounds x, y and z. `selection` and `outlines` say in
     words which classes and areas were used, and `sha256` identifies the bytes of its files. `left_out` counts,
-    for each reason, the stored points that are not in the cloud.
+    for each reason, the stored points that are not in the cloud. The `kind` is scan, dem, mesh for one that stands
+    for a survey, design or form.
     """
 
     name: str
@@ -47,6 +48,11 @@ class Source:
     sha256: str = ""
     outlines: str = ""
     left_out: dict[str, int] = field(default_factory=dict)
+    kind: str = "scan"
+
+    @property
+    def exact(self) -> bool:
+        return self.kind in ("design", "form")
 
     def resolution(self, normals: Array) -> float:
         """The step of the rounding along these unit normals, shape (n, 3)."""

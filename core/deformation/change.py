@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -177,7 +177,8 @@ def change_between(
     require_comparable(earlier, later)
     pairing, estimating = progress.split(1, 7)
     pairing(0, "Differencing the cells")
-    objects = objects_between(earlier, later)
+    scans = [each for each in (earlier, later) if not each.source.exact]
+    objects = objects_between(earlier, later) if len(scans) == 2 else []
     pairs = {name: (each, later.sheets[name]) for name, each in earlier.sheets.items() if name in later.sheets}
 
     def observed(name: str, part: Progress) -> Observations | None:
@@ -188,7 +189,8 @@ def change_between(
         except NoOverlap:
             part(1)
             return None
-        found = found.without(layered_cells(earlier, later, name, found))
+        if len(scans) == 2:
+            found = found.without(layered_cells(earlier, later, name, found))
         if terms.assumption.align:
             found = found.minus(station_offsets(earlier, later, name))
         return found if np.count_nonzero(found.weight) >= FEWEST_CELLS else None
@@ -198,8 +200,22 @@ def change_between(
     if not observations:
         raise no_overlap(earlier.source.name, later.source.name)
     stations = StationErrors.of(earlier, later, observations, terms.assumption)
+    if len(scans) == 1:
+        terms = _against_exact(terms, earlier.source.kind == "form", observations)
+        stations = stations if terms.assumption.align else StationErrors(scans[0].stations.misfit)
     pairs = {name: pairs[name] for name in observations}
     return estimate_change(pairs, observations, terms, stations, estimating), objects
+
+
+def _against_exact(terms: Terms, form: bool, observations: Mapping[str, Observations]) -> Terms:
+    """A deviation from a design says nothing of the scan's registration, so that is taken to be as good as one point.
+
+    A form is fitted to the scan itself, and has no such error.
+    """
+    if terms.assumption.error is not None or terms.assumption.area:
+        return terms
+    error = 0.0 if form else min(each.point_noise for each in observations.values())
+    return replace(terms, assumption=replace(terms.assumption, error=error))
 
 
 def estimate_change(

@@ -19,6 +19,8 @@ WINDOW = 13
 FEWEST_CELLS = 8
 #: No point is taken to be more precise than this, in metres.
 LEAST_NOISE = 1e-6
+#: A design or a form counts as so many points for each of the scan's.
+EXACT = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +56,13 @@ def observe(earlier: SheetSurface, later: SheetSurface, hidden: Array, progress:
     measured = first.covered & second.covered & ~hidden
     before, after = in_threads(lambda pair: _above_common_shape(*pair), [(earlier, later), (later, earlier)])
     progress(0.4)
-    counts = first.count * measured, second.count * measured
+    exact = earlier.source.exact, later.source.exact
+    counts = first.count * measured * EXACT ** exact[0], second.count * measured * EXACT ** exact[1]
     value, pairs = _paired(counts, (before, after))
     if np.count_nonzero(pairs) < FEWEST_CELLS:
         raise no_overlap(earlier.source.name, later.source.name)
     rounding = sum(each.source.resolution(each.frame.normals) ** 2 for each in (earlier, later)) / 24
-    freedom = np.maximum(first.count - 1, 0) + np.maximum(second.count - 1, 0)
+    freedom = np.maximum(first.count - 1, 0) * (not exact[0]) + np.maximum(second.count - 1, 0) * (not exact[1])
     variance = _point_variance(first.scatter + second.scatter, freedom, _surprise(value, pairs, grid), grid)
     weight = (pairs / np.maximum(variance, max(rounding, LEAST_NOISE**2))).astype(np.float32)
     weight = _doubting_outskirts(value, weight, measured, grid)
@@ -67,10 +70,12 @@ def observe(earlier: SheetSurface, later: SheetSurface, hidden: Array, progress:
     shape = sum(
         each.spline.on_grid(grid.centres(0), grid.centres(1)) + each.cells.residual for each in (earlier, later)
     )
+    # Against a design, the scan's relief is deviation and no source of noise.
+    share = 0.0 if any(exact) else 0.5
     point_noise = math.sqrt(float(np.median(ratio(pairs, weight)[pairs > 0])))
     progress(1)
     return Observations(
-        grid, _despiked(value, weight), weight, measured, np.asarray(shape / 2, dtype=np.float32), point_noise
+        grid, _despiked(value, weight), weight, measured, np.asarray(share * shape, dtype=np.float32), point_noise
     )
 
 

@@ -14,7 +14,7 @@ from pyproj.exceptions import CRSError
 
 from ..base.arrays import Array
 from ..base.cloud import ALL_POINTS, GROUND_POINTS, Cloud, Reference, Source
-from ..base.errors import SplineDeformError
+from ..base.errors import NoOverlap, SplineDeformError
 from ..base.geodata import UNROLLED_NAME, Polygons
 from ..base.progress import Progress
 from ..base.store import Store
@@ -22,10 +22,12 @@ from ..sites.patches import Patches
 from .crs import polygons_in, reference_from_text, require_same_system
 from .exchange import open_e57, open_ply
 from .las import open_las
-from .precision import true_steps
+from .meshes import MESHES, open_mesh
+from .precision import decimal_step, true_steps
 from .ptx import open_ptx
+from .rasters import BandOpener, Window, open_raster, raster_window, rasterio_band
 from .reader import Chunk, Reader
-from .text import open_text_cloud
+from .text import is_esri_grid, open_text_cloud
 from .tiles import tiles_of
 
 READERS: dict[str, Callable[[Path, Reference | None], Reader]] = {
@@ -34,19 +36,25 @@ READERS: dict[str, Callable[[Path, Reference | None], Reader]] = {
     ".ptx": open_ptx,
     ".ply": open_ply,
     **dict.fromkeys((".xyz", ".pts", ".csv", ".txt", ".asc"), open_text_cloud),
+    **dict.fromkeys(MESHES, open_mesh),
 }
 GROUND_CLASS, NOISE_CLASSES = 2, (7, 18)
 MOST_STATIONS = 100
 NOISE, OTHER_CLASSES = "classified as noise", "in other classes"
+NO_PLACE, NO_VALUE, BEYOND = "without coordinates", "without a value", "beyond the other epoch"
+SELECTIONS = {"scan": ALL_POINTS, "dem": "the centres of the pixels", "mesh": "points spread over the triangles"}
 CROPPED, EXCLUDED = "outside the crop polygons", "inside the exclusion polygons"
 
 
 @dataclass(frozen=True)
 class CloudFile:
-    """A cloud's path, with a coordinate system that replaces the one in the file."""
+    """A cloud's path, with a coordinate system that replaces the one in the file, and what opens it if it is a
+    raster.
+    """
 
     path: str | os.PathLike[str]
     crs: str | None = None
+    opener: BandOpener = rasterio_band
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -71,12 +79,33 @@ class Scan:
 
 
 def choose_points(scans: Sequence[Scan], ground: bool = True) -> list[Cloud]:
-    """The ground of all epochs if it is wanted and all have it classified, and otherwise all their points."""
-    grounds = [each.ground for each in scans if each.ground]
-    return grounds if ground and len(grounds) == len(scans) else [each.whole for each in scans]
+    """The ground of all scans if it is wanted and all have it classified, and otherwise all their points."""
+    ground = ground and all(each.ground or each.whole.source.kind != "scan" for each in scans)
+    return [each.ground if ground and each.ground else each.whole for each in scans]
 
 
-def read_scan(file: CloudFile, wanted: Filter, progress: Progress) -> Scan:
+def is_raster(path: Path) -> bool:
+    """Any file of no other known type is left to GDAL."""
+    tile = tiles_of(path)[0]
+    reader = READERS.get(tile.suffix.lower())
+    return reader is None or (reader is open_text_cloud and is_esri_grid(tile))
+
+
+def window_round(points: Array, reference: Reference, name: str) -> Window:
+    """The box of world points, shape (n, 3), without the odd stray and with a margin."""
+    low, high = np.quantile(points[:, :2], [1e-4, 1 - 1e-4], axis=0)
+    return Window(np.array([low, high]) + np.array([[-0.02], [0.02]]) * np.max(high - low), reference, name)
+
+
+def window_of(file: CloudFile) -> Window:
+    """The box of a raster, or of a folder of them."""
+    path = Path(file.path)
+    windows = [raster_window(each, _stated(file.crs, path.name), file.opener) for each in tiles_of(path)]
+    return window_round(np.concatenate([each.corners for each in windows]), windows[0].reference, path.name)
+
+
+def read_scan(file: CloudFile, wanted: Filter, progress: Progress, window: Window | None = None) -> Scan:
+    """Of a raster, only the pixels in the `window` are read."""
     path = Path(file.path)
     tiles, stated = tiles_of(path), _stated(file.crs, path.name)
     store, digest, found = Store(), hashlib.sha256(), np.zeros(256, dtype=bool)
@@ -84,7 +113,9 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress) -> Scan:
     chunks_of: dict[tuple[Path, int], list[int]] = defaultdict(list)
     left_out: Counter[str] = Counter()
     for tile, reading in zip(tiles, progress.split(*(each.stat().st_size for each in tiles))):
-        reader = _open(tile, stated)
+        reader = _open(tile, stated, file.opener, window)
+        wanted = wanted if reader.kind == "scan" else replace(wanted, classes=None)
+        left_out[BEYOND] += reader.skipped
         if tile is not tiles[0]:
             require_same_system(reference, reader.reference, tiles[0].name, tile.name)
         reference = reference if reference.wkt else reader.reference
@@ -98,7 +129,9 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress) -> Scan:
             found |= np.bincount(classes, minlength=256) > 0
             used = np.ones(xyz.shape[1], dtype=bool)
             for reason, kept in _conditions(read, classes, wanted.classes, crop, exclude).items():
-                left_out[reason] += int(np.count_nonzero(used & ~kept))
+                left_out[NO_VALUE if reader.kind == "dem" and reason == NO_PLACE else reason] += int(
+                    np.count_nonzero(used & ~kept)
+                )
                 used &= kept
             xyz *= reader.reference.units[:, None]
             ground = classes == GROUND_CLASS
@@ -116,15 +149,20 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress) -> Scan:
                 digest.update(block)
                 reading()
         reading(1)
+    if not store.count and window and left_out[BEYOND]:
+        raise _beyond(window, window_of(file), left_out[NO_VALUE] > 0)
     if not store.count:
         raise SplineDeformError(_why_empty(path.name, +left_out, np.flatnonzero(found).tolist()))
-    selection = f"classes {', '.join(map(str, wanted.classes))}" if wanted.classes else ALL_POINTS
+    selection = f"classes {', '.join(map(str, wanted.classes))}" if wanted.classes else SELECTIONS[reader.kind]
     sample = _sample(store)
     if not reference.wkt:
         _refuse_degrees(sample, path.name)
-    steps = true_steps(sample, store.count, steps, reference.units, path.name)
+    if reader.kind == "dem":  # the centres of pixels are exact, however round
+        steps[2] = max(steps[2], decimal_step(sample[:, 2:].T / reference.vertical_unit) * reference.vertical_unit)
+    else:
+        steps = true_steps(sample, store.count, steps, reference.units, path.name)
     described = tuple(steps.tolist()), selection, digest.hexdigest(), _outlines(wanted), dict(+left_out)
-    source = Source(path.absolute().name, *described)
+    source = Source(path.absolute().name, *described, reader.kind)
     whole = Cloud(store, reference, source, np.reshape(viewpoints, (-1, 3)), _stations(chunks_of))
     return Scan(whole, _ground(whole) if wanted.automatic else None)
 
@@ -133,7 +171,7 @@ def _conditions(
     read: Chunk, classes: Array, wanted: tuple[int, ...] | None, crop: Polygons | None, exclude: Polygons | None
 ) -> dict[str, Array]:
     """For each reason to leave points out, the points to which it does not apply."""
-    kept = {"without coordinates": np.isfinite(read.xyz.sum(axis=0))}
+    kept = {NO_PLACE: np.isfinite(read.xyz.sum(axis=0))}
     if read.withheld is not None:
         kept["withheld"] = ~read.withheld
     kept[OTHER_CLASSES if wanted else NOISE] = _class_table(wanted).take(classes)
@@ -165,10 +203,8 @@ def _stations(chunks_of: dict[tuple[Path, int], list[int]]) -> tuple[tuple[int, 
     return tuple(stations.values()) if len(stations) <= MOST_STATIONS else ()
 
 
-def _open(path: Path, stated: Reference | None) -> Reader:
-    if path.suffix.lower() not in READERS:
-        raise SplineDeformError(f"{path.name} is not a point cloud of a known type ({', '.join(READERS)}).")
-    return READERS[path.suffix.lower()](path, stated)
+def _open(path: Path, stated: Reference | None, opener: BandOpener, window: Window | None = None) -> Reader:
+    return open_raster(path, stated, opener, window) if is_raster(path) else READERS[path.suffix.lower()](path, stated)
 
 
 def _stated(crs: str | None, name: str) -> Reference | None:
@@ -210,14 +246,31 @@ def _refuse_degrees(sample: Array, name: str) -> None:
         raise SplineDeformError(f"{name} seems to be in degrees. Project it to a system in metres or feet first.")
 
 
+def _beyond(window: Window, own: Window, voids: bool) -> NoOverlap:
+    ours, theirs = (
+        ", ".join(f"{x:.0f}" for x in each.corners.mean(axis=0) / each.reference.horizontal_unit)
+        for each in (own, window)
+    )
+    if voids:
+        return NoOverlap(
+            f"{own.name} has no heights where {window.name} lies, round ({theirs}): its pixels there are void."
+        )
+    return NoOverlap(
+        f"{own.name} does not overlap {window.name}: the first lies round ({ours}) and the second round ({theirs}). "
+        "Check that both show the same place in the same coordinate system."
+    )
+
+
 def _why_empty(name: str, left_out: Counter[str], classes: list[int]) -> str:
     if CROPPED in left_out or EXCLUDED in left_out:
         return f"{name} has no points inside the crop polygons and outside the exclusion polygons."
     if NOISE in left_out or OTHER_CLASSES in left_out:
         return f"{name} has no points in the classes to be used. Its classes are {', '.join(map(str, classes))}."
+    if NO_VALUE in left_out:
+        return f"{name} has no heights: all of its pixels are void."
     return f"{name} has no points that can be used: it is empty, or all are withheld."
 
 
 def declared_reference(file: CloudFile) -> Reference:
     """The coordinate system that a cloud's file declares, without reading its points."""
-    return _open(tiles_of(Path(file.path))[0], None).reference
+    return _open(tiles_of(Path(file.path))[0], None, file.opener).reference

@@ -35,13 +35,16 @@ class Chunk(NamedTuple):
 class Reader:
     """An opened file. `steps` are those to which it rounds x, y and z, in its own units.
 
-    `viewpoints` holds the scanner's positions that the file states, once its chunks have been read.
+    `viewpoints` holds the scanner's positions that the file states, once its chunks have been read. `kind` is that of
+    its `Source`, and `skipped` counts the pixels of a raster that are not read.
     """
 
     chunks: Iterator[Chunk]
     reference: Reference
     steps: Array
     viewpoints: list[Array] = field(default_factory=list)
+    kind: str = "scan"
+    skipped: int = 0
 
 
 def scanner_position(place: Array, xyz: Array) -> list[Array]:
@@ -59,6 +62,7 @@ def optional_library(name: str, purpose: str) -> ModuleType:
     try:
         return import_module(name)
     except ImportError as error:
+        name = name.partition(".")[0]
         raise SplineDeformError(
             f"{purpose} needs the Python package {name}. Add it with: python -m pip install {name}"
         ) from error

@@ -29,8 +29,6 @@ DEGREE_NAMES = ("lon", "long", "longitude", "lat", "latitude")
 def open_text_cloud(path: Path, stated: Reference | None) -> Reader:
     """Columns are found by their titles; without titles, x, y and z come first."""
     layout = Layout.of(path, {*DEGREE_NAMES, *itertools.chain(*AXIS_NAMES)}, 3)
-    if is_esri_grid(path):
-        raise SplineDeformError(f"{path.name} is an ESRI grid, which is a raster and not a list of points.")
     columns = _coordinate_columns(layout, path.name)
     reference = stated or Reference()
     units = [metres_in(layout.titles[each], path.name) if layout.titles else None for each in columns]

@@ -12,7 +12,15 @@ from urllib.request import url2pathname
 from ..base.errors import SplineDeformError
 
 #: In a folder, only the first group that occurs counts, so that a readme beside the tiles is no tile.
-GROUPS = ((".las", ".laz"), (".e57",), (".ptx",), (".ply",), (".xyz", ".pts"), (".csv", ".txt", ".asc"))
+GROUPS = (
+    (".las", ".laz"),
+    (".e57",),
+    (".ptx",),
+    (".ply",),
+    (".xyz", ".pts"),
+    (".tif", ".tiff"),
+    (".csv", ".txt", ".asc"),
+)
 INDEXES = ".vpc", ".vpz"
 
 

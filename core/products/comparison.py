@@ -21,6 +21,7 @@ from ..monitoring.convergence import convergence_table, tunnel_of
 from ..monitoring.points import Samples
 from ..monitoring.record import Record, SheetRecord
 from ..monitoring.zones import Zone, find_zones
+from ..references.forms import FittedForm
 from ..sites.frame import SheetFrame
 from ..sites.site import Site
 from .sections import Profiles
@@ -33,10 +34,11 @@ JUDGED_RINGS = 150
 
 @dataclass(frozen=True)
 class Presentation:
-    """How a change is delivered: the size of the output's cells, and the client's terms."""
+    """How a change is delivered: the size of the output's cells, the client's terms, and a straightedge's length."""
 
     cell_size: float | None
     brief: Brief
+    straightedge: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +46,8 @@ class Comparison(OfSheets[SheetChange]):
     """What moved between two epochs: the estimated change with its zones, maps and layers.
 
     `sheets` holds the change of each measured sheet by its name. With only one, the comparison also stands for it.
-    `samples` and `profiles` are the monitoring points and the sections that were asked for with it.
+    `samples` and `profiles` are the monitoring points and the sections that were asked for with it. `form` is the
+    ideal form, if the earlier epoch is one.
     """
 
     earlier: Surface
@@ -55,6 +58,7 @@ class Comparison(OfSheets[SheetChange]):
     dates: tuple[datetime, datetime] | None = None
     samples: Samples | None = None
     profiles: Profiles | None = None
+    form: FittedForm | None = None
 
     @property
     def sheets(self) -> dict[str, SheetChange]:  # type: ignore[override]

@@ -18,6 +18,7 @@ from ..products.comparison import Comparison
 from ..sites.site import Site
 from ..splines.levels import FINEST
 from .limit_summary import area_figures, closure_findings, limit_figures, volume_figures, with_findings
+from .reference_summary import reference_figures
 from .summaries import (
     Summary,
     annex_figures,
@@ -48,12 +49,14 @@ def _comparison(result: Comparison) -> Summary:
         sheets.append(sheet_summary(site, name) | {"area_m2": figures["measured_area_m2"]} | figures | _estimate(each))
     distortion = np.concatenate([each.distortion[each.observations.measured] for each in result.sheets.values()])
     whole, brief = _figures(result, list(result.sheets)), result.presentation.brief
+    reference = reference_figures(result)
+    whole |= with_findings(whole, [(reference["reference"] or {}).get("straightedge")])
     return {
         **summarize(site),
         **whole,
         **_dates(result, whole),
         **brief_figures(site, brief),
-        "reference": None,
+        **reference,
         "sliding": bool(slid := _slid(result)),
         "verdict": result.verdict,
         "moved": result.moved,
@@ -223,17 +226,21 @@ def _model(change: SheetChange) -> Summary:
 
 
 def _slid(result: Comparison) -> list[str]:
-    return [name for name, each in result.sheets.items() if result.verdict != "none" and looks_slid(each)]
+    if result.verdict == "none" or result.earlier.source.exact or result.later.source.exact:
+        return []
+    return [name for name, each in result.sheets.items() if looks_slid(each)]
 
 
 def _notes(result: Comparison, slid: list[str]) -> list[str]:
     notes = [*summarize(result.site)["notes"], *epoch_notes(result.earlier), *epoch_notes(result.later)]
     less, more = sorted((result.earlier, result.later), key=covered_area)
-    if (share := covered_area(less) / covered_area(more)) < MUCH_LESS:
+    if (share := covered_area(less) / covered_area(more)) < MUCH_LESS and less.source.kind != "form":
         notes.append(
             f"{less.source.name} shows only {share:.0%} of the area that {more.source.name} shows. The rest is not "
             f"measured."
         )
+    if result.form and len(result.later.sheets) > 1:
+        notes.append(f"The form is that of {', '.join(result.form.sheets[:8])}. The other surfaces were not checked.")
     if slid:
         notes.append(SLID.format(f" of {', '.join(slid[:5])}" * result.site.several))
     if result.dates and result.dates[0] > result.dates[1]:

@@ -31,6 +31,7 @@ from .summaries import Summary, summarize
 LISTED_ZONES = 15
 #: So many sheets get a line in the table, and so many a map of their own.
 LISTED_SHEETS, MAPPED_SHEETS = 25, 6
+DEVIATION_LABEL = "Deviation (mm)"
 REST_LABEL = "Change against the stable area (mm)"
 CHANGE_LABEL, RESIDUAL_LABEL = "Change (mm)", "Points minus spline, mean of each cell (mm)"
 
@@ -73,11 +74,14 @@ def sheets_that_matter(sheets: list[Summary]) -> list[Summary]:
     return sorted(moved, key=weight, reverse=True)[:MAPPED_SHEETS] or sheets[:1]
 
 
-def annex_content(samples: Samples | None, profiles: Profiles | None) -> dict[str, Any]:
-    """The monitoring points and the sections of a report, if it has any."""
-    return {
+def annex_content(samples: Samples | None, profiles: Profiles | None, words: Summary | None = None) -> dict[str, Any]:
+    """The monitoring points and the sections of a report, if it has any, in the report's own `words`."""
+    parts = {
         "points": samples and point_content(samples),
         "sections": profiles and section_content(profiles, DRAWN_IN_REPORT),
+    }
+    return {
+        name: each | {"s": each["s"] | {"words": words}} if each and words else each for name, each in parts.items()
     }
 
 
@@ -89,12 +93,13 @@ def comparison_page(result: Comparison) -> str:
         scale_for(result.values, brief.all_limits, brief.colour_range),
         [(str(each["zone"]), each) for each in listed],
     )
+    quantity = DEVIATION_LABEL if summary["reference"] else CHANGE_LABEL
     rasters = {each["name"]: result.map.sheets[each["name"]].raster(bands[each["name"]]) for each in mapped}
     for name, raster in rasters.items():
         outlines = [result.map.around(name, each.cells) for each in result.zones[:100] if each.sheet == name]
         own = [mark for mark, zone in zip(marks, result.zones) if zone.sheet == name]
         words = summary["words"][name]
-        label = f"\u2190 {words['negative']}      {CHANGE_LABEL}      {words['positive']} \u2192"
+        label = f"\u2190 {words['negative']}      {quantity}      {words['positive']} \u2192"
         maps.append(
             map_figure(
                 raster,
@@ -110,6 +115,7 @@ def comparison_page(result: Comparison) -> str:
         )
     name = mapped[0]["name"]
     main, view = result.sheets[name], result.map.sheets[name]
+    scans = [each for each in (main.earlier, main.later) if not each.source.exact]
     peak = max(summary["zones"], key=lambda each: (not each["masked"], abs(each["peak_m"])), default=None)
     return render(
         "comparison.html",
@@ -124,16 +130,16 @@ def comparison_page(result: Comparison) -> str:
             result.site, brief, marks[:6], summary["worst_place"] if summary["limit_reached"] != "none" else peak
         ),
         overview=result.site.several
-        and overview_figure(result.earlier, result.values, scale, CHANGE_LABEL, result.objects),
+        and overview_figure(result.earlier, result.values, scale, quantity, result.objects),
         lod_map=map_figure(rasters[name], "lod95", view, brief, "Half-width of the 95 % interval (mm)", signed=False),
         residual_map=map_figure(_misfit(main, view), "misfit", view, brief, "Raw difference minus deformation (mm)"),
-        shape_selection=figures.selection_figure(main.later.selection),
+        shape_selection=figures.selection_figure(scans[-1].selection),
         deformation_selection=figures.selection_figure(main.field.selection),
-        residuals=figures.residual_figure([main.earlier, main.later]),
+        residuals=figures.residual_figure(scans),
         noise=figures.noise_figure(main),
         resolution_map=_resolution_map(main, view, brief),
         against_rest=_against_rest(result, name),
-        **annex_content(result.samples, result.profiles),
+        **annex_content(result.samples, result.profiles, summary["words"]),
     )
 
 

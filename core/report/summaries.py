@@ -131,10 +131,11 @@ def _surface(surface: Surface) -> Summary:
 
 
 def epoch_summary(surface: Surface) -> Summary:
-    """The counts are those of all sheets, and the lattice is that of the largest."""
-    return {
-        "file": surface.source.name,
-        "sha256": surface.source.sha256,
+    """The counts are those of all sheets, and the lattice is that of the largest. A design or a form has neither."""
+    named = {"file": surface.source.name, "kind": surface.source.kind, "sha256": surface.source.sha256}
+    if surface.source.exact:
+        return named | {"covered_area_m2": covered_area(surface)}
+    return named | {
         "selection": ", ".join(filter(None, (surface.source.selection, surface.source.outlines))),
         "stored_points": surface.points + sum(surface.source.left_out.values()),
         "left_out": dict(surface.source.left_out),
@@ -167,6 +168,8 @@ def _shape(surface: SheetSurface) -> Summary:
 
 def epoch_notes(surface: Surface) -> list[str]:
     """What a reader should know about one epoch."""
+    if surface.source.exact:
+        return []
     name, notes, outside = surface.source.name, [], surface.total("outside") / surface.points
     if outside > NOTABLE_SHARE:
         notes.append(f"{outside:.0%} of the points of {name} lie outside the frame and were left out.")

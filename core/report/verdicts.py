@@ -11,12 +11,16 @@ from .summaries import Summary
 LISTED = 12
 
 
-def _sheets(sheets: list[Summary]) -> Iterator[str]:
+def _sheets(sheets: list[Summary], verb: str) -> Iterator[str]:
     for each in sheets[:LISTED]:
         peak = each.get("peak_deformation_m") or each.get("peak_against_rest_m")
         how = "" if each.get("peak_deformation_m") else " against the rest"
         state = (
-            f" Moved{how} by up to {1e3 * peak:+.2f} mm." if peak else " Moved slightly." if each.get("moved") else ""
+            f" {verb}{how} by up to {1e3 * peak:+.2f} mm."
+            if peak
+            else f" {verb} slightly."
+            if each.get("moved")
+            else ""
         )
         yield f"  Sheet {each['sheet']}, {each['name']}: {each['area_m2']:,.1f} m2. {each['sign']}{state}"
     if len(sheets) > LISTED:
@@ -25,7 +29,7 @@ def _sheets(sheets: list[Summary]) -> Iterator[str]:
 
 def _unmoved(summary: Summary) -> str:
     if summary["verdict"] == "none":
-        return "No movement was detected."
+        return f"No {'deviation' if summary.get('reference') else 'movement'} was detected."
     return (
         "The scans differ only as a whole, which is either movement or an error of registration. To settle it, state "
         "the registration error, or name a stable area."
@@ -45,6 +49,17 @@ def _body(body: Summary) -> str:
     return f"  Body {body['body']} ({', '.join(body['sheets'][:6])}) shifted {shift}, and leans {lean}."
 
 
+def _form(form: Summary) -> Iterator[str]:
+    tilt = f"{form['tilt_mm_per_m']:.2f} +- {form['tilt_lod95_mm_per_m']:.2f} mm/m to the {form['tilt_towards']}"
+    yield f"As a whole it has a {form['tilt_kind']} of {tilt}."
+    if "radius_m" in form:
+        worst = max((each["out_of_roundness_m"] for each in form["rings"]), default=0)
+        radius = f"{form['radius_m']:.4f} +- {form['radius_lod95_m']:.4f} m"
+        yield f"The radius is {radius}, and it is out of round by up to {1e3 * worst:.1f} mm."
+    if gap := form.get("straightedge"):
+        yield f"The largest gap under {gap['length_m']:g} m is {1e3 * gap['value_m']:.1f} mm, at {_place(gap)}."
+
+
 def _area_figures(area: Summary) -> str:
     state = f"; {area['limit_reached'].upper()}" * (area["limit_reached"] != "none")
     volumes = (
@@ -61,7 +76,7 @@ def verdict(summary: Summary) -> Iterator[str]:
 
     yield f"Frame: {summary['frame']} ({summary['frame_reason']}). {summary['sign']}"
     if summary["frame"] == "site":
-        yield from _sheets(summary["sheets"])
+        yield from _sheets(summary["sheets"], "Deviates" if summary.get("reference") else "Moved")
     if "control_points" in summary:
         (n, m), (along, across) = summary["control_points"], summary["knot_spacing_m"]
         subject = "The largest sheet has " if summary["frame"] == "site" else ""
@@ -73,13 +88,19 @@ def verdict(summary: Summary) -> Iterator[str]:
         peak = summary["peak_deformation_m"]
         size = mm("peak_deformation_m", "+") if peak else f"{mm('peak_against_rest_m', '+')} against the rest"
         found = f" in {zones} zone{'s' * (zones != 1)}, by up to {size}" if zones else ""
-        yield f"The surface has moved{found}." if summary["moved"] else _unmoved(summary)
+        verb = "deviates from the reference" if summary.get("reference") else "has moved"
+        yield f"The surface {verb}{found}." if summary["moved"] else _unmoved(summary)
+        if "form" in (summary.get("reference") or {}):
+            yield from _form(summary["reference"])
         yield (
             f"Median {mm('median_deformation_m', '+')}, median lod95 {mm('median_lod95_m')}; "
             f"{summary['significant_share']:.1%} of {summary['measured_area_m2']:,.1f} m2 is significant; "
             f"net volume {summary['net_volume_m3']:+,.3f} m3."
         )
-        yield f"Used: {summary['earlier']['selection']}; {summary['measured_share']:.0%} lie on measured cells."
+        yield (
+            f"Used: {summary['earlier'].get('selection') or summary['later']['selection']}; "
+            f"{summary['measured_share']:.0%} lie on measured cells."
+        )
         for each in summary["objects"][:LISTED]:
             size = " x ".join(f"{side:.1f}" for side in each["size_m"])
             place = f"{each['x']:.1f}, {each['y']:.1f}"

@@ -41,6 +41,13 @@ def movement_words(frame: SheetFrame) -> tuple[str, str]:
     return ("heave", "settlement") if kind == "ground" or frame.kind == "horizontal" else ("outward", "inward")
 
 
+def deviation_words(frame: SheetFrame, design: bool) -> tuple[str, str]:
+    """The same for a deviation from a `design` or from another reference."""
+    words = movement_words(frame)
+    lining = ("underbreak", "overbreak") if design else ("inside", "outside")
+    return {"convergence": lining, "heave": ("high", "low"), "sag": ("low", "high")}.get(words[0], words)
+
+
 def numbered(words: Sequence[str]) -> list[str]:
     """The words as names: those that occur several times are numbered."""
     counts = Counter(words)

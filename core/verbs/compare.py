@@ -54,14 +54,18 @@ def compare(
     line: Lines = None,
     stations: Sequence[float] | None = None,
     every: Length = None,
+    straightedge: Length = None,
     progress: Callback | None = None,
 ) -> Comparison:
-    """Map the deformation between two scans: `parameterize` the earlier, `fit` both, and `difference` them."""
+    """Map the deformation between two scans: `parameterize` the earlier, `fit` both, and `difference` them.
+
+    Either may be a DEM or a design mesh instead, and `earlier` may be "plane", "level", "plumb" or "cylinder".
+    """
     arguments = dict(locals())
     pairing = Pairing(earlier, later, settings := settled("compare", arguments))
     destination = Destination(out, {**COMPARISON_FILES, **optional_files(settings, out)}, input_files(arguments))
     fitting, comparing, writing = Progress(progress).split(13, 4, 3 if out else 0.01)
-    first, second, annexes = pairing(fitting)
-    result = annexes.joined(pairing.judging(first, second, comparing))
+    first, second, annexes, form = pairing(fitting)
+    result = annexes.joined(pairing.judging(first, second, comparing, form))
     destination.write(result, writing)
     return result

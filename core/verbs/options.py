@@ -277,6 +277,14 @@ COLOUR_RANGE = Option(
     "The change at each end of the colour scale. Fix it so that one report compares with the next. By default the "
     "scale reaches the largest change and the limits.",
 )
+STRAIGHTEDGE = Option(
+    "straightedge",
+    "length",
+    "Straightedge",
+    "For the forms plane and level: the length of the straightedge under which the largest gap is found. By default "
+    "2 m.",
+    prominent=True,
+)
 
 READING = (CLASSES, CROP, EXCLUDE, CRS)
 FRAMING = (FRAME, VIEWPOINT, DIRECTION, *READING)
@@ -296,7 +304,7 @@ OPTIONS: dict[str, tuple[Option, ...]] = {
     "parameterize": FRAMING,
     "fit": (*FRAMING, SHEETS, CRITERION, CONTROL_POINTS, PROJECT),
     "difference": (DATES, EXCLUDE, SHEETS, CRITERION, *JUDGING),
-    "compare": (DATES, *FRAMING, SHEETS, CRITERION, CONTROL_POINTS, *JUDGING),
+    "compare": (DATES, *FRAMING, SHEETS, CRITERION, CONTROL_POINTS, *JUDGING, STRAIGHTEDGE),
     "track": (DATES, *FRAMING, SHEETS, CRITERION, CONTROL_POINTS, *JUDGING),
     "series": (DATES, *FRAMING, SHEETS, CRITERION, *JUDGING, RATE_WARNING, RATE_ALARM),
     "sample": (SHEETS, READINGS, *LIMITS, PROJECT, *CHAINAGE),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import TypeVar, Union, cast
@@ -22,14 +22,16 @@ from ..deformation.registration import Assumption
 from ..epochs.pose import coarse_pose
 from ..epochs.shape import lattice_spans
 from ..epochs.surface import Surface, fit_surface
-from ..io.clouds import CloudFile, Filter, Scan, read_scan
+from ..io.clouds import SELECTIONS, CloudFile, Filter, Scan, is_raster, read_scan, window_of, window_round
 from ..io.crs import require_same_system
 from ..io.dates import date_in, parse_date
+from ..io.rasters import Window
 from ..io.saved import load
 from ..io.tiles import require_file
 from ..monitoring.record import Record
 from ..products.comparison import Comparison, Presentation
 from ..products.maps import require_cell_size
+from ..references.forms import FittedForm
 from ..selection.criteria import CRITERIA, DEFAULT_CRITERION, Criterion, criterion_named
 from ..sites.finding import find_site
 from ..sites.frame import KINDS
@@ -58,9 +60,20 @@ class Reading:
     def of(cls, classes: Classes, crop: Area, exclude: Area, crs: str | None) -> Reading:
         return cls(Filter(_classes(classes), classes is None, as_polygons(crop), as_polygons(exclude)), crs)
 
-    def __call__(self, cloud: PathLike, progress: Progress) -> Scan:
-        file = cloud if isinstance(cloud, CloudFile) and cloud.crs else CloudFile(os.fspath(cloud), self.crs)
-        return read_scan(file, self.wanted, progress)
+    def __call__(self, cloud: PathLike, progress: Progress, window: Window | None = None) -> Scan:
+        return read_scan(self._file(cloud), self.wanted, progress, window)
+
+    def _file(self, cloud: PathLike) -> CloudFile:
+        file = cloud if isinstance(cloud, CloudFile) else CloudFile(os.fspath(cloud))
+        return replace(file, crs=file.crs or self.crs)
+
+    def window(self, other: Cloud | Site | PathLike | None) -> Window | None:
+        """The box round a cloud, a site or a raster, outside which another raster is not needed."""
+        if isinstance(other, Cloud):
+            return window_round(other.sample(200_000), other.reference, other.source.name)
+        if isinstance(other, Site):
+            return window_round(other.facets.centres, other.reference, "the frame") if other.facets else None
+        return window_of(self._file(other)) if other and is_raster(Path(other)) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +108,7 @@ class Framing:
     @property
     def takes_ground(self) -> bool:
         """Whether classified ground is used by default: not on a frame that was made from all points."""
-        return not self.saved or self.saved.selection == GROUND_POINTS
+        return not self.saved or self.saved.selection in (GROUND_POINTS, SELECTIONS["dem"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +162,11 @@ class Judging:
         return Terms(self.criterion, Assumption(settings["registration_error"], area, cells, settings["align"]), masked)
 
     def presentation(self, earlier: Surface) -> Presentation:
-        return Presentation(self.settings["cell_size"], brief_on(self.settings, earlier.site, earlier.shapes))
+        return Presentation(
+            self.settings["cell_size"],
+            brief_on(self.settings, earlier.site, earlier.shapes),
+            self.settings.get("straightedge"),
+        )
 
     def pose(self, cloud: Cloud, site: Site) -> Array | None:
         """If an alignment is asked for, the matrix that brings a later cloud close to the site."""
@@ -165,11 +182,13 @@ class Judging:
         require_cell_size(site.frames, self.settings["cell_size"])
         require_units(self.settings, site)
 
-    def __call__(self, earlier: Surface, later: Surface, progress: Progress) -> Comparison:
+    def __call__(
+        self, earlier: Surface, later: Surface, progress: Progress, form: FittedForm | None = None
+    ) -> Comparison:
         self.require_usable(earlier.site)
         presentation, dates = self.presentation(earlier), survey_dates(self.settings["dates"], earlier, later)
         change, objects = change_between(earlier, later, self.terms(earlier), progress)
-        return Comparison(earlier, later, change, objects, presentation, dates)
+        return Comparison(earlier, later, change, objects, presentation, dates, form=form)
 
 
 def given_dates(dates: Sequence[str | date] | None) -> tuple[datetime, datetime] | None:

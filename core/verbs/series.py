@@ -203,7 +203,9 @@ def _fitted(
     reading: Reading, fitting: Fitting, judging: Judging, site: Site, cloud: PathLike, progress: Progress
 ) -> Surface:
     decoding, solving = progress.split(1, 3)
-    points = choose_points([reading(cloud, decoding)], Framing.of(site, None, "normal").takes_ground)[0]
+    points = choose_points(
+        [reading(cloud, decoding, reading.window(site))], Framing.of(site, None, "normal").takes_ground
+    )[0]
     return fitting(points, site, solving, judging.pose(points, site))
 
 

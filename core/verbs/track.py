@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from ..base.blas import one_blas_thread
+from ..base.errors import SplineDeformError
 from ..base.geodata import Places
 from ..base.progress import Callback, Progress
 from ..deformation.displacement import displacement_between
@@ -60,9 +61,11 @@ def track(
     """Measure displacement vectors between two scans or surfaces, and find the parts that moved as rigid bodies."""
     arguments = dict(locals())
     pairing = Pairing(earlier, later, settings := settled("track", arguments))
+    if pairing.exact is not None:
+        raise SplineDeformError("A design or an ideal form has no relief to follow. Use compare for it.")
     destination = Destination(out, {**TRACK_FILES, **optional_files(settings, out)}, input_files(arguments))
     fitting, comparing, tracking, writing = Progress(progress).split(13, 4, 8, 3 if out else 0.01)
-    first, second, annexes = pairing(fitting)
+    first, second, annexes, _ = pairing(fitting)
     compared, terms = pairing.judging(first, second, comparing), pairing.judging.terms(first)
     found = displacement_between(first, second, compared.change, compared.objects, terms, tracking)
     result = annexes.joined(Tracking(compared, found))

@@ -1,0 +1,1 @@
+"""References other than a scan: a design, and the ideal forms."""

@@ -1,0 +1,110 @@
+"""A design or an ideal form as an epoch: an exact surface in the cells of the scan that it is compared with."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..base.cloud import Source
+from ..base.errors import NoOverlap
+from ..base.progress import Progress
+from ..epochs.shape import SheetSurface
+from ..epochs.stations import ONE_STATION
+from ..epochs.surface import Surface
+from ..selection.criteria import CRITERIA, DEFAULT_CRITERION
+from ..selection.search import FEWEST_PERIODIC_SPANS, Search
+from ..sites.plane import dot
+from ..splines.sums import CellSums
+from .forms import FittedForm
+from .mesh import Mesh
+
+#: From world points and unit directions, both of shape (n, 3), and a slack: the distance to the reference, or NaN.
+Reach = Callable[[Array, Array, float], Array]
+#: The spline only draws the reference in sections. The cells hold what it leaves.
+MOST_SPANS = 120**2
+FEWEST_CELLS, CELLS_AT_A_TIME = 30, 60_000
+#: A design is looked for up to this share of the scan's size away from it.
+FARTHEST = 0.5
+
+
+def design_surface(design: Mesh, scan: Surface, progress: Progress) -> Surface:
+    low, high = scan.facets.centres.min(axis=0), scan.facets.centres.max(axis=0)
+    margin = FARTHEST * np.linalg.norm(high - low)
+    near = design.within(low - margin, high + margin)
+    surface = _exact_surface(near.reach, design.source, scan, scan.sheets, progress)
+    if not surface.sheets:
+        units, corners = scan.site.reference.units, design.corners.reshape(-1, 3)
+        theirs, ours = (
+            _extent(corners.min(axis=0) / units, corners.max(axis=0) / units),
+            _extent(low / units, high / units),
+        )
+        raise NoOverlap(
+            f"{design.source.name} does not overlap {scan.source.name}. The design runs {theirs}, and the scan {ours}. "
+            "Export the design in the scan's coordinates and units, with z up."
+        )
+    return surface
+
+
+def form_surface(form: FittedForm, scan: Surface, progress: Progress) -> Surface:
+    return _exact_surface(form.reach, Source(form.name, kind="form"), scan, form.sheets, progress)
+
+
+def _extent(low: Array, high: Array) -> str:
+    first, second = (", ".join(f"{each:.1f}" for each in corner) for corner in (low, high))
+    return f"from ({first}) to ({second})"
+
+
+def _exact_surface(reach: Reach, source: Source, scan: Surface, names: Iterable[str], progress: Progress) -> Surface:
+    progress(0, f"Placing {source.name}")
+    own = {name: scan.sheets[name] for name in names}
+    parts = progress.split(*(each.frame.grid.size for each in own.values()))
+    sheets = {name: _exact_sheet(reach, source, own[name], scan, part) for name, part in zip(own, parts)}
+    progress(1)
+    return replace(
+        scan, sheets={name: each for name, each in sheets.items() if each}, source=source, stations=ONE_STATION
+    )
+
+
+def _exact_sheet(
+    reach: Reach, source: Source, sheet: SheetSurface, scan: Surface, progress: Progress
+) -> SheetSurface | None:
+    """The reference on the base's normal through the mean point of each cell, so that no slope enters the deviation."""
+    frame, seen = sheet.frame, sheet.cells.count > 0
+    centred = replace(sheet.cells, s=np.where(seen, sheet.cells.s, 0.5), t=np.where(seen, sheet.cells.t, 0.5))
+    cells = np.flatnonzero(sheet.cells.covered)
+    u, v, offset = replace(sheet, cells=centred).mean_places(cells)
+    for first in range(0, len(cells), CELLS_AT_A_TIME):
+        progress(first / len(cells))
+        at = slice(first, first + CELLS_AT_A_TIME)
+        point, _, _, normal = frame.base.geometry(u[at], v[at])
+        starts = frame.origin + point + offset[at, None] * normal
+        length = reach(starts, normal, frame.cell / 2)
+        offset[at] += np.where(_faces_another_part(starts, normal, length, scan), np.nan, length)
+    met = np.isfinite(offset)
+    if np.count_nonzero(met) < FEWEST_CELLS:
+        return None
+    cells, u, v, offset = cells[met], u[met], v[met], offset[met]
+    rows, columns = frame.domain.about(min(MOST_SPANS, len(cells) / 9)).shape
+    grid = frame.domain.divided((rows, max(columns, FEWEST_PERIODIC_SPANS)))
+    search = Search(CellSums.of(grid, u, v, offset, np.ones(len(u))), CRITERIA[DEFAULT_CRITERION])
+    search.score(grid.shape)
+    spline, nothing = search.surface(), np.zeros(frame.grid.shape, dtype=np.float32)
+    covered, residual = nothing > 0, nothing.copy()
+    covered.flat[cells], residual.flat[cells] = True, offset - spline(u, v)
+    count = sheet.cells.count * covered
+    exact = replace(sheet.cells, count=count, residual=residual, scatter=nothing, covered=covered, clutter=nothing)
+    return replace(sheet, spline=spline, cells=exact, selection=search.selection, source=source)
+
+
+def _faces_another_part(starts: Array, directions: Array, lengths: Array, scan: Surface) -> Array:
+    """Where a line meets the reference close to another part of the scan, as from a tunnel's floor to its crown."""
+    spacing, result = scan.facets.spacing, np.zeros(len(starts), dtype=bool)
+    far = np.flatnonzero(np.abs(lengths) > 3 * spacing)
+    ends = starts[far] + lengths[far, None] * directions[far]
+    distance, nearest = scan.facets.tree.query(ends, eps=0.1)
+    along = np.abs(dot(scan.facets.centres[nearest] - ends, directions[far]))
+    result[far] = (distance < np.abs(lengths[far]) / 3) & (distance < spacing + 2 * along)
+    return result

@@ -1,0 +1,175 @@
+"""The ideal forms, fitted robustly to the cells of a scan.
+
+A form has the signed distance d(x; p) from a point x. Its parameters p minimise the sum of Tukey's biweight of d / s
+over the cells, where s is 1.48 times the median of |d|, so that dents, pipes and kerbs have no say. Their covariance is
+the sandwich N^-1 (sum of g g') N^-1, with the normal matrix N and the gradient g of each block of cells. So it shows
+how well the form describes the object, and not only the noise of the scan.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..base.arrays import Array
+from ..base.errors import SplineDeformError
+from ..epochs.shape import SheetSurface
+from ..epochs.surface import Surface
+from ..sites.plane import UP, PlaneBase, dot, robust_normal, unit
+
+#: What each form is fitted to, in the words of a message.
+FORMS = {
+    "plane": "flat surface",
+    "level": "flat surface within 20 degrees of level",
+    "plumb": "flat surface within 20 degrees of plumb",
+    "cylinder": "surface that is round like a cylinder",
+}
+SLANT = np.sin(np.radians(20))
+FITTED_CELLS, BLOCKS, STEPS, TUKEY = 40_000, 40, 25, 4.685
+#: So many of the largest sheets are tried.
+TRIED = 12
+#: A sheet has a form if the median cosine between their normals is above this.
+ALIKE = 0.97
+#: A cylinder's normals must turn by at least this many radians, as a standard deviation.
+LEAST_TURN = 0.08
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """A plane through `centre` with the normal `axis`; or, with a `radius`, a cylinder round that axis."""
+
+    centre: Array
+    axis: Array
+    radius: float | None = None
+
+    def distance(self, points: Array) -> tuple[Array, Array]:
+        """The signed distance of points of shape (n, 3), and the form's normal at each."""
+        along = (points - self.centre) @ self.axis
+        if self.radius is None:
+            return along, np.broadcast_to(self.axis, points.shape)
+        across = points - self.centre - along[:, None] * self.axis
+        return np.linalg.norm(across, axis=1) - self.radius, unit(across)
+
+    @property
+    def across(self) -> Array:
+        """Two unit vectors at right angles to the axis."""
+        return PlaneBase.facing(self.axis).axes[:2]
+
+    def design(self, points: Array) -> Array:
+        """What each parameter takes off the distance: two turns of the axis, the offset or radius, and two shifts."""
+        relative, ones = points - self.centre, np.ones(len(points))
+        if self.radius is None:
+            return np.column_stack([-relative @ self.across.T, ones])
+        sideways = self.distance(points)[1] @ self.across.T
+        return np.column_stack([sideways * (relative @ self.axis)[:, None], ones, sideways])
+
+    def corrected(self, step: Array) -> Form:
+        axis = unit(self.axis + step[:2] @ self.across)
+        if self.radius is None:
+            return Form(self.centre + step[2] * self.axis, axis)
+        return Form(self.centre + step[3:] @ self.across, axis, self.radius + float(step[2]))
+
+
+@dataclass(frozen=True, eq=False)
+class FittedForm:
+    """The form called `name` on these `sheets` of a scan.
+
+    `free` is the best plane or cylinder, with the `covariance` of its parameters. The `ideal` is the same, but a
+    plane is turned about its centre to be level or plumb if that was asked for.
+    """
+
+    name: str
+    sheets: list[str]
+    free: Form
+    covariance: Array
+
+    @property
+    def ideal(self) -> Form:
+        axis = self.free.axis
+        return replace(self.free, axis={"level": UP, "plumb": unit(axis * [1, 1, 0])}.get(self.name, axis))
+
+    def reach(self, starts: Array, directions: Array, slack: float) -> Array:
+        """How far each line runs to the ideal form, by Newton's method. NaN where it runs along the form."""
+        length = np.zeros(len(starts))
+        for _ in range(4):
+            distance, normal = self.ideal.distance(starts + length[:, None] * directions)
+            cosine = dot(normal, directions)
+            length -= distance / np.where(np.abs(cosine) > 0.5, cosine, np.nan)
+        return np.where(np.abs(distance) <= slack, length, np.nan)
+
+
+def fit_form(name: str, scan: Surface) -> FittedForm:
+    """The form of the largest sheet that has it, fitted to all sheets that lie on that form. A floor comes first."""
+    cells = {key: _cells(each) for key, each in scan.sheets.items()}
+    order = sorted(
+        cells, key=lambda key: (name == "level" and cells[key][1][:, 2].mean() < 0, -_area(scan.sheets[key]))
+    )
+    for key in order[:TRIED]:
+        points, normals = cells[key]
+        first = (
+            _first_cylinder(points, normals) if name == "cylinder" else Form(points.mean(axis=0), robust_normal(points))
+        )
+        if first is None or not _suits(name, form := _fitted(first, points)[0], points, normals):
+            continue
+        band = TUKEY * _scale(form.distance(points)[0]) + scan.sheets[key].frame.cell / 2
+        sheets = [
+            other
+            for other, own in cells.items()
+            if other == key or (_suits(name, form, *own) and np.median(np.abs(form.distance(own[0])[0])) < band)
+        ]
+        most = max(_area(scan.sheets[each]) for each in sheets)
+        shares = {each: cells[each][0][:: round(most / _area(scan.sheets[each]))] for each in sheets}
+        return FittedForm(name, sheets, *_fitted(form, np.concatenate(list(shares.values()))))
+    raise SplineDeformError(
+        f"{scan.source.name} shows no {FORMS[name]}. Its sheets are: {', '.join(order[:TRIED])}. Choose another form, "
+        "or crop the scan to the part that has this one."
+    )
+
+
+def _area(sheet: SheetSurface) -> float:
+    return np.count_nonzero(sheet.cells.covered) * sheet.frame.cell**2
+
+
+def _cells(sheet: SheetSurface) -> tuple[Array, Array]:
+    """The mean points of a random choice of cells, and the normals of the base there."""
+    cells = np.random.default_rng(0).permutation(np.flatnonzero(sheet.cells.count))[:FITTED_CELLS]
+    u, v, offset = sheet.mean_places(cells)
+    point, along_u, along_v, normal = sheet.frame.base.geometry(u, v)
+    slope_u, slope_v = sheet.spline.derivatives(u, v, [(1, 0), (0, 1)])
+    facing = unit(normal - slope_u[:, None] * along_u - slope_v[:, None] * along_v)
+    return sheet.frame.origin + point + offset[:, None] * normal, facing
+
+
+def _suits(name: str, form: Form, points: Array, normals: Array) -> bool:
+    rise = abs(form.axis[2])
+    upright = {"level": 1 - rise**2 < SLANT**2, "plumb": rise < SLANT}.get(name, True)
+    return bool(upright and np.median(np.abs(dot(form.distance(points)[1], normals))) > ALIKE)
+
+
+def _first_cylinder(points: Array, normals: Array) -> Form | None:
+    """The axis is at right angles to all normals, and the circle is the algebraic fit of the points round it."""
+    spreads, axes = np.linalg.eigh(normals.T @ normals / len(normals))
+    if spreads[1] < max(LEAST_TURN**2, 4 * spreads[0]):
+        return None
+    mean = points.mean(axis=0)
+    flat = (points - mean) @ axes[:, 1:]
+    x, y, rest = np.linalg.lstsq(np.column_stack([2 * flat, np.ones(len(flat))]), dot(flat, flat), rcond=None)[0]
+    return Form(mean + axes[:, 1:] @ [x, y], axes[:, 0], float(np.sqrt(rest + x**2 + y**2)))
+
+
+def _scale(distance: Array) -> float:
+    return max(1.48 * float(np.median(np.abs(distance))), 1e-6)
+
+
+def _fitted(form: Form, points: Array) -> tuple[Form, Array]:
+    for _ in range(STEPS):
+        distance, design = form.distance(points)[0], form.design(points)
+        squares = np.minimum((distance / (TUKEY * _scale(distance))) ** 2, 1)
+        weighted = design * (1 - squares[:, None]) ** 2
+        form = form.corrected(np.linalg.lstsq(weighted.T @ design, weighted.T @ distance, rcond=None)[0])
+    blocks = cKDTree(points[:: len(points) // BLOCKS + 1]).query(points)[1]
+    gradients = np.array([np.bincount(blocks, each * distance) for each in weighted.T])
+    inverse = np.linalg.pinv(design.T @ (design * ((1 - squares) * (1 - 5 * squares))[:, None]))
+    return form, inverse @ gradients @ gradients.T @ inverse * BLOCKS / (BLOCKS - 2 * design.shape[1])
