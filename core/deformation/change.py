@@ -212,10 +212,10 @@ def _against_exact(terms: Terms, form: bool, observations: Mapping[str, Observat
 
     A form is fitted to the scan itself, and has no such error.
     """
-    if terms.assumption.error is not None or terms.assumption.area:
-        return terms
-    error = 0.0 if form else min(each.point_noise for each in observations.values())
-    return replace(terms, assumption=replace(terms.assumption, error=error))
+    error = terms.assumption.error
+    if error is None and not terms.assumption.area:
+        error = 0.0 if form else min(each.point_noise for each in observations.values())
+    return replace(terms, assumption=replace(terms.assumption, error=error, comparable=False))
 
 
 def estimate_change(
@@ -262,7 +262,8 @@ def estimate_change(
             allowed = np.clip(np.abs(shift), size if assumption.area else 0, offset.limit)
         errors = _Errors(
             biases[name],
-            known[name] + (model.variance(offset.motion, name) if offset else 0),
+            known[name],
+            model.variance(offset.motion, name) if offset else 0.0,
             misfits[name],
             float(np.clip(stations.hidden, *np.multiply(MISFIT_TAILS, misfits[name]))),
             allowed,
@@ -302,13 +303,14 @@ def _rms(values: Array) -> float:
 class _Errors:
     """The errors of one sheet that no averaging lowers.
 
-    The variance `known` includes that of the `biases`. `misfit`, the `extreme` that the test allows for in its
-    place, and `stated` are standard deviations, and `allowed` is a bias.
+    The variance `known` includes that of the `biases`, and `of_offset` is that of the estimated offset. `misfit`, the
+    `extreme` that the test allows for in its place, and `stated` are standard deviations, and `allowed` is a bias.
     The sheet is tested at this `share` of the level.
     """
 
     biases: Array
     known: Array
+    of_offset: Array | float
     misfit: float
     extreme: float
     allowed: Array
@@ -326,22 +328,26 @@ class _Errors:
     ) -> SheetChange:
         """The field with its `shift`, its error bars and its tests."""
         value, stated = field.value + shift, np.float32((self.stated or 0) ** 2)
-        within = field.variance + self.known + np.float32(self.misfit**2)
-        deviation = np.sqrt(within + stated)
+        own = field.variance + self.known + np.float32(self.misfit**2)
+        within = own + self.of_offset
+        # A stated error takes the place of the estimated offset, which is taken off and added again.
+        deviation = np.sqrt((within if self.stated is None or terms.assumption.area else own) + stated)
         # The 95 % quantile of |bias + error|: two-sided without a bias, and one-sided with a large one.
         lod95 = self.allowed + deviation * (
             Z90 + (Z95 - Z90) * np.exp(-3 * self.allowed / np.maximum(deviation, 1e-15))
         )
         shared = np.maximum((lod95 / Z95) ** 2 - field.variance, 0)
-        tails = self.known + np.float32(self.extreme**2)
+        tails = self.known + self.of_offset + np.float32(self.extreme**2)
         # The misfit counts as many errors only as far as it makes up a cell's variance.
         patches = np.maximum(MISFIT_PATCHES * (tails - self.biases) / (tails + field.variance + np.float32(1e-30)), 1)
         chance = chances(field.value, field, tails, observed, patches)
-        if self.stated is not None and not terms.assumption.vouched:  # or it has moved beyond the stated error
+        if self.stated or (
+            self.stated == 0 and not terms.assumption.vouched
+        ):  # or it has moved beyond the stated error
             beyond = chances(
                 value, field, tails + stated, observed, np.maximum(patches * tails / (tails + stated + 1e-30), 1)
             )
-            chance = 2 * np.minimum(chance, beyond)
+            chance = beyond if terms.assumption.vouched else 2 * np.minimum(chance, beyond)
         differs = min(float(chances(value, field, self.biases, observed).min()) / self.share, 1)
         deformation, bars, against_rest, narrower, distortion = (
             np.where(observed.measured, each, np.nan).astype(np.float32)

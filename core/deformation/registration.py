@@ -36,17 +36,20 @@ class Assumption:
     """What the user says of the registration.
 
     `error` is its standard deviation in metres, or None if it is not known; 0 vouches for it. `area` names a
-    stable area, and is empty without one. `cells` marks it on each sheet, or is None for the majority.
+    stable area, and is empty without one. `cells` marks it on each sheet, or is None for the majority. Unless the
+    epochs are `comparable`, as a scan and its design are not, their difference says nothing of the registration.
     """
 
     error: float | None = None
     area: str = ""
     cells: dict[str, Array] | None = None
     align: bool = False
+    comparable: bool = True
 
     @property
     def vouched(self) -> bool:
-        return self.error == 0 and not self.area
+        """Whether the registration is taken as it is stated, and no offset is estimated."""
+        return (self.error == 0 or not self.comparable) and not self.area
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,6 @@ from .record import Record, SheetRecord, interpolated
 SQUARE = 8.0
 #: The ellipse is fitted only if the scanned ring turns through so many degrees.
 LEAST_ARC = 200
-#: The errors round a ring count as so many independent ones.
-ARCS = 8
 #: The outward directions of the left side, the right side, the invert and the crown, across and up the section.
 OUTWARDS = np.array([[-1.0, 0], [1, 0], [0, -1], [0, 1]])
 
@@ -57,7 +55,10 @@ class _Ring:
         return value / cosines[best], lod95
 
     def fitted(self, outward: Array, centre: Array) -> tuple[float, float]:
-        """The same from the fitted ellipse, with an interval that allows for its misfit."""
+        """The same from the fitted ellipse, with an interval that allows for its misfit.
+
+        The errors round a ring are smooth, and the ellipse carries just those into the gap, so they are added in full.
+        """
         sides = np.sign(np.sum(self.normals * (self.places - centre), axis=1))
         turn = np.arctan2(*(sides[:, None] * self.normals).T)
         if len(turn) < 12 or 10 * len(np.unique(np.degrees(turn) // 10)) < LEAST_ARC:
@@ -66,8 +67,7 @@ class _Ring:
         inverse = np.linalg.pinv(design)
         shares = _harmonics(np.arctan2(*outward[:, None]))[0] @ inverse
         errors = np.hypot(lod95, 2 * np.std(value - design @ (inverse @ value)))
-        by_arc = np.bincount((np.degrees(turn) % 360 * ARCS // 360).astype(int), shares * errors)
-        return float(shares @ value), float(np.linalg.norm(by_arc))
+        return float(shares @ value), float(np.abs(shares) @ errors)
 
 
 def _harmonics(turn: Array) -> Array:

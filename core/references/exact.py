@@ -83,7 +83,11 @@ def _exact_sheet(
         starts = frame.origin + point + offset[at, None] * normal
         length = reach(starts, normal, frame.cell / 2)
         offset[at] += np.where(_faces_another_part(starts, normal, length, scan), np.nan, length)
-    met = np.isfinite(offset)
+    covered = np.zeros(frame.grid.shape, dtype=bool)
+    covered.flat[cells] = np.isfinite(offset)
+    # A strip of one or two cells is the rim of a part of the reference that belongs to another sheet.
+    covered &= frame.grid.grown(frame.grid.window_sum(covered, 3) > 8.5, 2)
+    met = covered.take(cells)
     if np.count_nonzero(met) < FEWEST_CELLS:
         return None
     cells, u, v, offset = cells[met], u[met], v[met], offset[met]
@@ -92,8 +96,8 @@ def _exact_sheet(
     search = Search(CellSums.of(grid, u, v, offset, np.ones(len(u))), CRITERIA[DEFAULT_CRITERION])
     search.score(grid.shape)
     spline, nothing = search.surface(), np.zeros(frame.grid.shape, dtype=np.float32)
-    covered, residual = nothing > 0, nothing.copy()
-    covered.flat[cells], residual.flat[cells] = True, offset - spline(u, v)
+    residual = nothing.copy()
+    residual.flat[cells] = offset - spline(u, v)
     count = sheet.cells.count * covered
     exact = replace(sheet.cells, count=count, residual=residual, scatter=nothing, covered=covered, clutter=nothing)
     return replace(sheet, spline=spline, cells=exact, selection=search.selection, source=source)

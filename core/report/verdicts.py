@@ -54,7 +54,7 @@ def _form(form: Summary) -> Iterator[str]:
     yield f"As a whole it has a {form['tilt_kind']} of {tilt}."
     if "radius_m" in form:
         worst = max((each["out_of_roundness_m"] for each in form["rings"]), default=0)
-        radius = f"{form['radius_m']:.4f} +- {form['radius_lod95_m']:.4f} m"
+        radius = f"{form['radius_m']:.4f} +- {max(form['radius_lod95_m'], 1e-4):.4f} m"
         yield f"The radius is {radius}, and it is out of round by up to {1e3 * worst:.1f} mm."
     if gap := form.get("straightedge"):
         yield f"The largest gap under {gap['length_m']:g} m is {1e3 * gap['value_m']:.1f} mm, at {_place(gap)}."

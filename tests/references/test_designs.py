@@ -47,6 +47,8 @@ def test_a_tunnel_gives_its_overbreak_and_the_volume(tmp_path, floor):
     depth = overbreak(along, turn)
     assert summary["cut_volume_m3"] == pytest.approx(np.mean(depth * (3 + depth / 2)) * 20 * (last - first), rel=0.02)
     assert (summary["reference"]["kind"], summary["limit_reached"]) == ("design", "alarm")
+    assert (len(summary["sheets"]), summary["worst_place"]["quantity"]) == (1, "change")
+    assert summary["median_lod95_m"] == pytest.approx(1.96 * 0.002, rel=0.1)
     if floor:
         report = (tmp_path / "out" / "report.html").read_text()
         assert "mm overbreak" in report
