@@ -130,7 +130,7 @@ def _listed(text: str, option: Option) -> list[Any] | None:
     if option.kind == "dates":
         return re.sub(r"\s+(?=\d\d?:)", "T", text).replace(",", " ").replace(";", " ").split() or None
     words = re.sub(r";|,(?!\d)", " ", text).split()
-    if unclear := [each for each in words if not re.fullmatch(r"\d+(\.\d*)?", each)]:
+    if unclear := [each for each in words if not re.fullmatch(r"-?\d+(\.\d*)?", each)]:
         raise SplineDeformError(
             f"{option.label}: {unclear[0]!r} is not a number. Use a decimal point, and spaces between the numbers."
         )

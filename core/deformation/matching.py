@@ -49,7 +49,7 @@ def match_relief(heights: tuple[Array, Array], known: tuple[Array, Array], grid:
         centres = np.ix_(
             *(np.minimum(np.arange(n) * STRIDE * side, cells - 1) for n, cells in zip(sums.shape[1:3], grid.shape))
         )
-        found, own, doubt = _best_shifts(sums, shift[:, centres[0], centres[1]] / side, leeway[centres] / side)
+        found, own, rivals = _best_shifts(sums, shift[:, centres[0], centres[1]] / side, leeway[centres] / side)
         if not found.any():
             continue
         nearest = tuple(ndimage.distance_transform_edt(~found, return_distances=False, return_indices=True))
@@ -57,7 +57,7 @@ def match_relief(heights: tuple[Array, Array], known: tuple[Array, Array], grid:
         places = np.meshgrid(*(np.arange(cells) / (STRIDE * side) for cells in grid.shape), indexing="ij")
         new, *dense = (
             ndimage.map_coordinates(each.astype(np.float32), places, order=1, mode="nearest")
-            for each in (found, *own, *doubt)
+            for each in (found, *own, *rivals)
         )
         here = new > 0.01 if np.isfinite(leeway).any() else np.ones(grid.shape, dtype=bool)
         shift[:, here], rival[:, here] = side * np.array(dense[:2])[:, here], side * np.array(dense[2:])[:, here]
@@ -101,16 +101,16 @@ def _best_shifts(sums: Array, expected: Array, leeway: Array) -> tuple[Array, Ar
     A window that cannot decide alone is joined with its neighbours. Of matches that are as good as each other, one
     within the `leeway` of the `expected` shift is taken, or else the shortest.
     """
-    found, shift, doubt = _peaks(sums, expected, leeway)
-    if (open_ := ~found | doubt.any(axis=0)).any():
+    found, shift, rivals = _peaks(sums, expected, leeway)
+    if (open_ := ~found | rivals.any(axis=0)).any():
         # Windows overlap by half, so each cell is counted four times.
         joined = ndimage.uniform_filter(sums, (1, 5, 5, 1, 1), mode="constant")[:, open_] * np.float32(25 / 4)
-        sure, theirs, their_doubt = _peaks(joined, expected[:, open_], leeway[open_])
+        sure, theirs, their_rivals = _peaks(joined, expected[:, open_], leeway[open_])
         better = np.zeros_like(open_)
-        better[open_] = taken = sure & (~found[open_] | ~their_doubt.any(axis=0))
-        found[better], shift[:, better], doubt[:, better] = True, theirs[:, taken], their_doubt[:, taken]
+        better[open_] = taken = sure & (~found[open_] | ~their_rivals.any(axis=0))
+        found[better], shift[:, better], rivals[:, better] = True, theirs[:, taken], their_rivals[:, taken]
     found &= np.all(np.abs(expected) < REACH - 1, axis=0) | np.isinf(leeway)
-    return found, shift, doubt * found
+    return found, shift, rivals * found
 
 
 def _peaks(sums: Array, expected: Array, leeway: Array) -> tuple[Array, Array, Array]:
@@ -137,9 +137,9 @@ def _peaks(sums: Array, expected: Array, leeway: Array) -> tuple[Array, Array, A
     foreseen = good & (distance <= leeway.ravel()[window])
     good &= foreseen | (np.bincount(window[foreseen], minlength=count) == 0)[window]
     order = np.flatnonzero(good)[np.argsort(-distance[good])]
-    shift, doubt = np.zeros((2, 2, count))
+    shift, rivals = np.zeros((2, 2, count))
     shift[:, window[order]] = places[:, order]  # the nearest comes last
     apart = np.abs(places - shift[:, window]) * good
     for axis in (0, 1):
-        np.maximum.at(doubt[axis], window, np.where(apart.max(axis=0, initial=0) > 2.5, apart[axis], 0))
-    return sure.reshape(leeway.shape), shift.reshape(expected.shape), doubt.reshape(expected.shape)
+        np.maximum.at(rivals[axis], window, np.where(apart.max(axis=0, initial=0) > 2.5, apart[axis], 0))
+    return sure.reshape(leeway.shape), shift.reshape(expected.shape), rivals.reshape(expected.shape)

@@ -29,6 +29,8 @@ from .observations import LEAST_NOISE
 SMALLEST_BLOCK, MOST_BLOCKS = 6, 2500
 #: The reliability is pooled over so many blocks a side, and lowered by so many of its standard errors.
 POOLED, CAUTION = 7, 3.0
+#: The wide mean reaches over so many spans of the shape to each side, and is taken off so many times.
+WIDE, PASSES = 2.5, 6
 #: Fewer blocks than this cannot show what their slopes share.
 FEWEST_BLOCKS = 12
 #: The variance of a score is at least so many times what one epoch's uncorrelated noise gives.
@@ -128,13 +130,13 @@ class Relief:
         (residual, count), grid, side = self.residuals(slide), self.grid, self.block
         # The mean of many points is limited by the roughness within the cell, and not by their number.
         weight, residual = count / (1 + count / 10), residual - np.float32(rise) * (count > 0)
-        weight *= _trust(residual - self._wide_mean(residual, weight), weight, grid)
-        detail = residual - self._wide_mean(residual, weight)
+        weight *= _trust(self._detail(residual, weight), weight, grid)
+        detail = self._detail(residual, weight)
         noise = ratio(grid.window_sum(weight * detail**2, 9), np.rint(grid.window_sum(count > 0, 9)))
         floor = float(np.median(noise[count > 0])) / 4 if count.any() else 0
         weight /= np.maximum(noise, max(floor, LEAST_NOISE**2))
         slopes = np.array([*self._slopes[0], *(self.slid(each, slide) for each in self._slopes[1])])
-        first, second = np.split(np.array([each - self._wide_mean(each, weight) for each in slopes]), 2)
+        first, second = np.split(np.array([self._detail(each, weight) for each in slopes]), 2)
 
         def summed(values: Array) -> Array:
             return np.stack([pooled(weight * each, side) for each in values], axis=-1).astype(float)
@@ -157,14 +159,18 @@ class Relief:
         score = (reliability @ score[..., None])[..., 0] / inflation
         return Evidence(filled, places, trial, information, score, mean[..., 0], ratio(inflation, total[..., 0]), slope)
 
-    def _wide_mean(self, values: Array, weight: Array) -> Array:
-        """A mean over more than the finest relief that the splines hold."""
+    def _detail(self, values: Array, weight: Array) -> Array:
+        """What is left without a mean over more than the finest relief that the splines hold.
+
+        A mean leaves a part of any bend, and along a rim a part of any slope, so it is taken off several times.
+        """
         knots = min(max(each.spline.knot_spacing) for each in (self.earlier, self.later)) / self.grid.step[0]
-        size = 2 * round(float(np.clip(2.5 * knots, 5, max(min(self.grid.shape) / 6, 5)))) + 1
-        total, mass = (
-            self.grid.window_sum(self.grid.window_sum(each, size), size) for each in (weight * values, weight)
-        )
-        return ratio(total, np.where(mass > 1e-4 * mass.max(), mass, 0))
+        size = 2 * round(float(np.clip(WIDE * knots, 5, max(min(self.grid.shape) / 6, 5)))) + 1
+        mass = self.grid.window_sum(self.grid.window_sum(weight, size), size)
+        share = ratio(1, np.where(mass > 1e-4 * mass.max(), mass, 0))
+        for _ in range(PASSES):
+            values = values - share * self.grid.window_sum(self.grid.window_sum(weight * values, size), size)
+        return values
 
     def in_cells(self, blocks: Array) -> Array:
         return spread(blocks, self.block, self.grid.shape)

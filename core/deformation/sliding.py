@@ -2,26 +2,60 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.progress import Progress
 from ..splines.grid import Grid, pooled, ratio
 from .change import SheetChange
+from .matching import match_relief
+from .relief import Relief
 
 #: A window of so many cells a side has slid if one slide explains this share of the detail of its change.
 WINDOW, EXPLAINED = 15, 0.5
-#: So many significant cells with detail are needed, and this share of them must have slid.
-FEWEST_CELLS, SLID = 300, 0.25
+#: A slide of more than a cell is looked for on at most so many pooled cells, and must show on this share of them.
+MATCHED_CELLS, SLID = 100**2, 0.25
 
 
 def looks_slid(change: SheetChange) -> bool:
+    return _repeats_slopes(change) or _matches_elsewhere(change)
+
+
+def _repeats_slopes(change: SheetChange) -> bool:
     """A slide d changes the surface by -d . slope, so the change then repeats the relief of the slopes.
 
-    That holds only for relief that is wider than the slide, so it is tried on larger and larger cells.
+    That holds only for relief that is wider than the slide, so it is tried on larger and larger cells. What the
+    offset of the registration explains is left out, unless that is much more than the noise of a point.
     """
-    observed, changed = change.observations, (np.abs(change.significant) == 1) & np.isfinite(change.field.resolution)
-    if np.count_nonzero(changed) < FEWEST_CELLS:
-        return False
+    observed, offset = change.observations, np.nan_to_num(change.deformation - change.against_rest)
+    known = (observed.weight > 0).astype(np.float32)
+    relative = observed.value - offset * (np.abs(offset).max() < 10 * observed.point_noise)
+    count, sums = known, [known * relative, known * observed.shape]
+    for _ in range(3):
+        count, sums = pooled(count), [pooled(each) for each in sums]
+        if min(count.shape) < WINDOW / 2:
+            break
+        explained = _explained(ratio(sums[0], count), ratio(sums[1], count), count > 0, observed.grid)
+        if np.count_nonzero(explained > EXPLAINED) > WINDOW**2:
+            return True
+    return False
+
+
+def _matches_elsewhere(change: SheetChange) -> bool:
+    """Whether the relief of the earlier epoch is found again in the later, more than a cell from where it was."""
+    grid = change.frame.grid
+    side = math.ceil(math.sqrt(grid.size / MATCHED_CELLS))
+    heights = Relief(change.earlier, change.later, np.zeros(0), np.zeros(0)).heights
+    first, second = (each.cells.covered for each in (change.earlier, change.later))
+    before, after = (
+        ratio(pooled(height * own, side), pooled(own, side)) for height, own in zip(heights, (first, second))
+    )
+    known = pooled(first, side) == side**2, pooled(second, side) == side**2
+    match = match_relief((before, after), known, grid.divided(before.shape), Progress())
+    slid = (np.abs(match.shift).max(axis=0) > 1) & ~match.rival.any(axis=0)
+    return bool(np.count_nonzero(slid & known[0]) > SLID * np.count_nonzero(known[0]))
     box = tuple(slice(max(each.min() - WINDOW, 0), each.max() + WINDOW) for each in np.nonzero(changed))
     known, changed = (observed.weight > 0)[box].astype(np.float32), changed[box]
     for side in (each for each in (2, 4, 8) if min(known.shape) >= each * WINDOW / 2):

@@ -263,7 +263,10 @@ def _beyond(window: Window, own: Window, voids: bool) -> NoOverlap:
 
 def _why_empty(name: str, left_out: Counter[str], classes: list[int]) -> str:
     if CROPPED in left_out or EXCLUDED in left_out:
-        return f"{name} has no points inside the crop polygons and outside the exclusion polygons."
+        return (
+            f"{name} has no points inside the crop polygons and outside the exclusion polygons. If they were drawn "
+            f"on the unrolled map, save them with its coordinate system."
+        )
     if NOISE in left_out or OTHER_CLASSES in left_out:
         return f"{name} has no points in the classes to be used. Its classes are {', '.join(map(str, classes))}."
     if NO_VALUE in left_out:

@@ -35,10 +35,10 @@ def _heads(path: Path, pattern: bytes) -> bool:
         return bool(re.search(pattern, stream.read(10_000).partition(b"end_header")[0]))
 
 
-def read_mesh(path: Path, scan: Reference, scan_name: str) -> Mesh:
-    """A file that names no units has those of the scan."""
+def read_mesh(path: Path, scan: Reference, scan_name: str, relabelled: bool = False) -> Mesh:
+    """A file that names no units has those of the scan. One that is `relabelled` is taken to be in its system."""
     corners, reference, units = _triangles(path)
-    if reference.wkt:
+    if reference.wkt and not relabelled:
         require_same_system(scan, reference, scan_name, path.name)
     source = Source(path.name, sha256=hashlib.sha256(path.read_bytes()).hexdigest(), kind="design")
     return Mesh(corners * (scan.units if units is None else units), source)

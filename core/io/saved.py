@@ -35,6 +35,7 @@ from .tiles import require_file
 
 FORMAT_VERSION = 3
 _COUNTS = "points", "outside", "repeated", "rejected"
+_DATES = "dates", "surveyed"
 _FACETS = "centres", "normals", "radius", "count", "areas", "spacing"
 _DAMAGE = OSError, EOFError, ValueError, LookupError, TypeError, NotImplementedError, zipfile.BadZipFile, zlib.error
 Arrays = Mapping[str, Array]
@@ -51,8 +52,8 @@ def save(item: Site | Surface | Record, path: str | Path) -> None:
         arrays |= _facet_arrays("facets", item.facets, item.owner) | {"pose": item.pose}
         arrays |= {f"sheet{site.number(name)}_cell_misfit": each for name, each in item.stations.offsets.items()}
     if isinstance(item, Record):
-        header["result"] = {"names": item.names, "dates": item.dates and [each.isoformat() for each in item.dates]}
-        header["result"] |= {"verdicts": item.verdicts, "settings": item.settings}
+        header["result"] = {"names": item.names, "verdicts": item.verdicts, "settings": item.settings}
+        header["result"] |= {key: [each.isoformat() for each in getattr(item, key) or ()] or None for key in _DATES}
     for number, (name, frame) in enumerate(site.sheets.items(), 1):
         entry, own = _stored_sheet(frame, None if isinstance(item, Site) else item.sheets.get(name))
         header["sheets"].append(entry)
@@ -153,12 +154,15 @@ def _item(header: dict[str, Any], file: Arrays) -> Site | Surface | Record:
         site = site_of_one(frames[0])
     keys = dict(zip(entries, site.frames))
     if "result" in header:
-        names, dates = header["result"]["names"], header["result"]["dates"]
+        names = header["result"]["names"]
+        dates, surveyed = (
+            [datetime.fromisoformat(each) for each in header["result"].get(key) or ()] or None for key in _DATES
+        )
         more = header["result"]["verdicts"], header["result"]["settings"]
         records = {
             frame.name: _record(key, file, frame, len(names)) for key, frame in keys.items() if f"{key}_lod95" in file
         }
-        return Record(site, names, dates and [datetime.fromisoformat(each) for each in dates], records, *more)
+        return Record(site, names, dates, records, *more, surveyed)
     if "surface" not in header:
         return site
     source = Source(**_tuples(header["surface"]["source"]))

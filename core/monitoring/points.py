@@ -194,11 +194,11 @@ def _matched(readings: Readings, record: Record) -> list[tuple[int, int]]:
             raise SplineDeformError(f"{readings.file} needs a column 'date'.")
         return [(row, 1) for row in range(len(readings.names))]
     days = sorted({datetime.combine(each.date(), time(12)) for each in readings.dates})
-    dates = record.dates or (days if len(set(readings.dates)) > 2 else sorted(set(readings.dates)))
+    dates = record.dates or record.surveyed or (days if len(set(readings.dates)) > 2 else sorted(set(readings.dates)))
     if len(dates) > len(record.names):
         raise SplineDeformError(
-            f"{readings.file} has {len(dates)} dates, but the two scans have none. Keep the readings of their "
-            f"two dates."
+            f"{readings.file} has {len(dates)} dates, but the two scans have none. Give the dates of the scans "
+            f"(--dates), or keep the readings of those two."
         )
     if len(dates) == 1:
         return [(row, 1) for row in range(len(readings.names))]

@@ -44,7 +44,8 @@ class Record(OfSheets[SheetRecord]):
     """The epochs' names and dates, and the record of each sheet that was measured.
 
     `verdicts` are those of each later epoch against the first, or None in a file that did not keep them.
-    `settings` are the client's terms under which the result was made, as plain data.
+    `settings` are the client's terms under which the result was made, as plain data. The epochs of a pair
+    have no `dates`, since they are called earlier and later, but it may be known when they were `surveyed`.
     """
 
     site: Site
@@ -53,6 +54,7 @@ class Record(OfSheets[SheetRecord]):
     sheets: dict[str, SheetRecord]
     verdicts: list[str] | None = None
     settings: dict[str, Any] = field(default_factory=dict)
+    surveyed: list[datetime] | None = None
 
     @property
     def frame(self) -> Site:

@@ -147,7 +147,8 @@ class Comparison(OfSheets[SheetChange]):
             for name, each in self.sheets.items()
         }
         names = [self.earlier.source.name, self.later.source.name]
-        return Record(self.site, names, None, sheets, [self.verdict], self.presentation.brief.settings)
+        surveyed = list(self.dates) if self.dates and self.dates[0] < self.dates[1] else None
+        return Record(self.site, names, None, sheets, [self.verdict], self.presentation.brief.settings, surveyed)
 
     @cached_property
     def closures(self) -> list[tuple[SheetFrame, dict[str, Array]]]:

@@ -12,7 +12,8 @@ from ..base.arrays import Array
 from ..base.geodata import UNROLLED_WKT, Features, Points, line_wkb
 from ..base.sheets import OfSheets
 from ..deformation.bodies import Motion
-from ..deformation.displacement import Displacement, SheetDisplacement
+from ..deformation.displacement import Displacement
+from ..deformation.vectors import SheetDisplacement
 from ..monitoring.points import Samples
 from ..monitoring.record import Record, vector_length
 from ..sites.chainage import round_values

@@ -34,6 +34,8 @@ from .summaries import (
 
 #: An epoch that shows less than this share of the area that the other shows gets a note.
 MUCH_LESS = 0.75
+#: So many of the largest sheets are examined for a slide.
+SLID_SHEETS = 8
 SLID = (
     "The map{} repeats the relief, as it does where a surface has slid along itself. It shows only a part of that "
     "movement. Use track to measure all of it."
@@ -226,9 +228,9 @@ def _model(change: SheetChange) -> Summary:
 
 
 def _slid(result: Comparison) -> list[str]:
-    if result.verdict == "none" or result.earlier.source.exact or result.later.source.exact:
+    if result.earlier.source.exact or result.later.source.exact:
         return []
-    return [name for name, each in result.sheets.items() if looks_slid(each)]
+    return [name for name, each in list(result.sheets.items())[:SLID_SHEETS] if looks_slid(each)]
 
 
 def _notes(result: Comparison, slid: list[str]) -> list[str]:

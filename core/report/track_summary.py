@@ -12,7 +12,7 @@ from ..monitoring.brief import NamedArea
 from ..monitoring.limits import Limits
 from ..products.tracking import Tracking
 from ..sites.sides import bearing, compass_point
-from .limit_summary import limit_figures, peak_within, place_of
+from .limit_summary import closure_findings, limit_figures, peak_within, place_of, with_findings
 from .summaries import Summary, annex_figures, records, sheet_summary, summarize, summary_of
 
 #: What a tracking shares with the comparison of the same surfaces.
@@ -26,11 +26,12 @@ _SHARED = (
 def _tracking(result: Tracking) -> Summary:
     compared, brief = summarize(result.comparison), result.presentation.brief
     sheets = [sheet_summary(result.site, name) | _figures(result, [name]) for name in result.sheets]
+    limits = limit_figures(result.comparison.earlier, result.values, brief, "displacement")
     return {
         **summarize(result.site),
         **{key: compared[key] for key in _SHARED},
         **_figures(result, list(result.sheets)),
-        **limit_figures(result.comparison.earlier, result.values, brief, "displacement"),
+        **with_findings(limits, closure_findings(result.comparison)),
         "verdict": result.verdict,
         "moved": result.moved,
         "sheets": [each | {"area_m2": each["measured_area_m2"]} for each in sheets],

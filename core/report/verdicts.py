@@ -13,8 +13,8 @@ LISTED = 12
 
 def _sheets(sheets: list[Summary], verb: str) -> Iterator[str]:
     for each in sheets[:LISTED]:
-        peak = each.get("peak_deformation_m") or each.get("peak_against_rest_m")
-        how = "" if each.get("peak_deformation_m") else " against the rest"
+        peak = each.get("peak_deformation_m") or each.get("peak_displacement_m") or each.get("peak_against_rest_m")
+        how = " against the rest" * (each.get("peak_deformation_m") == 0)
         state = (
             f" {verb}{how} by up to {1e3 * peak:+.2f} mm."
             if peak

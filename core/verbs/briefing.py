@@ -114,5 +114,7 @@ def _own_limits(fields: Mapping[str, Any], name: str, general: Limits, site: Sit
             require_sensible(own[option.name], option.label.lower(), site.size)
         except SplineDeformError as error:
             raise SplineDeformError(f"In the area {name!r}: {error}") from None
-    limits = limits_of(own, where=f" of {name!r}")
-    return Limits(limits.warning or general.warning, limits.alarm or general.alarm)
+    alarm = own["alarm"] or general.alarm
+    # A general warning that lies beyond an area's own alarm would never be seen there.
+    inherited = None if general.warning and alarm and general.warning > alarm else general.warning
+    return limits_of({"warning": own["warning"] or inherited, "alarm": alarm}, where=f" of {name!r}")

@@ -296,7 +296,7 @@ BRIEF = (*LIMITS, PROJECT, AREAS, *CHAINAGE, COLOUR_RANGE)
 ANNEXES = (POINTS, READINGS, *CUTTING)
 JUDGING = (CELL_SIZE, *REGISTERING, *BRIEF, *ANNEXES)
 #: These are often meant in millimetres, so a bare number must make sense as metres.
-SMALL_LENGTHS = (REGISTRATION_ERROR, *LIMITS, RATE_WARNING, RATE_ALARM, COLOUR_RANGE)
+SMALL_LENGTHS = (REGISTRATION_ERROR, *LIMITS, RATE_WARNING, RATE_ALARM)
 
 #: The options of each verb, besides its inputs and outputs.
 OPTIONS: dict[str, tuple[Option, ...]] = {

@@ -72,7 +72,9 @@ class Pairing:
         if self.exact is not None and not self._form:
             scan = clouds[0] if clouds else self._known[1 - self.exact]
             system = scan.site.reference if isinstance(scan, Surface) else scan.reference
-            design = read_mesh(Path(as_path(self._inputs[self.exact])), system, scan.source.name)
+            design = read_mesh(
+                Path(as_path(self._inputs[self.exact])), system, scan.source.name, bool(self._reading.crs)
+            )
         site = self._framing.saved or self._framing(_leading(clouds), building)
         self.judging.require_usable(site)
         annexes = Annexes.of(self._settings, site)

@@ -77,9 +77,10 @@ def shares_within(
     return found
 
 
-def cells_within(polygons: Polygons, site: Site, shapes: Shapes) -> dict[str, Array]:
+def cells_within(polygons: Polygons, site: Site, shapes: Shapes, unrolled: bool | None = None) -> dict[str, Array]:
     """For each sheet, whether each of its cells lies mostly inside the polygons."""
-    unrolled = is_unrolled(np.concatenate([each[0] for each in polygons.rings]), polygons.wkt, site.frames)
+    if unrolled is None:
+        unrolled = is_unrolled(np.concatenate([each[0] for each in polygons.rings]), polygons.wkt, site.frames)
     ((cells, shares),) = shares_within(
         [polygons if unrolled else polygons_in(polygons, site.reference)], unrolled, site, shapes
     )
@@ -89,17 +90,12 @@ def cells_within(polygons: Polygons, site: Site, shapes: Shapes) -> dict[str, Ar
     return inside
 
 
-def masked_cells(
-    crop: Polygons | None, exclude: Polygons | None, site: Site, shapes: Shapes, plan_too: bool
-) -> dict[str, Array]:
-    """The cells that polygons on the unrolled map leave out.
-
-    Those in plan have acted on the points, unless `plan_too`.
-    """
+def masked_cells(crop: Polygons | None, exclude: Polygons | None, site: Site, shapes: Shapes) -> dict[str, Array]:
+    """The cells that the polygons leave out. Those in plan also act on the points, but a saved surface has none."""
     masked = {name: np.zeros(site.sheets[name].grid.shape, dtype=bool) for name in shapes}
     for polygons, keeps in ((crop, True), (exclude, False)):
-        if polygons and (plan_too or _only_unrolled(polygons, site)):
-            for name, inside in cells_within(polygons, site, shapes).items():
+        if polygons:
+            for name, inside in cells_within(polygons, site, shapes, _only_unrolled(polygons, site)).items():
                 masked[name] |= inside != keeps
     return masked
 

@@ -156,9 +156,7 @@ class Judging:
         if isinstance(self.stable, Polygons):
             area, cells = self.stable.name, cells_within(self.stable, earlier.site, earlier.shapes)
         masks = settings.get("crop"), settings["exclude"]
-        masked = (
-            masked_cells(*masks, earlier.site, earlier.shapes, plan_too="crop" not in settings) if any(masks) else None
-        )
+        masked = masked_cells(*masks, earlier.site, earlier.shapes) if any(masks) else None
         return Terms(self.criterion, Assumption(settings["registration_error"], area, cells, settings["align"]), masked)
 
     def presentation(self, earlier: Surface) -> Presentation:

@@ -23,7 +23,7 @@ def test_zones_have_the_true_areas_peaks_and_volumes(pair):
     assert summary["loss_volume_m3"] == pytest.approx(-0.008 * np.pi * 9 / 4, abs=1.5 * summary["loss_volume_lod95_m3"])
     assert summary["gain_volume_m3"] == pytest.approx(0.02, rel=0.08)
     assert summary["loss_volume_lod95_m3"] < 0.003
-    polygons = shapely.from_wkb(result.zone_features.geometries)
+    polygons = shapely.from_wkb(result.zone_layers.main.geometries)
     assert shapely.is_valid(polygons).all()
     assert shapely.contains_xy(polygons[1], block["x"], block["y"])
 
@@ -43,4 +43,7 @@ def test_nothing_moving_has_no_zones():
 def test_a_zone_across_a_tubes_seam_is_one_zone():
     north = TOWER.but(change=lambda a, b: 0.01 * dome(a, b, (3 * np.pi, 15), 6))
     result = splinedeform.difference(*north.surfaces(40_000))
-    assert (len(result.zones), len(result.zone_outlines[0])) == (1, 2)
+    assert (len(result.zones), shapely.get_num_geometries(shapely.from_wkb(result.zone_layers.main.geometries[0]))) == (
+        1,
+        2,
+    )

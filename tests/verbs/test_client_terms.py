@@ -232,3 +232,30 @@ def test_a_road_is_cut_square_to_its_centreline(slab):
     (section,) = result.profiles.sections
     assert section.distance[np.nanargmin(section.changes[0, 0])] == pytest.approx(0, abs=0.4)
     assert np.nanstd(result.profiles.table["chainage_m"]) < 0.001
+
+
+def test_polygons_in_plan_act_on_saved_surfaces_too(slab):
+    hole = Polygons([box(3, 8, 3, 8, SITE[:2])], "")
+    areas = [
+        splinedeform.summarize(verb(*slab, **options))["measured_area_m2"]
+        for verb, options in (
+            (splinedeform.compare, {"exclude": hole}),
+            (splinedeform.difference, {"exclude": hole}),
+            (splinedeform.compare, {}),
+        )
+    ]
+    assert areas[0] == areas[1] < areas[2] - 10
+
+
+def test_readings_are_matched_with_the_dates_of_a_pair(slab, tmp_path):
+    (tmp_path / "points.csv").write_text(f"name,x,y\nP,{SITE[0] + 5},{SITE[1] + 5}\n")
+    (tmp_path / "readings.csv").write_text("name,date,change_mm\nP,2019-01-01,70\nP,2025-06-01,50\nP,2026-01-02,-3\n")
+    splinedeform.difference(*slab, tmp_path / "out", dates=["2025-01-01", "2026-01-01"])
+    samples = splinedeform.sample(tmp_path / "out", tmp_path / "points.csv", readings=tmp_path / "readings.csv")
+    assert samples.agreement["reading_m"].tolist() == [-0.003]
+
+
+def test_an_area_with_a_strict_alarm_does_not_inherit_a_wider_warning(slab):
+    strict = Polygons([box(3, 8, 3, 8, SITE[:2])], "", "areas", [{"name": "A", "alarm": "2mm"}])
+    (area,) = splinedeform.summarize(splinedeform.difference(*slab, areas=strict, warning="5mm"))["named_areas"]
+    assert (area["warning_m"], area["alarm_m"]) == (None, 0.002)

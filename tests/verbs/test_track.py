@@ -41,12 +41,20 @@ def test_a_creeping_slope_is_recovered_and_compare_points_to_track():
     assert (result.verdict, result.bodies) == ("moved", [])
 
 
+def test_a_large_movement_along_the_normal_does_not_bend_the_slide():
+    def swelling(xyz):
+        return np.outer(0.2 + 0.8 * np.sin(xyz[:, 0] / 4) * np.sin(xyz[:, 1] / 3), [0.4, 0.3, 0.8])
+
+    error = tracked(ROUGH, swelling)[2]
+    assert np.median(np.linalg.norm(error, axis=1)) < 0.012
+
+
 def test_compare_says_when_its_map_is_a_slide_and_not_when_it_is_erosion():
-    slid = ROUGH.scan(0, 20_000, 1) + np.array([0.08, 0.03, 0])
+    slid, far = (ROUGH.scan(0, 20_000, 1) + np.array(each) for each in ([0.08, 0.03, 0], [1.5, 0.5, 0]))
     worn = ROUGH.but(change=lambda a, b: -0.02 * np.abs(HILLS(b, a))).scan(1, 20_000, 1)
-    first, *others = surfaces([ROUGH.scan(0, 20_000), slid, worn])
+    first, *others = surfaces([ROUGH.scan(0, 20_000), slid, far, worn, ROUGH.scan(0, 20_000, 1)])
     summaries = [splinedeform.summarize(splinedeform.difference(first, each, registration_error=0)) for each in others]
-    assert [each["sliding"] for each in summaries] == [True, False]
+    assert [each["sliding"] for each in summaries] == [True, True, False, False]
     assert "Use track" in summaries[0]["notes"][-1]
 
 
