@@ -56,15 +56,6 @@ def _matches_elsewhere(change: SheetChange) -> bool:
     match = match_relief((before, after), known, grid.divided(before.shape), Progress())
     slid = (np.abs(match.shift).max(axis=0) > 1) & ~match.rival.any(axis=0)
     return bool(np.count_nonzero(slid & known[0]) > SLID * np.count_nonzero(known[0]))
-    box = tuple(slice(max(each.min() - WINDOW, 0), each.max() + WINDOW) for each in np.nonzero(changed))
-    known, changed = (observed.weight > 0)[box].astype(np.float32), changed[box]
-    for side in (each for each in (2, 4, 8) if min(known.shape) >= each * WINDOW / 2):
-        count = pooled(known, side)
-        value, shape = (ratio(pooled(known * each[box], side), count) for each in (observed.value, observed.shape))
-        weight = pooled(changed, side)
-        if np.sum(weight * (_explained(value, shape, count > 0, observed.grid) > EXPLAINED)) > SLID * weight.sum():
-            return True
-    return False
 
 
 def _explained(value: Array, shape: Array, known: Array, grid: Grid) -> Array:
