@@ -26,7 +26,7 @@ class Track(ReportingAlgorithm):
         "Measures how far and in which direction each place moved between two scans, also along the surface. It finds "
         "the parts that moved as rigid bodies, and reports how each shifted and leans.",
         "Movement along a surface is read from its relief, so a smooth surface gets wide error bars along itself. The "
-        "arrows are exaggerated. Their colour shows the change of level, and grey ones are within their error bars.",
+        "arrows are exaggerated. Their colour shows the change of level, and grey dots are within their error bars.",
     )
     FIGURES: ClassVar[dict[str, tuple[type, str]]] = {
         "moved": (bool, "Whether anything moved; empty for an offset"),

@@ -96,9 +96,18 @@ class UnrolledView(QObject):
         if any(each.itemVisibilityChecked() and is_unrolled(each.layer()) != shown for each in nodes):
             if shown or not all(map(is_unrolled, root.layerOrder())):
                 self._offer(not shown)
+                if not shown and len(nodes) == len(root.layerOrder()):  # QGIS zooms to both views of its first layers
+                    QTimer.singleShot(0, self._zoom_to_site)
             else:  # there is no site to keep in view
                 self.switch(True)
         self._sort_layers()
+
+    def _zoom_to_site(self) -> None:
+        canvas, extent = self._iface.mapCanvas(), QgsRectangle()
+        for layer in (each for each in self._project.layerTreeRoot().layerOrder() if not is_unrolled(each)):
+            extent.combineExtentWith(canvas.mapSettings().layerExtentToOutputExtent(layer, layer.extent()))
+        canvas.setExtent(extent.buffered(0.03 * extent.width()))
+        canvas.refresh()
 
     def _offer(self, unrolled: bool) -> None:
         bar = self._iface.messageBar()

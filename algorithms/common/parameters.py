@@ -184,7 +184,7 @@ class Values:
             else QgsProcessingUtils.mapLayerFromString(value, self.context, False)
         )
         if layer is None:
-            return CloudFile(value, None, gdal_band)
+            return CloudFile(re.sub(r"^(pdal|copc|vpc|gdal|mdal)://", "", value), None, gdal_band)
         if getattr(layer, "subsetString", str)():
             raise SplineDeformError(
                 f"The layer {layer.name()} has a filter, which SplineDeform cannot apply. Clear it and use "

@@ -20,7 +20,7 @@ def track_page(result: Tracking) -> str:
     summary, brief, earlier = summarize(result), result.presentation.brief, result.comparison.earlier
     moved = sorted(
         (each for each in summary["sheets"] if each["moved"]),
-        key=lambda each: -each["peak_displacement_m"] * each["area_m2"],
+        key=lambda each: -each["peak_displacement_m"] * each["area_m2"] * each["significant_share"],
     )
     mapped, scale = (
         moved[:MAPPED_SHEETS] or summary["sheets"][:1],

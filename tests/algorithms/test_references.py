@@ -13,7 +13,7 @@ def test_a_raster_layer_gives_what_the_file_gives_in_python(run, project, tmp_pa
     dem = write_dem(tmp_path / "dem.tif", store=lambda z: np.where(np.eye(120), 0, z), pixel=0.5, nodata=0)
     scan = write_ground_scan(tmp_path / "scan.las", lambda x, y: ground(x, y) + 0.2 * dome(x, y, (30, 25), 9), 10_000)
     layer = project.addMapLayer(QgsRasterLayer(str(dem), "DEM"))
-    found = run("compare", EARLIER=layer.id(), LATER=scan, OUTPUT=tmp_path / "map.tif")
+    found = run("compare", EARLIER=layer.id(), LATER=f"pdal://{scan}", OUTPUT=tmp_path / "map.tif")
     assert found["NET_VOLUME_M3"] == pytest.approx(
         splinedeform.summarize(splinedeform.compare(dem, scan))["net_volume_m3"]
     )

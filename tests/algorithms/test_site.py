@@ -54,6 +54,10 @@ def test_track_loads_styled_arrows_that_can_be_sampled(run, project, yard_files)
     assert results["PEAK_DISPLACEMENT_M"] == pytest.approx(0.008, abs=0.001)
     for name in ("Displacement arrows", "Displacement arrows (unrolled)"):
         (layer,) = project.mapLayersByName(name)
-        assert layer.renderer().rootRule().children()[2].symbol().symbolLayerCount() == 3
+        _, line, head = layer.renderer().rootRule().children()[0].symbol().symbolLayers()
+        assert (line.color().name(), head.subSymbol().symbolLayer(0).properties()["name"]) == (
+            "#2166ac",
+            "filled_arrowhead",
+        )
     sampled = run("sample", MAP=results["OUTPUT"], POINTS=points_layer((8.5, 0, 2)), OUTPUT=TEMPORARY)["OUTPUT"]
     assert next(sampled.getFeatures())["dy_m"] == pytest.approx(-0.008, abs=0.001)
