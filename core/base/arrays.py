@@ -8,8 +8,49 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
-def weighted_median(values: Array, weights: Array) -> float:
+def weighted_quantile(values: Array, weights: Array, share: float) -> float:
+    """The value that this share of the weight does not exceed. At a tie it is the mean of the two."""
     order = np.argsort(values)
     total = np.cumsum(weights[order], dtype=float)
-    middle = np.searchsorted(total, total[-1] / 2 * np.array([1 - 1e-9, 1 + 1e-9]))
+    middle = np.searchsorted(total, total[-1] * share * np.array([1 - 1e-9, 1 + 1e-9]))
     return float(values[order[middle]].mean())
+
+
+def weighted_median(values: Array, weights: Array) -> float:
+    return weighted_quantile(values, weights, 0.5)
+
+
+def distinct(values: Array) -> Array:
+    """The sorted values without repeats. From numpy 2.3 on, `np.unique` takes fifty times as long for integers."""
+    ordered = np.sort(values)
+    return ordered[first_of_runs(ordered)]
+
+
+def first_of_runs(values: Array) -> Array:
+    """Marks each value that differs from the one before."""
+    first = np.ones(len(values), dtype=bool)
+    np.not_equal(values[1:], values[:-1], out=first[1:])
+    return first
+
+
+def sorted_keys(keys: Array) -> tuple[Array, Array]:
+    """Integers from 0 up in order, and the index of each. Equal ones keep their order.
+
+    Where both fit into one integer, they are sorted together, which is several times faster than `np.argsort`.
+    """
+    bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits > 63:
+        order = np.argsort(keys, kind="stable")
+        return keys.take(order), order
+    packed = keys.astype(np.int64) << bits
+    packed |= np.arange(len(keys))
+    packed.sort()
+    return packed >> bits, packed & (2**bits - 1)
+
+
+def numbered_keys(keys: Array) -> tuple[Array, Array]:
+    """The distinct ones of integers from 0 up, in order, and the place of each key among them."""
+    ordered, order = sorted_keys(keys)
+    first, place = first_of_runs(ordered), np.empty(len(keys), dtype=np.intp)
+    place[order] = np.cumsum(first) - 1
+    return ordered[first], place

@@ -58,6 +58,12 @@ def in_threads(
     work: Callable[[Item], Result], items: Sequence[Item], progress: Progress | None = None, step: str = ""
 ) -> Iterator[Result]:
     """Yield `work(item)` in order, with only two unread results a thread in memory."""
+    if len(items) == 1:  # a site has hundreds of small sheets, and starting a thread costs more than their work
+        result = work(items[0])
+        if progress:
+            progress(1, step)
+        yield result
+        return
     threads = min(os.cpu_count() or 1, MOST_THREADS)
     ahead = 2 * threads
     running: deque[Future[Result]] = deque()

@@ -7,13 +7,12 @@ shows to be alike. This is adaptive weights smoothing (Polzehl and Spokoiny, 200
 
 from __future__ import annotations
 
-import itertools
+from collections.abc import Iterator
 
 import numpy as np
 
 from ..base.arrays import Array
 from ..base.progress import Progress
-from ..splines.grid import ratio
 from .observations import Observations
 
 #: Two cells lose most of their weight for each other if they differ by so many standard deviations.
@@ -22,6 +21,10 @@ ALIKE = 1.25
 INDEPENDENT = 0.4
 #: The data chose which cells were averaged, so the mean has this many times the variance that its weights give.
 SELECTED = 3.0
+#: Cells handled at a time, so that the intermediate arrays stay in the processor's cache.
+BATCH = 65_536
+
+Window = tuple[slice, slice]
 
 
 def kept_to_steps(
@@ -57,18 +60,36 @@ def _averaged(
     mean: Array, weight: Array, guide: Array, variance: Array, step: int, periodic: bool, independent: float
 ) -> tuple[Array, Array]:
     """One pass over the eight neighbours `step` cells away: the new means and their weights."""
-    padded = np.pad(np.array([mean, weight, guide, variance], dtype=np.float32), ((0, 0), (step, step), (0, 0)))
-    padded = np.pad(padded, ((0, 0), (0, 0), (step, step)), "wrap" if periodic else "constant")
-    total, mass, squares = np.zeros((3, *mean.shape), dtype=np.float32)
-    for du, dv in itertools.product(range(3), repeat=2):
-        means, weights, guides, variances = padded[:, du * step :, dv * step :][:, : mean.shape[0], : mean.shape[1]]
-        distance = (guides - guide) ** 2 / (np.float32(2 * ALIKE**2) * (variance + variances) + np.float32(1e-24))
-        share = np.exp(-np.minimum(distance, 30)) * np.float32(0.5 ** (abs(du - 1) + abs(dv - 1)))
-        counted = share * weights
-        total += counted * means
-        mass += counted
-        squares += share * counted
+    mean, weight, guide, variance = (np.asarray(each, dtype=np.float32) for each in (mean, weight, guide, variance))
+    total, mass, squares = weight * mean, weight.copy(), weight.copy()
+    allowance, weighted = np.float32(2 * ALIKE**2) * variance + np.float32(0.5e-24), total.copy()
+    for here, there, nearness in _neighbours(mean.shape, step, periodic):
+        share = guide[here] - guide[there]
+        share *= share
+        share /= allowance[here] + allowance[there]
+        np.exp(np.negative(np.minimum(share, 30, out=share), out=share), out=share)
+        share *= np.float32(nearness)
+        for own, other in ((here, there), (there, here)):
+            total[own] += share * weighted[other]
+            counted = share * weight[other]
+            mass[own] += counted
+            counted *= share
+            squares[own] += counted
     # An empty cell that is like none of its neighbours keeps its estimate.
     found = squares > 1e-6 * mass
-    better = independent * found * ratio(mass, squares) * mass
-    return np.where(found, ratio(total, mass), guide), np.maximum(better, weight)
+    with np.errstate(all="ignore"):
+        better = np.where(found, np.float32(independent) * mass / squares * mass, 0)
+        return np.where(found, total / mass, guide), np.maximum(better, weight)
+
+
+def _neighbours(shape: tuple[int, ...], step: int, periodic: bool) -> Iterator[tuple[Window, Window, float]]:
+    """Each pair of cells `step` apart once, as two windows of a few rows, with their linear B-spline weight."""
+    rows, columns = shape
+    for start in range(0, rows, batch := max(1, BATCH // columns)):
+        for du, dv in ((0, 1), (1, -1), (1, 0), (1, 1)):
+            down, stop = du * step, min(start + batch, rows - du * step)
+            for across in (dv * step % columns, dv * step % columns - columns) if periodic else (dv * step,):
+                left, right = max(0, -across), min(columns, columns - across)
+                if start < stop and left < right:
+                    here = np.s_[start:stop, left:right]
+                    yield here, np.s_[start + down : stop + down, left + across : right + across], 0.5 ** (du + abs(dv))

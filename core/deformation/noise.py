@@ -19,10 +19,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 from scipy.special import chdtri
 
 from ..base.arrays import Array
+from ..splines.filters import smoothed
 from ..splines.grid import ratio
 from ..splines.levels import AVERAGED, FINEST, KNOT_ENERGY, KNOT_FREEDOM, LEFT_IN_CELLS, Level, bands
 from .observations import Observations
@@ -85,10 +85,6 @@ def cell_energy(observations: Observations, left: Array) -> Array:
     weight, modes = observations.weight, observations.grid.modes
     total, count = (smoothed(each, 1, modes) for each in (weight * left**2, (weight > 0).astype(np.float32)))
     return ratio(total, count) / np.float32(LEFT_IN_CELLS)
-
-
-def smoothed(values: Array, deviation: float, modes: tuple[str, str]) -> Array:
-    return ndimage.gaussian_filter(values, deviation, mode=modes, truncate=3)
 
 
 def pooled_freedom(deviation: float) -> float:

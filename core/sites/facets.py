@@ -6,15 +6,17 @@ parts, so they show the form of a site, and not where the scanner stood.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..base.arrays import Array
+from ..base.arrays import Array, numbered_keys
 from ..base.cloud import Cloud
-from .plane import dot
+from ..base.progress import Progress, in_threads
+from .plane import dot, unit
 
 NEIGHBOURS = 16
 #: A neighbourhood is flat if its thickness is below this share of its width. Foliage is not.
@@ -27,6 +29,8 @@ COARSER = 3, 9
 POINTS_A_CUBE, USUAL_CUBES, MOST_CUBES = 60, 35_000, 180_000
 #: A cube should hold so many of the points that are looked at.
 FEWEST_A_CUBE, SAMPLED_A_CUBE = 2.5, 16
+#: Neighbourhoods handled at a time, so that the intermediate arrays stay in the processor's cache.
+BATCH = 8192
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +49,15 @@ class Facets:
     spacing: float
 
     @classmethod
-    def of(cls, points: Array, spacing: float) -> Facets:
-        """The facets of points of shape (n, 3)."""
+    def of(cls, points: Array, spacing: float, progress: Progress | None = None) -> Facets:
+        """The facets of points of shape (n, 3). `progress` is only given chances to cancel."""
+        polled = Progress(lambda *_: progress() if progress else None)
         centres, count, _ = cube_means(points, spacing)
-        normals, radius, areas = _normals(centres, centres, spacing)
+        normals, radius, areas = _normals(centres, centres, spacing, polled)
         for factor in COARSER:
-            lacking, coarse = np.flatnonzero(~normals.any(axis=1)), cube_means(centres, factor * spacing)[0]
-            if len(lacking) and len(coarse) >= NEIGHBOURS:
-                found, reach, _ = _normals(centres[lacking], coarse, spacing)
+            lacking = np.flatnonzero(~normals.any(axis=1))
+            if len(lacking) and len(coarse := cube_means(centres, factor * spacing)[0]) >= NEIGHBOURS:
+                found, reach, _ = _normals(centres[lacking], coarse, spacing, polled)
                 flat = found.any(axis=1)
                 normals[lacking[flat]], radius[lacking[flat]] = found[flat], reach[flat]
         normals, radius, count, areas = (each.astype(np.float32) for each in (normals, radius, count, areas))
@@ -90,16 +95,17 @@ class Facets:
         """The pairs of flat facets that are neighbours. Between distant scan lines they reach across."""
         pairs, flat = [], np.flatnonzero(self.flat)
         for factor in (1, *COARSER):
-            cube = cube_means(self.centres[flat], factor * self.spacing)[2]
-            chosen = flat[np.unique(cube, return_index=True)[1]]
             asking = flat[self.radius[flat] > 1.5 * factor * self.spacing] if factor > 1 else flat
-            if len(asking) and len(chosen) > 1:
+            if not len(asking):
+                continue
+            chosen = flat[np.unique(_cube_keys(self.centres[flat], factor * self.spacing), return_index=True)[1]]
+            if len(chosen) > 1:
                 tree, count = cKDTree(self.centres[chosen], balanced_tree=False), min(9, len(chosen))
                 distance, other = tree.query(self.centres[asking], count, workers=-1)
                 first, second = asking.repeat(count), chosen[other.ravel()]
                 near = (first != second) & (distance.ravel() <= np.minimum(self.radius[first], self.radius[second]))
-                step = self.centres[second] - self.centres[first]
-                rise = np.minimum(np.abs(dot(self.normals[first], step)), np.abs(dot(self.normals[second], step)))
+                step = self.centres.take(second, axis=0) - self.centres.take(first, axis=0)
+                rise = np.minimum(*(np.abs(dot(self.normals.take(each, axis=0), step)) for each in (first, second)))
                 near &= rise <= 2 * _leeway(self.spacing, distance.ravel())
                 pairs.append(np.array([first[near], second[near]]))
         first, second = np.concatenate([np.zeros((2, 0), dtype=int), *pairs], axis=1)
@@ -116,14 +122,23 @@ def _leeway(spacing: float, distance: Array) -> Array:
 
 def cube_means(points: Array, side: float) -> tuple[Array, Array, Array]:
     """The mean and the number of the points in each occupied cube of a fixed grid, and each point's cube."""
-    cube = np.unique(_cube_keys(points, side), return_inverse=True)[1]
+    cube = numbered_keys(_cube_keys(points, side))[1]
     count = np.bincount(cube)
     return np.column_stack([np.bincount(cube, each, len(count)) / count for each in points.T]), count, cube
 
 
 def _cube_keys(points: Array, side: float) -> Array:
-    x, y, z = np.floor(points / side).astype(np.int64).T & 2**21 - 1
-    return x << 42 | y << 21 | z
+    """A number for each point's cube, which rises with x, then y, then z. The grid repeats after 2^21 cubes."""
+    keys = np.zeros(len(points), dtype=np.int64)
+    for each in points.T if len(points) else ():
+        index = np.floor(each / side).astype(np.int64)
+        index &= 2**21 - 1
+        index -= index.min()
+        if index.max() > 2**20:  # the cloud lies on both sides of an axis, so close the gap between the two
+            index = np.cumsum(np.bincount(index) > 0).take(index) - 1
+        keys *= index.max() + 1
+        keys += index
+    return keys
 
 
 def cloud_sample(cloud: Cloud) -> Array:
@@ -149,30 +164,77 @@ def spacing_for(sample: Array, points: int) -> float:
     return side
 
 
-def local_planes(around: Array) -> tuple[Array, Array, Array]:
-    """For neighbourhoods of shape (n, k, 3): their centres, their normals, and their variances, smallest first."""
-    centres = around.mean(axis=1)
-    centred = around - centres[:, None]
-    spread, axes = np.linalg.eigh(centred.swapaxes(1, 2) @ centred / around.shape[1])
-    return centres, axes[:, :, 0], np.maximum(spread, 0)
+def local_planes(points: Array, around: Array) -> tuple[Array, Array, Array]:
+    """For the neighbourhoods of `points` with the indices `around`, shape (n, k): their centres, their unsigned
+    normals, and their variances, smallest first.
+    """
+    centred = points.take(around.T, axis=0)
+    centres = centred.mean(axis=0)
+    centred -= centres
+    x, y, z = np.ascontiguousarray(centred.transpose(2, 0, 1))
+    pairs = (x, x), (y, y), (z, z), (x, y), (x, z), (y, z)
+    spread, normals = _least_axes(*(np.einsum("kn,kn->n", *each) / around.shape[1] for each in pairs))
+    return centres, normals, np.maximum(spread, 0)
 
 
-def _normals(places: Array, points: Array, spacing: float) -> tuple[Array, Array, Array]:
+def _least_axes(xx: Array, yy: Array, zz: Array, xy: Array, xz: Array, yz: Array) -> tuple[Array, Array]:
+    """The eigenvalues of symmetric 3 x 3 matrices, smallest first, and the eigenvector of the smallest.
+
+    The closed form (Smith, 1961) is many times faster than `np.linalg.eigh`.
+    """
+    mean = (xx + yy + zz) / 3
+    a, b, c = xx - mean, yy - mean, zz - mean
+    size = np.sqrt((a * a + b * b + c * c + 2 * (xy * xy + xz * xz + yz * yz)) / 6)
+    determinant = a * (b * c - yz * yz) - xy * (xy * c - yz * xz) + xz * (xy * yz - b * xz)
+    angle = np.arccos(np.clip(determinant / np.maximum(2 * size**3, 1e-300), -1, 1)) / 3
+    least, most = (mean + 2 * size * np.cos(angle + turn) for turn in (2 * np.pi / 3, 0))
+    # Less its least eigenvalue, a matrix has an adjugate whose rows all lie along the eigenvector.
+    a, b, c = xx - least, yy - least, zz - least
+    ab, ac, bc = xz * yz - xy * c, xy * yz - xz * b, xy * xz - a * yz
+    rows = np.array([[b * c - yz * yz, ab, ac], [ab, a * c - xz * xz, bc], [ac, bc, a * b - xy * xy]])
+    longest = np.argmax([rows[0, 0], rows[1, 1], rows[2, 2]], axis=0)
+    return np.column_stack([least, 3 * mean - least - most, most]), unit(rows[longest, :, np.arange(len(mean))])
+
+
+def _normals(places: Array, points: Array, spacing: float, progress: Progress) -> tuple[Array, Array, Array]:
     """The normal at each place, the radius of the `points` that gave it, and the area of each of those points.
 
     A place takes the plane that fits it best, not the one centred on it (Kuwahara's filter). So the
     normals turn at once at a crease, where planes centred on it would round it off.
     """
     tree, count = cKDTree(points, balanced_tree=False), min(NEIGHBOURS, len(points))
-    distance, around = tree.query(points, [*range(1, count + 1)], workers=-1)
-    centres, normals, spread = local_planes(points[around])
-    near = around if places is points else tree.query(places, [*range(1, count + 1)], workers=-1)[1]
-    above = dot(normals[near], places[:, None]) - dot(normals, centres)[near]
-    misfit = np.where(spread[:, 1] > NARROWNESS**2 * spread[:, 2], spread[:, 0], np.inf)[near] + above**2
-    rows, best = np.arange(len(places)), misfit.argmin(axis=1)
-    plane = near[rows, best]
-    flat = misfit[rows, best] < np.minimum(
-        FLATNESS**2 * spread[plane, 1], _leeway(spacing, distance[plane, -1]) ** 2 / 2
-    )
-    areas = np.pi * distance[:, count // 2] ** 2 / (count // 2 + 0.5)
-    return normals[plane] * flat[:, None], distance[np.where(flat, plane, near[:, 0]), -1], areas
+    ranks = [*range(1, count + 1)]
+
+    def in_batches(work: Callable[[slice], tuple[Array, ...]], total: int) -> list[Array]:
+        batches = [slice(start, start + BATCH) for start in range(0, total, BATCH)]
+        return [np.concatenate(each) for each in zip(*in_threads(work, batches, progress))]
+
+    def planes(at: slice) -> tuple[Array, ...]:
+        distance, around = tree.query(points[at], ranks)
+        centres, normals, spread = local_planes(points, around)
+        thickness = np.where(spread[:, 1] > NARROWNESS**2 * spread[:, 2], spread[:, 0], np.inf)
+        allowed = np.minimum(FLATNESS**2 * spread[:, 1], _leeway(spacing, distance[:, -1]) ** 2 / 2)
+        areas = np.pi * distance[:, count // 2] ** 2 / (count // 2 + 0.5)
+        return (
+            around.astype(np.int32),
+            normals,
+            dot(normals, centres),
+            thickness,
+            allowed,
+            distance[:, -1].copy(),
+            areas,
+        )
+
+    around, normals, levels, thickness, allowed, radius, areas = in_batches(planes, len(points))
+
+    def chosen(at: slice) -> tuple[Array, ...]:
+        near = around[at].astype(np.intp) if places is points else tree.query(places[at], ranks)[1]
+        above = (normals.take(near, axis=0) @ places[at, :, None])[:, :, 0] - levels.take(near)
+        misfit = thickness.take(near) + above**2
+        rows, best = np.arange(len(near)), misfit.argmin(axis=1)
+        plane = near[rows, best]
+        flat = misfit[rows, best] < allowed[plane]
+        return normals[plane] * flat[:, None], radius[np.where(flat, plane, near[:, 0])]
+
+    found, reach = in_batches(chosen, len(places))
+    return found, reach, areas

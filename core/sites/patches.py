@@ -40,8 +40,8 @@ class Patches:
             even = _thinned(aligned, count)
             index = even[_thinned(aligned[even], min(PATCHES, max(len(even) // 4, 200)))]
             tree = cKDTree(sample[even], balanced_tree=False)
-            around = sample[even][tree.query(sample[index], min(POINTS_A_PATCH, len(even)), workers=-1)[1]]
-            _, normals, spread = local_planes(around)
+            near = even[tree.query(sample[index], min(POINTS_A_PATCH, len(even)), workers=-1)[1]]
+            _, normals, spread = local_planes(sample, near)
             wide = spread[:, 1] > NARROWNESS**2 * spread[:, 2]
             if wide.mean() > 0.8 or count < 600:
                 break
@@ -49,7 +49,7 @@ class Patches:
         flat = wide & (spread[:, 0] < FLATNESS**2 * spread[:, 1])
         gap = 0.0
         if count < most and flat.any():
-            between = (around[flat, :1] + around[flat, 1:]).reshape(-1, 3)[::5] / 2
+            between = (sample[near[flat, :1]] + sample[near[flat, 1:]]).reshape(-1, 3)[::5] / 2
             gap = 2 * float(np.quantile(cKDTree(sample, balanced_tree=False).query(between)[0], 0.9))
         return cls(index[flat], sample[index[flat]], normals[flat], float(flat.mean()), gap)
 

@@ -8,7 +8,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.interpolate import BSpline
 
 from ..base.arrays import Array
 
@@ -65,7 +64,11 @@ class Basis:
 
     def members(self, span: Array) -> Array:
         """The control points that act on each span, shape (n, degree + 1)."""
-        return (span[:, None] + np.arange(self.degree + 1)) % self.size
+        return self._members.take(span, axis=0)
+
+    @cached_property
+    def _members(self) -> Array:
+        return (np.arange(self.spans)[:, None] + np.arange(self.degree + 1)) % self.size
 
     def locate(self, x: Array) -> tuple[Array, Array]:
         """The span of each parameter, and its distance from that span's start."""
@@ -89,13 +92,19 @@ class Basis:
 
     def taylor(self, x: Array) -> Array:
         """Taylor coefficients at `x` of the functions that act there, shape (n, function, power)."""
-        order = self.degree + 1
-        # Only one of every `order` consecutive functions acts at a place, so `order` combs hold them all.
-        combs = np.arange(self.spans + self.degree)[:, None] % order == np.arange(order)
-        spline = BSpline(self.knots, combs.astype(float), self.degree)
-        terms = np.stack([spline(x, power) / math.factorial(power) for power in range(order)], axis=2)
         span = np.clip(np.searchsorted(self.breaks, x, side="right") - 1, 0, self.spans - 1)
-        return terms[np.arange(len(x))[:, None], (span[:, None] + np.arange(order)) % order]
+        knots = self.knots[span[:, None] + np.arange(1, 2 * self.degree + 1)] - x[:, None]
+        terms = np.zeros((len(x), 1, self.degree + 1))
+        terms[:, 0, 0] = 1
+        for degree in range(1, self.degree + 1):  # Cox and de Boor's recursion, on polynomials in the distance from x
+            low, high = (knots[:, start : start + degree, None] for start in (self.degree - degree, self.degree))
+            scaled = np.divide(terms, high - low, out=np.zeros(terms.shape), where=high > low)
+            raised = np.zeros(scaled.shape)
+            raised[:, :, 1:] = scaled[:, :, :-1]
+            terms = np.zeros((len(x), degree + 1, self.degree + 1))
+            terms[:, :-1] = high * scaled - raised
+            terms[:, 1:] += raised - low * scaled
+        return terms
 
     @cached_property
     def pieces(self) -> Array:
@@ -105,9 +114,10 @@ class Basis:
     def values(self, x: Array, derivative: int = 0) -> tuple[Array, Array]:
         """The control points that act at `x` and their functions' values, both (n, degree + 1)."""
         span, distance = self.locate(np.asarray(x, dtype=float))
-        pieces, values = self.pieces[span], np.zeros((len(span), self.degree + 1))
+        values, distance = np.zeros((len(span), self.degree + 1)), distance[:, None].repeat(self.degree + 1, axis=1)
         for power in range(self.degree, derivative - 1, -1):
-            values = values * distance[:, None] + math.perm(power, derivative) * pieces[:, :, power]
+            values *= distance
+            values += (math.perm(power, derivative) * self.pieces[:, :, power]).take(span, axis=0)
         return self.members(span), values
 
     def design(self, x: Array, derivative: int = 0) -> sparse.csr_matrix:
@@ -123,15 +133,21 @@ class Basis:
 
     def differences(self, order: int) -> sparse.csr_matrix:
         """Differences of neighbouring control points, scaled so that those of a line are all equal."""
-        matrix = sparse.identity(self.size, format="csr")
+        return rows_to_matrix(*self.difference_terms(order), self.size)
+
+    def difference_terms(self, order: int) -> tuple[Array, Array]:
+        """The control points in each of those differences and their factors, both (n, order + 1)."""
+        factors = np.ones((self.size, 1))
         for step in range(order):
-            count = matrix.shape[0]
-            first = np.arange(count if self.periodic else count - 1)
-            matrix = matrix[(first + 1) % count] - matrix[first]
+            first = np.arange(len(factors) if self.periodic else len(factors) - 1)
+            wider = np.zeros((len(first), step + 2))
+            wider[:, 1:] = factors[(first + 1) % len(factors)]
+            wider[:, :-1] -= factors[first]
+            factors = wider
             if step == 0:
                 gaps = (self.knots[first + self.degree + 1] - self.knots[first + 1]) / self.degree
-                matrix = sparse.diags(self.length / self.spans / gaps) @ matrix
-        return matrix.tocsr()
+                factors *= (self.length / self.spans / gaps)[:, None]
+        return (np.arange(len(factors))[:, None] + np.arange(order + 1)) % self.size, factors
 
 
 def rows_to_matrix(columns: Array, values: Array, width: int) -> sparse.csr_matrix:

@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from ..base.arrays import Array
 from .basis import Basis
+from .filters import filtered
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Grid:
     def window_sum(self, values: Array, size: int) -> Array:
         """The sum over the `size` x `size` cells around each cell, for an array at any resolution."""
         values = values if values.dtype.kind == "f" else values.astype(np.float32)
-        return ndimage.uniform_filter(values, size, mode=self.modes) * size**2
+        return filtered(values, np.ones(size), self.modes)
 
     def grown(self, mask: Array, cells: int) -> Array:
         """`mask`, widened by this many cells on every side."""

@@ -76,25 +76,19 @@ def factorize(matrix: sparse.csr_matrix, place: Array | None) -> Cholesky:
 
 def bending(bases: tuple[Basis, Basis], weight: Array) -> sparse.csr_matrix:
     """The thin-plate sum of squared second differences, weighted by the control points that each joins."""
-    total = sparse.csr_matrix((weight.size, weight.size))
+    columns, values, lengths = [], [], []
     for orders, count in (((2, 0), 1), ((1, 1), 2), ((0, 2), 1)):
-        along_u, along_v = (basis.differences(order) for basis, order in zip(bases, orders))
-        touch_u, touch_v = (abs(each).sign() / (order + 1) for each, order in zip((along_u, along_v), orders))
-        strength = touch_u @ (touch_v @ weight.T).T
-        rows, columns = np.nonzero(strength)
-        if len(rows):
-            differences = _row_products(along_u[rows], along_v[columns])
-            total = total + differences.T @ sparse.diags(count * strength[rows, columns]) @ differences
-    return total.tocsr()
-
-
-def _row_products(first: sparse.csr_matrix, second: sparse.csr_matrix) -> sparse.csr_matrix:
-    """The Kronecker product of each pair of rows, for matrices with equally many entries in each row."""
-    count, width = first.shape[0], second.shape[1]
-    columns = first.indices.reshape(count, -1, 1) * width + second.indices.reshape(count, 1, -1)
-    values = first.data.reshape(count, -1, 1) * second.data.reshape(count, 1, -1)
-    pointers = np.arange(count + 1) * (values.size // count)
-    return sparse.csr_matrix((values.ravel(), columns.ravel(), pointers), (count, first.shape[1] * width))
+        (members_u, along_u), (members_v, along_v) = (basis.difference_terms(k) for basis, k in zip(bases, orders))
+        strength = weight[members_u.T].mean(axis=0).T[members_v.T].mean(axis=0).T
+        u, v = np.nonzero(strength)
+        columns.append((members_u[u, :, None] * bases[1].size + members_v[v, None, :]).ravel())
+        values.append((np.sqrt(count * strength[u, v, None, None]) * along_u[u, :, None] * along_v[v, None, :]).ravel())
+        lengths.append(np.full(len(u), (orders[0] + 1) * (orders[1] + 1)))
+    pointers = np.cumsum(np.concatenate([[0], *lengths]))
+    differences = sparse.csr_matrix(
+        (np.concatenate(values), np.concatenate(columns), pointers), (len(pointers) - 1, weight.size)
+    )
+    return differences.T.tocsr() @ differences
 
 
 def _conjugate_gradients(

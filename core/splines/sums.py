@@ -8,8 +8,9 @@ variances: the fit minimises the sum of w (h - surface)^2.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -20,7 +21,13 @@ from .grid import Grid
 
 #: Points summed at a time, unless there are so many cells that clearing their sums would cost more.
 BATCH = 49_152
+#: Rows or columns of cells that are contracted at a time.
+TILE = 8
 KEPT_BYTES = 5_000_000
+#: The pairs of the four functions that act in a span.
+_FIRST, _SECOND = np.triu_indices(4)
+
+Contraction = Callable[[Array], Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,29 +82,23 @@ class CellSums:
     def normal_equations(self, bases: tuple[Basis, Basis]) -> NormalEquations:
         """The exact normal equations for cubic bases whose knots lie on cell edges."""
         half_monomials, half_heights = self._along_u(bases[0])
-        single_v, pairs_v = _cell_polynomials(bases[1], self.grid, 1, slice(None))
-
-        def along_v(half: Array, polynomials: sparse.spmatrix) -> Array:
-            return np.concatenate([(polynomials @ half[at : at + 64].T).T for at in range(0, len(half), 64)])
-
+        single, pairs = _cell_polynomials(bases[1], self.grid, 1, slice(None))
         n, m = bases[0].size, bases[1].size
         return NormalEquations(
             bases,
-            _symmetric_matrix(along_v(half_monomials, pairs_v).reshape(n, 4, m, 4), bases[1].periodic),
-            along_v(half_heights, single_v).ravel(),
+            _symmetric_matrix(pairs(half_monomials.T).reshape(m, 4, n, 4), bases[1].periodic),
+            single(half_heights.T).T.ravel(),
             self.squares,
             self.count,
         )
 
     def _along_u(self, basis: Basis) -> tuple[Array, Array]:
         """The sums contracted along u. That is most of a coarse candidate's cost, and its neighbours share it."""
-        key = basis.knots.tobytes()
+        key, rows = basis.knots.tobytes(), len(self.heights)
         if key in self._halves:
             return self._halves[key]
-        single, pairs = _cell_polynomials(
-            basis, self.grid, 0, slice(self.first_row, self.first_row + len(self.heights))
-        )
-        halves = pairs @ self.monomials.reshape(pairs.shape[1], -1), single @ self.heights.reshape(single.shape[1], -1)
+        single, pairs = _cell_polynomials(basis, self.grid, 0, slice(self.first_row, self.first_row + rows))
+        halves = pairs(self.monomials.reshape(7 * rows, -1)), single(self.heights.reshape(4 * rows, -1))
         if halves[0].nbytes < KEPT_BYTES:
             self._halves[key] = halves
         return halves
@@ -119,35 +120,58 @@ class NormalEquations:
         return max(float(self.squares + flat @ (self.matrix @ flat - 2 * self.right)), 1e-14 * self.squares, 1e-300)
 
 
-def _cell_polynomials(basis: Basis, grid: Grid, axis: int, cells: slice) -> tuple[sparse.spmatrix, sparse.spmatrix]:
-    """Matrices from one axis's (cell, power) to function i, and to the product of functions i and i + d."""
-    members = basis.members(basis.locate(grid.centres(axis)[cells])[0])
+def _cell_polynomials(basis: Basis, grid: Grid, axis: int, cells: slice) -> tuple[Contraction, Contraction]:
+    """Maps from one axis's (cell, power) to function i, and to the product of functions i and i + d."""
+    span = basis.locate(grid.centres(axis)[cells])[0]
     single = basis.taylor(grid.edges(axis)[:-1][cells] + 1e-13 * basis.length) * grid.step[axis] ** np.arange(4)
-    first, second = np.triu_indices(4)
-    products = np.zeros((len(single), len(first), 7))
+    products = np.zeros((len(single), len(_FIRST), 7))
     for power in range(4):
-        products[:, :, power : power + 4] += single[:, first, power, None] * single[:, second]
+        products[:, :, power : power + 4] += single[:, _FIRST, power, None] * single[:, _SECOND]
+    return (
+        partial(_contracted, single, span[:, None] + np.arange(4), basis.size),
+        partial(_contracted, products, 4 * (span[:, None] + _FIRST) + _SECOND - _FIRST, 4 * basis.size),
+    )
 
-    def matrix(targets: Array, values: Array, size: int) -> sparse.spmatrix:
-        entries = values.swapaxes(1, 2).reshape(-1, targets.shape[1])
-        return rows_to_matrix(targets.repeat(values.shape[2], axis=0), entries, size).T.tocsr()
 
-    return matrix(members, single, basis.size), matrix(4 * members[:, first] + second - first, products, 4 * basis.size)
+def _contracted(polynomials: Array, targets: Array, size: int, sums: Array) -> Array:
+    """The rows (cell, power) of `sums`, weighted by each cell's polynomials and added to their `targets` among `size`.
+
+    A few neighbouring cells reach only a few targets, so they make one small dense matrix.
+    """
+    cells, _, powers = polynomials.shape
+    tile, place = np.divmod(np.arange(cells), TILE)
+    lowest = targets[::TILE, 0]
+    within = targets - lowest[tile, None]
+    width = int(within.max()) + 1
+    matrices = np.zeros((len(lowest), width, TILE, powers))
+    matrices[tile[:, None], within, place[:, None]] = polynomials
+    result = np.zeros((max(lowest[-1] + width, size), sums.shape[1]))
+    for k, (low, matrix) in enumerate(zip(lowest, matrices.reshape(len(lowest), width, -1))):
+        part = sums[k * TILE * powers : (k + 1) * TILE * powers]
+        result[low : low + width] += matrix[:, : len(part)] @ part
+    for start in range(size, len(result), size):  # the last functions of a periodic basis are the first ones again
+        result[: len(result[start : start + size])] += result[start : start + size]
+    return result[:size]
 
 
 def _symmetric_matrix(products: Array, periodic: bool) -> sparse.csr_matrix:
-    """The normal matrix from `products[i, d, j, e]`, the sum of w U_i U_(i+d) V_j V_(j+e)."""
-    n, _, m, _ = products.shape
-    values = np.zeros((n, m, 7, 7))
-    for d in range(4):
-        values[:, :, 3 + d, 3:] = products[:, d]
-        for e in range(1, 4):
-            values[:, :, 3 + d, 3 - e] = np.roll(products[:, d, :, e], e, axis=1)
-        if d:
-            values[d:, :, 3 - d] = values[:-d, :, 3 + d]
+    """The normal matrix from `products[j, e, i, d]`, the sum of w U_i U_(i+d) V_j V_(j+e)."""
+    m, _, n, _ = products.shape
+    # A row's 49 entries lie at the same distances from its own place in the products, once those have a margin.
+    padded = np.zeros((n + 3, m + 3, 4, 4))
+    padded[3:, 3:] = products.transpose(2, 0, 3, 1)
+    if periodic:
+        padded[:, :3] = padded[:, 3 + np.arange(-3, 0) % m]
     offsets = np.arange(-3, 4, dtype=np.int32)
+    back, apart = 3 + np.minimum(offsets, 0), np.abs(offsets)
+    places = np.arange(m)[:, None, None] + (m + 3) * back[:, None] + back
+    places = (16 * places + 4 * apart[:, None] + apart).ravel()
+    values = np.empty((n, 49 * m))
+    for row in range(n):
+        padded[row : row + 4].take(places, out=values[row], mode="clip")
     rows = np.clip(np.arange(n, dtype=np.int32)[:, None] + offsets, 0, n - 1)
     columns = np.arange(m, dtype=np.int32)[:, None] + offsets
     columns = columns % m if periodic else np.clip(columns, 0, m - 1)  # clipped entries hold zeros
-    index = rows[:, None, :, None] * np.int32(m) + columns[None, :, None, :]
+    index = np.tile((rows * np.int32(m)).repeat(7, axis=1), m)
+    index += np.tile(columns, 7).ravel()
     return rows_to_matrix(index.reshape(-1, 49), values.reshape(-1, 49), n * m)
