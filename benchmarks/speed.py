@@ -1,9 +1,10 @@
-"""Time `splinedeform compare` end to end on the dam scene, beside py4dgeo's M3C2 and bare decoding.
+"""Time `splinedeform compare` end to end on the dam and the underpass, beside py4dgeo's M3C2 and bare decoding.
 
-    python benchmarks/speed.py SHARED WORK [--millions 1 10 100] [--peer PYTHON]
+    python benchmarks/speed.py SHARED WORK [--millions 1 10 100] [--no-underpass] [--peer PYTHON]
 
-SHARED holds `scenes`, the simulator. The scans are kept in the folder WORK for the next run. PYTHON is an
-interpreter with py4dgeo and laspy; by default this one. Every program runs in its own process (POSIX only).
+SHARED holds `scenes` and `sites`, the simulators; the second needs Open3D. The scans are kept in the folder WORK for
+the next run. PYTHON is an interpreter with py4dgeo and laspy; by default this one. Every program runs in its own
+process (POSIX only).
 """
 
 import argparse
@@ -21,8 +22,9 @@ from splinedeform.core.base.geodata import Points
 from splinedeform.core.io.crs import reference_from_text
 from splinedeform.core.io.las import write_las_chunks
 
-#: For each size in millions of points an epoch: M3C2's radius, and the least number of its core points.
-PEER = {1: (0.5, 250_000), 10: (0.16, 1_000_000)}
+#: M3C2's radius in metres and the number of its core points. On the dam, a cylinder holds about 230 points of an
+#: epoch. On the underpass, the radius is the smallest of those that the simulator offers M3C2.
+PEER = {"dam, 1 million": (0.5, 250_000), "dam, 10 million": (0.16, 1_000_000), "underpass": (0.05, 1_000_000)}
 #: A small process does the launching, since a child's peak memory starts from its parent's.
 LAUNCHER = """
 import resource, subprocess, sys
@@ -43,7 +45,7 @@ clouds = [laspy.read(path).xyz for path in sys.argv[1:3]]
 origin = clouds[0].mean(axis=0)
 epochs = [py4dgeo.Epoch(each - origin) for each in clouds]
 del clouds
-core = epochs[0].cloud[:count]
+core = epochs[0].cloud[:: len(epochs[0].cloud) // count][:count].copy()
 py4dgeo.M3C2(epochs=epochs, corepoints=core, normal_radii=[radius], cyl_radius=radius, max_distance=radius).run()
 """
 
@@ -68,6 +70,15 @@ def dam_scans(shared: Path, work: Path, millions: int) -> list[Path]:
     return paths
 
 
+def underpass_scans(shared: Path, work: Path) -> list[Path]:
+    """A whole site from four stations, with about eleven million points an epoch."""
+    folder = work / "underpass"
+    if not (folder / "truth.npz").exists():
+        survey = shared / "sites" / "survey.py"
+        subprocess.run([sys.executable, "-B", survey, "make", "underpass", folder, "--finer", "3"], check=True)
+    return [folder / f"epoch{epoch}.laz" for epoch in (1, 2)]
+
+
 def measured(work: Path, *command: object) -> tuple[float, float]:
     """Seconds, and peak memory in GB."""
     start = time.perf_counter()
@@ -79,25 +90,27 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("shared", type=lambda text: Path(text).resolve())
     parser.add_argument("work", type=lambda text: Path(text).resolve())
-    parser.add_argument("--millions", type=int, nargs="+", default=[1, 10, 100])
+    parser.add_argument("--millions", type=int, nargs="*", default=[1, 10, 100])
+    parser.add_argument("--no-underpass", action="store_true")
     parser.add_argument("--peer", default=sys.executable)
     arguments = parser.parse_args()
     work = arguments.work
     work.mkdir(parents=True, exist_ok=True)
-    scans = {millions: dam_scans(arguments.shared, work, millions) for millions in arguments.millions}
-    print(f"{os.cpu_count()} cores\n| Million points | Cells | SplineDeform | Decoding | py4dgeo | Speed-up |")
+    scans = {f"dam, {each} million": dam_scans(arguments.shared, work, each) for each in arguments.millions}
+    if not arguments.no_underpass:
+        scans["underpass"] = underpass_scans(arguments.shared, work)
+    print(f"{os.cpu_count()} cores\n| Scans | Cells | SplineDeform | Decoding | py4dgeo | Speed-up |")
     print("|---" * 6 + "|")
-    for millions, paths in scans.items():
+    for name, paths in scans.items():
         seconds, memory = measured(work, sys.executable, "-m", "splinedeform", "compare", *paths, "--out", "out")
         summary = json.loads((work / "out" / "summary.json").read_text())
-        cells = round(summary["measured_area_m2"] / summary["cell_size_m"] ** 2)
+        cells = round(sum(each["measured_area_m2"] / each["cell_size_m"] ** 2 for each in summary["sheets"]))
         decoding, _ = measured(work, sys.executable, "-c", DECODE, *paths)
         peer = "not run | "
-        if millions in PEER:
-            radius, fewest = PEER[millions]
-            theirs, their_memory = measured(work, arguments.peer, "-c", M3C2, *paths, radius, fewest)
+        if name in PEER:
+            theirs, their_memory = measured(work, arguments.peer, "-c", M3C2, *paths, *PEER[name])
             peer = f"{theirs:.1f} s, {their_memory:.2f} GB | {theirs / seconds:.1f}"
-        print(f"| {millions} | {cells:,} | {seconds:.1f} s, {memory:.2f} GB | {decoding:.1f} s | {peer} |", flush=True)
+        print(f"| {name} | {cells:,} | {seconds:.1f} s, {memory:.2f} GB | {decoding:.1f} s | {peer} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,8 +6,14 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from typing import TypeVar
+
+import numpy as np
+
+from .arrays import Array
+from .errors import Cancelled
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -17,6 +23,8 @@ Callback = Callable[[float, str], None]
 
 #: More threads than this add memory and little speed, since numpy's small steps hold the GIL.
 MOST_THREADS = 8
+#: While it waits for other work, a thread gives a chance to cancel this often.
+POLL_SECONDS = 0.2
 
 
 class Progress:
@@ -39,6 +47,11 @@ class Progress:
             if self._callback:
                 self._callback(self._done, self._step)
 
+    @property
+    def polling(self) -> Progress:
+        """For work that is no share of this part, but must give chances to cancel."""
+        return Progress(lambda *_: self())
+
     def split(self, *weights: float) -> list[Progress]:
         """Divide this part in proportion to `weights`."""
         return [self._part(weight / sum(weights)) for weight in weights]
@@ -55,9 +68,13 @@ class Progress:
 
 
 def in_threads(
-    work: Callable[[Item], Result], items: Sequence[Item], progress: Progress | None = None, step: str = ""
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    progress: Progress | None = None,
+    step: str = "",
+    unread: int = 2,
 ) -> Iterator[Result]:
-    """Yield `work(item)` in order, with only two unread results a thread in memory."""
+    """Yield `work(item)` in order, with only so many `unread` results a thread in memory."""
     if len(items) == 1:  # a site has hundreds of small sheets, and starting a thread costs more than their work
         result = work(items[0])
         if progress:
@@ -65,7 +82,7 @@ def in_threads(
         yield result
         return
     threads = min(os.cpu_count() or 1, MOST_THREADS)
-    ahead = 2 * threads
+    ahead = unread * threads
     running: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         running.extend(pool.submit(work, item) for item in items[:ahead])
@@ -90,10 +107,52 @@ def side_by_side(
                 raise failures[0]
             job[1](done, step)
 
+        if failures:
+            raise failures[0]
         try:
             return work(job[0], Progress(report))
         except Exception as error:
             failures.append(error)
             raise
 
-    return list(in_threads(guarded, list(zip(items, progress.split(*weights or [1] * len(items))))))
+    jobs = list(zip(items, progress.split(*weights or [1] * len(items))))
+    return list(in_threads(guarded, jobs, unread=len(jobs)))
+
+
+def in_batches(
+    work: Callable[[slice], Sequence[Array]], total: int, batch: int, progress: Progress | None = None
+) -> list[Array]:
+    """The arrays that `work` gives for each slice of `total` rows, joined. Small batches stay in the cache."""
+    batches = [slice(start, start + batch) for start in range(0, max(total, 1), batch)]
+    return [np.concatenate(each) for each in zip(*in_threads(work, batches, progress))]
+
+
+def together(*steps: Callable[[], Result]) -> list[Result]:
+    """The results of a few short, independent steps, which run in threads."""
+    return list(in_threads(lambda step: step(), steps, unread=len(steps)))
+
+
+@contextmanager
+def in_background(work: Callable[[Progress], Result], progress: Progress) -> Iterator[Callable[[], Result]]:
+    """Start work that may turn out not to be needed. Gives a function that waits for its result or raises its error.
+
+    Work that is still running at the end of the block is cancelled.
+    """
+    dropped = threading.Event()
+
+    def report(*_: object) -> None:
+        if dropped.is_set():
+            raise Cancelled
+
+    def result() -> Result:
+        while not wait([future], POLL_SECONDS).done:
+            progress()
+        progress(1 if future.exception() is None else 0)
+        return future.result()
+
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(work, Progress(report))
+        try:
+            yield result
+        finally:
+            dropped.set()

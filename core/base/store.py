@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import copy
 import tempfile
 import threading
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
@@ -49,9 +48,20 @@ class Store:
 
     def view(self, chunks: Iterable[int]) -> Store:
         """The same store with only those of these chunks that it has."""
-        part = copy.copy(self)
+        part = Store.__new__(Store)
+        part._file, part._lock = self._file, self._lock
         part._pieces = {chunk: self._pieces[chunk] for chunk in chunks if chunk in self._pieces}
         return part
+
+    def split(self) -> list[Store]:
+        """A view of each chunk, in order."""
+        return [self.view([chunk]) for chunk in self.chunks]
+
+    @property
+    def whole(self) -> Array:
+        """All points in one array."""
+        chunks = [self[chunk] for chunk in self.chunks]
+        return chunks[0] if len(chunks) == 1 else np.concatenate(chunks, axis=1)
 
     @property
     def count(self) -> int:
@@ -70,3 +80,14 @@ class Store:
                 self._file.seek(position)
                 pieces.append(np.frombuffer(self._file.read(24 * count)).reshape(3, count))
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis=1)
+
+    def __reduce__(self) -> tuple[Callable[..., Store], tuple[dict[int, Array]]]:
+        """Travel to another process with the points of these chunks only, since it cannot read the file."""
+        return _holding, ({chunk: self[chunk] for chunk in self.chunks},)
+
+
+def _holding(chunks: Mapping[int, Array]) -> Store:
+    store = Store()
+    for chunk, points in chunks.items():
+        store.append(chunk, points)
+    return store

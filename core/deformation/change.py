@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from ..base.arrays import Array
 from ..base.cloud import ALL_POINTS, GROUND_POINTS
 from ..base.errors import NoOverlap, SplineDeformError
-from ..base.progress import Progress, side_by_side
+from ..base.executors import run_jobs
+from ..base.progress import Progress, side_by_side, together
 from ..epochs.shape import SheetSurface
 from ..epochs.surface import Surface
 from ..selection.criteria import Criterion
@@ -171,9 +173,12 @@ def station_offsets(earlier: Surface, later: Surface, name: str) -> Array:
 
 
 def change_between(
-    earlier: Surface, later: Surface, terms: Terms, progress: Progress
+    earlier: Surface, later: Surface, terms: Terms, progress: Progress, *, executor: Executor | None = None
 ) -> tuple[Change, list[SiteObject]]:
-    """Difference two epochs on one site. Returns the change, and the objects that stand in only one of them."""
+    """Difference two epochs on one site. Returns the change, and the objects that stand in only one of them.
+
+    With an `executor`, the estimate of each sheet is one of its jobs.
+    """
     require_comparable(earlier, later)
     pairing, estimating = progress.split(1, 7)
     pairing(0, "Differencing the cells")
@@ -199,7 +204,7 @@ def change_between(
         raise no_overlap(earlier.source.name, later.source.name)
     stations = StationErrors.of(earlier, later, observations, terms.assumption)
     pairs = {name: pairs[name] for name in observations}
-    return estimate_change(pairs, observations, terms, stations, estimating), objects
+    return estimate_change(pairs, observations, terms, stations, estimating, executor=executor), objects
 
 
 def estimate_change(
@@ -209,6 +214,7 @@ def estimate_change(
     stations: StationErrors,
     progress: Progress,
     biases: Mapping[str, Array] | None = None,
+    executor: Executor | None = None,
 ) -> Change:
     """Estimate and test the observed change.
 
@@ -226,12 +232,8 @@ def estimate_change(
     shifts = {name: model.effect(offset.motion, name) if offset else 0 * each for name, each in biases.items()}
     relative = {name: each.minus(shifts[name]) for name, each in observations.items()}
     registering(1)
-    estimated = side_by_side(
-        lambda each, part: estimate_field(each, terms.criterion, part),
-        list(relative.values()),
-        estimating,
-        list(counts.values()),
-    )
+    work = partial(_estimated, terms.criterion)
+    estimated = run_jobs(work, list(relative.values()), executor, estimating, list(counts.values()))
     testing(0, "Testing")
     fields, observations = dict(zip(relative, estimated)), relative if assumption.align else observations
     known = {name: each + np.float32(stations.measured**2) for name, each in biases.items()}
@@ -278,6 +280,10 @@ def estimate_change(
     return Change(sheets, rigid, datum, assumption, stations)
 
 
+def _estimated(criterion: Criterion, observations: Observations, progress: Progress) -> Field:
+    return estimate_field(observations, criterion, progress)
+
+
 def _rms(values: Array) -> float:
     return math.sqrt(np.mean(values**2))
 
@@ -320,13 +326,16 @@ class _Errors:
         tails = self.known + np.float32(self.extreme**2)
         # The misfit counts as many errors only as far as it makes up a cell's variance.
         patches = np.maximum(MISFIT_PATCHES * (tails - self.biases) / (tails + field.variance + np.float32(1e-30)), 1)
-        chance = chances(field.value, field, tails, observed, patches)
+        chance, unregistered = together(
+            lambda: chances(field.value, field, tails, observed, patches),
+            lambda: chances(value, field, self.biases, observed),
+        )
         if self.stated is not None and not terms.assumption.vouched:  # or it has moved beyond the stated error
             beyond = chances(
                 value, field, tails + stated, observed, np.maximum(patches * tails / (tails + stated + 1e-30), 1)
             )
             chance = 2 * np.minimum(chance, beyond)
-        differs = min(float(chances(value, field, self.biases, observed).min()) / self.share, 1)
+        differs = min(float(unregistered.min()) / self.share, 1)
         deformation, bars, against_rest, narrower, distortion = (
             np.where(observed.measured, each, np.nan).astype(np.float32)
             for each in (value, lod95, field.value, Z95 * np.sqrt(within), value - rigid)

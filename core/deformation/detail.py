@@ -16,7 +16,7 @@ from ..base.arrays import Array
 from ..selection.criteria import Criterion, Evidence
 from ..splines.filters import smoothed
 from ..splines.grid import ratio
-from ..splines.levels import AVERAGED, FINEST, KNOT_ENERGY, KNOT_FREEDOM, LEFT_IN_CELLS, Level, bands
+from ..splines.levels import AVERAGED, BAND_VARIANCE, FINEST, KNOT_ENERGY, KNOT_FREEDOM, LEFT_IN_CELLS, Level, bands
 from .noise import CELL_FREEDOM, NoiseModel, cell_energy, pooled_freedom
 from .observations import Observations
 
@@ -71,7 +71,7 @@ def select_detail(
         energy, known = level.energy(band, band) / expected, level.filled * (level.weight > 0)
         signal = _selected(energy, known, KNOT_FREEDOM, level.modes, criterion)
         if level.spacing == FINEST:
-            signal *= _borne_out(signal > 0, observations)
+            signal *= _in_clusters(signal > 0, observations)
         if strength.any():
             signal = np.maximum(
                 signal, np.minimum(INHERITED * level.summed(strength * weight) / expected, np.maximum(energy, 1))
@@ -87,19 +87,19 @@ def select_detail(
         # At an edge a fit has fewer cells, and must extrapolate from them too.
         own = white / (mass * np.maximum(level.blended(level.filled), 0.05)) + np.float32(most)
         value += gain * band
-        variance += gain * own * np.float32(0.75 / (AVERAGED * KNOT_ENERGY))
+        variance += gain * own * np.float32(BAND_VARIANCE)
         power += strength * np.float32(AVERAGED * level.spacing**2)
         gains.append(gain)
     left, own = next(split), ratio(LEFT_IN_CELLS * noise.nugget, weight)
     energy, known = cell_energy(observations, left) / noise.nugget, (weight > 0).astype(np.float32)
     signal = _selected(energy, known, CELL_FREEDOM, observations.grid.modes, criterion)
-    signal *= _borne_out(signal > 0, observations)
+    signal *= _in_clusters(signal > 0, observations)
     signal = known * np.maximum(signal, np.minimum(INHERITED * ratio(strength, own), np.maximum(energy, 1)))
     gain = signal / (1 + signal)
     return Detail(value + gain * left, variance + gain * own, [*gains, gain], strength, power + signal * own)
 
 
-def _borne_out(on: Array, observations: Observations) -> Array:
+def _in_clusters(on: Array, observations: Observations) -> Array:
     """Knots that are not alone. Real noise has heavy tails, so a few cells among plants can pass on their own."""
     return observations.grid.window_sum(on, 5) > FEWEST_TOGETHER - 0.5
 

@@ -33,7 +33,7 @@ def stable_majority(
     `misfit` is the standard deviation by which stable blocks may stray from it. Where the motion would explain more
     than is `plausible` for a registration on only a minority of the blocks, those have moved instead.
     """
-    area = sum(np.count_nonzero(each.measured) * each.grid.step[0] ** 2 for each in observations.values())
+    area = sum(each.area for each in observations.values())
     sides, filled, rows = [], [], []
     for name, each in observations.items():
         sides.append(max(1, round(math.sqrt(area / BLOCKS) / each.grid.step[0])))

@@ -15,6 +15,7 @@ change, and the error bars with the `most`, so that they cover both. Lengths are
 from __future__ import annotations
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -22,9 +23,10 @@ import numpy as np
 from scipy.special import chdtri
 
 from ..base.arrays import Array
+from ..base.progress import together
 from ..splines.filters import smoothed
 from ..splines.grid import ratio
-from ..splines.levels import AVERAGED, FINEST, KNOT_ENERGY, KNOT_FREEDOM, LEFT_IN_CELLS, Level, bands
+from ..splines.levels import AVERAGED, BAND_VARIANCE, FINEST, KNOT_ENERGY, KNOT_FREEDOM, LEFT_IN_CELLS, Level, bands
 from .observations import Observations
 
 #: The quantiles of the knots' energies that give the most noise, and of their local means that give the least.
@@ -69,7 +71,7 @@ class NoiseModel:
     def correlated(self, cells: Array | float) -> Array:
         """The variance that the correlated part gives the mean of so many cells: that of all wider levels."""
         areas = AVERAGED * (FINEST * 2.0 ** np.arange(len(self.most))) ** 2
-        own = np.array(self.most) * 0.75 / (AVERAGED * KNOT_ENERGY)
+        own = np.array(self.most) * BAND_VARIANCE
         own[-1] = self.power / areas[-1]
         within = np.interp(np.log(np.maximum(cells, 1)), np.log(areas), np.cumsum(own[::-1])[::-1])
         return within * np.minimum(areas[-1] / np.maximum(cells, 1), 1)
@@ -94,17 +96,17 @@ def pooled_freedom(deviation: float) -> float:
 
 def estimate_noise(observations: Observations, levels: Sequence[Level]) -> NoiseModel:
     """Bound the noise in each level, from the finest to the coarsest that has enough knots."""
-    difference, shapes = (bands(levels, each) for each in (observations.value, observations.shape))
-    moments = [
-        (level, level.energy(band, band), level.energy(band, shape))
-        for level, band, shape in zip(levels, difference, shapes)
-    ]
-    nugget, totals = _nugget(observations, next(difference), next(shapes)), []
+    shown = _showing_noise(levels)
+
+    def split(values: Array) -> list[Array]:
+        """What all levels leave, and then the bands of the levels that show their noise, the finest first."""
+        return list(deque(bands(levels, values), len(shown) + 1))[::-1]
+
+    difference, shapes = together(lambda: split(observations.value), lambda: split(observations.shape))
+    nugget, totals = _nugget(observations, difference[0], shapes[0]), []
     rows: list[tuple[float, float, float]] = []
-    for level, squares, products in reversed(moments):
-        full = (level.filled > 0.7) & (level.weight > 0)
-        if np.count_nonzero(full) / 3 < FEWEST_KNOTS / (10 if len(rows) < 2 else 1):
-            break
+    for (level, full), band, shape in zip(shown, difference[1:], shapes[1:]):
+        squares, products = level.energy(band, band), level.energy(band, shape)
         least, most, observed = _bounds(level, full, squares - KNOT_ENERGY * nugget, products, KNOT_ENERGY * nugget)
         most = min(most, observations.point_noise**2 * 2 / 3)
         white = KNOT_ENERGY * nugget / float(np.median(level.weight[full]))
@@ -120,6 +122,17 @@ def estimate_noise(observations: Observations, levels: Sequence[Level]) -> Noise
     while (growth := FADING * growth) > 1 / 4:
         rows.append((growth * rows[-1][0], growth * rows[-1][1], math.nan))
     return NoiseModel(nugget, *zip(*rows)) if rows else NoiseModel(nugget)
+
+
+def _showing_noise(levels: Sequence[Level]) -> list[tuple[Level, Array]]:
+    """The levels that have enough knots with data all round, the finest first, and those knots."""
+    shown: list[tuple[Level, Array]] = []
+    for level in reversed(levels):
+        full = (level.filled > 0.7) & (level.weight > 0)
+        if np.count_nonzero(full) / 3 < FEWEST_KNOTS / (10 if len(shown) < 2 else 1):
+            break
+        shown.append((level, full))
+    return shown
 
 
 def _nugget(observations: Observations, left: Array, shape: Array) -> float:

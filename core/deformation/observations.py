@@ -37,6 +37,11 @@ class Observations:
     shape: Array
     point_noise: float
 
+    @property
+    def area(self) -> float:
+        """That of the measured cells, in square metres."""
+        return np.count_nonzero(self.measured) * self.grid.step[0] ** 2
+
     def minus(self, model: Array) -> Observations:
         return replace(self, value=(self.value - model).astype(np.float32))
 
@@ -62,7 +67,7 @@ def observe(earlier: SheetSurface, later: SheetSurface, hidden: Array, progress:
     freedom = np.maximum(first.count - 1, 0) + np.maximum(second.count - 1, 0)
     variance = _point_variance(first.scatter + second.scatter, freedom, _surprise(value, pairs, grid), grid)
     weight = (pairs / np.maximum(variance, max(rounding, LEAST_NOISE**2))).astype(np.float32)
-    weight = _doubting_outskirts(value, weight, measured, grid)
+    weight = _lowered_on_rim(value, weight, measured, grid)
     progress(0.7)
     shape = sum(
         each.spline.on_grid(grid.centres(0), grid.centres(1)) + each.cells.residual for each in (earlier, later)
@@ -161,10 +166,10 @@ def _local_mean(values: Array, counts: Array, overall: float, grid: Grid) -> Arr
     return np.maximum(mean, grid.window_sum(totals, 5) / (near + 2.5 * np.sqrt(2 * near)))
 
 
-def _doubting_outskirts(value: Array, weight: Array, measured: Array, grid: Grid) -> Array:
+def _lowered_on_rim(value: Array, weight: Array, measured: Array, grid: Grid) -> Array:
     """The weights, lowered for cells on the rim or on their own by as much as they depart from the cells within.
 
-    Such a cell may hold a few points of the next sheet or of a mixed pixel, and has no neighbours to bear it out.
+    Such a cell may hold a few points of the next sheet or of a mixed pixel, and has no neighbours to confirm it.
     """
     outer = (grid.window_sum(measured, 3) < 8.5) | (grid.window_sum(weight > 0, 3) < 3.5)
     inner = ((weight > 0) & ~outer).astype(np.float32)
@@ -179,7 +184,7 @@ def _doubting_outskirts(value: Array, weight: Array, measured: Array, grid: Grid
 
 
 def _despiked(value: Array, weight: Array) -> Array:
-    """Cut back cells that fewer than three neighbours bear out, so that stray points are never a finding."""
+    """Cut back cells that fewer than three neighbours confirm, so that stray points are never a finding."""
     known, limits = weight > 0, []
     for sign in (1, -1):
         padded = np.pad(np.where(known, sign * value, -np.inf).astype(np.float32), 1, constant_values=-np.inf)

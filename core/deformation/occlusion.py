@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import itertools
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import cKDTree
 
 from ..base.arrays import Array
+from ..base.progress import together
 from ..epochs.surface import Surface
 from ..sites.facets import Facets
 from ..sites.objects import find_bodies
@@ -49,13 +51,13 @@ class SiteObject:
 def objects_between(earlier: Surface, later: Surface) -> list[SiteObject]:
     """The objects of each epoch that stand where the other shows open space, largest first."""
     epochs, owners = (earlier, later), [earlier.owner, later.owner]
-    found = [_only_in(epochs[k], epochs[1 - k], owners[1 - k]) for k in (0, 1)]
+    found = together(*(partial(_only_in, epochs[k], epochs[1 - k], owners[1 - k]) for k in (0, 1)))
     if all(found):  # the wall that a van has uncovered is no object, so look again without the van
         owners = [
             np.where(np.isin(np.arange(len(own)), np.concatenate(each)), NO_SHEET, own)
             for own, each in zip(owners, found)
         ]
-        found = [_only_in(epochs[k], epochs[1 - k], owners[1 - k]) for k in (0, 1)]
+        found = together(*(partial(_only_in, epochs[k], epochs[1 - k], owners[1 - k]) for k in (0, 1)))
     objects = [
         SiteObject(name, epoch.facets[each], epoch.owner[each])
         for name, epoch, bodies in zip(("earlier", "later"), epochs, found)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..base.arrays import Array
+from ..base.arrays import Array, weighted_quantile
 from ..base.errors import NoOverlap
 from ..epochs.surface import Surface
 from .field import Field
@@ -76,10 +76,8 @@ class StationErrors:
 
 def _point_noise(observations: Mapping[str, Observations], share: float = 0.5) -> float:
     """The noise of a point that this share of the site's area does not exceed."""
-    sizes = np.array([np.count_nonzero(each.measured) * each.grid.step[0] ** 2 for each in observations.values()])
-    noises = np.array([each.point_noise for each in observations.values()])
-    order = np.argsort(noises)
-    return float(noises[order][np.searchsorted(np.cumsum(sizes[order]), share * sizes.sum())])
+    noises, areas = np.transpose([(each.point_noise, each.area) for each in observations.values()])
+    return weighted_quantile(noises, areas, share)
 
 
 def _seen_differently(earlier: Surface, later: Surface, observations: Mapping[str, Observations]) -> bool:
@@ -88,7 +86,7 @@ def _seen_differently(earlier: Surface, later: Surface, observations: Mapping[st
     The ratio of their densities then changes abruptly, at every shadow and under every tripod. Just there the
     mixture of stations changes too, and with it their error.
     """
-    area = sum(np.count_nonzero(each.measured) * each.grid.step[0] ** 2 for each in observations.values())
+    area = sum(each.area for each in observations.values())
     side, abrupt, tried = max(math.sqrt(area / BLOCKS), 4 * earlier.facets.spacing), 0, 0
     for name in observations:
         frame, counts = earlier.site.sheets[name], []

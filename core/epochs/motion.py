@@ -9,7 +9,6 @@ from scipy.spatial.transform import Rotation
 
 from ..base.arrays import Array
 from ..sites.frame import SheetFrame
-from ..sites.plane import dot
 from ..splines.surface import SplineSurface
 
 
@@ -31,18 +30,24 @@ def motion_responses(
     Rotations are divided by their `levers`.
     """
     grid = frame.grid
-    u, v = grid.centres(0), grid.centres(1)
+    u, v, to_axes = grid.centres(0), grid.centres(1), np.zeros((6, 6), dtype=np.float32)
+    to_axes[:3, :3], to_axes[3:, 3:] = axes.T, axes.T / levers[3:]
 
     def responses(rows: slice, base: tuple[Array, Array, Array, Array]) -> Array:
-        point, along_u, along_v, normal = base
-        offset, slope_u, slope_v = (
-            np.mean([each.on_grid(u[rows], v, order) for each in shapes], axis=0) for order in ((0, 0), (1, 0), (0, 1))
+        point = base[0] + (frame.origin - centre)
+        point, along_u, along_v, normal = (
+            np.moveaxis(each, 2, 0).astype(np.float32, "C") for each in (point, *base[1:])
         )
-        uu, uv, vv = dot(along_u, along_u), dot(along_u, along_v), dot(along_v, along_v)
-        area = np.maximum(uu * vv - uv**2, 1e-6)
-        by_u, by_v = (vv * slope_u - uv * slope_v) / area, (uu * slope_v - uv * slope_u) / area
-        facing = normal - by_u[..., None] * along_u - by_v[..., None] * along_v
-        turning = np.cross(point + offset[..., None] * normal + (frame.origin - centre), facing)
-        return np.concatenate([facing @ axes.T, turning @ (axes.T / levers[3:])], axis=2).astype(np.float32)
+        offset, slope_u, slope_v = np.mean([each.with_slopes(u[rows], v) for each in shapes], axis=0, dtype=np.float32)
+        uu, uv, vv = (
+            np.einsum("ijk,ijk->jk", *each) for each in ((along_u, along_u), (along_u, along_v), (along_v, along_v))
+        )
+        area = np.maximum(uu * vv - uv**2, np.float32(1e-6))
+        facing = (
+            normal - (vv * slope_u - uv * slope_v) / area * along_u - (uu * slope_v - uv * slope_u) / area * along_v
+        )
+        point += offset * normal
+        turning = [point[k - 2] * facing[k - 1] - point[k - 1] * facing[k - 2] for k in range(3)]
+        return (np.array([*facing, *turning]).reshape(6, -1).T @ to_axes).reshape(*offset.shape, 6)
 
     return frame.over_grid(grid, responses)

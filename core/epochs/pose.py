@@ -8,7 +8,8 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.cloud import Cloud
-from ..sites.facets import Facets, cloud_sample
+from ..base.progress import Progress
+from ..sites.facets import cloud_facets
 from ..sites.outline import NO_SHEET
 from ..sites.plane import dot
 from ..sites.site import Site
@@ -32,7 +33,7 @@ def coarse_pose(cloud: Cloud, site: Site, is_stable: Callable[[Array], Array]) -
         return np.eye(4)
     usable = np.flatnonzero((site.owner != NO_SHEET) & site.facets.flat)
     target, stable = site.facets[usable], is_stable(usable)
-    source = Facets.of(cloud_sample(cloud), target.spacing)
+    source = cloud_facets(cloud, target.spacing, Progress())
     source = source[source.flat]
     source = source[:: len(source) // MOST_FACETS + 1]
     if not (len(source) and stable.any()):

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 import threading
+from concurrent.futures import Executor
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ..base.arrays import Array
 from ..base.cloud import Cloud, Source
 from ..base.errors import SplineDeformError
-from ..base.progress import Progress, in_threads
+from ..base.executors import stream_jobs
+from ..base.progress import Progress
 from ..selection.criteria import Criterion
 from ..selection.search import FEWEST_PERIODIC_SPANS, PointAccess, Search, Selection
 from ..sites.frame import SheetFrame
@@ -20,7 +23,7 @@ from ..sites.layers import resolvable_spans
 from ..splines.grid import Grid, ratio
 from ..splines.surface import SplineSurface
 from .gaps import covered_cells
-from .strips import KeptPoints, Strips, off_the_site
+from .strips import KeptPoints, MarkedStrip, Strips, off_the_site
 
 #: The finest lattice that the search offers has about this many spans, more for very large clouds.
 SPANS, POINTS_A_SPAN_WHEN_LARGE, MOST_SEARCHED_SPANS = 264**2, 150, 1008**2
@@ -113,18 +116,22 @@ def fit_sheet(
     criterion: Criterion,
     control_points: tuple[int, int] | None,
     progress: Progress,
+    executor: Executor | None = None,
 ) -> SheetSurface:
-    """Fit the cloud on the frame, with the lattice that the criterion selects or the one given."""
+    """Fit the cloud on the frame, with the lattice that the criterion selects or the one given.
+
+    The passes over the points go to the `executor`, strip by strip. The lattice is selected in this process.
+    """
     sorting, cleaning, searching, finishing = progress.split(3, 4, 3, 1.5)
     spans = None if control_points is None else lattice_spans(control_points, frame.domain.periodic)
-    strips = Strips.of(cloud, frame, alone, sorting)
+    strips = Strips.of(cloud, frame, alone, executor, sorting)
     grid = frame.domain.divided(spans) if spans else _search_grid(frame.domain, strips, criterion)
     with _LARGE if grid.size > LARGE_SPANS else nullcontext():
         sheet, sums = strips.on_sheet(grid, cleaning)
         if not sums.count:
             raise off_the_site(cloud.source.name)
         searching(0, "Selecting the lattice")
-        access = PointAccess(lambda: (tuple(sheet[each][:2]) for each in sheet.strips), strips.sigma)
+        access = PointAccess(lambda: (tuple(each.read()[0][:2]) for each in sheet.strips), strips.sigma)
         search = Search(sums, criterion, access if criterion.needs_points else None, searching)
         if spans:
             search.score(spans)
@@ -133,7 +140,11 @@ def fit_sheet(
         spline, selection, used = search.surface(), search.selection, sums.count
         del search, sums
     searching(1)
-    total, inside, cells = cloud.points.count, sheet.store.count, _cells(sheet, frame.grid, spline, finishing)
+    total, inside, cells = (
+        cloud.points.count,
+        strips.store.count,
+        _cells(sheet, frame.grid, spline, executor, finishing),
+    )
     counts = total, total - inside, sheet.repeated, inside - sheet.repeated - used
     return SheetSurface(frame, spline, cells, selection, cloud.source, *counts)
 
@@ -160,19 +171,25 @@ def _search_grid(domain: Grid, strips: Strips, criterion: Criterion) -> Grid:
     return domain.divided((rows, max(columns, FEWEST_PERIODIC_SPANS)))
 
 
-def _cells(sheet: KeptPoints, grid: Grid, spline: SplineSurface, progress: Progress) -> Cells:
-    def summed(strip: int) -> tuple[int, Array]:
-        u, v, offset = sheet[strip]
-        (row, s), (column, t) = grid.locate(u, 0), grid.locate(v, 1)
-        cell, residual = row * grid.shape[1] + column, offset - spline(u, v)
-        first = int(cell.min())
-        cell -= first
-        count = np.bincount(cell)
-        means = [ratio(np.bincount(cell, each), count) for each in (s, t, residual)]
-        return first, np.array([count, *means, np.bincount(cell, (residual - means[2].take(cell)) ** 2)])
-
+def _cells(
+    sheet: KeptPoints, grid: Grid, spline: SplineSurface, executor: Executor | None, progress: Progress
+) -> Cells:
     fields = np.zeros((5, grid.size), dtype=np.float32)
-    for first, part in in_threads(summed, sheet.strips, progress, "Summing the cells"):
+    for first, part in stream_jobs(
+        partial(_summed, grid, spline), sheet.strips, executor, progress, "Summing the cells"
+    ):
         fields[:, first : first + part.shape[1]] += part  # strips share no cell
     count, s, t, residual, scatter = fields.reshape(5, *grid.shape)
     return Cells(count, s, t, residual, scatter, covered_cells(count, grid), sheet.clutter)
+
+
+def _summed(grid: Grid, spline: SplineSurface, strip: MarkedStrip) -> tuple[int, Array]:
+    """A strip's first cell, and from there on the count, mean place, mean residual and scatter of each."""
+    u, v, offset = strip.read()[0]
+    (row, s), (column, t) = grid.locate(u, 0), grid.locate(v, 1)
+    cell, residual = row * grid.shape[1] + column, offset - spline(u, v)
+    first = int(cell.min())
+    cell -= first
+    count = np.bincount(cell)
+    means = [ratio(np.bincount(cell, each), count) for each in (s, t, residual)]
+    return first, np.array([count, *means, np.bincount(cell, (residual - means[2].take(cell)) ** 2)], dtype=np.float32)

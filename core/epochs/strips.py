@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ..base.arrays import Array
 from ..base.cloud import Cloud
 from ..base.errors import NoOverlap
-from ..base.progress import Progress, in_threads
+from ..base.executors import stream_jobs
+from ..base.progress import Progress
 from ..base.store import Store
 from ..sites.frame import SheetFrame
 from ..sites.layers import LAYER_POINTS, POINTS_A_BLOCK, Band, Layers, occupied_share, pilot_fit
@@ -32,42 +36,72 @@ ROUGHEST = 5.0
 
 
 @dataclass(frozen=True, eq=False)
+class MarkedStrip:
+    """Some of the points of one strip, marked by one bit each."""
+
+    store: Store
+    marks: Array
+
+    def read(self) -> tuple[Array, Array]:
+        """The marked points, and the marks of all."""
+        points = self.store.whole
+        marked = np.unpackbits(self.marks, count=points.shape[1]).view(bool)
+        return _only(points, marked), marked
+
+
+@dataclass(frozen=True, eq=False)
 class KeptPoints:
-    """The points of `store` that are on the sheet, marked by one bit each. Those `repeated` are not.
+    """The points that are on the sheet, in the `strips` that have any. Those `repeated` are not among them.
 
     `clutter` holds, for each cell of the frame, the likely sum of the offsets of clutter that could not be rejected.
     """
 
-    store: Store
-    marks: dict[int, Array]
+    strips: list[MarkedStrip]
     repeated: int
     clutter: Array
 
-    def __getitem__(self, strip: int) -> Array:
-        points = self.store[strip]
-        return _only(points, np.unpackbits(self.marks[strip], count=points.shape[1]).view(bool))
+
+@dataclass(frozen=True, eq=False)
+class Pilot:
+    """A robust first `surface`, with the frame's cells and the blocks of cells in which layers are sought."""
+
+    surface: SplineSurface
+    grid: Grid
+    blocks: Grid
 
     @property
-    def strips(self) -> list[int]:
-        """Those that have such points."""
-        return [each for each in self.store.chunks if self.marks[each].any()]
+    def side(self) -> int:
+        """The rows of cells in a block."""
+        return round(self.blocks.step[0] / self.grid.step[0])
+
+    def placed(self, points: Array) -> tuple[Array, Array]:
+        """Each point's block, and its height above the surface, which is as good as flat within a cell."""
+        grid = self.grid
+        (row, s), (column, t) = grid.locate(points[0], 0), grid.locate(points[1], 1)
+        rows, columns = np.arange(row.min(), row.max() + 1), grid.shape[1]
+        cell = (row - rows[0]) * columns + column
+        height, along_u, along_v = self.surface.with_slopes(grid.centres(0)[rows], grid.centres(1))
+        along_u, along_v = along_u * grid.step[0], along_v * grid.step[1]
+        residual = points[2] - (height - (along_u + along_v) / 2).take(cell)
+        residual -= s * along_u.take(cell) + t * along_v.take(cell)
+        block = rows[:, None] // self.side * self.blocks.shape[1] + self.blocks.locate(grid.centres(1), 1)[0]
+        return block.take(cell), residual
 
 
 @dataclass(frozen=True, eq=False)
 class Strips:
-    """Points as (u, v, offset), in strips of whole rows of blocks, with a robust first fit."""
+    """Points as (u, v, offset), in strips of whole rows of blocks. Each strip is a job for the `executor`, if any."""
 
     store: Store
-    grid: Grid
-    blocks: Grid
-    pilot: SplineSurface
+    pilot: Pilot
     sigma: float
     sample: Array
     occupied: float
     resolution: float
+    executor: Executor | None
 
     @classmethod
-    def of(cls, cloud: Cloud, frame: SheetFrame, alone: bool, progress: Progress) -> Strips:
+    def of(cls, cloud: Cloud, frame: SheetFrame, alone: bool, executor: Executor | None, progress: Progress) -> Strips:
         """If the sheet is `alone` in its site, the cloud must not show a second one over it."""
         piloting, sorting = progress.split(1, 2)
         piloting(0, "Fitting a first surface")
@@ -78,8 +112,8 @@ class Strips:
             raise off_the_site(name)
         if alone:
             require_one_layer(frame.domain, sample, resolution, name)
-        pilot, kept = pilot_fit(frame.domain, sample, resolution, piloting)
-        sigma = max(float(np.std((sample[2] - pilot(*sample[:2]))[kept])), 1e-9)
+        surface, kept = pilot_fit(frame.domain, sample, resolution, piloting)
+        sigma = max(float(np.std((sample[2] - surface(*sample[:2]))[kept])), 1e-9)
         occupied = occupied_share(frame.domain, *sample[:2])
 
         grid, inside = frame.grid, total * sample.shape[1] / len(drawn)
@@ -91,76 +125,71 @@ class Strips:
         strip_of_row = ((np.cumsum(share) - share) * min(math.ceil(inside / POINTS_A_STRIP), MOST_STRIPS)).astype(
             np.uint16
         )
-
-        def sorted_chunk(chunk: int) -> list[Array]:
-            points = _inside(frame, cloud.points[chunk])
-            strip = strip_of_row.take(grid.locate(points[0], 0)[0] // side)
-            return np.split(
-                points.take(np.argsort(strip, kind="stable"), axis=1), np.cumsum(np.bincount(strip)), axis=1
-            )
-
-        store = Store()
-        for pieces in in_threads(sorted_chunk, cloud.points.chunks, sorting, "Projecting the points"):
+        store, sort = Store(), partial(_sorted_chunk, frame, strip_of_row.repeat(side))
+        for pieces in stream_jobs(sort, cloud.points.split(), executor, sorting, "Projecting the points"):
             for strip, piece in enumerate(pieces):
                 store.append(strip, piece)
-        return cls(store, grid, blocks, pilot, sigma, sample, occupied, resolution)
+        return cls(store, Pilot(surface, grid, blocks), sigma, sample, occupied, resolution, executor)
 
     def on_sheet(self, grid: Grid, progress: Progress) -> tuple[KeptPoints, CellSums]:
         """Leave out clutter and repeated points, and sum the rest in the cells of `grid`."""
         layering, sifting = progress.split(1, 2)
-        layers, marks = self._layers(layering)
-        band = Band.around(layers, self.blocks, self.resolution)
-        roughest = ROUGHEST * float(np.median(band.sigma[layers.count > 0]))
-        repeated = self.store.count - int(layers.count.sum(dtype=float))
-        clutter = np.zeros(self.grid.shape, dtype=np.float32)
+        layers, strips = self._layers(layering)
+        band = Band.around(layers, self.pilot.blocks, self.resolution)
+        sift = partial(_sifted, self.pilot, band, ROUGHEST * float(np.median(band.sigma[layers.count > 0])), grid)
+        kept, clutter = [], np.zeros(self.pilot.grid.shape, dtype=np.float32)
 
-        def sifted(strip: int) -> CellSums:
-            stored = self.store[strip]
-            distinct = np.unpackbits(marks[strip], count=stored.shape[1]).view(bool)
-            points = _only(stored, distinct)
-            block, residual = self._placed(points)
-            kept = band.holds(block, residual)
-            if np.count_nonzero(~kept) >= LAYER_POINTS:
-                kept |= solid_patches(self.grid, points, kept, band.sigma.take(block))
-            off = np.flatnonzero(~kept)
-            np.add.at(clutter.reshape(-1), self.grid.cell(*points[:2, off]), band.pull(block[off], residual[off]))
-            distinct[distinct.copy()] = kept
-            marks[strip] = np.packbits(distinct)
-            u, v, offset = _only(points, kept)
-            return CellSums.of(grid, u, v, offset, _weights(_only(block, kept), _only(residual, kept), roughest))
+        def parts() -> Iterator[CellSums]:
+            sifted = stream_jobs(sift, strips, self.executor, sifting, "Rejecting clutter")
+            for (marks, cells, pulls, sums), strip in zip(sifted, strips):
+                np.add.at(clutter.reshape(-1), cells, pulls)
+                if marks.any():
+                    kept.append(MarkedStrip(strip.store, marks))
+                yield sums
 
-        sums = CellSums.total(grid, in_threads(sifted, self.store.chunks, sifting, "Rejecting clutter"))
-        return KeptPoints(self.store, marks, repeated, clutter), sums
+        total = CellSums.total(grid, parts())
+        return KeptPoints(kept, self.store.count - int(layers.count.sum(dtype=float)), clutter), total
 
-    def _placed(self, points: Array) -> tuple[Array, Array]:
-        """Each point's block, and its height above the pilot, which is as good as flat within a cell."""
-        grid, side = self.grid, round(self.blocks.step[0] / self.grid.step[0])
-        (row, s), (column, t) = grid.locate(points[0], 0), grid.locate(points[1], 1)
-        rows, columns = np.arange(row.min(), row.max() + 1), grid.shape[1]
-        cell = (row - rows[0]) * columns + column
-        u, v = grid.centres(0)[rows], grid.centres(1)
-        height, along_u, along_v = (self.pilot.on_grid(u, v, order) for order in ((0, 0), (1, 0), (0, 1)))
-        along_u, along_v = along_u * grid.step[0], along_v * grid.step[1]
-        residual = points[2] - (height - (along_u + along_v) / 2).take(cell)
-        residual -= s * along_u.take(cell) + t * along_v.take(cell)
-        return (rows[:, None] // side * self.blocks.shape[1] + self.blocks.locate(v, 1)[0]).take(cell), residual
-
-    def _layers(self, progress: Progress) -> tuple[Layers, dict[int, Array]]:
-        """The layers of all blocks, and for each strip the bits that mark its distinct points."""
-        marks = {}
-
-        def layered(strip: int) -> tuple[int, Layers]:
-            stored = self.store[strip]
-            distinct = _distinct(stored)
-            marks[strip] = np.packbits(distinct)
-            block, residual = self._placed(_only(stored, distinct))
-            first = int(block.min())
-            return first, Layers.of(block - first, residual, int(block.max()) + 1 - first)
-
-        fields = np.zeros((5, self.blocks.size), dtype=np.float32)
-        for first, part in in_threads(layered, self.store.chunks, progress, "Finding the surface"):
+    def _layers(self, progress: Progress) -> tuple[Layers, list[MarkedStrip]]:
+        """The layers of all blocks, and the distinct points of each strip."""
+        fields, stores, strips = np.zeros((5, self.pilot.blocks.size), dtype=np.float32), self.store.split(), []
+        layered = stream_jobs(partial(_layered, self.pilot), stores, self.executor, progress, "Finding the surface")
+        for (marks, first, part), store in zip(layered, stores):
             fields[:, first : first + len(part.count)] += part.count, part.level, part.scale, part.members, part.distant
-        return Layers(*fields), marks
+            strips.append(MarkedStrip(store, marks))
+        return Layers(*fields), strips
+
+
+def _sorted_chunk(frame: SheetFrame, strip_of_row: Array, chunk: Store) -> list[Array]:
+    """The chunk's points on the frame, for each strip."""
+    points = _inside(frame, chunk.whole)
+    strip = strip_of_row.take(frame.grid.locate(points[0], 0)[0])
+    return np.split(points.take(np.argsort(strip, kind="stable"), axis=1), np.cumsum(np.bincount(strip)), axis=1)
+
+
+def _layered(pilot: Pilot, strip: Store) -> tuple[Array, int, Layers]:
+    """The marks of a strip's distinct points, its first block, and the layers from that block on."""
+    stored = strip.whole
+    distinct = _distinct(stored)
+    block, residual = pilot.placed(_only(stored, distinct))
+    first = int(block.min())
+    return np.packbits(distinct), first, Layers.of(block - first, residual, int(block.max()) + 1 - first)
+
+
+def _sifted(
+    pilot: Pilot, band: Band, roughest: float, grid: Grid, strip: MarkedStrip
+) -> tuple[Array, Array, Array, CellSums]:
+    """The marks of the points on the sheet; the cells and the pulls of the others; and the sums of the first."""
+    points, marked = strip.read()
+    block, residual = pilot.placed(points)
+    kept = band.holds(block, residual)
+    if np.count_nonzero(~kept) >= LAYER_POINTS:
+        kept |= solid_patches(pilot.grid, points, kept, band.sigma.take(block))
+    off = np.flatnonzero(~kept)
+    marked[marked.copy()] = kept
+    u, v, offset = _only(points, kept)
+    sums = CellSums.of(grid, u, v, offset, _weights(_only(block, kept), _only(residual, kept), roughest))
+    return np.packbits(marked), pilot.grid.cell(*points[:2, off]), band.pull(block[off], residual[off]), sums
 
 
 def off_the_site(name: str, swapped: bool = False) -> NoOverlap:

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from ..base.arrays import Array
 from ..base.cloud import Cloud, Source
 from ..base.errors import NoOverlap
-from ..base.progress import Progress, in_threads, side_by_side
+from ..base.executors import run_jobs
+from ..base.progress import Progress, in_threads, side_by_side, together
 from ..base.sheets import OfSheets
 from ..base.store import Store
 from ..selection.criteria import Criterion
-from ..sites.facets import Facets, cloud_sample, spacing_for
+from ..sites.facets import Facets, cloud_facets, cloud_sample, spacing_for
+from ..sites.frame import SheetFrame
 from ..sites.outline import NO_SHEET
 from ..sites.ownership import Ownership
 from ..sites.site import Site
@@ -26,6 +30,11 @@ from .strips import FEWEST_POINTS, off_the_site
 
 #: A sheet's points start a new chunk after so many.
 POINTS_A_CHUNK = 200_000
+#: A sheet with more points than this is not sent to an executor whole.
+MOST_POINTS_A_JOB = 500_000
+
+#: The points of one sheet, and its frame.
+SheetJob = tuple[Cloud, SheetFrame]
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,28 +97,27 @@ def fit_surface(
     control_points: tuple[int, int] | None,
     progress: Progress,
     pose: Array | None = None,
+    *,
+    executor: Executor | None = None,
 ) -> Surface:
-    """Fit the named sheets, each with the lattice that the criterion selects or the one given."""
+    """Fit the named sheets, each with the lattice that the criterion selects or the one given.
+
+    With an `executor`, each small sheet is one of its jobs, and so is each strip of a large sheet.
+    """
     owning, dealing, fitting, adjusting = progress.split(1, 1 if site.several else 0.1, 10, 1)
     pose = np.eye(4) if pose is None else pose
     cloud = cloud if np.array_equal(pose, np.eye(4)) else cloud.moved(pose)
     owning(0, "Finding each point's sheet")
-    ownership = ownership_of(cloud, site)
+    ownership = ownership_of(cloud, site, owning)
     owning(1)
     stores = [cloud.points] if ownership.takes_all else _dealt(cloud.points, ownership, len(site.sheets), dealing)
     dealing(1)
     shown = {name: each for name, each in zip(site.sheets, stores) if name in names and each.count >= FEWEST_POINTS}
-
-    def fitted(name: str, part: Progress) -> SheetSurface | None:
-        own = replace(cloud, points=shown[name])
-        try:
-            return fit_sheet(own, site.sheets[name], not site.several, criterion, control_points, part)
-        except NoOverlap:
-            part(1)
-            return None
-
-    surfaces = side_by_side(fitted, list(shown), fitting, [each.count for each in shown.values()]) if shown else []
-    sheets = {name: each for name, each in zip(shown, surfaces) if each}
+    fit = partial(_fitted, not site.several, criterion, control_points)
+    jobs = {name: (replace(cloud, points=each), site.sheets[name]) for name, each in shown.items()}
+    surfaces = _run_sheets(fit, jobs, executor, fitting)
+    # A surface that comes back from another process has a copy of its frame.
+    sheets = {name: replace(each, frame=site.sheets[name]) for name in shown if (each := surfaces[name])}
     if not sheets:
         raise off_the_site(cloud.source.name, _fits_swapped(ownership.facets, site))
     on_no_sheet = cloud.points.count - sum(each.count for each in stores)
@@ -117,6 +125,37 @@ def fit_surface(
     adjusting(1)
     counts = cloud.points.count, on_no_sheet
     return Surface(site, sheets, ownership.facets, ownership.owner, cloud.source, *counts, stations, pose)
+
+
+def _fitted(
+    alone: bool,
+    criterion: Criterion,
+    control_points: tuple[int, int] | None,
+    job: SheetJob,
+    progress: Progress,
+    executor: Executor | None = None,
+) -> SheetSurface | None:
+    try:
+        return fit_sheet(*job, alone, criterion, control_points, progress, executor)
+    except NoOverlap:
+        progress(1)
+        return None
+
+
+def _run_sheets(
+    fit: Callable[..., SheetSurface | None], jobs: Mapping[str, SheetJob], executor: Executor | None, progress: Progress
+) -> dict[str, SheetSurface | None]:
+    """Small sheets are sent to the executor whole. Large ones stay in this process, and send it their strips."""
+    points = {name: cloud.points.count for name, (cloud, _) in jobs.items()}
+    large = [name for name in jobs if executor and points[name] > MOST_POINTS_A_JOB]
+    groups = [each for each in (large, [name for name in jobs if name not in large]) if each]
+
+    def run(names: list[str], part: Progress) -> list[SheetSurface | None]:
+        work, runner = (partial(fit, executor=executor), None) if names is large else (fit, executor)
+        return run_jobs(work, [jobs[name] for name in names], runner, part, [points[name] for name in names])
+
+    results = side_by_side(run, groups, progress, [sum(points[name] for name in each) for each in groups])
+    return {name: surface for names, each in zip(groups, results) for name, surface in zip(names, each)}
 
 
 def _fits_swapped(facets: Facets, site: Site) -> bool:
@@ -127,11 +166,11 @@ def _fits_swapped(facets: Facets, site: Site) -> bool:
     return bool(swapped and not as_is)
 
 
-def ownership_of(cloud: Cloud, site: Site) -> Ownership:
+def ownership_of(cloud: Cloud, site: Site, progress: Progress | None = None) -> Ownership:
     """Which sheet owns each part of a cloud, from its facets on the site's cubes."""
-    sample = cloud_sample(cloud)
-    facets = Facets.of(sample, site.facets.spacing if site.facets else spacing_for(sample, cloud.points.count))
-    return Ownership.of(facets, site)
+    spacing = site.facets.spacing if site.facets else spacing_for(cloud_sample(cloud), cloud.points.count)
+    progress = (progress or Progress()).polling
+    return Ownership.of(cloud_facets(cloud, spacing, progress), site, progress)
 
 
 def _dealt(points: Store, ownership: Ownership, sheets: int, progress: Progress) -> list[Store]:
@@ -142,6 +181,7 @@ def _dealt(points: Store, ownership: Ownership, sheets: int, progress: Progress)
         owner = (ownership(xyz) - NO_SHEET).astype(np.uint16)
         return np.split(xyz.take(np.argsort(owner, kind="stable"), axis=1), np.cumsum(np.bincount(owner)), axis=1)[1:]
 
+    together(lambda: ownership.outlines, lambda: ownership.facets.tree)  # once, before every thread asks for them
     store, chunks, filled = Store(), [[k] for k in range(sheets)], [0] * sheets
     for pieces in in_threads(dealt, points.chunks, progress):
         for k, piece in enumerate(pieces[:sheets]):

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..base.arrays import Array
+from ..base.arrays import Array, distinct
 from ..splines.grid import Grid
 from ..splines.surface import BATCH, SplineSurface
 from .plane import dot, unit
@@ -50,7 +50,7 @@ class CurvedBase:
 
     def geometry_on_grid(self, u: Array, v: Array) -> tuple[Array, Array, Array, Array]:
         """The same at every pair of `u` and `v`, each of shape (len(u), len(v), 3)."""
-        point, along_u, along_v = (self.surface.on_grid(u, v, order) for order in ((0, 0), (1, 0), (0, 1)))
+        point, along_u, along_v = self.surface.with_slopes(u, v)
         return point, along_u, along_v, unit(np.cross(along_u, along_v))
 
     def spreading(self, grid: Grid) -> Array:
@@ -139,7 +139,7 @@ class _Projector:
         voxel = np.zeros(xyz.shape[1], dtype=np.intp)
         for x, corner, count in zip(xyz, self.corner, self.voxels):
             voxel = voxel * count + np.clip((x - corner) / self.side, 0, count - 1).astype(np.intp)
-        new = np.unique(voxel[self.first_node.take(voxel) < 0])
+        new = distinct(voxel[self.first_node.take(voxel) < 0])
         if len(new):
             centres = self.corner + self.side * (np.column_stack(np.unravel_index(new, tuple(self.voxels))) + 0.5)
             self.first_node[new] = self.seed_nodes[self.tree.query(centres)[1]]

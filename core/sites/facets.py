@@ -6,16 +6,17 @@ parts, so they show the form of a site, and not where the scanner stood.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..base.arrays import Array, numbered_keys
+from ..base.arrays import Array, first_of_runs, numbered_keys
 from ..base.cloud import Cloud
-from ..base.progress import Progress, in_threads
+from ..base.progress import Progress, in_batches
+from ..base.store import Store
 from .plane import dot, unit
 
 NEIGHBOURS = 16
@@ -51,7 +52,8 @@ class Facets:
     @classmethod
     def of(cls, points: Array, spacing: float, progress: Progress | None = None) -> Facets:
         """The facets of points of shape (n, 3). `progress` is only given chances to cancel."""
-        polled = Progress(lambda *_: progress() if progress else None)
+        polled = (progress or Progress()).polling
+        polled()
         centres, count, _ = cube_means(points, spacing)
         normals, radius, areas = _normals(centres, centres, spacing, polled)
         for factor in COARSER:
@@ -67,14 +69,10 @@ class Facets:
         return len(self.centres)
 
     def __getitem__(self, chosen: Array | slice) -> Facets:
-        return Facets(
-            self.centres[chosen],
-            self.normals[chosen],
-            self.radius[chosen],
-            self.count[chosen],
-            self.areas[chosen],
-            self.spacing,
-        )
+        index = np.arange(len(self))[chosen] if isinstance(chosen, slice) or chosen.dtype == bool else chosen
+        fields = self.centres, self.normals, self.radius, self.count, self.areas
+        centres, normals, radius, count, areas = (each.take(index, axis=0) for each in fields)
+        return Facets(centres, normals, radius, count, areas, self.spacing)
 
     @cached_property
     def flat(self) -> Array:
@@ -146,6 +144,17 @@ def cloud_sample(cloud: Cloud) -> Array:
     return cloud.sample(round(SAMPLED_A_CUBE * _cubes_for(cloud.points.count)))
 
 
+def cloud_facets(cloud: Cloud, spacing: float, progress: Progress, sample: Array | None = None) -> Facets:
+    """The facets of a cloud's `sample`. They are kept with its points, since its site and its fit both need them."""
+    known = _FACETS.setdefault(cloud.points, {})
+    if spacing not in known:
+        known[spacing] = Facets.of(cloud_sample(cloud) if sample is None else sample, spacing, progress)
+    return known[spacing]
+
+
+_FACETS: WeakKeyDictionary[Store, dict[float, Facets]] = WeakKeyDictionary()
+
+
 def _cubes_for(points: int) -> float:
     return float(np.clip(points / POINTS_A_CUBE, USUAL_CUBES, MOST_CUBES))
 
@@ -156,7 +165,8 @@ def spacing_for(sample: Array, points: int) -> float:
     side = float(np.linalg.norm(np.subtract(*np.quantile(sample[:20_000], [0.95, 0.05], axis=0))) / np.sqrt(2 * cubes))
     side = side or 1.0
     for _ in range(12):
-        counts = -np.sort(-np.unique(_cube_keys(sample, side), return_counts=True)[1])
+        starts = np.flatnonzero(first_of_runs(np.sort(_cube_keys(sample, side))))
+        counts = -np.sort(-np.diff(starts, append=len(sample)))
         excess = (1 + np.searchsorted(np.cumsum(counts), 0.9 * len(sample))) / cubes
         if 0.85 < excess < 1.15:
             break
@@ -164,24 +174,23 @@ def spacing_for(sample: Array, points: int) -> float:
     return side
 
 
-def local_planes(points: Array, around: Array) -> tuple[Array, Array, Array]:
-    """For the neighbourhoods of `points` with the indices `around`, shape (n, k): their centres, their unsigned
-    normals, and their variances, smallest first.
-    """
+def local_moments(points: Array, around: Array) -> tuple[Array, Array]:
+    """The centres, shape (n, 3), and the covariances, shape (3, 3, n), of the neighbourhoods with these indices."""
     centred = points.take(around.T, axis=0)
     centres = centred.mean(axis=0)
     centred -= centres
-    x, y, z = np.ascontiguousarray(centred.transpose(2, 0, 1))
-    pairs = (x, x), (y, y), (z, z), (x, y), (x, z), (y, z)
-    spread, normals = _least_axes(*(np.einsum("kn,kn->n", *each) / around.shape[1] for each in pairs))
-    return centres, normals, np.maximum(spread, 0)
+    rows, moments = np.ascontiguousarray(centred.transpose(2, 0, 1)), np.empty((3, 3, len(around)))
+    for first, second in zip(*np.triu_indices(3)):
+        moments[first, second] = moments[second, first] = np.einsum("kn,kn->n", rows[first], rows[second])
+    return centres, moments / around.shape[1]
 
 
-def _least_axes(xx: Array, yy: Array, zz: Array, xy: Array, xz: Array, yz: Array) -> tuple[Array, Array]:
-    """The eigenvalues of symmetric 3 x 3 matrices, smallest first, and the eigenvector of the smallest.
+def _least_axes(moments: Array) -> tuple[Array, Array]:
+    """The principal variances of these covariances, smallest first, and the unsigned direction of the smallest.
 
-    The closed form (Smith, 1961) is many times faster than `np.linalg.eigh`.
+    For the facets' hundreds of thousands, the closed form (Smith, 1961) is many times faster than `np.linalg.eigh`.
     """
+    (xx, xy, xz), (_, yy, yz), (_, _, zz) = moments
     mean = (xx + yy + zz) / 3
     a, b, c = xx - mean, yy - mean, zz - mean
     size = np.sqrt((a * a + b * b + c * c + 2 * (xy * xy + xz * xz + yz * yz)) / 6)
@@ -193,7 +202,8 @@ def _least_axes(xx: Array, yy: Array, zz: Array, xy: Array, xz: Array, yz: Array
     ab, ac, bc = xz * yz - xy * c, xy * yz - xz * b, xy * xz - a * yz
     rows = np.array([[b * c - yz * yz, ab, ac], [ab, a * c - xz * xz, bc], [ac, bc, a * b - xy * xy]])
     longest = np.argmax([rows[0, 0], rows[1, 1], rows[2, 2]], axis=0)
-    return np.column_stack([least, 3 * mean - least - most, most]), unit(rows[longest, :, np.arange(len(mean))])
+    spread = np.maximum(np.column_stack([least, 3 * mean - least - most, most]), 0)
+    return spread, unit(rows[longest, :, np.arange(len(mean))])
 
 
 def _normals(places: Array, points: Array, spacing: float, progress: Progress) -> tuple[Array, Array, Array]:
@@ -205,13 +215,10 @@ def _normals(places: Array, points: Array, spacing: float, progress: Progress) -
     tree, count = cKDTree(points, balanced_tree=False), min(NEIGHBOURS, len(points))
     ranks = [*range(1, count + 1)]
 
-    def in_batches(work: Callable[[slice], tuple[Array, ...]], total: int) -> list[Array]:
-        batches = [slice(start, start + BATCH) for start in range(0, total, BATCH)]
-        return [np.concatenate(each) for each in zip(*in_threads(work, batches, progress))]
-
     def planes(at: slice) -> tuple[Array, ...]:
         distance, around = tree.query(points[at], ranks)
-        centres, normals, spread = local_planes(points, around)
+        centres, moments = local_moments(points, around)
+        spread, normals = _least_axes(moments)
         thickness = np.where(spread[:, 1] > NARROWNESS**2 * spread[:, 2], spread[:, 0], np.inf)
         allowed = np.minimum(FLATNESS**2 * spread[:, 1], _leeway(spacing, distance[:, -1]) ** 2 / 2)
         areas = np.pi * distance[:, count // 2] ** 2 / (count // 2 + 0.5)
@@ -225,7 +232,7 @@ def _normals(places: Array, points: Array, spacing: float, progress: Progress) -
             areas,
         )
 
-    around, normals, levels, thickness, allowed, radius, areas = in_batches(planes, len(points))
+    around, normals, levels, thickness, allowed, radius, areas = in_batches(planes, len(points), BATCH, progress)
 
     def chosen(at: slice) -> tuple[Array, ...]:
         near = around[at].astype(np.intp) if places is points else tree.query(places[at], ranks)[1]
@@ -236,5 +243,5 @@ def _normals(places: Array, points: Array, spacing: float, progress: Progress) -
         flat = misfit[rows, best] < allowed[plane]
         return normals[plane] * flat[:, None], radius[np.where(flat, plane, near[:, 0])]
 
-    found, reach = in_batches(chosen, len(places))
+    found, reach = in_batches(chosen, len(places), BATCH, progress)
     return found, reach, areas

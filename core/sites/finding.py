@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ..base.arrays import Array, weighted_median
 from ..base.cloud import Cloud
 from ..base.errors import SplineDeformError
-from ..base.progress import Progress
+from ..base.progress import Progress, in_background
 from .atlas import corners, numbered, plain_word
 from .choice import LEVEL
-from .facets import Facets, cloud_sample, spacing_for
+from .facets import Facets, cloud_facets, cloud_sample, spacing_for
 from .frame import SheetFrame
 from .framing import build_frame, cell_size, forwards, frame_on, is_ground, moved_to, require_spread, reversed_base
 from .one_layer import NotOneSheet, second_layer
@@ -38,15 +39,19 @@ def find_site(cloud: Cloud, kind: str, viewpoints: Array, progress: Progress) ->
     finding(0, "Finding the sheets")
     sample = cloud_sample(cloud)
     require_spread(sample, cloud)
-    facets, drafts = _drafted(sample, cloud, finding)
     viewpoints = viewpoints if len(viewpoints) else cloud.viewpoints
-    if kind == "auto" and len(drafts) > 1:
-        return _several(drafts, facets, sample, cloud, viewpoints, framing)
-    try:
-        frame = build_frame(cloud, kind, viewpoints, framing)
-    except NotOneSheet:
-        if kind != "auto":
-            raise
+    # Most clouds are one sheet, so its frame is fitted while the sheets are still being sought.
+    with in_background(partial(build_frame, cloud, kind, viewpoints), framing) as fitted:
+        facets, drafts = _drafted(sample, cloud, finding)
+        frame = None
+        if kind != "auto" or len(drafts) <= 1:
+            framing(0, "Fitting the frame")
+            try:
+                frame = fitted()
+            except NotOneSheet:
+                if kind != "auto":
+                    raise
+    if frame is None:
         return _several(drafts, facets, sample, cloud, viewpoints, framing)
     owner = np.full(len(facets), NO_SHEET)
     for each in drafts:
@@ -64,7 +69,7 @@ def site_of_one(frame: SheetFrame, facets: Facets | None = None, owner: Array | 
 def _drafted(sample: Array, cloud: Cloud, progress: Progress) -> tuple[Facets, list[Draft]]:
     spacing, attempts = spacing_for(sample, cloud.points.count), []
     for factor in (1, 2, 4):
-        facets = Facets.of(sample, factor * spacing)
+        facets = cloud_facets(cloud, factor * spacing, progress, sample)
         scale = cloud.points.count / len(sample)
         drafts = draft_sheets(facets, cloud, progress)
         drafts = [

@@ -75,7 +75,7 @@ class _Stance:
     top: float
     width: float
     in_front: bool
-    borne: bool
+    on_ground: bool
     flat_topped: bool
     steep: float
     seen: float
@@ -102,7 +102,7 @@ class _Stance:
 
     @property
     def low(self) -> bool:
-        return self.top < self.width * (ON_GROUND if self.borne else ON_WALL)
+        return self.top < self.width * (ON_GROUND if self.on_ground else ON_WALL)
 
     @property
     def sided(self) -> bool:
@@ -125,17 +125,19 @@ def _judged(body: Facets, touched: Array, bare: bool, outlines: Mapping[int, Out
     if not stances:  # it spans several sheets, as a site that has shifted as a whole does
         return False, extent < max((each.size for each in outlines.values()), default=0) / 2, 0.0
     attached = (
-        each.low or k in touched or (not each.in_front and (each.bottom <= 2 * each.width or (bare and each.borne)))
+        each.low or k in touched or (not each.in_front and (each.bottom <= 2 * each.width or (bare and each.on_ground)))
         for k, each in near.items()
     )
     nearest = min(stances, key=lambda each: each.top)
-    ground = min((each for each in stances if each.borne and each.in_front), key=lambda each: each.top, default=None)
+    ground = min(
+        (each for each in stances if each.on_ground and each.in_front), key=lambda each: each.top, default=None
+    )
     # What merely sticks out of a rock face or a wall is a part of it.
     apart = nearest.top >= nearest.width or nearest.bottom > 2 * body.spacing
     sided = ground.sided if ground else nearest.sided and apart
     solid = float(np.mean(body.flat & (body.radius**2 < NEIGHBOURS * body.areas))) > SOLID
     is_object = nearest.in_front and sided and solid and not any(each.low for each in stances)
-    return is_object, not any(attached), max(each.seen for each in stances if each.borne or each is nearest)
+    return is_object, not any(attached), max(each.seen for each in stances if each.on_ground or each is nearest)
 
 
 def _reach(outline: Outline, extent: float) -> Array:

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.progress import Progress
 from ..splines.grid import ratio
 from .facets import Facets, cube_means
 from .frame import SheetFrame
@@ -48,13 +49,15 @@ class Ownership:
     contested: Array
 
     @classmethod
-    def of(cls, facets: Facets, site: Site) -> Ownership:
+    def of(cls, facets: Facets, site: Site, progress: Progress) -> Ownership:
         """Facets off every sheet are a change of one, unless they are an object or the site had them too."""
         owner, beside = lying_on(facets, site.outlines)
+        progress()
         loose = owner == NO_SHEET
         changed = loose & (not site.several)
         for body in find_bodies(facets, owner, loose, site.outlines):
             changed[body.facets] = not (body.object or (body.afloat and site.several))
+        progress()
         if site.several and site.facets:
             changed &= facets.flat
             changed[changed] = ~facets[changed].shared_with(site.facets[site.owner == NO_SHEET])

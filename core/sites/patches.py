@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..base.arrays import Array
-from .facets import local_planes
+from .facets import local_moments
 from .plane import principal_axes
 
 PATCHES = 8000
@@ -41,7 +41,7 @@ class Patches:
             index = even[_thinned(aligned[even], min(PATCHES, max(len(even) // 4, 200)))]
             tree = cKDTree(sample[even], balanced_tree=False)
             near = even[tree.query(sample[index], min(POINTS_A_PATCH, len(even)), workers=-1)[1]]
-            _, normals, spread = local_planes(sample, near)
+            spread, axes = np.linalg.eigh(local_moments(sample, near)[1].T)
             wide = spread[:, 1] > NARROWNESS**2 * spread[:, 2]
             if wide.mean() > 0.8 or count < 600:
                 break
@@ -51,7 +51,7 @@ class Patches:
         if count < most and flat.any():
             between = (sample[near[flat, :1]] + sample[near[flat, 1:]]).reshape(-1, 3)[::5] / 2
             gap = 2 * float(np.quantile(cKDTree(sample, balanced_tree=False).query(between)[0], 0.9))
-        return cls(index[flat], sample[index[flat]], normals[flat], float(flat.mean()), gap)
+        return cls(index[flat], sample[index[flat]], axes[flat, :, 0], float(flat.mean()), gap)
 
 
 def _thinned(points: Array, count: int) -> Array:

@@ -13,7 +13,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from ..base.arrays import Array
+from ..base.arrays import Array, numbered_keys
+from ..base.progress import Progress, in_batches
 from ..splines.grid import ratio
 from .facets import Facets
 from .plane import dot, unit
@@ -26,6 +27,7 @@ NARROW = 0.6
 SMALL = 0.1
 #: Between pieces only one neighbourhood wide, a turn of so many degrees more may still be an even curve.
 UNRESOLVED = 45.0
+LINKS_A_BATCH = 65_536
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,7 @@ class _Borders:
     def of(cls, first: Array, second: Array, total: Array, links: Array | None = None) -> _Borders:
         apart, span = first != second, int(max(first.max(initial=0), second.max(initial=0))) + 1
         keys = np.minimum(first, second)[apart].astype(np.int64) * span + np.maximum(first, second)[apart]
-        borders, border = np.unique(keys, return_inverse=True)
+        borders, border = numbered_keys(keys)
         counts = np.bincount(border, None if links is None else links[apart])
         return cls(borders // span, borders % span, counts, np.bincount(border, total[apart]))
 
@@ -50,16 +52,22 @@ class _Borders:
         return self.total / self.links
 
 
-def smooth_regions(facets: Facets, links: tuple[Array, Array]) -> Array:
+def smooth_regions(facets: Facets, links: tuple[Array, Array], progress: Progress | None = None) -> Array:
     """A label for each facet. A facet that is not flat is alone in its region."""
     (first, second), normals = links, facets.normals
-    step = unit(facets.centres[second] - facets.centres[first])
-    stepping = 90 - np.maximum(_angles(normals[first], step), _angles(normals[second], step))
-    turns = np.maximum(_angles(normals[first], normals[second]), stepping)
+    poll = progress or Progress()
+
+    def link_angles(at: slice) -> tuple[Array, Array]:
+        ours, theirs = normals.take(first[at], axis=0), normals.take(second[at], axis=0)
+        step = unit(facets.centres.take(second[at], axis=0) - facets.centres.take(first[at], axis=0))
+        return 90 - np.maximum(_angles(ours, step), _angles(theirs, step)), _angles(ours, theirs)
+
+    stepping, turns = in_batches(link_angles, len(first), LINKS_A_BATCH)
+    turns = np.maximum(turns, stepping)
 
     def plane_angles(labels: Array, borders: _Borders) -> Array:
-        means = _mean_normals(normals, labels)
-        return np.maximum(_angles(means[borders.first], means[borders.second]), borders.mean)
+        poll()
+        return np.maximum(_angles_between(_mean_normals(normals, labels), borders.first, borders.second), borders.mean)
 
     def narrow_turns(labels: Array, borders: _Borders) -> Array:
         on_border = np.bincount(first, labels[first] != labels[second], len(labels)) > 0
@@ -72,6 +80,7 @@ def smooth_regions(facets: Facets, links: tuple[Array, Array]) -> Array:
 
     def creases(labels: Array) -> Array:
         """For each link, the turn between its two pieces beyond what their roughness and narrowness leave open."""
+        poll()
         trend, width = _trends(facets, labels)
         roughness = ratio(np.bincount(labels, _angles(normals, trend)), np.bincount(labels))[labels]
         unresolved = (
@@ -79,7 +88,7 @@ def smooth_regions(facets: Facets, links: tuple[Array, Array]) -> Array:
             * facets.radius[first]
             / np.maximum(np.maximum(width[first], width[second]), facets.radius[first])
         )
-        turn = np.maximum(_angles(trend[first], trend[second]), stepping)
+        turn = np.maximum(_angles_between(trend, first, second), stepping)
         return turn - np.minimum(roughness[first], roughness[second]) - unresolved
 
     labels = _merged(np.arange(len(facets)), links, turns, plane_angles)
@@ -93,13 +102,23 @@ def _angles(first: Array, second: Array) -> Array:
     return np.degrees(np.arccos(np.minimum(np.abs(dot(first, second)), 1)))
 
 
+def _angles_between(directions: Array, first: Array, second: Array) -> Array:
+    """The same for the pairs of `directions` with these indices."""
+    return in_batches(
+        lambda at: (_angles(directions.take(first[at], axis=0), directions.take(second[at], axis=0)),),
+        len(first),
+        LINKS_A_BATCH,
+    )[0]
+
+
 def _mean_normals(normals: Array, labels: Array) -> Array:
     """For each label, the mean of its normals after turning them to the side of one of them."""
-    means = np.zeros((labels.max() + 1, 3))
-    means[labels] = normals
+    last, normals = np.zeros(labels.max() + 1, dtype=np.intp), normals.astype(float)
+    last[labels] = np.arange(len(labels))
+    means, pointers = normals.take(last, axis=0), np.arange(len(labels) + 1)
     for _ in range(2):
-        turned = normals * np.where(dot(normals, means[labels]) < 0, -1, 1)[:, None]
-        means = unit(np.column_stack([np.bincount(labels, each) for each in turned.T]))
+        signs = 1.0 - 2.0 * (dot(normals, means.take(labels, axis=0)) < 0)
+        means = unit(sparse.csc_matrix((signs, labels, pointers), (len(last), len(labels))) @ normals)
     return means
 
 
@@ -109,18 +128,20 @@ def _trends(facets: Facets, labels: Array) -> tuple[Array, Array]:
     The prediction is a linear regression of the normals on place. The pieces of a tunnel then agree at their
     borders, and two planes do not, however rounded their crease.
     """
-    count, means = np.bincount(labels), _mean_normals(facets.normals, labels)[labels]
-    pieces = sparse.csr_matrix((1 / count[labels], (labels, np.arange(len(labels)))))
-    place = facets.centres - (pieces @ facets.centres)[labels]
+    count, means = np.bincount(labels), _mean_normals(facets.normals, labels).take(labels, axis=0)
+    pieces = sparse.csc_matrix((1 / count[labels], labels, np.arange(len(labels) + 1)), (len(count), len(labels)))
+    place = facets.centres - (pieces @ facets.centres).take(labels, axis=0)
     turn = facets.normals * np.where(dot(facets.normals, means) < 0, -1, 1)[:, None] - means
     spread, slope = (
-        (pieces @ (place[:, :, None] * each[:, None]).reshape(-1, 9)).reshape(-1, 3, 3) for each in (place, turn)
+        np.stack([pieces @ (place[:, k, None] * each) for k in range(3)], axis=1)[count > 1] for each in (place, turn)
     )
-    # The ridge keeps the relief across a piece from passing for a direction along it.
-    across = np.maximum(np.linalg.eigvalsh(spread)[:, 1], 0)
-    ridge = (0.1 * across + (0.1 * facets.spacing) ** 2)[:, None, None] * np.eye(3)
-    trend = unit(means + np.einsum("ni,nij->nj", place, np.linalg.solve(spread + ridge, slope)[labels]))
-    return trend, np.sqrt(12 * across)[labels]
+    # A lone facet has neither a width nor a trend. The ridge keeps the relief across a piece from passing for a
+    # direction along it.
+    across, gradient = np.zeros(len(count)), np.zeros((len(count), 3, 3))
+    across[count > 1] = np.maximum(np.linalg.eigvalsh(spread)[:, 1], 0)
+    ridge = (0.1 * across[count > 1] + (0.1 * facets.spacing) ** 2)[:, None, None] * np.eye(3)
+    gradient[count > 1] = np.linalg.solve(spread + ridge, slope)
+    return unit(means + np.einsum("ni,nij->nj", place, gradient.take(labels, axis=0))), np.sqrt(12 * across)[labels]
 
 
 def _merged(

@@ -45,7 +45,9 @@ class Draft:
 def draft_sheets(facets: Facets, cloud: Cloud, progress: Progress) -> list[Draft]:
     """The sheets among the facets, largest first."""
     links = facets.links()
-    waiting = _continued(facets, _surfaces(facets, smooth_regions(facets, links)), links)
+    progress()
+    waiting = _continued(facets, _surfaces(facets, smooth_regions(facets, links, progress)), links)
+    progress()
     drafts: list[Draft] = []
     for factor in (9, 27):
         waiting = _broken_ground(facets, waiting, factor * facets.spacing, cloud, progress)
@@ -164,7 +166,7 @@ def _followed(region: Facets, cloud: Cloud, progress: Progress) -> SheetFrame | 
     """The simplest frame that follows the region, or None."""
     origin, bend = region.centres.mean(axis=0), _bend(region)
     chosen = np.random.default_rng(0).permutation(len(region))[:SURVEYED_FACETS]
-    survey = Survey(region.centres[chosen] - origin, 0.0, cloud.source.name, Progress(lambda *_: progress()))
+    survey = Survey(region.centres[chosen] - origin, 0.0, cloud.source.name, progress.polling)
     if len(region) < FEWEST_WHEN_CURVED or bend < FLAT / 2:
         kind, view = "plane", View(survey, PlaneBase.facing(principal_axes(region.centres)[2]))
         reason = f"the surface is flat to within {bend:.0f}°"

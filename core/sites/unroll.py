@@ -112,15 +112,15 @@ def _graph(centres: Array, normals: Array) -> tuple[Array, Array, Array]:
 
 
 def _oriented(centres: Array, normals: Array, first: Array, second: Array) -> Array:
-    """Normals turned to one side, passed on along the edges that leave the least doubt."""
+    """Normals turned to one side, passed on along the edges where they agree most clearly."""
 
     def agreement(a: Array, b: Array) -> Array:
         # Mirroring a normal along the edge predicts the next one on any arc, and across a crease.
         step = unit(centres[b] - centres[a])
         return dot(normals[a], normals[b]) - 2 * dot(normals[a], step) * dot(normals[b], step)
 
-    doubt = sparse.coo_matrix((1.01 - np.abs(agreement(first, second)), (first, second)), (len(centres),) * 2)
-    order, parent = csgraph.breadth_first_order(csgraph.minimum_spanning_tree(doubt), 0, directed=False)
+    ambiguity = sparse.coo_matrix((1.01 - np.abs(agreement(first, second)), (first, second)), (len(centres),) * 2)
+    order, parent = csgraph.breadth_first_order(csgraph.minimum_spanning_tree(ambiguity), 0, directed=False)
     sign = np.ones(len(centres))
     for child, agrees in zip(order[1:], agreement(parent[order[1:]], order[1:]) > 0):
         sign[child] = sign[parent[child]] * (1 if agrees else -1)

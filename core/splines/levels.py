@@ -15,6 +15,7 @@ import numpy as np
 from scipy import ndimage, sparse
 
 from ..base.arrays import Array
+from ..base.progress import in_threads
 from .basis import Basis, rows_to_matrix
 from .grid import Grid
 
@@ -25,6 +26,8 @@ FINEST = 1.5
 KNOT_ENERGY, KNOT_FREEDOM = 0.17, 4.2
 #: A fit down to a level averages about so many squares of its knot spacing.
 AVERAGED = 3.1
+#: A level adds three quarters of the variance of a fit down to it. This is that variance for each unit of energy.
+BAND_VARIANCE = 0.75 / (AVERAGED * KNOT_ENERGY)
 #: The share of a cell's variance that the finest level leaves.
 LEFT_IN_CELLS = 0.71
 #: A knot's plane is drawn to zero by this share of the weight at its neighbours, so that it cannot extrapolate wildly.
@@ -76,7 +79,7 @@ class Level:
 def levels_of(grid: Grid, weight: Array, measured: Array) -> list[Level]:
     """All levels of a grid, the coarsest first."""
     halvings = max(math.ceil(math.log2(max(grid.shape) / FINEST)), 1)
-    return [Level(grid, FINEST * 2**k, weight, measured) for k in range(halvings, -1, -1)]
+    return list(in_threads(lambda k: Level(grid, FINEST * 2**k, weight, measured), range(halvings + 1)))[::-1]
 
 
 def bands(levels: Sequence[Level], values: Array) -> Iterator[Array]:

@@ -67,6 +67,23 @@ class SplineSurface:
             values = flat.reshape(len(x), *values.shape[1:]).swapaxes(0, 1)
         return np.ascontiguousarray(values)
 
+    def with_slopes(self, u: Array, v: Array) -> tuple[Array, Array, Array]:
+        """`on_grid` for the values and for the first derivatives along u and v, which share most of their work."""
+        (first, second), control = self.bases, self.control_points
+        plain, tilted = (
+            (first.design(u, order) @ control.reshape(first.size, -1))
+            .reshape(len(u), *control.shape[1:])
+            .swapaxes(0, 1)
+            .reshape(second.size, -1)
+            for order in (0, 1)
+        )
+        level, sloped = second.design(v), second.design(v, 1)
+        value, along_u, along_v = (
+            np.ascontiguousarray((design @ rows).reshape(len(v), len(u), *control.shape[2:]).swapaxes(0, 1))
+            for design, rows in ((level, plain), (level, tilted), (sloped, plain))
+        )
+        return value, along_u, along_v
+
     def _heights(self, u: Array, v: Array) -> Array:
         """Many heights, from the polynomials of the patches in the rows that `u` reaches."""
         along_u, along_v = self.bases
