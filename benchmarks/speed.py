@@ -24,7 +24,7 @@ from splinedeform.core.io.las import write_las_chunks
 
 #: M3C2's radius in metres and the number of its core points. On the dam, a cylinder holds about 230 points of an
 #: epoch. On the underpass, the radius is the smallest of those that the simulator offers M3C2.
-PEER = {"dam, 1 million": (0.5, 250_000), "dam, 10 million": (0.16, 1_000_000), "underpass": (0.05, 1_000_000)}
+PEER = {"dam, 1 million": (0.5, 250_000), "dam, 10 million": (0.16, 1_000_000), "underpass": (0.06, 1_000_000)}
 #: A small process does the launching, since a child's peak memory starts from its parent's.
 LAUNCHER = """
 import resource, subprocess, sys
@@ -104,7 +104,7 @@ def main() -> None:
     for name, paths in scans.items():
         seconds, memory = measured(work, sys.executable, "-m", "splinedeform", "compare", *paths, "--out", "out")
         summary = json.loads((work / "out" / "summary.json").read_text())
-        cells = round(sum(each["measured_area_m2"] / each["cell_size_m"] ** 2 for each in summary["sheets"]))
+        cells = round(sum(each["measured_area_m2"] / each["frame_cell_size_m"] ** 2 for each in summary["sheets"]))
         decoding, _ = measured(work, sys.executable, "-c", DECODE, *paths)
         peer = "not run | "
         if name in PEER:
