@@ -7,13 +7,21 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+SAMPLED = 10_000
+
 
 def weighted_quantile(values: Array, weights: Array, share: float) -> float:
     """The value that this share of the weight does not exceed. At a tie it is the mean of the two."""
+    bounds, below = np.sum(weights, dtype=float) * share * np.array([1 - 1e-9, 1 + 1e-9]), 0.0
+    if len(values) > 20 * SAMPLED:  # a sample brackets the answer, so that only the values near it are sorted
+        skip = len(values) // SAMPLED
+        low, high = (weighted_quantile(values[::skip], weights[::skip], share + each) for each in (-0.03, 0.03))
+        near, less = (values >= low) & (values <= high), float(np.sum(weights[values < low], dtype=float))
+        if less < bounds[0] and bounds[1] < less + np.sum(weights[near], dtype=float):
+            values, weights, below = values[near], weights[near], less
     order = np.argsort(values)
-    total = np.cumsum(weights[order], dtype=float)
-    middle = np.searchsorted(total, total[-1] * share * np.array([1 - 1e-9, 1 + 1e-9]))
-    return float(values[order[middle]].mean())
+    middle = np.searchsorted(below + np.cumsum(weights[order], dtype=float), bounds)
+    return float(values[order[np.minimum(middle, len(order) - 1)]].mean())
 
 
 def weighted_median(values: Array, weights: Array) -> float:

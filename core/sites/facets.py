@@ -7,7 +7,7 @@ parts, so they show the form of a site, and not where the scanner stood.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -98,16 +98,21 @@ class Facets:
                 continue
             chosen = flat[np.unique(_cube_keys(self.centres[flat], factor * self.spacing), return_index=True)[1]]
             if len(chosen) > 1:
-                tree, count = cKDTree(self.centres[chosen], balanced_tree=False), min(9, len(chosen))
-                distance, other = tree.query(self.centres[asking], count, workers=-1)
-                first, second = asking.repeat(count), chosen[other.ravel()]
-                near = (first != second) & (distance.ravel() <= np.minimum(self.radius[first], self.radius[second]))
-                step = self.centres.take(second, axis=0) - self.centres.take(first, axis=0)
-                rise = np.minimum(*(np.abs(dot(self.normals.take(each, axis=0), step)) for each in (first, second)))
-                near &= rise <= 2 * _leeway(self.spacing, distance.ravel())
-                pairs.append(np.array([first[near], second[near]]))
+                tree = cKDTree(self.centres[chosen], balanced_tree=False)
+                pairs.append(np.array(in_batches(partial(self._links, tree, chosen, asking), len(asking), BATCH)))
         first, second = np.concatenate([np.zeros((2, 0), dtype=int), *pairs], axis=1)
         return first, second
+
+    def _links(self, tree: cKDTree, chosen: Array, asking: Array, at: slice) -> tuple[Array, Array]:
+        """The links from a batch of the `asking` facets to the nearest of the `chosen`, which the tree holds."""
+        count = min(9, len(chosen))
+        distance, other = tree.query(self.centres[asking[at]], count)
+        first, second = asking[at].repeat(count), chosen.take(other.ravel())
+        near = (first != second) & (distance.ravel() <= np.minimum(self.radius.take(first), self.radius.take(second)))
+        step = self.centres.take(second, axis=0) - self.centres.take(first, axis=0)
+        rise = np.minimum(*(np.abs(dot(self.normals.take(each, axis=0), step)) for each in (first, second)))
+        near &= rise <= 2 * _leeway(self.spacing, distance.ravel())
+        return first[near], second[near]
 
 
 def _leeway(spacing: float, distance: Array) -> Array:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from splinedeform.core.base.arrays import distinct, numbered_keys
+from splinedeform.core.base.arrays import distinct, numbered_keys, weighted_quantile
 from splinedeform.core.splines.filters import smoothed
 from splinedeform.core.splines.grid import Grid
 
@@ -25,3 +25,13 @@ def test_keys_are_numbered_as_numpy_numbers_them(count, scale):
     values, places = np.unique(keys, return_inverse=True)
     for found, expected in zip((distinct(keys), *numbered_keys(keys)), (values, values, places)):
         np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("share", [0.01, 0.5, 0.9])
+@pytest.mark.parametrize("outlier", [1, 10**6])
+def test_a_weighted_quantile_of_many_values_is_exact_even_if_a_sample_misleads(share, outlier):
+    rng = np.random.default_rng(0)
+    values, weights = rng.normal(size=300_000), rng.integers(1, 4, 300_000)
+    weights[1] = outlier
+    expected = np.quantile(values.repeat(weights), share, method="averaged_inverted_cdf")
+    assert weighted_quantile(values, weights, share) == pytest.approx(expected, abs=1e-4)
