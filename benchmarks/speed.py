@@ -8,6 +8,7 @@ process (POSIX only).
 """
 
 import argparse
+import compileall
 import json
 import os
 import subprocess
@@ -18,6 +19,7 @@ from pathlib import Path
 
 import numpy as np
 
+import splinedeform
 from splinedeform.core.base.geodata import Points
 from splinedeform.core.io.crs import reference_from_text
 from splinedeform.core.io.las import write_las_chunks
@@ -96,6 +98,7 @@ def main() -> None:
     arguments = parser.parse_args()
     work = arguments.work
     work.mkdir(parents=True, exist_ok=True)
+    compileall.compile_dir(Path(splinedeform.__file__).parent / "core", quiet=1)  # as pip does, and did for py4dgeo
     scans = {f"dam, {each} million": dam_scans(arguments.shared, work, each) for each in arguments.millions}
     if not arguments.no_underpass:
         scans["underpass"] = underpass_scans(arguments.shared, work)

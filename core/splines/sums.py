@@ -84,13 +84,9 @@ class CellSums:
         half_monomials, half_heights = self._along_u(bases[0])
         single, pairs = _cell_polynomials(bases[1], self.grid, 1, slice(None))
         n, m = bases[0].size, bases[1].size
-        return NormalEquations(
-            bases,
-            _symmetric_matrix(pairs(half_monomials.T).reshape(m, 4, n, 4), bases[1].periodic),
-            single(half_heights.T).T.ravel(),
-            self.squares,
-            self.count,
-        )
+        products, right = pairs(half_monomials.T).reshape(m, 4, n, 4), single(half_heights.T).T.ravel()
+        del half_monomials, half_heights  # on the finest lattices, this step sets the peak of the memory
+        return NormalEquations(bases, _symmetric_matrix(products, bases[1].periodic), right, self.squares, self.count)
 
     def _along_u(self, basis: Basis) -> tuple[Array, Array]:
         """The sums contracted along u. That is most of a coarse candidate's cost, and its neighbours share it."""
@@ -169,6 +165,7 @@ def _symmetric_matrix(products: Array, periodic: bool) -> sparse.csr_matrix:
     values = np.empty((n, 49 * m))
     for row in range(n):
         padded[row : row + 4].take(places, out=values[row], mode="clip")
+    del padded
     rows = np.clip(np.arange(n, dtype=np.int32)[:, None] + offsets, 0, n - 1)
     columns = np.arange(m, dtype=np.int32)[:, None] + offsets
     columns = columns % m if periodic else np.clip(columns, 0, m - 1)  # clipped entries hold zeros
