@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..base.arrays import Array
-from .facets import local_planes
+from .facets import local_moments
 from .plane import principal_axes
 
 PATCHES = 8000
@@ -40,8 +40,8 @@ class Patches:
             even = _thinned(aligned, count)
             index = even[_thinned(aligned[even], min(PATCHES, max(len(even) // 4, 200)))]
             tree = cKDTree(sample[even], balanced_tree=False)
-            around = sample[even][tree.query(sample[index], min(POINTS_A_PATCH, len(even)), workers=-1)[1]]
-            _, normals, spread = local_planes(around)
+            near = even[tree.query(sample[index], min(POINTS_A_PATCH, len(even)), workers=-1)[1]]
+            spread, axes = np.linalg.eigh(local_moments(sample, near)[1].T)
             wide = spread[:, 1] > NARROWNESS**2 * spread[:, 2]
             if wide.mean() > 0.8 or count < 600:
                 break
@@ -49,9 +49,9 @@ class Patches:
         flat = wide & (spread[:, 0] < FLATNESS**2 * spread[:, 1])
         gap = 0.0
         if count < most and flat.any():
-            between = (around[flat, :1] + around[flat, 1:]).reshape(-1, 3)[::5] / 2
+            between = (sample[near[flat, :1]] + sample[near[flat, 1:]]).reshape(-1, 3)[::5] / 2
             gap = 2 * float(np.quantile(cKDTree(sample, balanced_tree=False).query(between)[0], 0.9))
-        return cls(index[flat], sample[index[flat]], normals[flat], float(flat.mean()), gap)
+        return cls(index[flat], sample[index[flat]], axes[flat, :, 0], float(flat.mean()), gap)
 
 
 def _thinned(points: Array, count: int) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from datetime import date
 
 from ..base.blas import one_blas_thread
@@ -55,6 +56,7 @@ def compare(
     stations: Sequence[float] | None = None,
     every: Length = None,
     straightedge: Length = None,
+    executor: Executor | None = None,
     progress: Callback | None = None,
 ) -> Comparison:
     """Map the deformation between two scans: `parameterize` the earlier, `fit` both, and `difference` them.
@@ -65,7 +67,7 @@ def compare(
     pairing = Pairing(earlier, later, settings := settled("compare", arguments))
     destination = Destination(out, {**COMPARISON_FILES, **optional_files(settings, out)}, input_files(arguments))
     fitting, comparing, writing = Progress(progress).split(13, 4, 3 if out else 0.01)
-    first, second, annexes, form = pairing(fitting)
-    result = annexes.joined(pairing.judging(first, second, comparing, form))
+    first, second, annexes, form = pairing(fitting, executor)
+    result = annexes.joined(pairing.judging(first, second, comparing, form, executor))
     destination.write(result, writing)
     return result

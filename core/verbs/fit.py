@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 
 from ..base.blas import one_blas_thread
 from ..base.progress import Callback, Progress
@@ -29,6 +30,7 @@ def fit(
     criterion: str = "bic",
     control_points: Sequence[int] | None = None,
     project: ProjectLike = None,
+    executor: Executor | None = None,
     progress: Callback | None = None,
 ) -> Surface:
     """Fit a bicubic B-spline surface to each sheet of a cloud, with as many control points as the criterion selects."""
@@ -42,6 +44,6 @@ def fit(
     destination = Destination(out, surface_fit_files(settings["project"]), input_files(arguments))
     decoding, building, solving, writing = Progress(progress).split(2, 1, 6, 1 if out else 0.01)
     points = choose_points([reading(cloud, decoding)], framing.takes_ground)[0]
-    result = fitting(points, framing(points, building), solving)
+    result = fitting(points, framing(points, building), solving, executor=executor)
     destination.write(result, writing)
     return result

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,7 +62,7 @@ class Pairing:
         frame = next(iter(self._known.values())) if self._known and settings["frame"] == "auto" else settings["frame"]
         self._framing = Framing.of(frame, settings["viewpoint"], settings["direction"])
 
-    def __call__(self, progress: Progress) -> Epochs:
+    def __call__(self, progress: Progress, executor: Executor | None) -> Epochs:
         """A saved surface brings its site with it."""
         decoding, building, solving, placing = progress.split(2, 2, 9, 0.01 if self.exact is None else 3)
         todo = [k for k in (0, 1) if k not in self._known and k != self.exact]
@@ -81,7 +82,9 @@ class Pairing:
         posed = self.exact is None and (not clouds or _leading(clouds) is clouds[0])
         jobs = [(cloud, self.judging.pose(cloud, site) if k and posed else None) for k, cloud in zip(todo, clouds)]
         fitted = (
-            side_by_side(lambda job, part: self._fitting(job[0], site, part, job[1]), jobs, solving) if jobs else []
+            side_by_side(lambda job, part: self._fitting(job[0], site, part, job[1], executor), jobs, solving)
+            if jobs
+            else []
         )
         surfaces = {
             k: limited(each, self._fitting.sheets) for k, each in (self._known | dict(zip(todo, fitted))).items()

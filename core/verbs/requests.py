@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from pathlib import Path
@@ -129,9 +130,13 @@ class Fitting:
         lattice_spans(lattice, periodic=False)
         return cls(sheet_names(sheets), criterion_named(criterion), lattice)
 
-    def __call__(self, cloud: Cloud, site: Site, progress: Progress, pose: Array | None = None) -> Surface:
+    def __call__(
+        self, cloud: Cloud, site: Site, progress: Progress, pose: Array | None = None, executor: Executor | None = None
+    ) -> Surface:
         require_same_system(site.reference, cloud.reference, "the frame", cloud.source.name)
-        return fit_surface(cloud, site, site.named(self.sheets), self.criterion, self.control_points, progress, pose)
+        return fit_surface(
+            cloud, site, site.named(self.sheets), self.criterion, self.control_points, progress, pose, executor=executor
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,11 +186,16 @@ class Judging:
         require_units(self.settings, site)
 
     def __call__(
-        self, earlier: Surface, later: Surface, progress: Progress, form: FittedForm | None = None
+        self,
+        earlier: Surface,
+        later: Surface,
+        progress: Progress,
+        form: FittedForm | None = None,
+        executor: Executor | None = None,
     ) -> Comparison:
         self.require_usable(earlier.site)
         presentation, dates = self.presentation(earlier), survey_dates(self.settings["dates"], earlier, later)
-        change, objects = change_between(earlier, later, self.terms(earlier), progress)
+        change, objects = change_between(earlier, later, self.terms(earlier), progress, executor=executor)
         return Comparison(earlier, later, change, objects, presentation, dates, form=form)
 
 

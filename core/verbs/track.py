@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from datetime import date
 
 from ..base.blas import one_blas_thread
@@ -56,6 +57,7 @@ def track(
     line: Lines = None,
     stations: Sequence[float] | None = None,
     every: Length = None,
+    executor: Executor | None = None,
     progress: Callback | None = None,
 ) -> Tracking:
     """Measure displacement vectors between two scans or surfaces, and find the parts that moved as rigid bodies."""
@@ -65,8 +67,8 @@ def track(
         raise SplineDeformError("A design or an ideal form has no relief to follow. Use compare for it.")
     destination = Destination(out, {**TRACK_FILES, **optional_files(settings, out)}, input_files(arguments))
     fitting, comparing, tracking, writing = Progress(progress).split(13, 4, 8, 3 if out else 0.01)
-    first, second, annexes, _ = pairing(fitting)
-    compared, terms = pairing.judging(first, second, comparing), pairing.judging.terms(first)
+    first, second, annexes, _ = pairing(fitting, executor)
+    compared, terms = pairing.judging(first, second, comparing, executor=executor), pairing.judging.terms(first)
     found = displacement_between(first, second, compared.change, compared.objects, terms, tracking)
     result = annexes.joined(Tracking(compared, found))
     destination.write(result, writing)
