@@ -126,7 +126,7 @@ class Blocks:
         )
 
 
-def find_bodies(blocks: Blocks) -> list[Array]:
+def rigid_bodies(blocks: Blocks) -> list[Array]:
     """The blocks of each body, largest first."""
     bodies: list[Array] = []
     still, free = blocks.misfit(0.0), np.ones(len(blocks.places), dtype=bool)

@@ -12,7 +12,7 @@ from ..base.arrays import Array
 from ..base.progress import Progress, in_threads, side_by_side
 from ..epochs.surface import Surface
 from ..splines.grid import pooled
-from .bodies import Blocks, Motion, find_bodies, likely_size
+from .bodies import Blocks, Motion, likely_size, rigid_bodies
 from .change import Change, Terms, station_offsets
 from .matched import MatchedSheet, block_means, match_sheet, shift_on
 from .occlusion import SiteObject, hidden_cells
@@ -66,7 +66,7 @@ def displacement_between(
     if change.datum and change.datum.aligned:
         sheets, blocks, rest = _realigned(sheets, blocks, change, earlier.site.size)
     labels = np.zeros(len(blocks.places), dtype=int)
-    for number, members in enumerate(find_bodies(blocks) if len(labels) else (), 1):
+    for number, members in enumerate(rigid_bodies(blocks) if len(labels) else (), 1):
         labels[members] = number
     motions = _motions(blocks, labels, earlier.site.size)
     grouping(0.5)

@@ -100,4 +100,7 @@ class Brief:
     def place(self, frame: SheetFrame, xyzuv: Array) -> dict[str, Array]:
         """Columns for places given as rows x, y, z, u and v in metres: the input's coordinates, and the chainage."""
         columns = dict(zip("xyzuv", (*xyzuv[:3] / frame.reference.units[:, None], *xyzuv[3:])))
-        return columns | {"chainage_m": self.chainage.at(frame, xyzuv[:2], xyzuv[3])}
+        chainage = self.chainage.at(frame, xyzuv[:2], xyzuv[3])
+        return columns | {
+            "chainage_m": chainage * np.nan if frame.is_upright and not self.chainage.stated else chainage
+        }

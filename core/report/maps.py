@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps, colors
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 
@@ -51,10 +52,13 @@ def map_figure(
     """One band in millimetres. With a `scale`, cells that are not significant are grey, and the areas are drawn.
 
     `marks` are labels with their places. Values that are not `signed` are coloured from 0 to `top` metres, if given.
+    A tank or a tower is turned to stand upright.
     """
     frame, skip = view.surface.frame, math.ceil(max(raster.shape) / MOST_PIXELS)
     values, bounds = 1e3 * raster.bands[band][::skip, ::skip], raster.bounds
-    proportion = raster.shape[0] / raster.shape[1]
+    turned = frame.is_upright and not frame.ground
+    order = slice(None, None, -1 if turned else 1)
+    proportion = np.divide(*raster.shape[order])
     inner = float(np.clip(6.9 * proportion, 1.0, tallest))
     figure = Figure((WIDTH, inner + 1.45), DPI)
     axes = figure.add_axes(
@@ -73,10 +77,14 @@ def map_figure(
     if scale:
         image[raster.bands["significant"][::skip, ::skip] == 0] = np.rint(255 * np.array(colors.to_rgba(NO_CHANGE)))
     stretched = 6.9 * proportion < 0.7
+    image, bounds = (np.rot90(image), (bounds[3], bounds[2], bounds[0], bounds[1])) if turned else (image, bounds)
     axes.imshow(image, extent=bounds, interpolation="nearest", aspect="auto" if stretched else "equal")
     axes.set_autoscale_on(False)
     _draw_rings(
-        axes, [ring for polygons in outlines for each in polygons for ring in each], color="0.15", linewidth=0.5
+        axes,
+        [ring[:, order] for polygons in outlines for each in polygons for ring in each],
+        color="0.15",
+        linewidth=0.5,
     )
     for area in brief.areas[:MOST_NAMED_AREAS] if scale else ():
         polygons = around_cells(area.mostly_inside(frame.name), frame.grid)
@@ -86,16 +94,26 @@ def map_figure(
             for each in (area.outline.rings if as_drawn else polygons)
             for ring in each
         ]
-        _draw_area(axes, area.name, rings)
+        _draw_area(axes, area.name, [each[:, order] for each in rings])
     if arrows and len(arrows[0]):
-        axes.quiver(*arrows, angles="xy", scale_units="xy", scale=1, units="inches", width=0.011, minlength=2)
+        axes.quiver(
+            *arrows[:2][order],
+            *arrows[2:][order],
+            angles="xy",
+            scale_units="xy",
+            scale=1,
+            units="inches",
+            width=0.011,
+            minlength=2,
+        )
     for text, place in marks:
-        _mark(axes, text, [place[axis] for axis in ("xy" if frame.ground else "uv")])
+        _mark(axes, text, [place[axis] for axis in ("xy" if frame.ground else "uv")][order])
     add_key(figure, colouring, label, scale)
     if frame.ground:
         _draw_centreline(axes, brief.chainage, [frame])
         return finished(figure, axes, *_plan_axes(axes, frame))
-    along, across = _unrolled_axes(axes, frame, brief.chainage)
+    axes.tick_params(labelsize=8)
+    along, across = _unrolled_axes(*(axes.xaxis, axes.yaxis)[order], frame=frame, chainage=brief.chainage)[order]
     return finished(figure, axes, along + "; the two axes differ in scale" * stretched, across)
 
 
@@ -172,29 +190,27 @@ def _plan_axes(axes: Axes, frame: SheetFrame, ticks: int = 5) -> tuple[str, str]
     return f"Easting ({unit})", f"Northing ({unit})"
 
 
-def _unrolled_axes(axes: Axes, frame: SheetFrame, chainage: Chainage) -> tuple[str, str]:
+def _unrolled_axes(along_u: Axis, along_v: Axis, *, frame: SheetFrame, chainage: Chainage) -> tuple[str, str]:
     """Put ticks at round chainages and levels, or at a tunnel's crown and sides. Returns the axes' titles."""
     (u0, v0), (length, width), along = frame.domain.origin, frame.domain.extent, chainage.along(frame)
     u, v = u0 + np.linspace(0, length, 50), v0 + np.linspace(0, width, 200)
-    axes.tick_params(labelsize=8)
 
-    def ticks(set_ticks: Any, values: Array, places: Array, about: int) -> None:
+    def ticks(axis: Axis, values: Array, places: Array, about: int) -> None:
         chosen = round_values(values[0], values[-1], about)
-        set_ticks(np.interp(chosen, values, places), [f"{each:.10g}" for each in chosen])
+        axis.set_ticks(np.interp(chosen, values, places), [f"{each:.10g}" for each in chosen])
 
-    levels = frame.middle(u)[2] / frame.reference.vertical_unit
-    if upright := bool(np.ptp(levels) * frame.reference.vertical_unit > 0.9 * length and levels[-1] > levels[0]):
-        ticks(axes.set_xticks, levels, u, 8)
+    if upright := frame.is_upright:
+        ticks(along_u, frame.middle(u)[2] / frame.reference.vertical_unit, u, 5)
     else:
         distances, places = along or (u - u0, u)
-        ticks(axes.set_xticks, distances, places, 10)
+        ticks(along_u, distances, places, int(np.clip(6 * length / width, 3, 10)))
     title = "Level" if upright else "Chainage (m)" if along else "Distance from the left edge (m)"
     if sides := ring_marks(frame, chainage, u0 + length / 2):
-        axes.set_yticks(list(sides.values()), list(sides))
+        along_v.set_ticks(list(sides.values()), list(sides))
         return title, ""
     levels = frame.place(np.full(len(v), u0 + length / 2), v, 0 * v)[2]
     rises = bool(np.all(np.diff(levels) > 0) and np.ptp(levels) > 0.5 * width)
-    ticks(axes.set_yticks, levels / frame.reference.vertical_unit if rises else v - v0, v, 5)
+    ticks(along_v, levels / frame.reference.vertical_unit if rises else v - v0, v, 5)
     return title, "Level" if rises else "Across the surface (m)"
 
 

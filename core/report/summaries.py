@@ -193,7 +193,10 @@ def epoch_notes(surface: Surface) -> list[str]:
 
 def brief_figures(site: Site, brief: Brief) -> Summary:
     """The project's entries, and where its chainage starts."""
-    chainage, walls = brief.chainage, [each for each in site.frames if not each.ground]
+    chainage, walls = (
+        brief.chainage,
+        [each for each in site.frames if not each.ground and (brief.chainage.stated or not each.is_upright)],
+    )
     start, sheet = None if chainage.centreline is None else chainage.centreline[0], None
     if start is None and walls:
         start, sheet = walls[0].middle(np.array(walls[0].domain.origin[:1]))[:2, 0], walls[0].name

@@ -97,6 +97,12 @@ class SheetFrame:
         along, across = (np.linalg.norm(each.mean(axis=(0, 1))) for each in tangents)
         return self.name.startswith("lining") and bool(self.domain.periodic or along > across)
 
+    @cached_property
+    def is_upright(self) -> bool:
+        """Whether u runs straight up, as on a tank, a tower or a shaft."""
+        ends = self.middle(self.domain.origin[0] + np.array([0, self.domain.extent[0]]))
+        return bool(ends[2, 1] - ends[2, 0] > 0.9 * self.domain.extent[0])
+
     def middle(self, u: Array) -> Array:
         """The world points, shape (3, n), of the line along the middle of the base, or of a tunnel's axis."""
         v = self.domain.origin[1] + self.domain.extent[1] * (np.arange(12) + 0.5) / 12

@@ -35,6 +35,7 @@ def test_a_tank_gives_its_radius_its_lean_and_its_dent(tmp_path):
     assert form["tilt_mm_per_m"] == pytest.approx(2, abs=min(0.05, 2 * form["tilt_lod95_mm_per_m"]))
     assert (form["tilt_bearing_deg"], form["tilt_kind"]) == (pytest.approx(60, abs=1), "lean")
     assert summary["peak_deformation_m"] == pytest.approx(-0.012, abs=0.001)
+    assert summary["chainage"] is summary["zones"][0]["chainage_m"] is None
     worst = max(form["rings"], key=lambda each: each["out_of_roundness_m"])
     assert (worst["z"] - SITE[2], worst["out_of_roundness_m"]) == (
         pytest.approx(5, abs=0.6),
