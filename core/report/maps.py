@@ -58,7 +58,7 @@ def map_figure(
     values, bounds = 1e3 * raster.bands[band][::skip, ::skip], raster.bounds
     turned = frame.is_upright and not frame.ground
     order = slice(None, None, -1 if turned else 1)
-    proportion = np.divide(*raster.shape[order])
+    proportion = raster.shape[turned] / raster.shape[not turned]
     inner = float(np.clip(6.9 * proportion, 1.0, tallest))
     figure = Figure((WIDTH, inner + 1.45), DPI)
     axes = figure.add_axes(
@@ -113,7 +113,10 @@ def map_figure(
         _draw_centreline(axes, brief.chainage, [frame])
         return finished(figure, axes, *_plan_axes(axes, frame))
     axes.tick_params(labelsize=8)
-    along, across = _unrolled_axes(*(axes.xaxis, axes.yaxis)[order], frame=frame, chainage=brief.chainage)[order]
+    titles = _unrolled_axes(
+        axes.yaxis if turned else axes.xaxis, axes.xaxis if turned else axes.yaxis, frame, brief.chainage
+    )
+    along, across = titles[turned], titles[not turned]
     return finished(figure, axes, along + "; the two axes differ in scale" * stretched, across)
 
 
@@ -190,7 +193,7 @@ def _plan_axes(axes: Axes, frame: SheetFrame, ticks: int = 5) -> tuple[str, str]
     return f"Easting ({unit})", f"Northing ({unit})"
 
 
-def _unrolled_axes(along_u: Axis, along_v: Axis, *, frame: SheetFrame, chainage: Chainage) -> tuple[str, str]:
+def _unrolled_axes(along_u: Axis, along_v: Axis, frame: SheetFrame, chainage: Chainage) -> tuple[str, str]:
     """Put ticks at round chainages and levels, or at a tunnel's crown and sides. Returns the axes' titles."""
     (u0, v0), (length, width), along = frame.domain.origin, frame.domain.extent, chainage.along(frame)
     u, v = u0 + np.linspace(0, length, 50), v0 + np.linspace(0, width, 200)
