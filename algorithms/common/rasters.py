@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from osgeo import gdal
@@ -12,22 +14,31 @@ from ...core.io.rasters import GDAL_OPTIONS, Band, unreadable
 
 
 def gdal_band(path: Path) -> Band:
-    def read(*window: int) -> Array:
+    def checked(call: Callable[..., Any], *arguments: object) -> Any:
+        """GDAL raises an error or returns nothing, as any plugin may have set it."""
         try:
-            with gdal.ExceptionMgr(), gdal.Open(str(path)) as file:
-                band = file.GetRasterBand(1)
-                return np.where(
-                    band.GetMaskBand().ReadAsArray(*window), band.ReadAsArray(*window).astype(float), np.nan
-                )
+            result = call(*arguments)
         except RuntimeError as error:
             raise unreadable(path, error) from error
+        if result is None:
+            raise unreadable(path, gdal.GetLastErrorMsg())
+        return result
+
+    def read(*window: int) -> Array:
+        band = file.GetRasterBand(1)
+        return np.where(
+            checked(band.GetMaskBand().ReadAsArray, *window), checked(band.ReadAsArray, *window).astype(float), np.nan
+        )
 
     try:
-        with gdal.ExceptionMgr(), gdal.config_options(GDAL_OPTIONS), gdal.Open(str(path)) as file:
-            band = file.GetRasterBand(1)
-            placed = file.RasterXSize, file.RasterYSize, file.GetGeoTransform(), file.GetProjection()
-            values = band.GetScale() or 1, band.GetOffset() or 0, band.GetUnitType()
-            picture = band.GetColorInterpretation() in (gdal.GCI_RedBand, gdal.GCI_PaletteIndex)
-            return Band(*placed, *values, "Float" not in gdal.GetDataTypeName(band.DataType), picture, read)
-    except RuntimeError as error:
-        raise unreadable(path, error) from error
+        for name, value in GDAL_OPTIONS.items():
+            gdal.SetThreadLocalConfigOption(name, value)
+        file = checked(gdal.Open, str(path))
+        placed = file.RasterXSize, file.RasterYSize, file.GetGeoTransform(), file.GetProjection()
+    finally:
+        for name in GDAL_OPTIONS:
+            gdal.SetThreadLocalConfigOption(name, None)
+    first = checked(file.GetRasterBand, 1)
+    values = first.GetScale() or 1, first.GetOffset() or 0, first.GetUnitType()
+    picture = first.GetColorInterpretation() in (gdal.GCI_RedBand, gdal.GCI_PaletteIndex)
+    return Band(*placed, *values, "Float" not in gdal.GetDataTypeName(first.DataType), picture, read)

@@ -59,7 +59,7 @@ class Window:
     name: str
 
 
-def unreadable(path: Path, error: Exception) -> SplineDeformError:
+def unreadable(path: Path, error: object) -> SplineDeformError:
     return SplineDeformError(
         f"{path.name} is not a point cloud of a known type, a mesh, or a raster that GDAL can read ({error})."
     )

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from qgis.core import QgsRasterLayer
+from qgis.core import QgsProcessingException, QgsRasterLayer
 from references_made import ground, triangles, write_dem, write_ground_scan, write_obj
 from simulated import SITE, dome
 
@@ -27,3 +27,9 @@ def test_a_hollow_is_found_against_a_design_and_against_a_form(run, tmp_path, al
     scan = write_ground_scan(tmp_path / "scan.las", lambda x, y: -0.05 * dome(x, y, (30, 25), 9), 10_000)
     found = run(algorithm, EARLIER="level" if algorithm == "form" else design, LATER=scan, OUTPUT=tmp_path / "map.tif")
     assert found["PEAK_DEFORMATION_M"] == pytest.approx(-0.05, abs=0.003)
+
+
+def test_a_damaged_raster_is_named(run, slab_files, tmp_path):
+    (tmp_path / "dem.tif").write_text("no raster")
+    with pytest.raises(QgsProcessingException, match=r"^dem\.tif is not .* a raster that GDAL can read"):
+        run("compare", EARLIER=tmp_path / "dem.tif", LATER=slab_files[0], OUTPUT=tmp_path / "map.tif")
