@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Executor, Future, wait
 from typing import TypeVar
 
-from .progress import POLL_SECONDS, Progress, in_threads, side_by_side
+from .progress import POLL_SECONDS, Progress, awaited, in_threads, side_by_side
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -53,10 +53,10 @@ def stream_jobs(
             for each in items[done + len(running) : done + MOST_SENT]:
                 progress(done / len(items), step)
                 running.append(executor.submit(work, each))
-            while not wait([running[0]], POLL_SECONDS).done:
-                progress()
+            result = awaited(running[0], progress)
+            running.popleft()
             progress((done + 1) / len(items), step)
-            yield running.popleft().result()
+            yield result
     finally:
         for future in running:
             future.cancel()

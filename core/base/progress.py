@@ -86,13 +86,24 @@ def in_threads(
     running: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         running.extend(pool.submit(work, item) for item in items[:ahead])
-        for index in range(len(items)):
-            result = running.popleft().result()
-            if progress:
-                progress((index + 1) / len(items), step)
-            if index + ahead < len(items):
-                running.append(pool.submit(work, items[index + ahead]))
-            yield result
+        try:
+            for index in range(len(items)):
+                result = awaited(running.popleft(), progress or Progress())
+                if progress:
+                    progress((index + 1) / len(items), step)
+                if index + ahead < len(items):
+                    running.append(pool.submit(work, items[index + ahead]))
+                yield result
+        finally:
+            for each in running:
+                each.cancel()
+
+
+def awaited(future: Future[Result], progress: Progress) -> Result:
+    """The result of a job, with chances to cancel while it runs."""
+    while not wait([future], POLL_SECONDS).done:
+        progress()
+    return future.result()
 
 
 def side_by_side(
@@ -144,15 +155,9 @@ def in_background(work: Callable[[Progress], Result], progress: Progress) -> Ite
         if dropped.is_set():
             raise Cancelled
 
-    def result() -> Result:
-        while not wait([future], POLL_SECONDS).done:
-            progress()
-        progress(1 if future.exception() is None else 0)
-        return future.result()
-
     with ThreadPoolExecutor(1) as pool:
         future = pool.submit(work, Progress(report))
         try:
-            yield result
+            yield lambda: awaited(future, progress)
         finally:
             dropped.set()

@@ -53,6 +53,7 @@ def find_site(cloud: Cloud, kind: str, viewpoints: Array, progress: Progress) ->
                     raise
     if frame is None:
         return _several(drafts, facets, sample, cloud, viewpoints, framing)
+    framing(1)
     owner = np.full(len(facets), NO_SHEET)
     for each in drafts:
         owner[each.members] = 0
