@@ -94,10 +94,12 @@ def _several(
     drafts: list[Draft], facets: Facets, sample: Array, cloud: Cloud, viewpoints: Array, progress: Progress
 ) -> Site:
     drafts = _single_layers(drafts, facets, sample, cloud)
+    progress(0.2)
     members = np.concatenate([each.members for each in drafts])
     owner = np.repeat(np.arange(len(drafts)), [len(each.members) for each in drafts])
     normals = np.concatenate([_normals(each.frame, facets.centres[each.members]) for each in drafts])
     faces = Faces(facets[members], owner, normals)
+    progress(0.3)
     (signs, guessed), parts = open_sides(faces, viewpoints), [facets[each.members] for each in drafts]
     progress(0.5)
     frames, words = [], []
