@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, distinct
 from .store import Store
 
 
@@ -86,11 +86,11 @@ class Cloud:
         """At most `count` points, shape (n, 3), in random order. The same cloud gives the same ones."""
         total = self.points.count
         rng = np.random.default_rng(0)
-        wanted = np.arange(total) if total <= count else np.unique(rng.integers(total, size=count))
+        wanted = np.arange(total) if total <= count else distinct(rng.integers(total, size=count))
         picked, start = [], 0
         for chunk in self.points.chunks:
             xyz = self.points[chunk]
             first, last = np.searchsorted(wanted, [start, start + xyz.shape[1]])
             picked.append(xyz[:, wanted[first:last] - start].T)
             start += xyz.shape[1]
-        return np.concatenate(picked)[rng.permutation(len(wanted))]
+        return np.concatenate(picked).take(rng.permutation(len(wanted)), axis=0)

@@ -14,8 +14,8 @@ from scipy import fft, ndimage
 
 from ..base.arrays import Array
 from ..base.progress import Progress
+from ..splines.filters import smoothed
 from ..splines.grid import Grid, pooled, ratio
-from .noise import smoothed
 
 #: In cells: the distance between windows, which overlap by half, and the largest shift that is tried.
 STRIDE, REACH = 12, 18

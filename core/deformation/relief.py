@@ -21,8 +21,8 @@ from scipy import ndimage
 from ..base.arrays import Array
 from ..epochs.gaps import covered_cells
 from ..epochs.shape import Cells, SheetSurface
+from ..splines.filters import smoothed
 from ..splines.grid import Grid, pooled, ratio, spread
-from .noise import smoothed
 from .observations import LEAST_NOISE
 
 #: A block has at least so many cells a side, and a sheet about so many blocks at most.
