@@ -13,7 +13,8 @@ from ..base.progress import Progress, in_threads, side_by_side
 from ..epochs.surface import Surface
 from ..splines.grid import pooled
 from .bodies import Blocks, Motion, likely_size, rigid_bodies
-from .change import Change, Terms, station_offsets
+from .change import Change, Terms
+from .differencing import station_offsets
 from .matched import MatchedSheet, block_means, match_sheet, shift_on
 from .occlusion import SiteObject, hidden_cells
 from .relief import Relief

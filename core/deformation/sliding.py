@@ -15,6 +15,8 @@ from .relief import Relief
 
 #: A window of so many cells a side has slid if one slide explains this share of the detail of its change.
 WINDOW, EXPLAINED = 15, 0.5
+#: A slide of less than so many times a point's noise may be an error of registration.
+LEAST_SLIDE = 10.0
 #: A slide of more than a cell is looked for on at most so many pooled cells, and must show on this share of them.
 MATCHED_CELLS, SLID = 100**2, 0.25
 
@@ -26,19 +28,17 @@ def looks_slid(change: SheetChange) -> bool:
 def _repeats_slopes(change: SheetChange) -> bool:
     """A slide d changes the surface by -d . slope, so the change then repeats the relief of the slopes.
 
-    That holds only for relief that is wider than the slide, so it is tried on larger and larger cells. What the
-    offset of the registration explains is left out, unless that is much more than the noise of a point.
+    That holds only for relief that is wider than the slide, so it is tried on larger and larger cells.
     """
-    observed, offset = change.observations, np.nan_to_num(change.deformation - change.against_rest)
-    known = (observed.weight > 0).astype(np.float32)
-    relative = observed.value - offset * (np.abs(offset).max() < 10 * observed.point_noise)
-    count, sums = known, [known * relative, known * observed.shape]
-    for _ in range(3):
+    observed, known = change.observations, (change.observations.weight > 0).astype(np.float32)
+    count, sums = known, [known * observed.value, known * observed.shape]
+    for side in (2, 4, 8):
         count, sums = pooled(count), [pooled(each) for each in sums]
         if min(count.shape) < WINDOW / 2:
             break
-        explained = _explained(ratio(sums[0], count), ratio(sums[1], count), count > 0, observed.grid)
-        if np.count_nonzero(explained > EXPLAINED) > WINDOW**2:
+        explained, cells = _explained(ratio(sums[0], count), ratio(sums[1], count), count > 0, observed.grid)
+        large = cells * side * change.frame.cell > LEAST_SLIDE * observed.point_noise
+        if np.count_nonzero((explained > EXPLAINED) & large) > WINDOW**2:
             return True
     return False
 
@@ -58,8 +58,11 @@ def _matches_elsewhere(change: SheetChange) -> bool:
     return bool(np.count_nonzero(slid & known[0]) > SLID * np.count_nonzero(known[0]))
 
 
-def _explained(value: Array, shape: Array, known: Array, grid: Grid) -> Array:
-    """In the window round each cell, the share of the value's detail that a regression on the two slopes explains."""
+def _explained(value: Array, shape: Array, known: Array, grid: Grid) -> tuple[Array, Array]:
+    """In the window round each cell, the share of the value's detail that a regression on the two slopes explains.
+
+    Also returns the size of the slide that would do so, in cells.
+    """
     inner = (grid.window_sum(known, 3) > 8.5).astype(np.float32)
     mass = np.maximum(grid.window_sum(inner, 7), 1)
     x, a, b = (inner * (each - grid.window_sum(inner * each, 7) / mass) for each in (value, *np.gradient(shape)))
@@ -67,4 +70,6 @@ def _explained(value: Array, shape: Array, known: Array, grid: Grid) -> Array:
         grid.window_sum(each, WINDOW).astype(float) for each in (x * x, x * a, x * b, a * a, a * b, b * b)
     )
     explained = ratio(bb * xa**2 - 2 * ab * xa * xb + aa * xb**2, (aa * bb - 0.999 * ab**2) * xx)
-    return explained * (grid.window_sum(inner, WINDOW) > 3 * WINDOW)
+    return explained * (grid.window_sum(inner, WINDOW) > 3 * WINDOW), np.sqrt(
+        np.abs(ratio(2 * explained * xx, aa + bb))
+    )

@@ -20,7 +20,8 @@ from ..base.arrays import Array
 from ..base.errors import NoOverlap
 from ..base.progress import Progress
 from ..base.sheets import OfSheets
-from ..deformation.change import Change, SheetChange, Terms, estimate_change
+from ..deformation.change import Change, SheetChange, Terms
+from ..deformation.differencing import estimate_change
 from ..deformation.noise import NoiseModel
 from ..deformation.observations import FEWEST_CELLS, Observations
 from ..deformation.registration import StationErrors

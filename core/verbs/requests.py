@@ -18,7 +18,8 @@ from ..base.cloud import GROUND_POINTS, Cloud
 from ..base.errors import SplineDeformError
 from ..base.geodata import Polygons
 from ..base.progress import Progress
-from ..deformation.change import Terms, change_between
+from ..deformation.change import Terms
+from ..deformation.differencing import change_between
 from ..deformation.registration import Assumption
 from ..epochs.pose import coarse_pose
 from ..epochs.shape import lattice_spans

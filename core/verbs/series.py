@@ -13,7 +13,8 @@ from ..base.errors import NoOverlap, SplineDeformError
 from ..base.executors import run_jobs
 from ..base.geodata import Places
 from ..base.progress import Callback, Progress
-from ..deformation.change import Terms, change_between
+from ..deformation.change import Terms
+from ..deformation.differencing import change_between
 from ..epochs.surface import Surface
 from ..io.clouds import choose_points
 from ..io.dates import date_in, parse_date

@@ -103,6 +103,15 @@ def test_a_misregistration_is_allowed_for_by_default_and_a_bulge_is_still_found(
     assert (result.verdict, len(result.zones)) == ("moved", 1)
 
 
+def test_a_tilt_is_allowed_for_at_its_ends_too_if_it_is_plausible_as_a_whole():
+    still = FLAT.but(change=nothing)
+    later = still.scan(1, 20_000, 1)
+    tilt = later[:, 0] - later[:, 0].mean()
+    later[:, 2] += 0.005 * tilt / tilt.std()  # up to 8.7 mm, where a point has 2 mm of noise
+    result = splinedeform.difference(*surfaces([still.scan(0, 20_000), later]))
+    assert np.mean(np.abs(result.significant) == 1) < 0.07
+
+
 def test_a_bowl_that_the_offset_masks_is_still_a_zone():
     result = splinedeform.difference(*misregistered(FLAT, (0, 0, 0.005)))
     (zone,) = result.zones

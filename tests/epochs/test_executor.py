@@ -8,11 +8,13 @@ from distributed import Client
 from scanned import yard_scan
 from simulated import cloud_of, frame_of
 
+import splinedeform
 from splinedeform.core.base.errors import Cancelled
 from splinedeform.core.base.executors import stream_jobs
 from splinedeform.core.base.progress import Progress
 from splinedeform.core.base.store import Store
-from splinedeform.core.deformation.change import Terms, change_between
+from splinedeform.core.deformation.change import Terms
+from splinedeform.core.deformation.differencing import change_between
 from splinedeform.core.deformation.registration import Assumption
 from splinedeform.core.epochs import strips, surface
 from splinedeform.core.selection.criteria import CRITERIA
@@ -80,3 +82,10 @@ def test_cancelling_is_heard_while_an_executor_works_and_drops_its_waiting_jobs(
             list(stream_jobs(work, range(100), executor, Progress(cancel), ""))
         release.set()
     assert ran == [0]
+
+
+def test_compare_passes_its_executor_on(slab_files, slab_result):
+    with ThreadPoolExecutor(2) as pool:
+        found = splinedeform.compare(*slab_files, executor=(counting := Counting(pool)))
+    assert counting.names == ["_fitted", "_fitted", "_estimated"]
+    np.testing.assert_allclose(found.deformation, slab_result.deformation, atol=1e-8)
