@@ -25,6 +25,12 @@ from .significance import LEVEL, Z95, states
 EDGE_PLACE = 0.35
 
 
+def steep_rises(heights: Array, cell: float) -> Array:
+    """The rise from cell to cell where it is steeper than 45 degrees, and 0 elsewhere."""
+    rise = np.sqrt(squared_gradient(heights))
+    return np.where(rise > cell, rise, 0)
+
+
 @dataclass(frozen=True, eq=False)
 class SheetChange:
     """What moved on one sheet.
@@ -96,9 +102,7 @@ class SheetChange:
 
     @cached_property
     def _steps(self) -> Array:
-        """The change from cell to cell where it is steeper than 45 degrees, and 0 elsewhere."""
-        rise = np.sqrt(squared_gradient(self.deformation))
-        return np.where(rise > self.frame.cell, rise, 0)
+        return steep_rises(self.deformation, self.frame.cell)
 
 
 @dataclass(frozen=True, eq=False)

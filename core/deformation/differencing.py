@@ -19,7 +19,7 @@ from ..epochs.shape import SheetSurface
 from ..epochs.surface import Surface
 from ..selection.criteria import Criterion
 from .biases import bias_variance
-from .change import Change, SheetChange, Terms
+from .change import EDGE_PLACE, Change, SheetChange, Terms, steep_rises
 from .field import Field, estimate_field
 from .observations import FEWEST_CELLS, Observations, no_overlap, observe
 from .occlusion import SiteObject, hidden_cells, layered_cells, objects_between
@@ -33,6 +33,8 @@ MISFIT_PATCHES = 1000
 #: The stable area shows the bulk of a misfit and not its extremes, so the test allows for more:
 #: the first multiple of it, and up to the second where stations may be hidden.
 MISFIT_TAILS = 1.5, 4.0
+#: The shape's spline swings for so many cells beside a step.
+STEP_REACH = 2
 
 
 def require_comparable(earlier: Surface, later: Surface) -> None:
@@ -230,6 +232,9 @@ class _Errors:
         tails = self.known + self.of_offset + np.float32(self.extreme**2)
         # The misfit counts as many errors only as far as it makes up a cell's variance.
         patches = np.maximum(MISFIT_PATCHES * (tails - self.biases) / (tails + field.variance + np.float32(1e-30)), 1)
+        # Two scans hit a steep step at different places within a cell, and scan lines do so all along it.
+        rises = steep_rises(observed.shape, observed.grid.step[0])
+        tails = tails + (EDGE_PLACE * observed.grid.grown(rises, STEP_REACH)) ** 2
         chance, unregistered = together(
             lambda: chances(field.value, field, tails, observed, patches),
             lambda: chances(value, field, self.biases, observed),

@@ -183,3 +183,14 @@ def test_two_degrees_and_ten_centimetres_are_recovered_where_half_has_changed(tm
 def test_a_stable_area_beside_the_scans_is_refused(tilted):
     with pytest.raises(SplineDeformError, match=r"stable area \(far\) covers almost nothing"):
         splinedeform.difference(*tilted, stable=Polygons([[WEST.rings[0][0] + 500]], name="far"))
+
+
+@pytest.mark.parametrize(("phase", "height"), [(0.01, 0.65), (0.02, 0.3)])
+def test_scan_lines_that_meet_a_steep_step_at_other_places_are_no_movement(phase, height):
+    def scan(phase, seed):
+        x, y = (each.ravel() for each in np.meshgrid(np.arange(phase, 8, 0.04), np.arange(phase, 6, 0.03)))
+        z = height * ((np.abs(x - 4) < 1) & (np.abs(y - 3) < 1)) + np.random.default_rng(seed).normal(0, 0.001, len(x))
+        return SITE + np.column_stack([x, y, z])
+
+    pair = surfaces([scan(0.001, 0), scan(phase, 1)], "horizontal")
+    assert splinedeform.difference(*pair, registration_error=0).verdict == "none"
