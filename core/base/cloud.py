@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from .arrays import Array, distinct
+from .progress import Progress
 from .store import Store
 
 
@@ -82,13 +83,18 @@ class Cloud:
             store.append(chunk, pose[:3, :3] @ self.points[chunk] + pose[:3, 3:])
         return replace(self, points=store)
 
-    def sample(self, count: int) -> Array:
-        """At most `count` points, shape (n, 3), in random order. The same cloud gives the same ones."""
+    def sample(self, count: int, progress: Progress | None = None) -> Array:
+        """At most `count` points, shape (n, 3), in random order. The same cloud gives the same ones.
+
+        `progress` is only given chances to cancel.
+        """
         total = self.points.count
         rng = np.random.default_rng(0)
         wanted = np.arange(total) if total <= count else distinct(rng.integers(total, size=count))
         picked, start = [], 0
         for chunk in self.points.chunks:
+            if progress:
+                progress()
             xyz = self.points[chunk]
             first, last = np.searchsorted(wanted, [start, start + xyz.shape[1]])
             picked.append(xyz[:, wanted[first:last] - start].T)

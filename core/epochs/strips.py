@@ -106,7 +106,7 @@ class Strips:
         piloting, sorting = progress.split(1, 2)
         piloting(0, "Fitting a first surface")
         total, name, resolution = cloud.points.count, cloud.source.name, cloud.source.resolution(frame.normals)
-        drawn = cloud.sample(PILOT_POINTS)
+        drawn = cloud.sample(PILOT_POINTS, piloting)
         sample = _inside(frame, drawn.T)
         if np.count_nonzero(np.abs(sample[2]) <= FARTHEST * math.hypot(*frame.domain.extent)) < FEWEST_POINTS:
             raise off_the_site(name)

@@ -144,16 +144,16 @@ def _cube_keys(points: Array, side: float) -> Array:
     return keys
 
 
-def cloud_sample(cloud: Cloud) -> Array:
+def cloud_sample(cloud: Cloud, progress: Progress | None = None) -> Array:
     """Enough of a cloud's points for its facets, shape (n, 3), in random order."""
-    return cloud.sample(round(SAMPLED_A_CUBE * _cubes_for(cloud.points.count)))
+    return cloud.sample(round(SAMPLED_A_CUBE * _cubes_for(cloud.points.count)), progress)
 
 
 def cloud_facets(cloud: Cloud, spacing: float, progress: Progress, sample: Array | None = None) -> Facets:
     """The facets of a cloud's `sample`. They are kept with its points, since its site and its fit both need them."""
     known = _FACETS.setdefault(cloud.points, {})
     if spacing not in known:
-        known[spacing] = Facets.of(cloud_sample(cloud) if sample is None else sample, spacing, progress)
+        known[spacing] = Facets.of(cloud_sample(cloud, progress) if sample is None else sample, spacing, progress)
     return known[spacing]
 
 

@@ -37,8 +37,9 @@ def find_site(cloud: Cloud, kind: str, viewpoints: Array, progress: Progress) ->
     """The sheets of a cloud, or one sheet if a `kind` of frame is named. `viewpoints` are world points in metres."""
     finding, framing = progress.split(2, 1)
     finding(0, "Finding the sheets")
-    sample = cloud_sample(cloud)
+    sample = cloud_sample(cloud, finding)
     require_spread(sample, cloud)
+    finding()
     viewpoints = viewpoints if len(viewpoints) else cloud.viewpoints
     # Most clouds are one sheet, so its frame is fitted while the sheets are still being sought.
     with in_background(partial(build_frame, cloud, kind, viewpoints), framing) as fitted:

@@ -30,7 +30,7 @@ GROUND = 60.0
 def build_frame(cloud: Cloud, kind: str, viewpoints: Array, progress: Progress) -> SheetFrame:
     """Fit one frame of this kind to a whole cloud, or choose the kind. `viewpoints` are world points in metres."""
     progress(0)
-    drawn = cloud.sample(SAMPLE_POINTS)
+    drawn = cloud.sample(SAMPLE_POINTS, progress)
     sample = _without_strays(_distinct(drawn))
     origin = sample.mean(axis=0)
     survey = Survey(sample - origin, max(cloud.source.steps), cloud.source.name, progress)
