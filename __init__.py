@@ -25,7 +25,7 @@ _PUBLIC = {
     "core.products.tracking": ("Tracking",),
     "core.io.saved": ("load", "save"),
     "core.io.clouds": ("CloudFile",),
-    "core.report.summaries": ("summarize",),
+    "core.summary.summaries": ("summarize",),
     "core.sites.site": ("Site", "Frame"),
     "core.epochs.surface": ("Surface",),
     "core.products.comparison": ("Comparison",),

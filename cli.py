@@ -14,14 +14,14 @@ from tqdm import tqdm
 
 from .core.base.errors import Cancelled, SplineDeformError
 from .core.base.version import VERSION
-from .core.report.summaries import summarize
-from .core.report.verdicts import verdict
+from .core.requests.options import OPTIONS, Option
+from .core.summary.summaries import summarize
+from .core.summary.verdicts import verdict
 from .core.verbs.compare import compare
 from .core.verbs.demo import demo
 from .core.verbs.difference import difference
 from .core.verbs.export import export
 from .core.verbs.fit import fit
-from .core.verbs.options import OPTIONS, Option
 from .core.verbs.parameterize import parameterize
 from .core.verbs.preview import preview
 from .core.verbs.profile import profile

@@ -7,8 +7,8 @@ from typing import Any
 
 from ..core.base.progress import Progress
 from ..core.io.meshes import is_mesh
+from ..core.requests.options import STRAIGHTEDGE, Option
 from ..core.verbs.compare import compare
-from ..core.verbs.options import STRAIGHTEDGE, Option
 from .common.delivery import Delivery
 from .common.mapping import READING_THE_MAP, MappingAlgorithm
 from .common.parameters import Values

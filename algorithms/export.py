@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from ..core.base.progress import Progress
+from ..core.delivery.outputs import EXPORT_FILES
 from ..core.verbs.export import export
-from ..core.verbs.outputs import EXPORT_FILES
 from .common.base import Algorithm
 from .common.delivery import Delivery
 from .common.parameters import Values, saved_file

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from ..core.base.progress import Progress
+from ..core.delivery.outputs import surface_fit_files
 from ..core.verbs.fit import fit
-from ..core.verbs.outputs import surface_fit_files
 from .common.base import Algorithm
 from .common.delivery import Delivery
 from .common.parameters import SAVED_FILTER, Values

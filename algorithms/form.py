@@ -5,7 +5,7 @@ from __future__ import annotations
 from qgis.core import QgsProcessingParameterEnum
 
 from ..core.references.forms import FORMS
-from ..core.verbs import options
+from ..core.requests import options
 from .compare import Compare
 
 

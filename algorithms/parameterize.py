@@ -10,8 +10,8 @@ from typing import Any, ClassVar
 from qgis.core import QgsProcessingParameterPointCloudDestination, QgsProcessingUtils
 
 from ..core.base.progress import Progress
+from ..core.delivery.outputs import FRAME_FILES
 from ..core.report.palette import Scale
-from ..core.verbs.outputs import FRAME_FILES
 from ..core.verbs.parameterize import parameterize
 from .common import styles
 from .common.base import Algorithm

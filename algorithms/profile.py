@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from ..core.base.progress import Progress
-from ..core.verbs import options
-from ..core.verbs.outputs import PROFILE_FILES
+from ..core.delivery.outputs import PROFILE_FILES
+from ..core.requests import options
 from ..core.verbs.profile import profile
 from .common.base import Algorithm
 from .common.delivery import Delivery

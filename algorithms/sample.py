@@ -8,7 +8,7 @@ from qgis.core import QgsProcessingParameterFeatureSink, QgsProcessingParameterF
 
 from ..core.base.errors import SplineDeformError
 from ..core.base.progress import Progress
-from ..core.verbs.outputs import SAMPLE_FILES
+from ..core.delivery.outputs import SAMPLE_FILES
 from ..core.verbs.sample import sample
 from .common import styles
 from .common.base import Algorithm

@@ -14,12 +14,12 @@ from qgis.core import (
 )
 
 from ..core.base.progress import Progress
+from ..core.delivery.outputs import SERIES_FILES, pair_name, surface_files
 from ..core.monitoring.record import date_label
 from ..core.products.series import Series as Campaign
 from ..core.report.palette import scale_for
-from ..core.report.summaries import summarize
-from ..core.verbs.campaign import require_same_campaign
-from ..core.verbs.outputs import SERIES_FILES, pair_name, surface_files
+from ..core.requests.campaign import require_same_campaign
+from ..core.summary.summaries import summarize
 from ..core.verbs.series import dated, series
 from .common import styles
 from .common.delivery import Delivery

@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 from qgis.core import QgsProcessingParameterPointCloudDestination, QgsProcessingParameterVectorDestination
 
 from ..core.base.progress import Progress
+from ..core.delivery.outputs import TRACK_FILES
 from ..core.io.saved import record_beside
 from ..core.report.palette import scale_for
-from ..core.verbs.outputs import TRACK_FILES
 from ..core.verbs.track import track
 from .common import styles
 from .common.delivery import Delivery

@@ -7,7 +7,7 @@ from simulated import SLAB
 
 from splinedeform.core.base.progress import Progress
 from splinedeform.core.io.clouds import choose_points
-from splinedeform.core.verbs.requests import Reading
+from splinedeform.core.requests.steps import Reading
 
 XYZ = SLAB.scan(0, 600).round(4)
 FOOT, US_FOOT = 0.3048, 1200 / 3937

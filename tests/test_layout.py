@@ -9,11 +9,12 @@ from pathlib import Path
 import pytest
 
 import splinedeform
-from splinedeform.core.verbs.options import OPTIONS
+from splinedeform.core.requests.options import OPTIONS
 
 ROOT = Path(splinedeform.__file__).parent
-LAYERS = ["base", "splines", "selection", "parametric", "sites", "epochs", "references", "deformation", "monitoring"]
-LAYERS += ["products", "io", "report", "preview", "verbs"]
+LAYERS = ["base", "splines", "selection", "parametric", "clutter", "frames", "sites", "epochs", "references"]
+LAYERS += ["cells", "registration", "deformation", "tracking", "monitoring", "products", "io", "summary"]
+LAYERS += ["report", "preview", "requests", "delivery", "verbs"]
 
 
 def imports(path):

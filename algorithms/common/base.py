@@ -22,11 +22,11 @@ from qgis.core import (
 
 from ...core.base.errors import Cancelled, SplineDeformError
 from ...core.base.progress import Progress
+from ...core.delivery.outputs import Files
 from ...core.io.clouds import CloudFile
-from ...core.report.summaries import summarize
-from ...core.report.verdicts import verdict
-from ...core.verbs.options import OPTIONS, Option
-from ...core.verbs.outputs import Files
+from ...core.requests.options import OPTIONS, Option
+from ...core.summary.summaries import summarize
+from ...core.summary.verdicts import verdict
 from .delivery import Delivery
 from .entry import Entry
 from .enums import ADVANCED, CLOUDS, LINES, MESHES, RASTERS

@@ -10,14 +10,14 @@ from qgis.core import (
     QgsProcessingParameterPointCloudDestination,
 )
 
+from ...core.delivery.layers import chainage_layers, named_area_layer, zone_layers
+from ...core.delivery.outputs import AREA_FILES, COMPARISON_FILES, POINT_FILES, SECTION_FILES
 from ...core.products.comparison import Comparison
 from ...core.products.series import Series
 from ...core.products.tracking import Tracking
-from ...core.report.layers import chainage_layers, named_area_layer, zone_layers
 from ...core.report.palette import scale_for
-from ...core.report.summaries import summarize
-from ...core.verbs import options
-from ...core.verbs.outputs import AREA_FILES, COMPARISON_FILES, POINT_FILES, SECTION_FILES
+from ...core.requests import options
+from ...core.summary.summaries import summarize
 from . import styles
 from .base import Algorithm
 from .delivery import Delivery

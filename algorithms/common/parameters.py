@@ -34,8 +34,8 @@ from ...core.base.geodata import UNROLLED_WKT, Places, Polygons, name_field, pol
 from ...core.io.clouds import CloudFile, declared_reference
 from ...core.io.crs import to_site
 from ...core.io.project import read_project
-from ...core.verbs.lengths import in_metres
-from ...core.verbs.options import Option
+from ...core.requests.lengths import in_metres
+from ...core.requests.options import Option
 from .enums import ADVANCED, LINES, NUMBER, POINTS, POLYGONS, WKT
 from .layers import is_unrolled
 from .rasters import gdal_band

@@ -35,8 +35,8 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QDateTime, Qt
 from qgis.PyQt.QtGui import QColor
 
+from ...core.delivery.outputs import ARROW_STYLE
 from ...core.report.palette import DIVERGING, LIMIT_COLOURS, NO_CHANGE, OBJECT, RAMP, Scale
-from ...core.verbs.outputs import ARROW_STYLE
 
 Style = Callable[[Any], None]
 #: What a "positive" and a "negative" change are called.

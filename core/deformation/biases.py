@@ -6,8 +6,8 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..epochs.shape import SheetSurface
+from ..registration.rigid import RigidModel
 from ..splines.grid import ratio
-from .rigid import RigidModel
 
 #: Terraces narrower than this many cells average out in any estimate.
 AVERAGED_CELLS = 8

@@ -10,16 +10,17 @@ from functools import cached_property
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.confidence import LEVEL, Z95
+from ..cells.observations import Observations
 from ..epochs.shape import SheetSurface
+from ..frames.frame import SheetFrame
+from ..frames.plane import PlaneBase
+from ..registration.offset import Assumption, Datum, StationErrors
+from ..registration.rigid import RigidFit
 from ..selection.criteria import Criterion
-from ..sites.frame import SheetFrame
-from ..sites.plane import PlaneBase
 from ..splines.grid import squared_gradient
 from .field import Field
-from .observations import Observations
-from .registration import Assumption, Datum, StationErrors
-from .rigid import RigidFit
-from .significance import LEVEL, Z95, states
+from .significance import states
 
 #: The standard deviation, in cells, of the place of a steep side.
 EDGE_PLACE = 0.35

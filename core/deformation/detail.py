@@ -13,12 +13,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..base.arrays import Array
+from ..cells.observations import Observations
 from ..selection.criteria import Criterion, Evidence
 from ..splines.filters import smoothed
 from ..splines.grid import ratio
 from ..splines.levels import AVERAGED, BAND_VARIANCE, FINEST, KNOT_ENERGY, KNOT_FREEDOM, LEFT_IN_CELLS, Level, bands
 from .noise import CELL_FREEDOM, NoiseModel, cell_energy, pooled_freedom
-from .observations import Observations
 
 #: A patch of detail costs this many parameters: two for its place, one for its size and one for its variance.
 PATCH_PARAMETERS = 4

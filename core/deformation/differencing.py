@@ -12,20 +12,21 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.cloud import ALL_POINTS, GROUND_POINTS
+from ..base.confidence import Z90, Z95
 from ..base.errors import NoOverlap, SplineDeformError
 from ..base.executors import run_jobs
 from ..base.progress import Progress, side_by_side, together
+from ..cells.observations import FEWEST_CELLS, Observations, no_overlap, observe
+from ..cells.occlusion import SiteObject, hidden_cells, layered_cells, objects_between
 from ..epochs.shape import SheetSurface
 from ..epochs.surface import Surface
+from ..registration.offset import Datum, Offset, StationErrors
+from ..registration.rigid import RigidModel
 from ..selection.criteria import Criterion
 from .biases import bias_variance
 from .change import EDGE_PLACE, Change, SheetChange, Terms, steep_rises
 from .field import Field, estimate_field
-from .observations import FEWEST_CELLS, Observations, no_overlap, observe
-from .occlusion import SiteObject, hidden_cells, layered_cells, objects_between
-from .registration import Datum, Offset, StationErrors
-from .rigid import RigidModel
-from .significance import Z90, Z95, chances, smallest_detectable
+from .significance import chances, smallest_detectable
 
 Pairs = Mapping[str, tuple[SheetSurface, SheetSurface]]
 #: The misfit of a registration varies over a site as if it were so many independent errors.
@@ -138,7 +139,8 @@ def estimate_change(
     testing(0, "Testing")
     fields, observations = dict(zip(relative, estimated)), relative if assumption.align else observations
     known = {name: each + np.float32(stations.measured**2) for name, each in biases.items()}
-    misfits = offset.misfits(fields, known, counts) if offset else dict.fromkeys(fields, 0.0)
+    smooth = {name: (each.smooth.value, each.smooth.variance) for name, each in fields.items()}
+    misfits = offset.misfits(smooth, known, counts) if offset else dict.fromkeys(fields, 0.0)
     size = _rms(offset.on_stable(shifts)) if offset else 0.0
     rigid, sheets = model.fit(observations, measured), {}
     for name, field in fields.items():

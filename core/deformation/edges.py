@@ -13,7 +13,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.progress import Progress
-from .observations import Observations
+from ..cells.observations import Observations
 
 #: Two cells lose most of their weight for each other if they differ by so many standard deviations.
 ALIKE = 1.25

@@ -10,6 +10,7 @@ from scipy import ndimage
 
 from ..base.arrays import Array
 from ..base.progress import Progress
+from ..cells.observations import Observations
 from ..selection.criteria import Criterion
 from ..selection.search import Selection
 from ..splines.grid import ratio, squared_gradient
@@ -17,7 +18,6 @@ from ..splines.levels import AVERAGED, FINEST, levels_of
 from .detail import select_detail
 from .edges import kept_to_steps
 from .noise import NoiseModel, estimate_noise
-from .observations import Observations
 from .smooth import USUAL_SPANS, Blocks, SmoothField, fit_smooth, refined_lattice, select_lattice
 
 #: What no level resolves within a cell has at most these multiples of the finest level's variance, and of the

@@ -24,10 +24,10 @@ from scipy.special import chdtri
 
 from ..base.arrays import Array
 from ..base.progress import together
+from ..cells.observations import Observations
 from ..splines.filters import smoothed
 from ..splines.grid import ratio
 from ..splines.levels import AVERAGED, BAND_VARIANCE, FINEST, KNOT_ENERGY, KNOT_FREEDOM, LEFT_IN_CELLS, Level, bands
-from .observations import Observations
 
 #: The quantiles of the knots' energies that give the most noise, and of their local means that give the least.
 TYPICAL, QUIET = 0.3, 0.1

@@ -9,14 +9,13 @@ from scipy import ndimage
 from scipy.special import ndtr, ndtri
 
 from ..base.arrays import Array
+from ..base.confidence import LEVEL, Z95
+from ..cells.observations import Observations
 from ..selection.criteria import Criterion
 from ..splines.levels import AVERAGED
 from .detail import patch_charge
 from .field import Field
-from .observations import Observations
 
-#: The level of all tests, and the z-scores of a two-sided and of a one-sided interval at that level.
-LEVEL, Z95, Z90 = 0.05, 1.96, 1.645
 #: A change counts as detectable if it is found nine times in ten.
 Z_POWER = 1.28
 #: The share of a square patch's squared z-score that the best level holds at one knot.

@@ -14,6 +14,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.progress import Progress
+from ..cells.observations import Observations
 from ..selection.criteria import Criterion
 from ..selection.search import FEWEST_PERIODIC_SPANS, Search, Selection
 from ..splines.adaptive import AdaptivePenalty
@@ -22,7 +23,6 @@ from ..splines.grid import Grid, pooled
 from ..splines.solve import least_squares
 from ..splines.sums import CellSums
 from ..splines.surface import SplineSurface, surface_design
-from .observations import Observations
 
 MOST_BLOCKS = 50_000
 #: In spans: the finest lattice on offer to the criterion, and the usual limits of the refined one.

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..base.arrays import Array
-from ..sites.frame import SheetFrame
+from ..frames.frame import SheetFrame
 from ..splines.surface import SplineSurface
 
 

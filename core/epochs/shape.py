@@ -16,10 +16,10 @@ from ..base.cloud import Cloud, Source
 from ..base.errors import SplineDeformError
 from ..base.executors import stream_jobs
 from ..base.progress import Progress
+from ..clutter.layers import resolvable_spans
+from ..frames.frame import SheetFrame
 from ..selection.criteria import Criterion
 from ..selection.search import FEWEST_PERIODIC_SPANS, PointAccess, Search, Selection
-from ..sites.frame import SheetFrame
-from ..sites.layers import resolvable_spans
 from ..splines.grid import Grid, ratio
 from ..splines.surface import SplineSurface
 from .gaps import covered_cells

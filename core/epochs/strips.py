@@ -16,13 +16,13 @@ from ..base.errors import NoOverlap
 from ..base.executors import stream_jobs
 from ..base.progress import Progress
 from ..base.store import Store
-from ..sites.frame import SheetFrame
-from ..sites.layers import LAYER_POINTS, POINTS_A_BLOCK, Band, Layers, occupied_share, pilot_fit
-from ..sites.one_layer import require_one_layer
+from ..clutter.layers import LAYER_POINTS, POINTS_A_BLOCK, Band, Layers, occupied_share, pilot_fit
+from ..clutter.one_layer import require_one_layer
+from ..clutter.solid import solid_patches
+from ..frames.frame import SheetFrame
 from ..splines.grid import Grid
 from ..splines.sums import CellSums
 from ..splines.surface import SplineSurface
-from .solid import solid_patches
 
 POINTS_A_STRIP, MOST_STRIPS = 160_000, 500
 PILOT_POINTS = 150_000

@@ -17,9 +17,9 @@ from ..base.executors import run_jobs
 from ..base.progress import Progress, in_threads, side_by_side, together
 from ..base.sheets import OfSheets
 from ..base.store import Store
+from ..frames.frame import SheetFrame
 from ..selection.criteria import Criterion
 from ..sites.facets import Facets, cloud_facets, cloud_sample, spacing_for
-from ..sites.frame import SheetFrame
 from ..sites.outline import NO_SHEET
 from ..sites.ownership import Ownership
 from ..sites.site import Site

@@ -18,7 +18,7 @@ from ..base.errors import NoOverlap, SplineDeformError
 from ..base.geodata import UNROLLED_NAME, Polygons
 from ..base.progress import Progress
 from ..base.store import Store
-from ..sites.patches import Patches
+from ..frames.patches import Patches
 from .crs import polygons_in, reference_from_text, require_same_system
 from .exchange import open_e57, open_ply
 from .las import open_las

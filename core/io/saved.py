@@ -19,13 +19,13 @@ from ..base.errors import SplineDeformError
 from ..epochs.shape import Cells, SheetSurface
 from ..epochs.stations import Stations
 from ..epochs.surface import Surface
+from ..frames.curved import CurvedBase
+from ..frames.frame import SheetFrame
+from ..frames.plane import PlaneBase
 from ..monitoring.record import Record, SheetRecord
 from ..selection.search import Candidate, Selection
-from ..sites.curved import CurvedBase
 from ..sites.facets import Facets, spacing_for
 from ..sites.finding import site_of_one
-from ..sites.frame import SheetFrame
-from ..sites.plane import PlaneBase
 from ..sites.site import Site
 from ..splines.basis import Basis
 from ..splines.grid import Grid

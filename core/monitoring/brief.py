@@ -9,8 +9,8 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.geodata import Polygons
-from ..sites.chainage import Chainage
-from ..sites.frame import SheetFrame
+from ..frames.chainage import Chainage
+from ..frames.frame import SheetFrame
 from .limits import Limits
 
 

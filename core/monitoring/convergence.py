@@ -15,9 +15,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..base.arrays import Array
-from ..sites.chainage import Chainage
-from ..sites.frame import SheetFrame
-from ..sites.plane import unit
+from ..frames.chainage import Chainage
+from ..frames.frame import SheetFrame
+from ..frames.plane import unit
 from .limits import STATES, Limits
 from .record import Record, SheetRecord, interpolated
 
@@ -157,3 +157,20 @@ def _rings(
         return _Ring(*in_plane, np.concatenate(values, axis=2))
 
     return ring(parts[:1]), ring(parts), bool(abs(axes[2, 2]) >= 0.9)
+
+
+def ring_marks(frame: SheetFrame, chainage: Chainage, u: float) -> dict[str, float]:
+    """The v of a tunnel's crown, sides and invert, or of the compass points round a shaft or a tank, in order."""
+    if not (frame.is_tunnel or frame.domain.periodic):
+        return {}
+    along = chainage.along(frame)
+    axes = section_axes(frame, u, bool(along and along[1][0] > along[1][-1]))
+    v = frame.domain.origin[1] + np.linspace(0.002, 0.998, 721) * frame.domain.extent[1]
+    places, _, _, normals = frame.base.geometry(np.full(len(v), u), v)
+    outwards = normals * np.sign(np.sum(normals * (places - places.mean(axis=0)))) @ axes[:2].T
+    names = (
+        ("west", "east", "south", "north") if abs(axes[2, 2]) >= 0.9 else ("left side", "right side", "invert", "crown")
+    )
+    cosines = dict(zip(names, (-outwards[:, 0], outwards[:, 0], -outwards[:, 1], outwards[:, 1])))
+    found = {name: float(v[each.argmax()]) for name, each in cosines.items() if each.max() > 0.99}
+    return dict(sorted(found.items(), key=lambda each: each[1]))

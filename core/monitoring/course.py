@@ -17,18 +17,18 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.confidence import LEVEL, Z95
 from ..base.errors import NoOverlap
 from ..base.progress import Progress
 from ..base.sheets import OfSheets
+from ..cells.observations import FEWEST_CELLS, Observations
 from ..deformation.change import Change, SheetChange, Terms
 from ..deformation.differencing import estimate_change
 from ..deformation.noise import NoiseModel
-from ..deformation.observations import FEWEST_CELLS, Observations
-from ..deformation.registration import StationErrors
-from ..deformation.significance import LEVEL, Z95
 from ..epochs.shape import SheetSurface
 from ..epochs.surface import Surface
-from ..sites.frame import SheetFrame
+from ..frames.frame import SheetFrame
+from ..registration.offset import StationErrors
 from ..splines.grid import ratio
 from .brief import NamedArea
 from .timeline import Timeline, TimeModel, common_model, linear, select_timeline

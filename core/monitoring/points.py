@@ -11,9 +11,10 @@ from functools import cached_property
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.confidence import Z95
 from ..base.errors import SplineDeformError
 from ..base.geodata import UNROLLED_WKT, Features, point_wkb
-from ..deformation.significance import Z95, states
+from ..deformation.significance import states
 from .brief import Brief
 from .limits import Limits, worst
 from .record import Record, SheetRecord, interpolated

@@ -12,7 +12,7 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.errors import SplineDeformError
 from ..base.sheets import OfSheets
-from ..sites.frame import SheetFrame
+from ..frames.frame import SheetFrame
 from ..sites.site import Site
 from ..splines.grid import Grid, ratio
 from ..splines.surface import SplineSurface

@@ -9,8 +9,9 @@ from scipy import ndimage, sparse
 from scipy.sparse import csgraph
 
 from ..base.arrays import Array
+from ..base.confidence import LEVEL, Z95
 from ..deformation.change import Change, SheetChange
-from ..deformation.significance import LEVEL, Z95, states
+from ..deformation.significance import states
 from ..sites.regions import groups
 from ..splines.grid import Grid
 from .brief import Brief

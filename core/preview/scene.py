@@ -12,11 +12,11 @@ from matplotlib import colormaps, colors
 from ..base.arrays import Array
 from ..deformation.significance import states
 from ..epochs.surface import Surface
+from ..frames.frame import SheetFrame
+from ..frames.plane import UP, principal_axes, unit
 from ..monitoring.record import Record
 from ..products.exports import joined_meshes, triangles
 from ..report.palette import NO_CHANGE, RAMP, colour_limit
-from ..sites.frame import SheetFrame
-from ..sites.plane import UP, principal_axes, unit
 from ..splines.surface import SplineSurface
 
 MOST_POINTS, MOST_VERTICES, MOST_NET_LINES = 1_500_000, 500_000, 80

@@ -11,18 +11,18 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.geodata import Points, Raster
 from ..base.sheets import OfSheets
+from ..cells.occlusion import SiteObject
 from ..deformation.change import Change, SheetChange
-from ..deformation.occlusion import SiteObject
-from ..deformation.registration import Datum
-from ..deformation.rigid import RigidFit
 from ..epochs.surface import Surface
+from ..frames.frame import SheetFrame
 from ..monitoring.brief import Brief
 from ..monitoring.convergence import convergence_table, tunnel_of
 from ..monitoring.points import Samples
 from ..monitoring.record import Record, SheetRecord
 from ..monitoring.zones import Zone, find_zones
 from ..references.forms import FittedForm
-from ..sites.frame import SheetFrame
+from ..registration.offset import Datum
+from ..registration.rigid import RigidFit
 from ..sites.site import Site
 from .sections import Profiles
 from .site_map import Bands, Layers, Rasters, SiteMap

@@ -12,8 +12,8 @@ from ..base.geodata import Raster
 from ..base.sheets import OfSheets
 from ..epochs.shape import SheetSurface
 from ..epochs.surface import Surface
-from ..sites.plane import PlaneBase
-from ..sites.plumb import plumb
+from ..frames.plane import PlaneBase
+from ..frames.plumb import plumb
 from ..splines.basis import Basis
 from ..splines.scattered import fit_points
 from ..splines.surface import SplineSurface

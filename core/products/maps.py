@@ -15,8 +15,8 @@ from ..base.errors import SplineDeformError
 from ..base.geodata import UNROLLED_WKT, Raster
 from ..deformation.significance import states
 from ..epochs.shape import SheetSurface
-from ..sites.frame import SheetFrame
-from ..sites.plumb import plumb
+from ..frames.frame import SheetFrame
+from ..frames.plumb import plumb
 from ..splines.basis import rows_to_matrix
 from ..splines.grid import Grid, ratio
 

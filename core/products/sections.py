@@ -13,11 +13,11 @@ from ..base.cloud import Cloud
 from ..base.errors import SplineDeformError
 from ..base.progress import Progress
 from ..epochs.shape import SheetSurface
+from ..frames.frame import SheetFrame
 from ..monitoring.brief import Brief
 from ..monitoring.record import SheetRecord, interpolated
 from ..selection.criteria import Criterion, Evidence, criterion_named
 from ..selection.ranker import Ranker
-from ..sites.frame import SheetFrame
 from ..sites.site import Site
 from ..splines.basis import Basis
 from ..splines.scattered import fit_points

@@ -12,9 +12,9 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.geodata import UNROLLED_WKT, Features, Points, Raster, multipolygon_wkb, point_wkb
 from ..base.sheets import OfSheets
-from ..deformation.occlusion import SiteObject
+from ..cells.occlusion import SiteObject
 from ..epochs.surface import Surface
-from ..sites.chainage import Chainage, round_values
+from ..frames.chainage import Chainage, round_values
 from ..sites.site import Site
 from .maps import SheetMap, require_cell_size
 from .polygons import around_cells, footprint

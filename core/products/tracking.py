@@ -11,13 +11,13 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.geodata import UNROLLED_WKT, Features, Points, line_wkb
 from ..base.sheets import OfSheets
-from ..deformation.bodies import Motion
-from ..deformation.displacement import Displacement
-from ..deformation.vectors import SheetDisplacement
+from ..frames.chainage import round_values
 from ..monitoring.points import Samples
 from ..monitoring.record import Record, vector_length
-from ..sites.chainage import round_values
 from ..sites.site import Site
+from ..tracking.bodies import Motion
+from ..tracking.displacement import Displacement
+from ..tracking.vectors import SheetDisplacement
 from .comparison import MOVED, Comparison, Presentation
 from .sections import Profiles
 from .site_map import Layers, SiteMap

@@ -14,9 +14,9 @@ from ..base.progress import Progress
 from ..epochs.shape import SheetSurface
 from ..epochs.stations import ONE_STATION
 from ..epochs.surface import Surface
+from ..frames.plane import dot
 from ..selection.criteria import CRITERIA, DEFAULT_CRITERION
 from ..selection.search import FEWEST_PERIODIC_SPANS, Search
-from ..sites.plane import dot
 from ..splines.sums import CellSums
 from .forms import FittedForm
 from .mesh import Mesh

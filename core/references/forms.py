@@ -17,7 +17,7 @@ from ..base.arrays import Array
 from ..base.errors import SplineDeformError
 from ..epochs.shape import SheetSurface
 from ..epochs.surface import Surface
-from ..sites.plane import UP, PlaneBase, dot, robust_normal, unit
+from ..frames.plane import UP, PlaneBase, dot, robust_normal, unit
 
 #: What each form is fitted to, in the words of a message.
 FORMS = {

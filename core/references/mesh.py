@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 
 from ..base.arrays import Array
 from ..base.cloud import Source
-from ..sites.plane import dot, unit
+from ..frames.plane import dot, unit
 
 #: Triangles are found through about so many points on them at most.
 MOST_MARKS = 1_000_000

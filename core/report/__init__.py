@@ -1,1 +1,1 @@
-"""Summaries, figures and the HTML reports."""
+"""The HTML reports and their pictures."""

@@ -15,16 +15,16 @@ from matplotlib.figure import Figure
 
 from ..base.arrays import Array
 from ..base.geodata import Raster
+from ..frames.chainage import Chainage, round_values
+from ..frames.frame import SheetFrame
 from ..monitoring.brief import Brief
-from ..monitoring.convergence import section_axes
+from ..monitoring.convergence import ring_marks
 from ..products.maps import SheetMap
 from ..products.polygons import around_cells, footprint
-from ..sites.chainage import Chainage, round_values
-from ..sites.frame import SheetFrame
 from ..sites.site import Site
+from ..summary.summaries import Summary
 from .figures import DPI, WIDTH, add_key, finished, plain
 from .palette import LENGTHS, LIMIT_COLOURS, NO_CHANGE, RAMP, Scale, colour_limit
-from .summaries import Summary
 
 #: A larger raster is thinned to about the pixels that the page can show.
 MOST_PIXELS = 1100
@@ -215,20 +215,3 @@ def _unrolled_axes(along_u: Axis, along_v: Axis, frame: SheetFrame, chainage: Ch
     rises = bool(np.all(np.diff(levels) > 0) and np.ptp(levels) > 0.5 * width)
     ticks(along_v, levels / frame.reference.vertical_unit if rises else v - v0, v, 5)
     return title, "Level" if rises else "Across the surface (m)"
-
-
-def ring_marks(frame: SheetFrame, chainage: Chainage, u: float) -> dict[str, float]:
-    """The v of a tunnel's crown, sides and invert, or of the compass points round a shaft or a tank, in order."""
-    if not (frame.is_tunnel or frame.domain.periodic):
-        return {}
-    along = chainage.along(frame)
-    axes = section_axes(frame, u, bool(along and along[1][0] > along[1][-1]))
-    v = frame.domain.origin[1] + np.linspace(0.002, 0.998, 721) * frame.domain.extent[1]
-    places, _, _, normals = frame.base.geometry(np.full(len(v), u), v)
-    outwards = normals * np.sign(np.sum(normals * (places - places.mean(axis=0)))) @ axes[:2].T
-    names = (
-        ("west", "east", "south", "north") if abs(axes[2, 2]) >= 0.9 else ("left side", "right side", "invert", "crown")
-    )
-    cosines = dict(zip(names, (-outwards[:, 0], outwards[:, 0], -outwards[:, 1], outwards[:, 1])))
-    found = {name: float(v[each.argmax()]) for name, each in cosines.items() if each.max() > 0.99}
-    return dict(sorted(found.items(), key=lambda each: each[1]))

@@ -14,10 +14,10 @@ from matplotlib.figure import Figure
 from scipy import ndimage
 
 from ..base.arrays import Array
-from ..deformation.occlusion import SiteObject
+from ..cells.occlusion import SiteObject
 from ..epochs.surface import Surface
-from ..sites.plane import UP, unit
-from ..sites.sides import compass_point
+from ..frames.plane import UP, unit
+from ..frames.sides import compass_point
 from .figures import DPI, WIDTH, add_key, finished, plain
 from .palette import NO_CHANGE, OBJECT, RAMP, Scale
 

@@ -18,6 +18,7 @@ from ..products.comparison import Comparison
 from ..products.maps import SheetMap
 from ..products.sections import Profiles
 from ..splines.grid import ratio
+from ..summary.summaries import Summary, summarize
 from . import figures
 from .maps import location_plan, map_figure
 from .overview import overview_figure
@@ -25,7 +26,6 @@ from .palette import Scale, colour_limit, scale_for
 from .point_page import point_content
 from .rendering import render
 from .section_page import DRAWN_IN_REPORT, section_content
-from .summaries import Summary, summarize
 
 #: Zones beyond this many are in the zone layer only.
 LISTED_ZONES = 15

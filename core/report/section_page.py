@@ -1,4 +1,4 @@
-"""The summary and the page of sections."""
+"""The page of sections."""
 
 from __future__ import annotations
 
@@ -9,65 +9,17 @@ from matplotlib import colormaps
 
 from ..base.arrays import Array
 from ..monitoring.convergence import section_axes
-from ..monitoring.limits import peak_index, worst
 from ..products.sections import Profiles, Section
+from ..summary.sections import section_marks
+from ..summary.summaries import summarize
 from .figures import WIDTH, chart, draw_limits, finished, plain
-from .maps import ring_marks
 from .palette import LINES
 from .rendering import render
-from .summaries import Summary, records, summarize, summary_of
 
 #: A figure draws no more than this many later epochs.
 MOST_CURVES = 8
 #: So many sections are drawn on a page of their own, and so many in a report: those that changed most.
 DRAWN, DRAWN_IN_REPORT = 30, 3
-#: A section without a crown and sides is tabulated at so many places.
-TABULATED = 7
-
-
-@summary_of.register(Profiles)
-def _profiles(profiles: Profiles) -> Summary:
-    sections, convergence = [_section(profiles, each) for each in profiles.sections], records(profiles.convergence)
-    return {
-        **summarize(profiles.site),
-        "source": profiles.source,
-        "sections": sections,
-        "convergence": convergence,
-        "limit_reached": worst(each["limit_reached"] for each in (*sections, *convergence)),
-    }
-
-
-def _section(profiles: Profiles, section: Section) -> Summary:
-    """Its figures for the last epoch, and its `values` at its crown and sides or at even steps, and at its peak."""
-    frame, brief, seen = section.frame, profiles.brief, np.flatnonzero(np.isfinite(section.offsets[0]))
-    value, lod95 = section.changes[-1] if len(section.changes) else np.full((2, len(section.distance)), np.nan)
-    samples = {name: int(np.nanargmin(np.abs(section.uv[1] - v))) for name, v in _marks(profiles, section).items()}
-    steps = seen[np.linspace(0, len(seen) - 1, 2 * TABULATED + 1).astype(int)[1::2]]
-    samples = samples or {f"{section.distance[each]:.1f} m": int(each) for each in steps}
-    if np.isfinite(value).any():
-        samples["peak"] = peak_index(value, lod95, brief.limits.ranks(value))
-    at = np.array(list(samples.values()))
-    places = brief.place(
-        frame, np.array([*section.world(np.nan_to_num(section.offsets[0]))[:, at], *section.uv[:, at]])
-    )
-    rows = records({"place": np.array(list(samples)), **places, "deformation_m": value[at], "lod95_m": lod95[at]})
-    peak = rows[-1] if "peak" in samples else {}
-    limits = brief.limits_at(frame, int(frame.grid.cell(*section.uv[:, at[-1:]])[0])) if peak else brief.limits
-    title = section.name if section.chainage is None else f"Chainage {section.chainage:.10g}"
-    return {
-        "name": section.name,
-        "title": title + f", {frame.name}" * (profiles.site.several and section.chainage is not None),
-        "sheet": frame.name,
-        "length_m": float(np.ptp(section.distance)),
-        "control_points": section.control_points,
-        "largest_change_m": peak.get("deformation_m"),
-        "limit_reached": limits.reached(peak.get("deformation_m", 0)),
-        "values": rows,
-    }
-
-
-def _marks(profiles: Profiles, section: Section) -> dict[str, float]:
-    return {} if section.chainage is None else ring_marks(section.frame, profiles.brief.chainage, section.uv[0, 0])
 
 
 def section_content(profiles: Profiles, most: int) -> dict[str, Any]:
@@ -148,7 +100,7 @@ def _shape_figure(profiles: Profiles, section: Section) -> str:
     axes.ticklabel_format(useOffset=False)
     if not true_section:
         return finished(figure, axes, "Distance (m)", "Level (m)" if frame.ground else "Offset from the frame (m)")
-    for name, v in _marks(profiles, section).items():
+    for name, v in section_marks(profiles, section).items():
         x, y = drawn(np.zeros(1), np.array([section.uv[0, :1], [v]]), np.zeros(1))[:, 0]
         turned = "side" in name or name in ("west", "east")
         axes.text(
@@ -172,6 +124,6 @@ def _change_figure(profiles: Profiles, section: Section) -> str:
         axes.fill_between(section.distance, value - lod95, value + lod95, color=colour, alpha=0.25, linewidth=0)
         axes.plot(section.distance, value, color=colour, linewidth=1, label=plain(profiles.labels[epoch]))
     draw_limits(axes, profiles.brief.limits, (-1, 1))
-    if marks := _marks(profiles, section):
+    if marks := section_marks(profiles, section):
         axes.set_xticks(np.subtract(list(marks.values()), section.uv[1, 0]), list(marks))
     return finished(figure, axes, "" if marks else "Distance along the section (m)", "Change and its 95 % band (mm)")

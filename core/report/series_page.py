@@ -9,13 +9,13 @@ import numpy as np
 from ..monitoring.course import SECONDS_A_YEAR, Area, years
 from ..monitoring.limits import STATES, Limits
 from ..products.series import Series
+from ..summary.summaries import Summary, summarize
 from .figures import chart, draw_limits, finished, noise_figure, plot_history
 from .maps import location_plan, map_figure
 from .overview import overview_figure
 from .pages import LISTED_SHEETS, MAPPED_SHEETS, annex_content
 from .palette import LINES, scale_for
 from .rendering import render
-from .summaries import Summary, summarize
 
 RATE_LABEL, CHANGE_LABEL = "Mean rate (mm a year)", "Change since the baseline (mm)"
 MOST_CHARTS = 24

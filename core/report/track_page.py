@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from ..products.tracking import Tracking
+from ..summary.summaries import Summary, summarize
 from .maps import Arrows, location_plan, map_figure
 from .overview import overview_figure
 from .pages import LISTED_SHEETS, MAPPED_SHEETS, annex_content
 from .palette import scale_for
 from .rendering import render
-from .summaries import Summary, summarize
 
 LENGTH_LABEL = "Length of the displacement (mm)"
 

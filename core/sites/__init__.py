@@ -1,1 +1,1 @@
-"""From a cloud to its sheets, their frames and open sides; and which sheet owns a point."""
+"""From a cloud to its sheets and their open sides; and which sheet owns a point."""

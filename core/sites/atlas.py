@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..base.arrays import Array
+from ..frames.frame import SheetFrame
+from ..frames.sides import ENCLOSING, compass_point, points_inwards
 from .facets import Facets
-from .frame import SheetFrame
-from .sides import ENCLOSING, compass_point, points_inwards
 
 #: The word for a sheet whose open side points at most so many degrees from straight up.
 WORDS = ((20, "ground"), (65, "slope"), (115, "wall"), (155, "overhang"), (180, "ceiling"))

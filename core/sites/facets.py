@@ -17,7 +17,7 @@ from ..base.arrays import Array, first_of_runs, numbered_keys
 from ..base.cloud import Cloud
 from ..base.progress import Progress, in_batches
 from ..base.store import Store
-from .plane import dot, unit
+from ..frames.plane import dot, local_moments, unit
 
 NEIGHBOURS = 16
 #: A neighbourhood is flat if its thickness is below this share of its width. Foliage is not.
@@ -177,17 +177,6 @@ def spacing_for(sample: Array, points: int) -> float:
             break
         side *= excess**0.6
     return side
-
-
-def local_moments(points: Array, around: Array) -> tuple[Array, Array]:
-    """The centres, shape (n, 3), and the covariances, shape (3, 3, n), of the neighbourhoods with these indices."""
-    centred = points.take(around.T, axis=0)
-    centres = centred.mean(axis=0)
-    centred -= centres
-    rows, moments = np.ascontiguousarray(centred.transpose(2, 0, 1)), np.empty((3, 3, len(around)))
-    for first, second in zip(*np.triu_indices(3)):
-        moments[first, second] = moments[second, first] = np.einsum("kn,kn->n", rows[first], rows[second])
-    return centres, moments / around.shape[1]
 
 
 def _least_axes(moments: Array) -> tuple[Array, Array]:

@@ -12,19 +12,28 @@ from ..base.arrays import Array, weighted_median
 from ..base.cloud import Cloud
 from ..base.errors import SplineDeformError
 from ..base.progress import Progress, in_background
+from ..clutter.one_layer import NotOneSheet, second_layer
+from ..frames.choice import LEVEL
+from ..frames.frame import SheetFrame
+from ..frames.framing import (
+    build_frame,
+    cell_size,
+    forwards,
+    frame_on,
+    is_ground,
+    moved_to,
+    require_spread,
+    reversed_base,
+)
+from ..frames.plane import PlaneBase, tilt
+from ..frames.sides import side_in_words
+from ..frames.survey import Survey, View
 from .atlas import corners, numbered, plain_word
-from .choice import LEVEL
 from .facets import Facets, cloud_facets, cloud_sample, spacing_for
-from .frame import SheetFrame
-from .framing import build_frame, cell_size, forwards, frame_on, is_ground, moved_to, require_spread, reversed_base
-from .one_layer import NotOneSheet, second_layer
 from .open_sides import Faces, open_sides
 from .outline import NO_SHEET
-from .plane import PlaneBase, tilt
 from .sheets import Draft, draft_sheets
-from .sides import side_in_words
 from .site import Site
-from .survey import Survey, View
 
 #: If the sheets hold less than the first share of the points, facets twice as large are tried, since the
 #: surface may be rough or noisy. If they then hold less than the second, the cloud shows no surface.

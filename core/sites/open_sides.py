@@ -8,9 +8,9 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..base.arrays import Array
+from ..frames.plane import UP, dot, unit
+from ..frames.sides import ENCLOSING, is_guess, open_side
 from .facets import Facets
-from .plane import UP, dot, unit
-from .sides import ENCLOSING, is_guess, open_side
 
 #: So many facets of each sheet look for the viewpoints, each along a ray of at most so many steps.
 WITNESSES, RAY_STEPS, NEAREST_VIEWPOINTS = 16, 300, 4

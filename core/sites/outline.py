@@ -10,10 +10,10 @@ import numpy as np
 from scipy import ndimage
 
 from ..base.arrays import Array
+from ..frames.frame import SheetFrame
+from ..frames.plane import dot
 from ..splines.grid import Grid, ratio
 from .facets import Facets
-from .frame import SheetFrame
-from .plane import dot
 
 #: A point is on a sheet if it is within this share of the facets' spacing of the relief there.
 TOLERANCE = 0.3

@@ -10,9 +10,9 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.progress import Progress
+from ..frames.frame import SheetFrame
 from ..splines.grid import ratio
 from .facets import Facets, cube_means
-from .frame import SheetFrame
 from .objects import find_bodies
 from .outline import NO_SHEET, TOLERANCE, Outline, outlines_of
 from .regions import smooth_regions

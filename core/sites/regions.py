@@ -15,9 +15,9 @@ from scipy.sparse import csgraph
 
 from ..base.arrays import Array, numbered_keys
 from ..base.progress import Progress, in_batches
+from ..frames.plane import dot, unit
 from ..splines.grid import ratio
 from .facets import Facets
-from .plane import dot, unit
 
 #: A crease turns by this many degrees more than the roughness of its smoother side.
 CREASE = 25.0

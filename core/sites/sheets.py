@@ -12,15 +12,15 @@ from ..base.arrays import Array
 from ..base.cloud import Cloud
 from ..base.errors import SplineDeformError
 from ..base.progress import Progress
-from .choice import FLAT, choose_base
+from ..frames.choice import FLAT, choose_base
+from ..frames.frame import SheetFrame
+from ..frames.framing import GROUND, frame_on
+from ..frames.plane import PlaneBase, dot, principal_axes, unit
+from ..frames.survey import Survey, View
 from .facets import Facets
-from .frame import SheetFrame
-from .framing import GROUND, frame_on
 from .objects import BEARING, ON_GROUND, ON_WALL
 from .outline import Outline
-from .plane import PlaneBase, dot, principal_axes, unit
 from .regions import CREASE, groups, joined, smooth_regions
-from .survey import Survey, View
 
 #: A sheet has at least so many facets; one amid the relief of another, and a curved one, need more.
 FEWEST_FACETS, FEWEST_AMID_RELIEF, FEWEST_WHEN_CURVED = 24, 64, 300

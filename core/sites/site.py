@@ -11,8 +11,8 @@ from ..base.arrays import Array
 from ..base.cloud import Reference
 from ..base.errors import SplineDeformError
 from ..base.sheets import OfSheets
+from ..frames.frame import SheetFrame
 from .facets import Facets
-from .frame import SheetFrame
 from .outline import Outline, outlines_of
 
 

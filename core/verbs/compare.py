@@ -9,17 +9,17 @@ from datetime import date
 from ..base.blas import one_blas_thread
 from ..base.geodata import Places
 from ..base.progress import Callback, Progress
+from ..delivery.outputs import COMPARISON_FILES, Destination, optional_files
 from ..products.comparison import Comparison
-from .outputs import COMPARISON_FILES, Destination, optional_files
-from .pairs import Pairing
-from .requests import (
+from ..requests.pairs import Pairing
+from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, input_files, settled
+from ..requests.steps import (
     Classes,
     FrameLike,
     Sheets,
     SurfaceLike,
     Viewpoints,
 )
-from .settings import Area, Length, Lines, PathLike, ProjectLike, input_files, settled
 
 
 @one_blas_thread

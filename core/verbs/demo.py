@@ -8,9 +8,9 @@ from ..base.progress import Callback, Progress
 from ..io.las import write_las
 from ..io.staging import deliver, require_writable
 from ..products.comparison import Comparison
+from ..requests.settings import PathLike
 from .compare import compare
 from .demo_scans import demo_scan
-from .settings import PathLike
 
 SCAN_NAMES = ("demo-earlier.laz", "demo-later.laz")
 

@@ -8,11 +8,11 @@ from datetime import date
 from ..base.blas import one_blas_thread
 from ..base.geodata import Places
 from ..base.progress import Callback, Progress
+from ..delivery.outputs import COMPARISON_FILES, Destination, optional_files
 from ..products.comparison import Comparison
-from .annexes import Annexes
-from .outputs import COMPARISON_FILES, Destination, optional_files
-from .requests import Judging, Sheets, SurfaceLike, as_surface, limited
-from .settings import Area, Length, Lines, PathLike, ProjectLike, input_files, settled
+from ..requests.annexes import Annexes
+from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, input_files, settled
+from ..requests.steps import Judging, Sheets, SurfaceLike, as_surface, limited
 
 
 @one_blas_thread

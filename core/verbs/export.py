@@ -6,11 +6,11 @@ from importlib.util import find_spec
 
 from ..base.blas import one_blas_thread
 from ..base.progress import Callback, Progress
+from ..delivery.outputs import EXPORT_FILES, Destination
 from ..products.exports import Export
-from . import options
-from .outputs import EXPORT_FILES, Destination
-from .requests import Sheets, SurfaceLike, as_surface, limited
-from .settings import Length, PathLike
+from ..requests import options
+from ..requests.settings import Length, PathLike
+from ..requests.steps import Sheets, SurfaceLike, as_surface, limited
 
 
 @one_blas_thread

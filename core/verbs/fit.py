@@ -7,11 +7,11 @@ from concurrent.futures import Executor
 
 from ..base.blas import one_blas_thread
 from ..base.progress import Callback, Progress
+from ..delivery.outputs import Destination, surface_fit_files
 from ..epochs.surface import Surface
 from ..io.clouds import choose_points
-from .outputs import Destination, surface_fit_files
-from .requests import Classes, Fitting, FrameLike, Framing, Reading, Sheets, Viewpoints
-from .settings import Area, PathLike, ProjectLike, input_files, settled
+from ..requests.settings import Area, PathLike, ProjectLike, input_files, settled
+from ..requests.steps import Classes, Fitting, FrameLike, Framing, Reading, Sheets, Viewpoints
 
 
 @one_blas_thread

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from ..base.blas import one_blas_thread
 from ..base.progress import Callback, Progress
+from ..delivery.outputs import FRAME_FILES, Destination, write_parameterized
 from ..io.clouds import choose_points
+from ..requests.settings import Area, PathLike
+from ..requests.steps import Classes, FrameLike, Framing, Reading, Viewpoints
 from ..sites.site import Site
-from .outputs import FRAME_FILES, Destination, write_parameterized
-from .requests import Classes, FrameLike, Framing, Reading, Viewpoints
-from .settings import Area, PathLike
 
 
 @one_blas_thread

@@ -23,9 +23,9 @@ from ..io.staging import deliver, require_writable
 from ..monitoring.record import Record
 from ..preview.scene import MOST_POINTS, Scene, cloud_scene, result_scene, surface_scene
 from ..preview.window import started
-from .requests import Reading, Sheets, limited
-from .settings import PathLike
-from .sources import ResultLike, saved_item
+from ..requests.settings import PathLike
+from ..requests.sources import ResultLike, saved_item
+from ..requests.steps import Reading, Sheets, limited
 
 
 def preview(

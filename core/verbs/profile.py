@@ -12,16 +12,16 @@ from ..base.arrays import Array
 from ..base.blas import one_blas_thread
 from ..base.errors import SplineDeformError
 from ..base.progress import Callback, Progress
+from ..delivery.outputs import PROFILE_FILES, Destination
 from ..epochs.surface import Surface
 from ..io.clouds import choose_points
 from ..monitoring.record import Record, SheetRecord
 from ..products.sections import Profiles, through_cloud
-from .briefing import brief_on
-from .cutting import Cutting
-from .outputs import PROFILE_FILES, Destination
-from .requests import Classes, Fitting, FrameLike, Framing, Reading, Sheets, Viewpoints, limited
-from .settings import Area, Length, Lines, PathLike, ProjectLike, from_plain, input_files, settled
-from .sources import ResultLike, saved_item
+from ..requests.briefing import brief_on
+from ..requests.cutting import Cutting
+from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, from_plain, input_files, settled
+from ..requests.sources import ResultLike, saved_item
+from ..requests.steps import Classes, Fitting, FrameLike, Framing, Reading, Sheets, Viewpoints, limited
 
 
 @one_blas_thread

@@ -5,14 +5,14 @@ from __future__ import annotations
 from ..base.errors import SplineDeformError
 from ..base.geodata import Places
 from ..base.progress import Callback, Progress
+from ..delivery.outputs import SAMPLE_FILES, Destination
 from ..monitoring.points import Samples
 from ..monitoring.record import Record
-from .annexes import monitoring_points, readings_for, sampled
-from .briefing import brief_on
-from .outputs import SAMPLE_FILES, Destination
-from .requests import Sheets, limited
-from .settings import Length, Lines, PathLike, ProjectLike, from_plain, input_files, settled
-from .sources import ResultLike, saved_item
+from ..requests.annexes import monitoring_points, readings_for, sampled
+from ..requests.briefing import brief_on
+from ..requests.settings import Length, Lines, PathLike, ProjectLike, from_plain, input_files, settled
+from ..requests.sources import ResultLike, saved_item
+from ..requests.steps import Sheets, limited
 
 
 def sample(

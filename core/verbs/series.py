@@ -15,6 +15,7 @@ from ..base.geodata import Places
 from ..base.progress import Callback, Progress
 from ..deformation.change import Terms
 from ..deformation.differencing import change_between
+from ..delivery.outputs import SERIES_FILES, Destination, optional_files, pair_files, surface_files
 from ..epochs.surface import Surface
 from ..io.clouds import choose_points
 from ..io.dates import date_in, parse_date
@@ -23,12 +24,10 @@ from ..monitoring.course import Campaign, Pair, find_course
 from ..monitoring.record import date_label
 from ..products.comparison import Comparison, Presentation
 from ..products.series import Series
-from ..report.summaries import summarize
-from ..sites.site import Site
-from .annexes import Annexes
-from .campaign import kept_beside, require_same_campaign
-from .outputs import SERIES_FILES, Destination, optional_files, pair_files, surface_files
-from .requests import (
+from ..requests.annexes import Annexes
+from ..requests.campaign import kept_beside, require_same_campaign
+from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, input_files, settled
+from ..requests.steps import (
     Classes,
     Fitting,
     FrameLike,
@@ -44,7 +43,8 @@ from .requests import (
     limited,
     sheet_names,
 )
-from .settings import Area, Length, Lines, PathLike, ProjectLike, input_files, settled
+from ..sites.site import Site
+from ..summary.summaries import summarize
 
 #: A series is held in memory, at about 70 bytes for each cell of each epoch.
 MOST_CELL_EPOCHS = 250_000_000

@@ -10,18 +10,18 @@ from ..base.blas import one_blas_thread
 from ..base.errors import SplineDeformError
 from ..base.geodata import Places
 from ..base.progress import Callback, Progress
-from ..deformation.displacement import displacement_between
+from ..delivery.outputs import TRACK_FILES, Destination, optional_files
 from ..products.tracking import Tracking
-from .outputs import TRACK_FILES, Destination, optional_files
-from .pairs import Pairing
-from .requests import (
+from ..requests.pairs import Pairing
+from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, input_files, settled
+from ..requests.steps import (
     Classes,
     FrameLike,
     Sheets,
     SurfaceLike,
     Viewpoints,
 )
-from .settings import Area, Length, Lines, PathLike, ProjectLike, input_files, settled
+from ..tracking.displacement import displacement_between
 
 
 @one_blas_thread

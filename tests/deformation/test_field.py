@@ -6,9 +6,9 @@ from scipy import ndimage
 from simulated import correlated_noise, dome, square
 
 from splinedeform.core.base.progress import Progress
+from splinedeform.core.cells.observations import Observations
 from splinedeform.core.deformation.field import estimate_field
 from splinedeform.core.deformation.noise import estimate_noise
-from splinedeform.core.deformation.observations import Observations
 from splinedeform.core.deformation.significance import chances, smallest_detectable
 from splinedeform.core.selection.criteria import CRITERIA
 from splinedeform.core.splines.grid import Grid

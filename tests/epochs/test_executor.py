@@ -15,8 +15,8 @@ from splinedeform.core.base.progress import Progress
 from splinedeform.core.base.store import Store
 from splinedeform.core.deformation.change import Terms
 from splinedeform.core.deformation.differencing import change_between
-from splinedeform.core.deformation.registration import Assumption
 from splinedeform.core.epochs import strips, surface
+from splinedeform.core.registration.offset import Assumption
 from splinedeform.core.selection.criteria import CRITERIA
 
 

@@ -17,7 +17,7 @@ from splinedeform.cli import main
 from splinedeform.core.base.geodata import UNROLLED_WKT
 from splinedeform.core.io.project import read_project
 from splinedeform.core.report.palette import scale_for
-from splinedeform.core.verbs.lengths import in_metres
+from splinedeform.core.requests.lengths import in_metres
 
 PROJECT = (
     '[Project]\r\nTitle = Quay <wall>\r\nclient: Harbour & Co, 100 %\r\nReport number = R"7\r\nlogo = logo.png\r\n'

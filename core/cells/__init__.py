@@ -1,0 +1,1 @@
+"""The raw differences of two epochs in the cells that both show."""

@@ -1,0 +1,1 @@
+"""The files and layers that a result is delivered as."""

@@ -1,0 +1,44 @@
+"""The layers and tables that hold a summary's figures for areas."""
+
+from __future__ import annotations
+
+from ..base.geodata import Features, multipolygon_wkb
+from ..products.comparison import Comparison
+from ..products.series import Series
+from ..products.site_map import Layers
+from ..products.tracking import Tracking
+from ..summary.summaries import columns, summarize
+
+#: A layer without features still has these fields.
+_ZONE = {"zone": 0, "direction": "", "behaviour": "", "peak_m": 0.0, "limit_reached": ""}
+
+
+def zone_layers(result: Comparison | Series) -> Layers:
+    """The zones of a comparison, or the moving areas of a series."""
+    if isinstance(result, Comparison):
+        return result.zone_layers
+    rows = [
+        {"zone": each.pop("area"), "direction": "towards" if each["peak_m"] > 0 else "away", **each}
+        for each in summarize(result)["areas"]
+    ]
+    fields = columns(rows) or {key: each[:0] for key, each in columns([_ZONE]).items()}
+    fields.pop("step_between", None)
+    return result.map.patches([(each.sheet, each.cells) for each in result.areas], fields)
+
+
+def named_area_layer(result: Comparison | Series | Tracking) -> Features | None:
+    """The client's areas as they were drawn, with their figures."""
+    areas = result.presentation.brief.areas
+    if not areas:
+        return None
+    fields = columns(summarize(result)["named_areas"])
+    fields.pop("step_between", None)
+    return Features(
+        "MultiPolygon", [multipolygon_wkb(each.outline.rings) for each in areas], fields, areas[0].outline.wkt
+    )
+
+
+def chainage_layers(result: Comparison | Series | Tracking) -> Layers:
+    """Marks of the chainage, if the user gave one."""
+    chainage = result.presentation.brief.chainage
+    return result.map.chainage_marks(chainage) if chainage.stated else Layers(None, None)

@@ -1,0 +1,262 @@
+"""The files that each verb writes, by name."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..base.cloud import Cloud
+from ..base.errors import SplineDeformError
+from ..base.geodata import Features, Points, Raster
+from ..base.progress import Progress
+from ..base.version import RESOURCES
+from ..epochs.surface import ownership_of
+from ..io.dxf import write_dxf
+from ..io.geofiles import write_features, write_raster
+from ..io.las import write_las, write_las_chunks
+from ..io.saved import save
+from ..io.shapes import write_mesh, write_nurbs
+from ..io.staging import Writer, deliver, require_writable
+from ..io.tables import write_table
+from ..monitoring.brief import Brief, Project
+from ..monitoring.record import epoch_stem
+from ..products.series import Series
+from ..products.site_map import Rasters
+from ..report.pages import comparison_page, surface_page
+from ..report.point_page import samples_page
+from ..report.section_page import profiles_page
+from ..report.series_page import series_page
+from ..report.track_page import track_page
+from ..requests.campaign import SETTINGS_FILE, write_settings
+from ..sites.site import Site
+from ..summary.series import area_rows
+from ..summary.summaries import columns, scores, summarize
+from .layers import chainage_layers, named_area_layer, zone_layers
+
+#: For each file name, a function that writes that part of a result to a path.
+Files = Mapping[str, Callable[[Any, Path], object]]
+ARROW_STYLE = RESOURCES / "arrows.qml"
+
+
+def write_summary(result: Any, path: Path) -> None:
+    path.write_text(
+        json.dumps(summarize(result), indent=2, ensure_ascii=True, allow_nan=False) + "\n", encoding="utf-8"
+    )
+
+
+def _page(render: Callable[[Any], str]) -> Callable[[Any, Path], object]:
+    return lambda result, path: path.write_text(render(result), encoding="utf-8", errors="replace")
+
+
+def _if_any(write: Callable[[Any, Path], object], part: Callable[[Any], Any]) -> Callable[[Any, Path], object]:
+    """A writer for a part that not every result has."""
+    return lambda result, path: (found := part(result)) and write(found, path)
+
+
+def _write_arrows(arrows: Features, path: Path) -> None:
+    """With the style beside the file, where QGIS finds it."""
+    write_features(arrows, path)
+    shutil.copyfile(ARROW_STYLE, path.with_suffix(".qml"))
+
+
+def unrolled_beside(site: Site, rasters: Rasters) -> Raster | None:
+    """The unrolled map that a site of several sheets has beside its main one."""
+    return rasters.unrolled if site.several else None
+
+
+_UNROLLED_MAP = _if_any(write_raster, lambda result: unrolled_beside(result.map.site, result.rasters))
+_UNROLLED_SHEETS = _if_any(write_features, lambda result: result.map.unrolled_outlines)
+
+FRAME_FILES: Files = {"frame.npz": save}
+SURFACE_FILES: Files = {
+    "surface.npz": save,
+    "scores.csv": lambda surface, path: write_table(scores(surface), path),
+    "summary.json": write_summary,
+}
+COMPARISON_FILES: Files = {
+    "report.html": _page(comparison_page),
+    "deformation.laz": lambda result, path: write_las(result.points, path),
+    "deformation.tif": lambda result, path: write_raster(result.raster, path),
+    "zones.gpkg": _if_any(write_features, lambda result: zone_layers(result).main),
+    "unrolled.tif": _UNROLLED_MAP,
+    "unrolled-zones.gpkg": _if_any(write_features, lambda result: zone_layers(result).unrolled),
+    "unrolled-sheets.gpkg": _UNROLLED_SHEETS,
+    "sheets.gpkg": _if_any(write_features, lambda result: result.map.outlines(result.objects)),
+    "deformation.npz": lambda result, path: save(result.record, path),
+    "summary.json": write_summary,
+}
+SERIES_FILES: Files = {
+    "report.html": _page(series_page),
+    "rate.laz": COMPARISON_FILES["deformation.laz"],
+    "rate.tif": COMPARISON_FILES["deformation.tif"],
+    "rate-unrolled.tif": _UNROLLED_MAP,
+    **{name: COMPARISON_FILES[name] for name in ("zones.gpkg", "unrolled-zones.gpkg")},
+    "unrolled-sheets.gpkg": _UNROLLED_SHEETS,
+    "sheets.gpkg": _if_any(write_features, lambda series: series.map.outlines()),
+    "rate.npz": COMPARISON_FILES["deformation.npz"],
+    "summary.json": write_summary,
+}
+TRACK_FILES: Files = {
+    "report.html": _page(track_page),
+    "displacement.laz": COMPARISON_FILES["deformation.laz"],
+    "displacement.gpkg": _if_any(_write_arrows, lambda result: result.arrows.main),
+    "unrolled-displacement.gpkg": _if_any(_write_arrows, lambda result: result.arrows.unrolled),
+    "displacement.npz": COMPARISON_FILES["deformation.npz"],
+    "summary.json": write_summary,
+}
+SAMPLE_FILES: Files = {
+    "points.html": _page(samples_page),
+    "points.gpkg": lambda samples, path: write_features(samples.features, path),
+    "points.csv": lambda samples, path: write_table(samples.table, path),
+    "history.csv": lambda samples, path: write_table(samples.history, path),
+    "agreement.csv": _if_any(write_table, lambda samples: samples.agreement),
+}
+PROFILE_FILES: Files = {
+    "sections.html": _page(profiles_page),
+    "sections.csv": lambda profiles, path: write_table(profiles.table, path),
+    "sections.dxf": lambda profiles, path: write_dxf(profiles.lines, path),
+    "convergence.csv": _if_any(write_table, lambda profiles: profiles.convergence),
+}
+EXPORT_FILES: Files = {
+    "surface.tif": COMPARISON_FILES["deformation.tif"],
+    "surface-unrolled.tif": _UNROLLED_MAP,
+    "surface.ply": lambda export, path: write_mesh(export.mesh, export.surface.site.reference, path),
+    "surface.3dm": lambda export, path: write_nurbs(
+        {name: each.spline[0] for name, each in export.sheets.items()}, export.surface.site.reference, path
+    ),
+}
+
+
+AREA_FILES: Files = {
+    "areas.csv": _if_any(write_table, lambda result: columns(area_rows(summarize(result)))),
+    "areas.gpkg": _if_any(write_features, named_area_layer),
+}
+CHAINAGE_FILES: Files = {
+    "chainage.gpkg": _if_any(write_features, lambda result: chainage_layers(result).main),
+    "unrolled-chainage.gpkg": _if_any(write_features, lambda result: chainage_layers(result).unrolled),
+}
+POINT_FILES: Files = {
+    name: _if_any(write, lambda result: result.samples) for name, write in SAMPLE_FILES.items() if name != "points.html"
+}
+SECTION_FILES: Files = {name: _if_any(write, lambda result: result.profiles) for name, write in PROFILE_FILES.items()}
+
+
+def optional_files(settings: Mapping[str, Any], folder: Any) -> dict[str, Any]:
+    """The files of the options that were given, and those that the last run into the folder had, so that they go.
+
+    Others are left alone, since a user's own files may well have such names.
+    """
+    try:
+        last = dict(json.loads((Path(folder) / "summary.json").read_text(encoding="utf-8")))
+    except (OSError, ValueError, TypeError):
+        last = {}
+    had_chainage = (last.get("chainage") or {}).get("stated")
+    wanted = (
+        (AREA_FILES, settings["areas"] or last.get("named_areas")),
+        (CHAINAGE_FILES, settings["centreline"] or settings["start_chainage"] is not None or had_chainage),
+        (POINT_FILES, settings["points"] or "measured_points" in last),
+        (
+            SECTION_FILES,
+            settings["line"] or settings["stations"] is not None or settings["every"] or "sections" in last,
+        ),
+    )
+    return {name: write for files, given in wanted if given for name, write in files.items()}
+
+
+def surface_fit_files(project: Mapping[str, str] | None) -> Files:
+    return {"report.html": _page(partial(surface_page, brief=Brief(Project(**project or {})))), **SURFACE_FILES}
+
+
+def surface_files(dates: Sequence[datetime], epochs: Sequence[object], folder: Any) -> Files:
+    """The saved surface of each epoch of a series, unless that very file is the input, and the settings."""
+    files: dict[str, Any] = {f"surfaces/{SETTINGS_FILE}": lambda series, path: write_settings(series.settings, path)}
+    for at, (date, epoch) in enumerate(zip(dates, epochs)):
+        name = f"surfaces/{epoch_stem(date)}.npz"
+        if not (
+            folder
+            and isinstance(epoch, (str, os.PathLike))
+            and Path(epoch).resolve() == (Path(folder) / name).resolve()
+        ):
+            files[name] = partial(lambda at, series, path: save(series.surfaces[at], path), at)
+    return files
+
+
+def pair_name(kind: str, date: datetime, unrolled: bool) -> str:
+    return f"{kind}/{epoch_stem(date)}{'-unrolled' * unrolled}.tif"
+
+
+def pair_files(dates: Sequence[datetime]) -> Files:
+    """The map of each later epoch of a series against the baseline, and against the one before."""
+
+    def write(kind: str, at: int, unrolled: bool, series: Series, path: Path) -> None:
+        if not unrolled or unrolled_beside(series.site, series.rasters):
+            write_raster(series.pair_raster(kind, at, unrolled), path)
+
+    return {
+        pair_name(kind, date, unrolled): partial(write, kind, at, unrolled)
+        for kind in ("baseline", "previous")
+        for at, date in enumerate(dates[1:])
+        for unrolled in (False, True)
+    }
+
+
+class Destination:
+    """A folder for a verb's files, checked before the work starts. Without a folder it writes nothing."""
+
+    def __init__(self, folder: Any, files: Files, inputs: Sequence[object]) -> None:
+        self._folder, self._inputs = None if folder is None else Path(folder), inputs
+        self._files = {self._folder / name: write for name, write in files.items()} if self._folder else {}
+        require_writable(self._files, inputs)
+
+    def optional_file(self, name: str | None, path: Any) -> Path | None:
+        """The place of an optional file: `name` in the folder, or else `path`."""
+        if name and self._folder is None:
+            raise SplineDeformError(f"There is no output folder for {name}.")
+        place = self._folder / name if name and self._folder else Path(path) if path else None
+        require_writable([place] if place else [], self._inputs)
+        return place
+
+    def write(self, result: Any, progress: Progress, more: Mapping[Path, Writer] | None = None) -> None:
+        writers: dict[Path, Writer] = {
+            **{path: partial(write, result) for path, write in self._files.items()},
+            **(more or {}),
+        }
+        if writers:
+            progress(0, "Writing the results")
+            summarize(result)  # once, before several writers ask for it
+            deliver(writers, progress)
+        progress(1)
+
+
+def write_parameterized(cloud: Cloud, site: Site, path: Path, progress: Progress) -> None:
+    """The cloud's points that lie on a sheet, with u, v and offset in metres and, if there are several, its number."""
+    ownership = ownership_of(cloud, site) if site.several else None
+
+    def chunks() -> Iterator[Points]:
+        for done, chunk in enumerate(cloud.points.chunks):
+            progress(done / len(cloud.points.chunks))
+            xyz = cloud.points[chunk]
+            owner = ownership(xyz) if ownership else np.zeros(xyz.shape[1], dtype=int)
+            projected, inside = np.zeros(xyz.shape), np.zeros(len(owner), dtype=bool)
+            for k, frame in enumerate(site.frames):
+                own = np.flatnonzero(owner == k)
+                projected[:, own] = frame.project(xyz[:, own])
+                inside[own] = frame.domain.contains(*projected[:2, own])
+            values = dict(zip(("u", "v", "offset"), projected[:, inside]))
+            values |= {"sheet": (owner[inside] + 1).astype(np.uint16)} if ownership else {}
+            yield Points(xyz.T[inside], values, cloud.reference, min(cloud.source.steps))
+
+    centre = site.frames[0].origin
+    reach = (
+        np.linalg.norm(each.origin - centre) + np.linalg.norm(each.domain.origin) + 2 * np.hypot(*each.domain.extent)
+        for each in site.frames
+    )
+    write_las_chunks(chunks(), centre, float(max(reach)), path)

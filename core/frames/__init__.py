@@ -1,0 +1,1 @@
+"""The base surface and the coordinates of one sheet."""

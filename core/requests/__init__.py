@@ -1,0 +1,1 @@
+"""What a user asked for: the options, checked and turned into what the computations take."""

@@ -1,0 +1,120 @@
+"""From the client's terms as the user gave them to the brief on a site."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..base.errors import SplineDeformError
+from ..base.geodata import UNROLLED_NAME, UNROLLED_WKT, Places, Polygons, name_field
+from ..frames.chainage import Chainage
+from ..io.crs import polygons_in, to_site
+from ..monitoring.brief import Brief, NamedArea, Project
+from ..monitoring.limits import Limits
+from ..sites.site import Site
+from . import options
+from .lengths import require_sensible
+from .places import Shapes, is_unrolled, shares_within
+from .settings import Settings, to_plain
+
+MOST_AREAS = 500
+
+
+def limits_of(settings: Mapping[str, Any], prefix: str = "", where: str = "") -> Limits:
+    warning, alarm = settings.get(f"{prefix}warning"), settings.get(f"{prefix}alarm")
+    if warning and alarm and warning > alarm:
+        raise SplineDeformError(f"The warning limit{where} ({warning:g} m) is above the alarm limit ({alarm:g} m).")
+    return Limits(warning, alarm)
+
+
+def require_units(settings: Settings, site: Site) -> None:
+    """Refuse bare numbers that make no sense as metres on this site."""
+    for option in options.SMALL_LENGTHS:
+        require_sensible(settings.get(option.name), option.label.lower(), site.size, option.kind == "rate")
+
+
+def brief_on(settings: Settings, site: Site, shapes: Shapes) -> Brief:
+    """`shapes` holds the shape of each sheet in the first epoch."""
+    require_units(settings, site)
+    limits, start, drawn = limits_of(settings), settings.get("start_chainage"), settings.get("areas")
+    line = settings.get("centreline")
+    return Brief(
+        Project(**settings.get("project") or {}),
+        Chainage(line and _centreline(line, site), start or 0.0, bool(line) or start is not None),
+        limits,
+        limits_of(settings, "rate_"),
+        _named_areas(drawn, limits, site, shapes) if drawn else (),
+        settings.get("colour_range"),
+        to_plain(settings, options.BRIEF),
+    )
+
+
+def _centreline(line: Places, site: Site) -> Any:
+    """The vertices in metres. A line in several parts is joined, if each starts where the last one ends."""
+    parts = [
+        to_site(each[:, :2], line.wkt, site.reference) * site.reference.horizontal_unit for each in line.coordinates
+    ]
+    if UNROLLED_NAME in line.wkt or any(np.linalg.norm(a[-1] - b[0]) > 0.01 for a, b in zip(parts, parts[1:])):
+        raise SplineDeformError("The centreline must be one line, drawn in plan.")
+    vertices = np.concatenate(parts)
+    vertices = vertices[np.append(True, np.linalg.norm(np.diff(vertices, axis=0), axis=1) > 1e-6)]
+    if len(vertices) < 2:
+        raise SplineDeformError("The centreline has no length.")
+    chainage, main = Chainage(vertices), site.frames[0]
+    at = chainage.at(main, main.origin[:2, None], np.zeros(1))
+    foot = chainage.on_centreline(np.clip(at, 0, np.linalg.norm(np.diff(vertices, axis=0), axis=1).sum()))[0][0]
+    if not (distance := np.linalg.norm(foot - main.origin[:2])) < 3 * site.size + 100:
+        raise SplineDeformError(
+            f"The centreline passes {distance:,.0f} m from the site. Check its coordinate system and the order of x "
+            f"and y."
+        )
+    return vertices
+
+
+def _named_areas(drawn: Polygons, general: Limits, site: Site, shapes: Shapes) -> tuple[NamedArea, ...]:
+    """Polygons of one name make one area. Without names they are numbered."""
+    unrolled = is_unrolled(np.concatenate([each[0] for each in drawn.rings]), drawn.wkt, site.frames)
+    rings = drawn.rings if unrolled else polygons_in(drawn, site.reference).rings
+    attributes, members = drawn.attributes or [{}] * len(rings), defaultdict(list)
+    for number, fields in enumerate(attributes):
+        title = name_field(list(fields))
+        members[str(fields[title]) if title else f"area {number + 1}"].append(number)
+    if len(members) > MOST_AREAS:
+        raise SplineDeformError(
+            f"{drawn.name} has {len(members):,} areas, which is more than the limit of {MOST_AREAS}."
+        )
+    wkt, unit = (UNROLLED_WKT, 1) if unrolled else (site.reference.wkt, site.reference.horizontal_unit)
+    outlines = [Polygons([rings[k] for k in own], wkt, name) for name, own in members.items()]
+    areas = tuple(
+        NamedArea(
+            each.name,
+            each,
+            unrolled,
+            each.area * unit**2,
+            *found,
+            _own_limits(attributes[own[0]], each.name, general, site),
+        )
+        for each, own, found in zip(outlines, members.values(), shares_within(outlines, unrolled, site, shapes))
+    )
+    if not any(each.cells for each in areas):
+        raise SplineDeformError(f"No area of {drawn.name} lies on the scanned surface. Check its coordinate system.")
+    return areas
+
+
+def _own_limits(fields: Mapping[str, Any], name: str, general: Limits, site: Site) -> Limits:
+    """From the fields `warning` and `alarm`, or `warning_mm` and `alarm_mm`. An empty one leaves the general limit."""
+    fields, own = {key.lower(): value for key, value in fields.items()}, {}
+    for option in (options.WARNING, options.ALARM):
+        with_units = (f"{fields[key]}{unit}" for unit in ("mm", "m") if fields.get(key := f"{option.name}_{unit}"))
+        try:
+            own[option.name] = option.checked(next(with_units, fields.get(option.name) or None))
+            require_sensible(own[option.name], option.label.lower(), site.size)
+        except SplineDeformError as error:
+            raise SplineDeformError(f"In the area {name!r}: {error}") from None
+    alarm = own["alarm"] or general.alarm
+    # A general warning that lies beyond an area's own alarm would never be seen there.
+    inherited = None if general.warning and alarm and general.warning > alarm else general.warning
+    return limits_of({"warning": own["warning"] or inherited, "alarm": alarm}, where=f" of {name!r}")

@@ -1,0 +1,146 @@
+"""From the two inputs of `compare` or `track` to two surfaces on one site."""
+
+from __future__ import annotations
+
+import math
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..base.cloud import Cloud
+from ..base.errors import SplineDeformError
+from ..base.progress import Progress, side_by_side
+from ..epochs.surface import Surface
+from ..io.clouds import Scan, choose_points, is_raster
+from ..io.crs import require_same_system
+from ..io.meshes import is_mesh, read_mesh
+from ..io.tiles import require_file
+from ..references.exact import design_surface, form_surface
+from ..references.forms import FORMS, FittedForm, fit_form
+from .annexes import Annexes
+from .settings import Settings
+from .steps import (
+    Fitting,
+    Framing,
+    Judging,
+    Reading,
+    SurfaceLike,
+    as_path,
+    as_surface,
+    given_dates,
+    is_surface,
+    limited,
+)
+
+
+class Epochs(NamedTuple):
+    """Both surfaces, what is to be read from their result, and the ideal form if the earlier is one."""
+
+    earlier: Surface
+    later: Surface
+    annexes: Annexes
+    form: FittedForm | None
+
+
+class Pairing:
+    """The options of a pair, checked before any work. `exact` is the place of a design or a form, if there is one."""
+
+    def __init__(self, earlier: SurfaceLike, later: SurfaceLike, settings: Settings) -> None:
+        self._inputs, self._settings, self.judging = (earlier, later), settings, Judging.of(settings)
+        self._reading = Reading.of(*(settings[each] for each in ("classes", "crop", "exclude", "crs")))
+        self._fitting = Fitting.of(*(settings[each] for each in ("sheets", "criterion", "control_points")))
+        self._form = _form_named(earlier, later, settings)
+        given_dates(settings["dates"])
+        for each in (None if self._form else earlier, later, settings["readings"]):
+            if each and not isinstance(each, Surface):
+                require_file(Path(each))
+        self.exact = 0 if self._form else _design_among(earlier, later)
+        self._known = {k: as_surface(each) for k, each in enumerate(self._inputs) if is_surface(each)}
+        frame = next(iter(self._known.values())) if self._known and settings["frame"] == "auto" else settings["frame"]
+        self._framing = Framing.of(frame, settings["viewpoint"], settings["direction"])
+
+    def __call__(self, progress: Progress, executor: Executor | None) -> Epochs:
+        """A saved surface brings its site with it."""
+        decoding, building, solving, placing = progress.split(2, 2, 9, 0.01 if self.exact is None else 3)
+        todo = [k for k in (0, 1) if k not in self._known and k != self.exact]
+        clouds = choose_points(self._decoded(todo, decoding), self._framing.takes_ground)
+        for other in clouds[1:]:
+            require_same_system(clouds[0].reference, other.reference, clouds[0].source.name, other.source.name)
+        design = None
+        if self.exact is not None and not self._form:
+            scan = clouds[0] if clouds else self._known[1 - self.exact]
+            system = scan.site.reference if isinstance(scan, Surface) else scan.reference
+            design = read_mesh(
+                Path(as_path(self._inputs[self.exact])), system, scan.source.name, bool(self._reading.crs)
+            )
+        site = self._framing.saved or self._framing(_leading(clouds), building)
+        self.judging.require_usable(site)
+        annexes = Annexes.of(self._settings, site)
+        posed = self.exact is None and (not clouds or _leading(clouds) is clouds[0])
+        jobs = [(cloud, self.judging.pose(cloud, site) if k and posed else None) for k, cloud in zip(todo, clouds)]
+        fitted = (
+            side_by_side(lambda job, part: self._fitting(job[0], site, part, job[1], executor), jobs, solving)
+            if jobs
+            else []
+        )
+        surfaces = {
+            k: limited(each, self._fitting.sheets) for k, each in (self._known | dict(zip(todo, fitted))).items()
+        }
+        for each in (decoding, building, solving):
+            each(1)
+        form = fit_form(self._form, surfaces[1]) if self._form else None
+        if form:
+            surfaces[0] = form_surface(form, surfaces[1], placing)
+        if design and self.exact is not None:
+            surfaces[self.exact] = design_surface(design, surfaces[1 - self.exact], placing)
+        placing(1)
+        return Epochs(surfaces[0], surfaces[1], annexes, form)
+
+    def _decoded(self, todo: list[int], progress: Progress) -> list[Scan]:
+        """Of a raster, only the part round the other epoch is read."""
+        paths = {k: as_path(self._inputs[k]) for k in todo}
+        clouds = [k for k in todo if not is_raster(Path(paths[k]))]
+        first, *parts = progress.split(len(clouds) + 0.01, *(0.3 for k in todo if k not in clouds))
+        scans = dict(zip(clouds, side_by_side(self._reading, [paths[k] for k in clouds], first) if clouds else []))
+        for k, part in zip([k for k in todo if k not in clouds], parts):
+            other = scans[1 - k].whole if 1 - k in scans else self._framing.saved or paths.get(1 - k)
+            window = self._reading.window(other)
+            scans[k] = self._reading(paths[k], part, window)
+        return [scans[k] for k in todo]
+
+
+def _leading(clouds: list[Cloud]) -> Cloud:
+    """The cloud in which the site is found: the earlier, or a later DEM that is too coarse for the earlier's cells."""
+    first, last = clouds[0], clouds[-1]
+    return last if last.source.kind == "dem" and _spacing(last) > 2 * _spacing(first) else first
+
+
+def _spacing(cloud: Cloud) -> float:
+    """About the distance between points, in a measure that serves to compare two clouds."""
+    sample = cloud.sample(20_000)
+    return float(np.median(cKDTree(sample).query(sample, [8])[0])) * math.sqrt(len(sample) / cloud.points.count)
+
+
+def _form_named(earlier: SurfaceLike, later: SurfaceLike, settings: Settings) -> str | None:
+    """A file of the same name outranks a form."""
+    first, second = (
+        None if isinstance(each, Surface) or Path(each).exists() else str(Path(each)).strip().lower()
+        for each in (earlier, later)
+    )
+    if second in FORMS:
+        raise SplineDeformError(f"The form '{second}' must come first, in the place of the earlier scan.")
+    if first in FORMS and (settings["align"] or settings["stable"] or settings["registration_error"]):
+        raise SplineDeformError(
+            "A form is fitted to the scan itself, so it takes no stable area, alignment or registration error."
+        )
+    return first if first in FORMS else None
+
+
+def _design_among(earlier: SurfaceLike, later: SurfaceLike) -> int | None:
+    """Of two meshes the earlier is the design, except that two PLY files are two surveys."""
+    paths = {k: Path(each) for k, each in enumerate((earlier, later)) if not isinstance(each, Surface)}
+    meshes = [k for k, each in paths.items() if is_mesh(each)]
+    return None if [paths[k].suffix.lower() for k in meshes] in ([], [".ply", ".ply"]) else meshes[0]

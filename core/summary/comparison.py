@@ -1,0 +1,260 @@
+"""The summary of a comparison."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict
+
+import numpy as np
+
+from ..base.arrays import Array, weighted_median
+from ..base.confidence import LEVEL
+from ..deformation.change import SheetChange
+from ..monitoring.course import years
+from ..monitoring.record import date_label
+from ..products.comparison import Comparison
+from ..registration.rigid import RigidFit
+from ..sites.site import Site
+from ..splines.levels import FINEST
+from ..tracking.sliding import looks_slid
+from .limits import area_figures, closure_findings, limit_figures, volume_figures, with_findings
+from .reference import reference_figures
+from .summaries import (
+    Summary,
+    annex_figures,
+    brief_figures,
+    covered_area,
+    epoch_notes,
+    epoch_summary,
+    records,
+    sheet_summary,
+    summarize,
+    summary_of,
+)
+
+#: An epoch that shows less than this share of the area that the other shows gets a note.
+MUCH_LESS = 0.75
+#: So many of the largest sheets are examined for a slide.
+SLID_SHEETS = 8
+SLID = (
+    "The map{} repeats the relief, as it does where a surface has slid along itself. It shows only a part of that "
+    "movement. Use track to measure all of it."
+)
+
+
+@summary_of.register(Comparison)
+def _comparison(result: Comparison) -> Summary:
+    """The noise, the model and the smallest detectable change at the top level are those of the largest sheet."""
+    site, sheets = result.site, []
+    for name, each in result.sheets.items():
+        figures = _figures(result, [name])
+        sheets.append(sheet_summary(site, name) | {"area_m2": figures["measured_area_m2"]} | figures | _estimate(each))
+    distortion = np.concatenate([each.distortion[each.observations.measured] for each in result.sheets.values()])
+    whole, brief = _figures(result, list(result.sheets)), result.presentation.brief
+    reference = reference_figures(result)
+    whole |= with_findings(whole, [(reference["reference"] or {}).get("straightedge")])
+    return {
+        **summarize(site),
+        **whole,
+        **_dates(result, whole),
+        **brief_figures(site, brief),
+        **reference,
+        "sliding": bool(slid := _slid(result)),
+        "verdict": result.verdict,
+        "moved": result.moved,
+        "alignment": None if result.alignment is None else result.alignment.tolist(),
+        "measured_share": result.measured_share,
+        "sheets": sheets,
+        "sheets_not_measured": [name for name in site.sheets if name not in result.sheets],
+        "objects": _objects(result),
+        "zones": records(result.zone_table),
+        "named_areas": [area_figures(result, each) for each in brief.areas],
+        **annex_figures(result.samples, result.profiles),
+        "rigid": _rigid(result.rigid, site) | {"distortion_rms_m": _rms(distortion)},
+        "datum": _datum(result),
+        **_estimate(next(iter(result.sheets.values()))),
+        "cell_size_m": result.map.cell_size,
+        "registration_error_m": result.change.assumption.error,
+        "earlier": epoch_summary(result.earlier),
+        "later": epoch_summary(result.later),
+        "notes": _notes(result, slid),
+    }
+
+
+def _figures(result: Comparison, names: list[str]) -> Summary:
+    """The figures of the change over these sheets. Medians are by area."""
+    sheets = [result.sheets[name] for name in names]
+    zones = [each for each in result.zones if each.sheet in names and not each.masked]
+    areas, value, lod95 = np.concatenate(
+        [
+            [x[each.observations.measured] for x in (each.frame.cell_areas, each.deformation, each.lod95)]
+            for each in sheets
+        ],
+        axis=1,
+        dtype=float,
+    )
+    p_value = min(each.p_value for each in sheets)
+    squares = np.repeat([each.frame.cell**2 for each in sheets], [each.observations.measured.sum() for each in sheets])
+    figures = {
+        "moved": p_value < LEVEL,
+        "p_value": p_value,
+        "median_deformation_m": weighted_median(value, squares),
+        "median_lod95_m": weighted_median(lod95, squares),
+        "peak_deformation_m": max((each.peak for each in zones), key=abs, default=0.0),
+        "peak_against_rest_m": max(map(_peak_against_rest, sheets), key=abs),
+        "significant_share": float(areas @ (np.abs(value) > lod95) / areas.sum()),
+        "measured_area_m2": float(areas.sum()),
+    }
+    figures |= volume_figures(
+        result, {name: np.flatnonzero(each.observations.measured) for name, each in zip(names, sheets)}
+    )
+    for kind, direction in (("gain", "towards"), ("loss", "away")):
+        cells = {
+            name: np.concatenate(
+                [np.zeros(0, int), *(z.cells for z in zones if (z.sheet, z.direction) == (name, direction))]
+            )
+            for name in names
+        }
+        figures[f"{kind}_volume_m3"], figures[f"{kind}_volume_lod95_m3"] = result.change.volume(cells)
+    limits = limit_figures(result.earlier, {name: result.values[name] for name in names}, result.presentation.brief)
+    return figures | with_findings(limits, [each for each in closure_findings(result) if each["sheet"] in names])
+
+
+def _dates(result: Comparison, figures: Summary) -> Summary:
+    """The survey dates, and the mean rate of the peak between them."""
+    time = float(years(result.dates)[1]) if result.dates else 0.0
+    return {
+        "dates": result.dates and [date_label(each) for each in result.dates],
+        "interval_days": 365.25 * time if result.dates else None,
+        **{
+            f"{name}_rate_m_per_year": figures[f"{name}_deformation_m"] / time if time > 0 else None
+            for name in ("peak", "median")
+        },
+    }
+
+
+def _peak_against_rest(change: SheetChange) -> float:
+    """The largest certain change without the offset, among the cells that have passed the test."""
+    value, lod95 = (each[change.chance < LEVEL] for each in (change.against_rest, change.against_rest_lod95))
+    value, lod95 = value[np.abs(value) > lod95], lod95[np.abs(value) > lod95]
+    return float(value[np.argmax(np.abs(value) - lod95)]) if len(value) else 0.0
+
+
+def _estimate(change: SheetChange) -> Summary:
+    return {
+        "smallest_detectable": [{"patch_m": side, "change_m": size} for side, size in change.detectable],
+        "noise": _noise(change),
+        "deformation_model": _model(change),
+    }
+
+
+def _objects(result: Comparison) -> list[Summary]:
+    rows = []
+    for number, each in enumerate(result.objects, 1):
+        centre, size = each.box
+        place = dict(zip("xyz", (centre / result.site.reference.units).tolist()))
+        rows.append({"object": number, "epoch": each.epoch, **place, "size_m": size.tolist()})
+    return rows
+
+
+def _rms(values: Array) -> float:
+    return math.sqrt(np.mean(values.astype(float) ** 2))
+
+
+def _rigid(fit: RigidFit, site: Site) -> Summary:
+    return {
+        "centre": (fit.centre / site.reference.units).tolist(),
+        "motions": [
+            {**asdict(each), "axis": list(each.axis), "unit": "m" if k < 3 else "rad"}
+            for k, each in enumerate(fit.motions)
+        ],
+        "unobservable": [each.name for each in fit.motions if each.value is None],
+    }
+
+
+def _datum(result: Comparison) -> Summary:
+    """`checked` says that the user named the stable area; otherwise it is the majority, or there is none."""
+    datum, area = result.datum, result.change.assumption.area
+    if datum is None:
+        return {"checked": False, "aligned": False}
+    motion = _rigid(datum.motion, result.site)
+    return {
+        "checked": bool(area),
+        "aligned": datum.aligned,
+        "stable": area or "the robust majority",
+        "stable_share": datum.share,
+        "offset_m": datum.offset,
+        "offset": motion,
+        "station_misfit_m": datum.station_misfit,
+        "misfit_m": datum.misfit,
+        "bias_m": datum.bias,
+        "spread_m": datum.spread,
+        "added_error_m": datum.error,
+        "alignment": motion if datum.aligned else None,
+    }
+
+
+def _noise(change: SheetChange) -> Summary:
+    noise, weight = change.field.noise, change.observations.weight
+    lengths = (FINEST * 2**k * change.frame.cell for k in range(len(noise.most)))
+    return {
+        "point_sd_m": change.observations.point_noise,
+        "cell_sd_m": math.sqrt(noise.nugget / np.median(weight[weight > 0])),
+        "correlated": [
+            {"sd_m": math.sqrt(most), "least_sd_m": math.sqrt(least), "length_m": [length, length], "angle_deg": 0.0}
+            for least, most, length in zip(noise.least, noise.most, lengths)
+            if most
+        ],
+    }
+
+
+def _model(change: SheetChange) -> Summary:
+    field, grid = change.field, change.frame.grid
+    (n, m), resolution = field.selection.best.control_points, field.resolution[change.observations.measured]
+    spacings, counts = np.unique(resolution[np.isfinite(resolution)], return_counts=True)
+    return {
+        "criterion": field.selection.criterion,
+        "control_points": [n, m],
+        "knot_spacing_m": [grid.extent[0] / (n - 3), grid.extent[1] / (m if grid.periodic else m - 3)],
+        "at_limit": field.selection.at_limit,
+        "refined_control_points": list(field.smooth.spline.control_points.shape),
+        "effective_parameters": field.smooth.freedom,
+        "sharp_share": int(counts.sum()) / len(resolution),
+        "levels": [
+            {"knot_spacing_m": spacing * change.frame.cell, "share": count / len(resolution)}
+            for spacing, count in zip(spacings.tolist(), counts.tolist())
+        ],
+    }
+
+
+def _slid(result: Comparison) -> list[str]:
+    if result.earlier.source.exact or result.later.source.exact:
+        return []
+    return [name for name, each in list(result.sheets.items())[:SLID_SHEETS] if looks_slid(each)]
+
+
+def _notes(result: Comparison, slid: list[str]) -> list[str]:
+    notes = [*summarize(result.site)["notes"], *epoch_notes(result.earlier), *epoch_notes(result.later)]
+    less, more = sorted((result.earlier, result.later), key=covered_area)
+    if (share := covered_area(less) / covered_area(more)) < MUCH_LESS and less.source.kind != "form":
+        notes.append(
+            f"{less.source.name} shows only {share:.0%} of the area that {more.source.name} shows. The rest is not "
+            f"measured."
+        )
+    if result.form and len(result.later.sheets) > 1:
+        notes.append(f"The form is that of {', '.join(result.form.sheets[:8])}. The other surfaces were not checked.")
+    if slid:
+        notes.append(SLID.format(f" of {', '.join(slid[:5])}" * result.site.several))
+    if result.dates and result.dates[0] > result.dates[1]:
+        notes.append(
+            "By the dates in their names, the earlier scan is the later one. Every sign would then be reversed."
+        )
+    if result.earlier.source.sha256 == result.later.source.sha256:
+        notes.append("The earlier and the later scan are the same file.")
+    if result.datum and result.datum.aligned and result.datum.offset > result.site.frames[0].cell:
+        notes.append(
+            "The surfaces were fitted too far apart to be aligned well. Align the clouds with compare instead."
+        )
+    if result.datum and result.datum.share < 0.1:
+        notes.append("The stable area is less than a tenth of the surface, so it says little about errors far from it.")
+    return notes

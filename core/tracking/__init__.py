@@ -1,0 +1,1 @@
+"""Movement in three dimensions: slides along the sheets, rigid bodies and vectors."""

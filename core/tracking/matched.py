@@ -1,0 +1,120 @@
+"""One sheet whose relief has been matched between two epochs: its slide, and what its blocks say."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..base.confidence import Z95
+from ..base.progress import Progress
+from ..deformation.change import SheetChange
+from ..splines.grid import pooled
+from .bodies import Blocks, Motion
+from .matching import match_relief
+from .relief import Evidence, Relief
+from .slide import Slide
+
+MOST_STEPS = 8
+#: The matching has converged when it corrects the slide by less than so many cells.
+CONVERGED = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class MatchedSheet:
+    """One sheet while it is tracked. A "shift" is indexed [u, v or offset, row, column], in metres.
+
+    `datum` is the shift that the registration explains, which the relief's `lift` holds too. `rival` is the distance
+    to another match that is as good.
+    """
+
+    change: SheetChange
+    relief: Relief
+    datum: Array
+    slide: Array
+    rival: Array
+    evidence: Evidence
+
+    @cached_property
+    def geometry(self) -> tuple[Array, Array]:
+        return _geometry(self.change)
+
+    def shift_of(self, motion: Motion) -> Array:
+        return shift_on(motion, self.change)
+
+    def evidence_at(self, shift: Array) -> Evidence:
+        """The evidence near a shift beyond the datum's."""
+        found = self.relief.evidence(self.datum[:2] + shift[:2], shift[2])
+        return replace(found, slide=found.slide - block_means(self.datum[:2], self.relief.block))
+
+    def blocks(self, evidence: Evidence, number: int) -> Blocks:
+        """The evidence as world vectors."""
+        own, frame = evidence.filled, self.change.frame
+        (u, v), (du, dv), slope = evidence.places[own].T, evidence.slide[own].T, evidence.slope[own]
+        offset = self.change.earlier.spline(u, v)
+        start, (_, along_u, along_v, normal) = frame.place(u, v, offset).T, frame.base.geometry(u, v)
+        duals = np.linalg.pinv(np.stack([along_u, along_v], axis=2))
+        facing = normal - np.einsum("nk,nki->ni", slope, duals)
+        shared = block_means(_relative_variance(self.change)[None], self.relief.block)[own, 0]
+        information = evidence.information[own]
+        across = facing[:, :, None] * facing[:, None] / (evidence.variance[own] + shared)[:, None, None]
+        whole = duals.swapaxes(1, 2) @ information @ duals + across
+        correction = np.linalg.pinv(whole, 1e-9) @ duals.swapaxes(1, 2) @ evidence.score[own, :, None]
+        vectors = frame.place(u + du, v + dv, offset + evidence.rise[own]).T - start + correction[..., 0]
+        return Blocks(start, vectors, whole, np.full(len(u), self.relief.block * frame.cell), np.full(len(u), number))
+
+
+def _geometry(change: SheetChange) -> tuple[Array, Array]:
+    """The world point of each cell, and the rows (u, v, offset) of the same."""
+    grid, shape = change.frame.grid, change.earlier.spline
+    u, v = np.meshgrid(grid.centres(0), grid.centres(1), indexing="ij")
+    return change.frame.place_cells(grid, shape), np.array([u, v, shape.on_grid(grid.centres(0), grid.centres(1))])
+
+
+def shift_on(motion: Motion, change: SheetChange) -> Array:
+    """What a rigid motion does to the surface coordinates of each cell."""
+    world, frame = change.frame.place_cells(change.frame.grid, change.earlier.spline), change.frame
+    before, after = (frame.project(each.reshape(-1, 3).T) for each in (world, world + motion.at(world)))
+    shift = np.nan_to_num(after - before).reshape(3, *frame.grid.shape)
+    if frame.grid.periodic:
+        shift[1] -= frame.grid.extent[1] * np.rint(shift[1] / frame.grid.extent[1])
+    return shift.astype(np.float32)
+
+
+def block_means(values: Array, side: int) -> Array:
+    return (
+        np.stack([pooled(each, side) for each in values], axis=-1) / pooled(np.ones(values.shape[1:]), side)[..., None]
+    )
+
+
+def _relative_variance(change: SheetChange) -> Array:
+    """The variance of each cell against the rest of the site that no averaging lowers."""
+    variance = np.maximum((change.against_rest_lod95 / Z95) ** 2 - change.field.variance, 0)
+    return np.nan_to_num(variance, nan=float(np.nanmedian(variance)))
+
+
+def match_sheet(change: SheetChange, relief: Relief, datum: Array, hidden: Array, progress: Progress) -> MatchedSheet:
+    """Search for the slide, and refine it by least squares. An object hides cells unless all has slid far."""
+    grid, known = (
+        relief.grid,
+        (relief.earlier.cells.covered & ~relief.hidden, relief.later.cells.covered & ~relief.hidden),
+    )
+    match, cell = match_relief(relief.heights, known, grid, progress), np.float32(grid.step[0])
+    shift = np.zeros_like(datum)
+    shift[:2] = (cell * match.shift - datum[:2]) * (np.abs(match.shift).max(axis=0) > 0.5)
+    if np.median(np.abs(match.shift).max(axis=0)) < 1:
+        relief = replace(relief, hidden=relief.hidden | hidden)
+    sheet = MatchedSheet(change, relief, datum, shift[:2], cell * match.rival, Evidence(*[np.zeros(0)] * 8))
+    for step in range(MOST_STEPS):
+        progress(0.3 + 0.7 * step / MOST_STEPS)
+        evidence = sheet.evidence_at(shift)
+        if not evidence.information.any():
+            break
+        slide = Slide.of(evidence, grid).value
+        correction, shift[:2] = np.abs(slide - shift[:2])[:, known[0]], slide
+        if np.quantile(correction[:, :: correction.shape[1] // 20_000 + 1], 0.9) < CONVERGED * cell:
+            break
+    progress(1)
+    return replace(sheet, slide=shift[:2], evidence=evidence)

@@ -1,0 +1,140 @@
+"""The displacement vectors of one matched sheet, with their error bars."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ..base.arrays import Array
+from ..base.confidence import LEVEL, Z95
+from ..base.errors import NoOverlap
+from ..base.progress import Progress
+from ..cells.observations import observe
+from ..deformation.change import Change, Terms
+from ..deformation.field import estimate_field
+from ..splines.grid import pooled
+from .bodies import Motion
+from .matched import MatchedSheet
+from .slide import Slide
+
+#: No slide is known better than this share of a cell, since two scans never sample the relief alike.
+SAMPLING = 0.003
+#: Detail of more than so many times a point's noise is material that came or went.
+WORN = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class SheetDisplacement:
+    """`vectors` and `lod95` are indexed [x, y or z, row, column], in metres with NaN where nothing was tracked.
+
+    `worn` marks the cells where material came or went, and `body` holds the number of each cell's body, or 0.
+    """
+
+    vectors: Array
+    lod95: Array
+    worn: Array
+    body: Array
+    moved: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Registration:
+    """What the registration adds to every vector: a motion that is left in the values, and errors.
+
+    The `variance` holds in any direction, and `rest` is the last step of an alignment, with its covariance.
+    """
+
+    left: Motion | None
+    variance: float
+    rest: Motion | None
+
+    @classmethod
+    def of(cls, change: Change, datum: Motion, rest: Motion | None) -> Registration:
+        sheets = change.sheets.values()
+        counts = [np.count_nonzero(each.observations.measured) for each in sheets]
+        means = [float(each.datum_variance[each.observations.measured].mean()) for each in sheets]
+        variance = max(each for each, count in zip(means, counts) if count >= max(counts) / 10)
+        return cls(None if change.datum and change.datum.aligned else datum, variance, rest)
+
+    def vectors(self, points: Array) -> Array | float:
+        return self.left.at(points) if self.left else 0.0
+
+    def applied(self, motion: Motion) -> Motion:
+        covariance = motion.covariance + np.diag(np.repeat([self.variance, 0], 3))
+        if self.rest:
+            carried = np.eye(6)
+            carried[:3, 3:] = np.cross(np.eye(3), motion.centre - self.rest.centre).T
+            covariance = covariance + carried @ self.rest.covariance @ carried.T
+        turn = motion.turn + (self.left.turn if self.left else 0)
+        return Motion(motion.centre, motion.shift + self.vectors(motion.centre), turn, covariance)
+
+
+def sheet_vectors(
+    sheet: MatchedSheet, body: Array, motions: Sequence[Motion], errors: Registration, terms: Terms, progress: Progress
+) -> SheetDisplacement:
+    """The vectors of one sheet. If anything slid, the change along the normal is estimated again without that."""
+    change, relief, frame, (world, places) = sheet.change, sheet.relief, sheet.change.frame, sheet.geometry
+    free = Slide.of(sheet.evidence.without(frame.grid.grown(pooled(body > 0, relief.block) > 0, 1)), frame.grid)
+    shift = np.zeros_like(sheet.datum)
+    shift[:2] = free.value if free.is_found(terms.criterion) else 0
+    covariance = free.covariance(shift[:2])
+    # A slide that nowhere exceeds its own error bars is the chance likeness of two smooth faces.
+    if (
+        shift.any()
+        and np.count_nonzero(np.any(shift[:2] ** 2 > Z95**2 * covariance[::2], axis=0) & change.observations.measured)
+        <= relief.block**2
+    ):
+        shift[:2] = 0
+        covariance = free.covariance(shift[:2])
+    covariance[[0, 2]] += (sheet.rival / Z95 * 1.1) ** 2 + np.float32((SAMPLING * frame.cell) ** 2)
+    for number in np.unique(body[body > 0]):
+        shift[:, body == number] = sheet.shift_of(motions[number - 1])[:, body == number]
+    observed, field = change.observations, change.field
+    progress(0.2)
+    if shift.any() or (errors.left and not errors.left.shift.any() and errors.variance):
+        try:
+            observed = observe(change.earlier, relief.slid_back(sheet.datum[:2] + shift[:2]), relief.hidden, Progress())
+            field = estimate_field(observed.minus(relief.lift + shift[2]), terms.criterion, progress)
+        except NoOverlap:  # all of it has slid off the sheet
+            observed = observed.without(observed.measured)
+    places = places + shift
+    places[2] += field.value
+    vectors = frame.place(*places.reshape(3, -1)).T.reshape(world.shape) - world + errors.vectors(world)
+    _, along_u, along_v, normal = frame.base.geometry_on_grid(frame.grid.centres(0), frame.grid.centres(1))
+    slopes = (frame.grid.window_sum(np.gradient(places[2], frame.cell, axis=k), 9)[..., None] / 81 for k in (0, 1))
+    along_u, along_v = along_u + next(slopes) * normal, along_v + next(slopes) * normal
+    uu, uv, vv = covariance[..., None]
+    variance = np.maximum(along_u**2 * uu + 2 * along_u * along_v * uv + along_v**2 * vv, 0) + errors.variance * (
+        1 - normal**2
+    )
+    for number in np.unique(body[body > 0]):
+        own = body == number
+        variance[own] = motions[number - 1].variance_at(world[own]) + errors.variance * (1 - normal[own] ** 2)
+        variance[own] += (SAMPLING * frame.cell) ** 2 + (
+            along_u[own] ** 2 * sheet.rival[0, own, None] ** 2 + along_v[own] ** 2 * sheet.rival[1, own, None] ** 2
+        ) / Z95**2 * 1.2
+    variance += normal**2 * (field.variance + change.datum_variance)[..., None]
+    variance += errors.rest.variance_at(world) if errors.rest else 0
+    worn = observed.measured & _worn(field.value - field.smooth.value, field.variance, observed.point_noise, sheet)
+    progress(1)
+    value, lod95 = (
+        np.where(observed.measured & ~worn, np.moveaxis(each, 2, 0), np.nan).astype(np.float32)
+        for each in (vectors, Z95 * np.sqrt(variance))
+    )
+    # A slide counts if it is twice its error bars on a block's worth of cells; a scar's rim does not count.
+    slid = np.count_nonzero(
+        np.any(shift[:2] ** 2 > (2 * Z95) ** 2 * (covariance[::2] + errors.variance), axis=0) & observed.measured
+    )
+    rose = np.any((change.chance < LEVEL) & ~frame.grid.grown(worn, 2 * relief.block))
+    moved = bool(body.any() or rose or slid > relief.block**2)
+    return SheetDisplacement(value, lod95, worn, body * (observed.measured & ~worn), moved)
+
+
+def _worn(detail: Array, variance: Array, noise: float, sheet: MatchedSheet) -> Array:
+    """The cells in and inside a sharp change that no slide and no body explains."""
+    grid = sheet.relief.grid
+    sharp = (np.abs(detail) > WORN * noise) & (detail**2 > Z95**2 * variance)
+    return ndimage.binary_fill_holes(grid.grown(sharp & (grid.window_sum(sharp, 3) > 2.5), 2))
