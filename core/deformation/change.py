@@ -15,21 +15,15 @@ from ..cells.observations import Observations
 from ..epochs.shape import SheetSurface
 from ..frames.frame import SheetFrame
 from ..frames.plane import PlaneBase
-from ..registration.offset import Assumption, Datum, StationErrors
+from ..registration.assumption import Assumption, Mode
+from ..registration.ceilings import Ceilings
+from ..registration.offset import Datum
 from ..registration.rigid import RigidFit
 from ..selection.criteria import Criterion
-from ..splines.grid import squared_gradient
+from .budget import Budget
 from .field import Field
+from .findings import EDGE_PLACE, steep_rises
 from .significance import states
-
-#: The standard deviation, in cells, of the place of a steep side.
-EDGE_PLACE = 0.35
-
-
-def steep_rises(heights: Array, cell: float) -> Array:
-    """The rise from cell to cell where it is steeper than 45 degrees, and 0 elsewhere."""
-    rise = np.sqrt(squared_gradient(heights))
-    return np.where(rise > cell, rise, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,24 +31,23 @@ class SheetChange:
     """What moved on one sheet.
 
     `deformation` and `lod95` are in metres over the cells of `frame.grid`, with NaN where nothing was
-    measured. `against_rest` and its lod95 are the same without the offset of the stable area, and `distortion` is
-    what the rigid motion of the whole site leaves. `datum_variance` is the part of each cell's variance that no
-    averaging lowers, and `scan_variance` the part of that from coarse coordinates and clutter. `chance` is each
-    cell's p-value for "nothing moved", and `differs` the sheet's for "the epochs agree". Both allow for the other
-    sheets having been tested too.
+    measured. `stations` is what the errors of the stations add to each cell as registered.
+    `against_rest` and its lod95 are the same without the known errors of the registration, and `distortion`
+    is what the rigid motion of the whole site leaves. `chance` is each cell's p-value for "nothing moved", and
+    `differs` the sheet's for "the epochs agree". Both allow for the other sheets having been tested too.
     """
 
     earlier: SheetSurface
     later: SheetSurface
     observations: Observations
+    stations: Array
     field: Field
+    budget: Budget
     deformation: Array
     lod95: Array
     against_rest: Array
     against_rest_lod95: Array
     distortion: Array
-    datum_variance: Array
-    scan_variance: Array
     chance: Array
     differs: float
     detectable: list[tuple[float, float]]
@@ -82,7 +75,7 @@ class SheetChange:
         if not len(cells):
             return 0.0, 0.0, 0.0
         fields = self.areas, self.observations.weight, self.deformation, self.field.variance
-        areas, weight, value, own, shared = (each.take(cells).astype(float) for each in (*fields, self.datum_variance))
+        areas, weight, value, own, shared = (each.take(cells).astype(float) for each in (*fields, self.budget.shared))
         areas *= shares
         # A volume counts all cells alike, so it is less precise than their weighted mean.
         even = np.count_nonzero(weight) / np.mean(weight[weight > 0] ** -0.5) ** 2 if weight.any() else np.float64(0)
@@ -114,7 +107,7 @@ class Change:
     rigid: RigidFit
     datum: Datum | None
     assumption: Assumption
-    stations: StationErrors
+    ceilings: Ceilings
 
     @property
     def p_value(self) -> float:
@@ -122,9 +115,15 @@ class Change:
 
     @property
     def verdict(self) -> str:
-        """One of moved, none, and offset for a site that differs only as a whole."""
-        differs = self.datum and not self.datum.aligned and min(each.differs for each in self.sheets.values()) < LEVEL
-        return "moved" if self.p_value < LEVEL else "offset" if differs else "none"
+        """One of moved; offset, for a difference that a registration could explain; and none."""
+        if self.p_value < LEVEL:
+            return "moved"
+        differs = self.datum and min(each.differs for each in self.sheets.values()) < LEVEL
+        return "offset" if differs or (self.datum and self.is_doubtful(self.datum.removed)) else "none"
+
+    def is_doubtful(self, removed: float) -> bool:
+        """Whether an alignment that took out so much may have taken out a movement, with no stable area to vouch."""
+        return self.assumption.mode is not Mode.DRAWN and removed > self.ceilings.plausible
 
     def volume(self, cells: Mapping[str, Array], shares: Mapping[str, Array] | None = None) -> tuple[float, float]:
         """The net volume over these cells of each sheet, and the half-width of its 95 % interval."""

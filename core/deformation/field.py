@@ -41,6 +41,10 @@ class Field:
     selection: Selection
     noise: NoiseModel
 
+    def plus(self, known: Array) -> Field:
+        """With a known change added, which counts as smooth."""
+        return replace(self, value=self.value + known, smooth=replace(self.smooth, value=self.smooth.value + known))
+
 
 def estimate_field(observations: Observations, criterion: Criterion, progress: Progress) -> Field:
     """Estimate the noise, the smooth spline, and the detail that it leaves.

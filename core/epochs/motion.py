@@ -20,6 +20,11 @@ def pose_of(shift: Array, turn: Array, centre: Array) -> Array:
     return pose
 
 
+def motion_of(pose: Array, centre: Array) -> Array:
+    """The reverse of `pose_of`: the shift and the rotation as two rows."""
+    return np.array([pose[:3, :3] @ centre + pose[:3, 3] - centre, Rotation.from_matrix(pose[:3, :3]).as_rotvec()])
+
+
 def motion_responses(
     frame: SheetFrame, shapes: Sequence[SplineSurface], centre: Array, axes: Array, levers: Array
 ) -> Array:

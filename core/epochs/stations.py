@@ -2,7 +2,8 @@
 
 Where several see the same block of cells, their mean residuals from the common shape should agree. The mean
 of station s in block b is modelled as c_b + a_b . m_s, with the station's rigid motion m_s and the block's
-responses a_b. The c_b are eliminated, and the motions follow from weighted least squares.
+responses a_b. The c_b are eliminated, and the motions follow from weighted least squares. What they leave in
+the overlaps shows how far the scans are distorted, by the scanner's own errors and by the weather.
 """
 
 from __future__ import annotations
@@ -28,18 +29,24 @@ SAMPLED, BLOCK = 1_000_000, 3
 CLUTTER = 5.0
 #: Before the data are seen, a station is taken to be off by about so many times the noise of a point.
 EXPECTED = 10.0
+#: A distortion is what stays when the overlaps are averaged in about so many tiles.
+TILES = 100
 
 
 @dataclass(frozen=True, eq=False)
 class Stations:
     """The `count` of the stations, and the standard deviation of their `misfit` where they overlap, in metres.
 
-    `offsets` holds, for each sheet, what their misfit adds to the mean offset of each cell.
+    `offsets` holds, for each sheet, what their misfit adds to the mean offset of each cell. `distortion` is the
+    standard deviation of the smooth error that no rigid motion of a station explains, and `overlap` the share of the
+    scanned area on which that could be seen.
     """
 
     count: int
     misfit: float
     offsets: dict[str, Array]
+    distortion: float = 0.0
+    overlap: float = 0.0
 
 
 ONE_STATION = Stations(1, 0.0, {})
@@ -82,7 +89,7 @@ def adjust_stations(
         return ONE_STATION
     # A block of many points is limited by correlated noise, not by their number.
     weight = (1 / (1 / count + 0.1) / noise[block] ** 2)[shared]
-    motions = _motions(
+    motions, left, robust = _motions(
         station[shared], block[shared], design, mean[shared], weight, len(tables), EXPECTED * np.median(noise[block])
     )
     effect = np.sum(design[block] * motions[station], axis=1)
@@ -93,7 +100,38 @@ def adjust_stations(
     for name, sheet in sheets.items():
         own, shape = slice(starts[name], starts[name] + sizes[name].size), sizes[name].shape
         offsets[name] = _in_cells(mixed[own].reshape(shape), total[own].reshape(shape), sheet)
-    return Stations(len(clouds), math.sqrt(scatter @ scatter / np.maximum(seen - 1, 0).sum()), offsets)
+    freedom, overlapping = np.maximum(seen - 1, 0).sum(), np.count_nonzero(seen)
+    tile, half = _tiles([each.shape for each in sizes.values()], math.sqrt(overlapping / TILES))
+    smooth = _smooth_variance(tile[block[shared]] * len(tables) + station[shared], half[block[shared]], left, robust)
+    misfit, distortion = (math.sqrt(each / freedom) for each in (scatter @ scatter, smooth * len(left)))
+    return Stations(len(clouds), misfit, offsets, distortion, overlapping / np.count_nonzero(total))
+
+
+def _tiles(shapes: list[tuple[int, ...]], side: float) -> tuple[Array, Array]:
+    """For the blocks of all sheets, the number of the tile that each lies in, and its colour on a chessboard."""
+    tiles, halves, start, size = [], [], 0, max(round(side), 2)
+    for shape in shapes:
+        row, column = np.indices(shape).reshape(2, -1)
+        tiles.append(start + row // size * math.ceil(shape[1] / size) + column // size)
+        halves.append((row + column) % 2)
+        start = tiles[-1][-1] + 1
+    return np.concatenate(tiles), np.concatenate(halves)
+
+
+def _smooth_variance(group: Array, half: Array, value: Array, weight: Array) -> float:
+    """The variance of what the values of a group share.
+
+    The two halves of a group have noise of their own, so the product of their means has none on average.
+    """
+    total, summed = (
+        np.bincount(2 * group + half, each, 2 * group.max() + 2).reshape(-1, 2) for each in (weight, weight * value)
+    )
+    both = total.all(axis=1)
+    if not both.any():
+        return 0.0
+    noise = np.sum(1 / total[both], axis=1)
+    products = np.prod(summed[both] / total[both], axis=1)
+    return max(float(np.average(products, weights=(noise + np.median(noise)) ** -2)), 0)
 
 
 def _block_means(
@@ -122,8 +160,8 @@ def _block_means(
 
 def _motions(
     station: Array, block: Array, design: Array, mean: Array, weight: Array, count: int, expected: float
-) -> Array:
-    """Each station's six motions, shape (count, 6), with Cauchy's weights against what is no misfit."""
+) -> tuple[Array, Array, Array]:
+    """Each station's six motions, shape (count, 6); what they leave; and Cauchy's weights against what is no misfit."""
     columns, rows = (6 * station[:, None] + np.arange(6)).ravel(), np.arange(len(block))
     terms = sparse.csr_matrix((design[block].ravel().astype(float), (rows.repeat(6), columns)), (len(block), 6 * count))
     blocks, robust = sparse.csr_matrix((np.ones(len(block)), (block, rows))), weight
@@ -135,7 +173,7 @@ def _motions(
         left = mean - terms @ motions
         left -= (share * (blocks @ (robust * left)))[block]
         robust = weight / (1 + weight * left**2 / 9)
-    return motions.reshape(count, 6)
+    return motions.reshape(count, 6), left, robust
 
 
 def _in_cells(mixed: Array, total: Array, sheet: SheetSurface) -> Array:

@@ -12,8 +12,15 @@ from ..base.arrays import Array
 
 def migrated(header: dict[str, Any], file: Mapping[str, Array]) -> tuple[dict[str, Any], Mapping[str, Array]]:
     """The header and the arrays of a file of any format, as the present one has them."""
-    for step in (_from_format_1, _from_format_2)[header["version"] - 1 :]:
+    for step in (_from_format_1, _from_format_2, _from_format_3)[header["version"] - 1 :]:
         header, file = step(header, file)
+    return header, file
+
+
+def _from_format_3(header: dict[str, Any], file: Mapping[str, Array]) -> tuple[dict[str, Any], Mapping[str, Array]]:
+    """Format 3 does not say what the overlaps of the stations showed of their distortion."""
+    if "surface" in header:
+        header["surface"] |= {"station_distortion": 0.0, "station_overlap": 0.0}
     return header, file
 
 

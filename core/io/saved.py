@@ -33,7 +33,7 @@ from ..splines.surface import SplineSurface
 from .migration import migrated
 from .tiles import require_file
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _COUNTS = "points", "outside", "repeated", "rejected"
 _DATES = "dates", "surveyed"
 _FACETS = "centres", "normals", "radius", "count", "areas", "spacing"
@@ -49,6 +49,7 @@ def save(item: Site | Surface | Record, path: str | Path) -> None:
     if isinstance(item, Surface):
         header["surface"] = {"source": asdict(item.source), "points": item.points, "on_no_sheet": item.on_no_sheet}
         header["surface"] |= {"stations": item.stations.count, "station_misfit": item.stations.misfit}
+        header["surface"] |= {"station_distortion": item.stations.distortion, "station_overlap": item.stations.overlap}
         arrays |= _facet_arrays("facets", item.facets, item.owner) | {"pose": item.pose}
         arrays |= {f"sheet{site.number(name)}_cell_misfit": each for name, each in item.stations.offsets.items()}
     if isinstance(item, Record):
@@ -175,7 +176,9 @@ def _item(header: dict[str, Any], file: Arrays) -> Site | Surface | Record:
     site = site if site.facets else replace(site, facets=facets, owner=owner)
     entry = header["surface"]
     offsets = {frame.name: file[f"{key}_cell_misfit"] for key, frame in keys.items() if f"{key}_cell_misfit" in file}
-    stations = Stations(entry["stations"], entry["station_misfit"], offsets)
+    stations = Stations(
+        entry["stations"], entry["station_misfit"], offsets, entry["station_distortion"], entry["station_overlap"]
+    )
     return Surface(site, surfaces, facets, owner, source, entry["points"], entry["on_no_sheet"], stations, file["pose"])
 
 

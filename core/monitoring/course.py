@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -23,12 +23,14 @@ from ..base.progress import Progress
 from ..base.sheets import OfSheets
 from ..cells.observations import FEWEST_CELLS, Observations
 from ..deformation.change import Change, SheetChange, Terms
-from ..deformation.differencing import estimate_change
+from ..deformation.estimation import Differences, estimate_change
 from ..deformation.noise import NoiseModel
 from ..epochs.shape import SheetSurface
 from ..epochs.surface import Surface
 from ..frames.frame import SheetFrame
-from ..registration.offset import StationErrors
+from ..registration.assumption import Assumption
+from ..registration.ceilings import Ceilings
+from ..registration.rigid import RigidModel
 from ..splines.grid import ratio
 from .brief import NamedArea
 from .timeline import Timeline, TimeModel, common_model, linear, select_timeline
@@ -45,12 +47,14 @@ class SheetPair:
     """As much of one sheet's change as a series keeps. `zones` holds each zone's sign in its cells.
 
     An area's history leaves out the `offset`, and has the `shared` variance that no averaging lowers.
+    `stations` is what the errors of the stations add to the `observations`.
     """
 
     deformation: Array
     lod95: Array
     zones: Array
     observations: Observations
+    stations: Array
     noise: NoiseModel
     offset: Array
     shared: Array
@@ -58,16 +62,16 @@ class SheetPair:
     p_value: float
 
     @classmethod
-    def of(cls, change: SheetChange, zones: list[Zone], relative: bool) -> SheetPair:
-        """With `relative`, histories are taken against the stable area."""
+    def of(cls, change: SheetChange, zones: list[Zone], assumption: Assumption) -> SheetPair:
         signs = np.zeros(change.frame.grid.shape, dtype=np.int8)
         for zone in (each for each in zones if each.sheet == change.frame.name):
-            signs.flat[zone.cells] = 1 if zone.direction == "towards" else -1
-        offset, shared = np.zeros_like(change.lod95), change.datum_variance
-        if relative:
+            signs.flat[zone.cells] = zone.sign
+        offset, shared = np.zeros_like(change.lod95), change.budget.shared
+        # Offsets of unknown size, one for each epoch, would pass for a course of their own.
+        if assumption.error is None:
             offset = np.nan_to_num(change.deformation - change.against_rest)
-            shared = np.fmax((change.against_rest_lod95 / Z95) ** 2 - change.field.variance, 0)
-        errors = change.field.noise, offset, shared, change.scan_variance
+            shared = change.budget.relative
+        errors = change.stations * (not assumption.align), change.field.noise, offset, shared, change.budget.scan
         return cls(change.deformation, change.lod95, signs, change.observations, *errors, change.p_value)
 
 
@@ -76,15 +80,13 @@ class Pair(OfSheets[SheetPair]):
     """Two epochs of a series: the change on each sheet that both show, and the figures of their comparison."""
 
     sheets: dict[str, SheetPair]
-    stations: StationErrors
+    ceilings: Ceilings
     summary: dict[str, Any]
 
     @classmethod
     def of(cls, change: Change, zones: list[Zone], summary: dict[str, Any]) -> Pair:
-        # Offsets of unknown size, one for each epoch, would pass for a course of their own.
-        relative = change.assumption.error is None
-        sheets = {name: SheetPair.of(each, zones, relative) for name, each in change.sheets.items()}
-        return cls(sheets, change.stations, summary)
+        sheets = {name: SheetPair.of(each, zones, change.assumption) for name, each in change.sheets.items()}
+        return cls(sheets, change.ceilings, summary)
 
     @property
     def values(self) -> dict[str, tuple[Array, Array]]:
@@ -119,15 +121,16 @@ class Campaign:
 
     def change(self, model: TimeModel, wanted: Array | None, progress: Progress) -> Change:
         """The map of a combination of the model's coefficients; by default, the mean rate over a cell's epochs."""
-        times, pairs, observations, shared = years(self.dates), {}, {}, {}
+        times, pairs, observations, stations, shared = years(self.dates), {}, {}, {}, {}
         for name in self.surfaces[0].sheets:
             epochs = [0, *(k for k, each in enumerate(self.baseline, 1) if name in each.sheets)]
             if len(epochs) > 1:
                 surfaces = [self.surfaces[k].sheets[name] for k in epochs]
                 changes = [self.baseline[k - 1].sheets[name] for k in epochs[1:]]
-                observed, variance = _in_time(surfaces, changes, times[epochs], model, wanted, progress)
+                observed, *more = _in_time(surfaces, changes, times[epochs], model, wanted, progress)
                 if np.count_nonzero(observed.weight) >= FEWEST_CELLS:
-                    pairs[name], observations[name], shared[name] = (surfaces[0], surfaces[-1]), observed, variance
+                    pairs[name], observations[name] = (surfaces[0], surfaces[-1]), observed
+                    stations[name], shared[name] = more
         if not pairs:
             raise NoOverlap("Too few of the epochs overlap for their course in time to be fitted.")
         # Each epoch has a registration error of its own: half the variance of a pair.
@@ -138,12 +141,12 @@ class Campaign:
             else wanted @ np.linalg.pinv(design)
         )
         lever = float(np.linalg.norm(shares)) / math.sqrt(2)
-        stations = StationErrors(
-            *(lever * np.sqrt(np.mean([np.square(astuple(each.stations)) for each in self.baseline], axis=0))).tolist()
-        )
+        ceilings = Ceilings.of_series([each.ceilings for each in self.baseline], lever)
         error = assumption.error and assumption.error * lever
         terms = replace(self.terms, assumption=replace(assumption, error=error))
-        return estimate_change(pairs, observations, terms, stations, progress, shared)
+        rigid = RigidModel.of(pairs, {name: each.measured for name, each in observations.items()})
+        differences = Differences(pairs, observations, stations, shared, rigid, ceilings, np.zeros(6))
+        return estimate_change(differences, terms, progress)
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,11 +190,14 @@ def _in_time(
     model: TimeModel,
     wanted: Array | None,
     progress: Progress,
-) -> tuple[Observations, Array]:
-    """The combination of the model's coefficients in each cell of one sheet, and its variance from biases."""
+) -> tuple[Observations, Array, Array]:
+    """The combination of the model's coefficients in each cell of one sheet, without the errors of the stations.
+
+    Also returns what those add to it, and its variance from biases.
+    """
     grid, design = surfaces[0].frame.grid, model.design(times)
     noises = [each.point_variance + 1e-14 for each in surfaces]
-    value, weight, shared = np.zeros((3, *grid.shape), dtype=np.float32)
+    value, weight, stations, shared = np.zeros((4, *grid.shape), dtype=np.float32)
     measured = np.any([each.observations.measured for each in pairs], axis=0)
     step = max(1, 2_000_000 // (grid.shape[1] * max(len(times), design.shape[1] ** 2)))
     for start in range(0, grid.shape[0], step):
@@ -212,15 +218,15 @@ def _in_time(
         # Epochs that all lie on one side of a step say nothing of it.
         measured[rows] &= np.abs(combination).max(axis=-1) > 1e-9 / max(times[-1], 1)
         known &= measured[rows]
-        value[rows] = known * np.sum(shares * values, axis=-1)
+        own = np.stack([np.zeros_like(value[rows]), *(each.stations[rows] for each in pairs)], axis=-1)
+        value[rows] = known * np.sum(shares * (values - own), axis=-1)
         weight[rows] = ratio(1.0, known * np.sum(solved * combination, axis=-1))
         even = slope if wanted is None else wanted @ np.linalg.pinv(design)
-        shared[rows] = np.sum(even**2 * common, axis=-1)
+        stations[rows], shared[rows] = np.sum(even * own, axis=-1), np.sum(even**2 * common, axis=-1)
     lever = 1 / times[-1] if wanted is None else np.linalg.norm(wanted @ np.linalg.pinv(design)) / math.sqrt(2)
     last = pairs[-1].observations
-    return Observations(
-        grid, value, weight, measured, last.shape * np.float32(lever), last.point_noise * float(lever)
-    ), shared
+    shape, noise = last.shape * np.float32(lever), last.point_noise * float(lever)
+    return Observations(grid, value, weight, measured, shape, noise), stations, shared
 
 
 def _epochs_in(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage, sparse
@@ -24,12 +24,14 @@ MOST_ZONES = 1000
 class Zone:
     """One area that moved one way, in metres. `cells` are flat indices into the grid of its `sheet`.
 
-    `against_rest` is the peak without the offset of the stable area. A zone is `masked` if only that is significant,
-    since the error of the registration is as large as the movement.
+    What moved against the stable part gives its outline and its `sign`, and `against_rest` is its peak there. The other
+    figures are read from the delivered map. A zone is `masked` if that map does not show it as significant, since the
+    error of the registration is as large as the movement.
     """
 
     sheet: str
     cells: Array
+    sign: int
     area: float
     peak: float
     peak_lod95: float
@@ -39,11 +41,11 @@ class Zone:
     volume_lod95: float
     against_rest: float
     limit_reached: str
-    masked: bool = False
+    masked: bool
 
     @property
     def direction(self) -> str:
-        return "towards" if (self.against_rest if self.masked else self.peak) > 0 else "away"
+        return "towards" if self.sign > 0 else "away"
 
 
 def find_zones(change: Change, brief: Brief | None = None) -> list[Zone]:
@@ -56,52 +58,49 @@ def _zones_on(change: SheetChange, brief: Brief) -> list[Zone]:
     """The zones of one sheet.
 
     One unmoved cell in twenty is significant by chance, and such cells come in patches. So a patch is a zone only
-    if one of its cells passes the global test by itself. Where something has moved against the rest, the zone is the
-    part that has, and not all that an offset makes significant.
+    if one of its cells passes the global test by itself.
     """
     if not change.moved:
         return []
-    relative, passing = states(change.against_rest, change.against_rest_lod95), change.chance < LEVEL
-    state = change.significant * ((relative == change.significant) | passing)
-    zones, zoned, ranks = [], np.zeros(state.size, dtype=bool), brief.ranks(change.frame, change.deformation)
-    for cells in _confirmed(change, state, passing):
-        zones.append(_zone(change, cells, ranks, change.deformation, change.lod95))
-        zoned[cells] = True
-    masked = (cells for cells in _confirmed(change, relative, passing) if not zoned[cells].any())
-    bands = change.against_rest, change.against_rest_lod95
-    return zones + [replace(_zone(change, cells, ranks, *bands), masked=True) for cells in masked]
-
-
-def _confirmed(change: SheetChange, state: Array, passing: Array) -> list[Array]:
-    """The cells of the largest patches of each sign that have a `passing` cell."""
-    found = []
+    state, passing = states(change.against_rest, change.against_rest_lod95), change.chance < LEVEL
+    # A cell may also have passed by exceeding a stated error, or as a part of a distortion.
+    for other in (change.significant, np.sign(change.against_rest)):
+        state = np.where(passing & (state == 0), other, state)
+    zones, ranks = [], brief.ranks(change.frame, change.deformation)
     for sign in (1, -1):
         labels = connected(state == sign, change.frame.grid)
         confirmed = np.bincount(labels[passing], minlength=labels.max() + 1) > 0
         patches = groups(np.where((labels > 0) & confirmed[labels], labels, -1).ravel(), 1)
-        found += sorted(patches, key=lambda cells: -abs(change.deformation.take(cells).sum()))[:MOST_ZONES]
-    return found
+        patches = sorted(patches, key=lambda cells: -abs(change.deformation.take(cells).sum()))[:MOST_ZONES]
+        zones += [_zone(change, cells, sign, ranks) for cells in patches]
+    return zones
 
 
-def _zone(change: SheetChange, cells: Array, ranks: Array, judged: Array, bars: Array) -> Zone:
-    """The peak is sought among the `judged` values."""
-    value, lod95 = change.deformation.ravel()[cells], change.lod95.ravel()[cells]
-    top = peak_index(judged.take(cells), bars.take(cells), ranks.take(cells))
-    area = float(change.frame.cell_areas.ravel()[cells].sum(dtype=float))
-    volume, own, shared = change.volume(cells)
-    volume_lod95 = Z95 * float(np.hypot(own, shared))
+def _zone(change: SheetChange, cells: Array, sign: int, ranks: Array) -> Zone:
+    """Where an offset turns the sign of the delivered map, those cells give neither the peak nor any volume."""
+    shown = cells[change.significant.take(cells) == sign]
+    among, judged = (
+        (shown, (change.deformation, change.lod95))
+        if len(shown)
+        else (cells, (change.against_rest, change.against_rest_lod95))
+    )
+    top = int(among[peak_index(*(each.take(among) for each in (*judged, ranks)))])
+    area = float(change.frame.cell_areas.take(cells).sum(dtype=float))
+    volume, own, shared = change.volume(cells[sign * change.deformation.take(cells) > 0])
     return Zone(
         change.frame.name,
         cells,
+        sign,
         area,
-        float(value[top]),
-        float(lod95[top]),
-        int(cells[top]),
+        float(change.deformation.flat[top]),
+        float(change.lod95.flat[top]),
+        top,
         volume / area,
         volume,
-        volume_lod95,
-        float(change.against_rest.flat[cells[top]]),
-        STATES[ranks.flat[cells[top]]],
+        Z95 * float(np.hypot(own, shared)),
+        float(change.against_rest.flat[top]),
+        STATES[ranks.flat[top]],
+        not len(shown),
     )
 
 

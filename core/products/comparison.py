@@ -154,7 +154,8 @@ class Comparison(OfSheets[SheetChange]):
     def closures(self) -> list[tuple[SheetFrame, dict[str, Array]]]:
         """If there are limits, the convergence tables to hold to them: all along a tunnel, and at the sections."""
         brief, tables = self.presentation.brief, []
-        record = self.record if brief.limits.given and self.change.assumption.comparable else None
+        exact = self.earlier.source.exact or self.later.source.exact
+        record = self.record if brief.limits.given and not exact else None
         if record and (tunnel := tunnel_of(record)) and (span := brief.chainage.span(tunnel.frame)):
             stations = np.linspace(*span, min(tunnel.frame.grid.shape[0] // 2, JUDGED_RINGS) + 2)[1:-1]
             tables.append((tunnel.frame, convergence_table(record, tunnel, brief.chainage, stations, brief.limits)))

@@ -1,175 +1,146 @@
-"""What the registration of two epochs adds to the error bars.
-
-No two scans are registered perfectly. A stable area, which is the majority unless the user names one, shows how
-far they are off: by a rigid motion, the offset, and by what that leaves there, the misfit.
-"""
+"""What the stable part shows of the registration: a rigid motion, the offset, and what that leaves, the misfit."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..base.arrays import Array, weighted_quantile
-from ..base.confidence import Z95
+from ..base.arrays import Array
 from ..base.errors import NoOverlap
 from ..cells.observations import FEWEST_CELLS, Observations
-from ..epochs.surface import Surface
-from .majority import BLOCKS, stable_majority
+from .assumption import Assumption, Mode
+from .ceilings import Ceilings
 from .rigid import RigidFit, RigidModel
+from .squares import Estimate, Squares
+from .stable import LEFT_OVER, MOVED, Part, free_part, held_part, scatter, stable_part
 
-#: Unless the user says otherwise, a registration is taken to be off by no more than so many times a point's noise.
-PLAUSIBLE = 3.0
-#: Stations that a file does not tell apart may disagree by this share of a point's noise.
-HIDDEN = 0.75
-#: An adjustment leaves this share of the misfit, since it is applied to blocks of cells and not to points.
-ADJUSTED = 0.1
-#: Scans from different places have an abrupt change of their densities' ratio in more than this share of the blocks.
-ABRUPT = 0.01
-
-
-@dataclass(frozen=True, eq=False)
-class Assumption:
-    """What the user says of the registration.
-
-    `error` is its standard deviation in metres, or None if it is not known; 0 vouches for it. `area` names a
-    stable area, and is empty without one. `cells` marks it on each sheet, or is None for the majority. Unless the
-    epochs are `comparable`, as a scan and its design are not, their difference says nothing of the registration.
-    """
-
-    error: float | None = None
-    area: str = ""
-    cells: dict[str, Array] | None = None
-    align: bool = False
-    comparable: bool = True
-
-    @property
-    def vouched(self) -> bool:
-        """Whether the registration is taken as it is stated, and no offset is estimated."""
-        return (self.error == 0 or not self.comparable) and not self.area
-
-
-@dataclass(frozen=True)
-class StationErrors:
-    """The standard deviations of the misfit that was `measured` between stations, and of one that may be `hidden`."""
-
-    measured: float = 0.0
-    hidden: float = 0.0
-
-    @classmethod
-    def of(
-        cls, earlier: Surface, later: Surface, observations: Mapping[str, Observations], assumption: Assumption
-    ) -> StationErrors:
-        """An alignment removes most of the misfit of known stations. That of merged ones can only be allowed for."""
-        if assumption.vouched:
-            return cls()
-        merged = min(earlier.stations.count, later.stations.count) == 1 and _seen_differently(
-            earlier, later, observations
-        )
-        measured = math.hypot(earlier.stations.misfit, later.stations.misfit) * (ADJUSTED if assumption.align else 1)
-        return cls(measured, HIDDEN * _point_noise(observations) * merged)
-
-    @property
-    def total(self) -> float:
-        return max(self.measured, self.hidden)
-
-
-def _point_noise(observations: Mapping[str, Observations], share: float = 0.5) -> float:
-    """The noise of a point that this share of the site's area does not exceed."""
-    noises, areas = np.transpose([(each.point_noise, each.area) for each in observations.values()])
-    return weighted_quantile(noises, areas, share)
-
-
-def _seen_differently(earlier: Surface, later: Surface, observations: Mapping[str, Observations]) -> bool:
-    """Whether the epochs were scanned from different places.
-
-    The ratio of their densities then changes abruptly, at every shadow and under every tripod. Just there the
-    mixture of stations changes too, and with it their error.
-    """
-    area = sum(each.area for each in observations.values())
-    side, abrupt, tried = max(math.sqrt(area / BLOCKS), 4 * earlier.facets.spacing), 0, 0
-    for name in observations:
-        frame, counts = earlier.site.sheets[name], []
-        blocks = frame.domain.about(math.prod(frame.domain.extent) / side**2)
-        for epoch in (earlier, later):
-            own = epoch.facets[epoch.owner == epoch.site.number(name) - 1]
-            u, v, _ = np.nan_to_num(frame.project(own.centres.T))
-            count = np.bincount(blocks.cell(u, v), own.count, blocks.size).reshape(blocks.shape)
-            counts.append(np.where(count >= 10, count, np.nan))
-        logarithm, variance = np.log(counts[0] / counts[1]), 1 / counts[0] + 1 / counts[1]
-        for x, each in ((logarithm, variance), (logarithm.T, variance.T)):
-            bend, by_chance = np.abs(x[:-2] - 2 * x[1:-1] + x[2:]), np.sqrt(each[:-2] + 4 * each[1:-1] + each[2:])
-            abrupt += int(np.count_nonzero(bend > np.maximum(4 * by_chance, 0.2)))
-            tried += int(np.count_nonzero(np.isfinite(bend)))
-    return abrupt > ABRUPT * tried
+#: A sheet's place is not fixed if this share of a motion that the stable part cannot show shows on it.
+UNFIXED = 0.2
 
 
 @dataclass(frozen=True, eq=False)
 class Offset:
-    """The rigid motion between two epochs on their stable cells, and the `limit` up to which it may be an error."""
+    """The `motion` of the `stable` cells, its root mean square `size` there, and the `misfits` of the sheets.
+
+    `ceilings` are those that hold once a drawn area has had its say. `onward` carries the motion on in the directions
+    that the stable part does not fix, as the rest of the site suggests; it is `rigid` if the rest follows it closely.
+    `unfixed` names the sheets on which those directions show.
+    """
 
     stable: dict[str, Array]
-    motion: RigidFit
-    limit: float
-    largest_misfit: float
+    motion: Estimate
+    size: float
+    misfits: dict[str, float]
+    ceilings: Ceilings
+    onward: Estimate
+    rigid: bool
+    unfixed: list[str]
 
     @classmethod
     def of(
         cls,
         observations: Mapping[str, Observations],
         model: RigidModel,
+        squares: Squares,
         assumption: Assumption,
-        stations: StationErrors,
+        ceilings: Ceilings,
     ) -> Offset:
-        # Ground is scanned at a glancing angle, so it shows little of the noise in range.
-        noise = _point_noise(observations, 0.9)
-        limit = math.inf if assumption.area else max(PLAUSIBLE * noise, 2 * Z95 * (assumption.error or 0))
-        # Where most has changed, the majority shows change and no misfit. A stated error says how much can be misfit.
-        most = limit if assumption.area or assumption.error is None else max(Z95 * assumption.error, stations.hidden)
-        wanted = assumption.cells or stable_majority(observations, model, stations.total, limit)
-        stable = {name: wanted[name] & each.measured for name, each in observations.items()}
-        if sum(np.count_nonzero(each.weight[stable[name]]) for name, each in observations.items()) < FEWEST_CELLS:
-            if assumption.cells:
-                raise NoOverlap(f"The stable area ({assumption.area}) covers almost nothing that both show.")
-            stable = {name: each.measured for name, each in observations.items()}
-        return cls(stable, model.fit(observations, stable), limit, most)
+        if assumption.cells:
+            stable = {name: assumption.cells[name] & each.measured for name, each in observations.items()}
+            own = _drawn(observations, model, stable, assumption.area)
+            part, ceilings = best_fit(own, ceilings), replace(ceilings, misfit=math.inf)
+            misfits = _misfits(own, part, observations, ceilings.tails)
+            rest = ~squares.touching(stable)
+        else:
+            part = _sought(squares, assumption, ceilings)
+            stable = {name: squares.cells(part.chosen, name, each.measured) for name, each in observations.items()}
+            misfits, rest = _misfits(squares, part, observations, ceilings.tails), ~part.chosen
+            # The less of the site is stable, the less it says of the misfit elsewhere.
+            doubt = max(1 - 2 * part.share, 0)
+            for name, each in observations.items():
+                misfit = max(misfits[name], doubt * min(each.point_noise, ceilings.misfit))
+                misfits[name] = min(misfit, ceilings.misfit)
+        shown = sum((squares.sizes(each) ** 2 for each in part.motion.loose.T), np.zeros(len(observations)))
+        unfixed = [name for name, each in zip(observations, shown) if each > UNFIXED**2]
+        onward, rigid = _carried_on(squares, rest, part, ceilings)
+        return cls(stable, part.motion, part.size(part.motion.amounts), misfits, ceilings, onward, rigid, unfixed)
 
-    def on_stable(self, values: Mapping[str, Array]) -> Array:
-        """The values of all stable cells in one array."""
-        return np.concatenate([values[name][each] for name, each in self.stable.items()], dtype=float)
 
-    def misfits(
-        self, smooth: Mapping[str, tuple[Array, Array]], known: Mapping[str, Array], measured: Mapping[str, int]
-    ) -> dict[str, float]:
-        """For each sheet, the standard deviation to add to the `known` variances so that its stable cells hold 0.
+def best_fit(squares: Squares, ceilings: Ceilings) -> Part:
+    """The motion of all squares. What it leaves counts as their misfit."""
+    everything, misfit = np.ones(len(squares), dtype=bool), 0.0
+    for _ in range(3):
+        part = Part.of(squares, everything, misfit, ceilings.offset)
+        misfit = scatter(squares, everything, squares.residuals(part.motion.amounts), 0.95)
+    return part
 
-        That is what brings 95 % of them within their intervals, as a mean of the sheet's own figure and the whole
-        site's. The sheet has a say as far as its `measured` cells are stable. A misfit is smooth, so the detail has no
-        part in it.
-        """
-        needed = {name: (value / Z95) ** 2 - variance - known[name] for name, (value, variance) in smooth.items()}
 
-        def quantile(values: Array) -> float:
-            return max(float(np.quantile(values[:: len(values) // 200_000 + 1], 0.95)), 0)
+def _drawn(
+    observations: Mapping[str, Observations], model: RigidModel, cells: Mapping[str, Array], name: str
+) -> Squares:
+    inside = {sheet: each.without(~cells[sheet]) for sheet, each in observations.items()}
+    if sum(np.count_nonzero(each.weight) for each in inside.values()) < FEWEST_CELLS:
+        raise NoOverlap(f"The stable area ({name}) covers almost nothing that both show.")
+    return Squares.of(inside, model.responses)
 
-        site = quantile(self.on_stable(needed))
-        own = {name: quantile(needed[name][cells]) if cells.any() else site for name, cells in self.stable.items()}
-        says = {name: cells.sum() / measured[name] / 2 for name, cells in self.stable.items()}
-        return {
-            name: min(math.sqrt(site + says[name] * (each - site)), self.largest_misfit) for name, each in own.items()
-        }
+
+def _sought(squares: Squares, assumption: Assumption, ceilings: Ceilings) -> Part:
+    """Without a stable part, the result is an empty one, whose motion is the prior."""
+    if assumption.mode is Mode.BEST_FIT:
+        return free_part(squares, replace(ceilings, misfit=math.inf), np.zeros(6)) or best_fit(squares, ceilings)
+    # To state the error of a registration that is kept is to rule out a larger one.
+    part = (held_part if assumption.error and not assumption.align else stable_part)(squares, ceilings)
+    return part or Part.of(squares, np.zeros(len(squares), dtype=bool), ceilings.misfit, ceilings.offset)
+
+
+def _misfits(squares: Squares, part: Part, observations: Mapping[str, Observations], tails: float) -> dict[str, float]:
+    """For each sheet, the standard deviation that brings 95 % of the stable part within its intervals.
+
+    It is a mean of the whole site's figure and the sheet's own, which has a say as far as the sheet is stable.
+    A sheet that is not may lie in the `tails` of the misfit.
+    """
+    if not part.share:
+        return dict.fromkeys(observations, part.misfit)
+    residuals, misfits = squares.residuals(part.motion.amounts), {}
+    site = scatter(squares, part.chosen, residuals, 0.95)
+    for k, (name, each) in enumerate(observations.items()):
+        stable = min(part.shares[k] * squares.area / each.area, 1)
+        own = scatter(squares, part.chosen & (squares.sheet == k), residuals, 0.95) if stable else 0
+        variance = site**2 + stable / 2 * (own**2 - site**2)
+        misfits[name] = math.sqrt(variance * tails ** ((1 - stable) ** 2))
+    return misfits
+
+
+def _carried_on(squares: Squares, rest: Array, part: Part, ceilings: Ceilings) -> tuple[Estimate, bool]:
+    """The part's motion with its loose directions fitted to the `rest`, and whether that leaves next to nothing there.
+
+    The covariance is that which holds if nothing but the part's own misfit disturbs the rest.
+    """
+    onward, chosen = part.motion, np.ones_like(rest)
+    if not rest.any() or squares.fit(chosen, part.misfit, ceilings.offset, onward) is onward:
+        return onward, False
+    before, misfit = scatter(squares, rest, squares.residuals(onward.amounts), 0.5), part.misfit
+    for _ in range(5):
+        onward = squares.fit(chosen, misfit, ceilings.offset, part.motion)
+        residuals = squares.residuals(onward.amounts)
+        misfit = scatter(squares, rest, residuals, 0.5)
+        chosen = residuals**2 <= MOVED**2 * (squares.windows[1] + misfit**2)
+    covariance = squares.fit(chosen, part.misfit, ceilings.offset, part.motion).covariance
+    return replace(onward, covariance=covariance), misfit < LEFT_OVER * before
 
 
 @dataclass(frozen=True, eq=False)
 class Datum:
-    """What the stable area showed, in metres.
+    """What the stable part showed, in metres.
 
     `offset` is the root mean square of its rigid `motion` there, `station_misfit` that between the stations of the two
     epochs, and `misfit` the rest. `bias` and `spread` are the mean and the standard deviation of the map there, and
     `error` is the standard deviation that was added to those cells' own. If `aligned`, the motion was removed.
-    `matrix` undoes it, on world coordinates in metres.
+    `matrix` undoes it, on world coordinates in metres. `removed` is the root mean square of all that an alignment took
+    out of the map, on the sheet where it is largest. The stable part does not fix the place of the `unfixed` sheets.
     """
 
     stable: dict[str, Array]
@@ -183,3 +154,5 @@ class Datum:
     bias: float
     spread: float
     error: float
+    removed: float
+    unfixed: list[str]

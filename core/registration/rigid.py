@@ -4,21 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..base.arrays import Array
 from ..base.confidence import Z95
-from ..cells.observations import Observations
-from ..epochs.motion import motion_responses, pose_of
+from ..epochs.motion import motion_of, motion_responses, pose_of
 from ..epochs.shape import SheetSurface
 from ..frames.plane import UP, PlaneBase, dot, principal_axes, tilt, unit
+from .squares import Estimate
 
-#: A motion is observable if at least this share of it shows along the normal, beyond what others explain.
-LEAST_RESPONSE = 0.05
-#: The uncertainty comes from how far so many patches of the area disagree.
-PATCHES = 36
+#: A motion is not reported if more than this share of it lies in directions that the surface cannot show.
+UNSEEN = 0.9
 _WORLD_AXES = np.eye(3), ("east", "north", "the vertical")
 
 
@@ -34,12 +32,12 @@ class Motion:
 
 @dataclass(frozen=True, eq=False)
 class RigidFit:
-    """Three shifts and three rotations about the world point `centre`."""
+    """Three shifts and three rotations about the world point `centre`; and the same as a `shift` and a `turn`."""
 
     centre: Array
     motions: tuple[Motion, ...]
-    amounts: Array
-    covariance: Array
+    shift: Array
+    turn: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,84 +74,44 @@ class RigidModel:
         motions = (*(f"shift along {each}" for each in names), *(f"rotation about {each}" for each in names))
         return cls(responses, centre, axes, motions, levers)
 
-    def fit(self, observations: Mapping[str, Observations], area: Mapping[str, Array]) -> RigidFit:
-        """Least squares on the cells of `area`, leaving out the motions that they cannot show."""
-        used = {name: area[name] & (each.weight > 0) for name, each in observations.items()}
-        cells, sums, weights = sum(map(np.count_nonzero, used.values())), [], 0.0
-        for name, each in ((name, each) for name, each in observations.items() if used[name].any()):
-            # Capped weights spread the fit evenly over the area, since errors here are not independent.
-            weight = each.weight[used[name]]
-            root = np.sqrt(np.minimum(weight / np.median(weight), 1))
-            terms = np.column_stack([self.responses[name][used[name]], each.value[used[name]]]) * root[:, None]
-            patch = _patches(used[name], PATCHES * len(root) / cells)
-            sums += [part.T @ part for part in (terms[patch == k].astype(float) for k in range(patch.max() + 1))]
-            weights += np.sum(root**2, dtype=float)
-        products = np.array(sums)
-        total = products.sum(axis=0)
-        seen = observable(total[:6, :6] / weights)
-        square = np.ix_(seen, seen)
-        amounts, covariance = np.zeros(6), np.zeros((6, 6))
-        amounts[seen] = np.linalg.solve(total[square], total[seen, 6])
-        others = [total - each for each in products]
-        jackknife = (
-            np.array([np.linalg.lstsq(each[square], each[seen, 6], rcond=None)[0] for each in others]) - amounts[seen]
-        )
-        covariance[square] = jackknife.T @ jackknife
-        values, bars = amounts / self.levers, Z95 * np.sqrt(np.diag(covariance)) / self.levers
+    @property
+    def size(self) -> float:
+        """The root mean square radius of the site."""
+        return math.sqrt(self.levers[3:] @ self.levers[3:] / 2)
+
+    def effect(self, amounts: Array, sheet: str) -> Array:
+        """The change that a motion gives each cell."""
+        return self.responses[sheet] @ amounts.astype(np.float32)
+
+    def variance(self, motion: Estimate, sheet: str) -> Array:
+        """The variance of that change, which grows away from the area that it was fitted on."""
+        responses = self.responses[sheet]
+        return np.maximum(dot(responses @ motion.covariance.astype(np.float32), responses), 0)
+
+    def matrix(self, amounts: Array) -> Array:
+        """The 4 x 4 matrix, on world coordinates in metres, that undoes a motion."""
+        shift, turn = self._vectors(amounts)
+        return np.linalg.inv(pose_of(shift, turn, self.centre))
+
+    def amounts_undone_by(self, matrix: Array) -> Array:
+        """The reverse of `matrix`."""
+        return (motion_of(np.linalg.inv(matrix), self.centre) @ self.axes.T).ravel() * self.levers
+
+    def described(self, motion: Estimate, deviation: float = 0.0) -> RigidFit:
+        """A motion in metres and radians. Its intervals include an error of registration with this `deviation`."""
+        values, bars = motion.amounts / self.levers, Z95 * np.sqrt(np.diag(motion.covariance) + deviation**2)
         motions = tuple(
             Motion(
                 name,
                 tuple(self.axes[k % 3].tolist()),
-                *((float(values[k]), float(bars[k])) if k in seen else (None, None)),
+                *((None, None) if loose @ loose > UNSEEN else (float(values[k]), float(bars[k] / self.levers[k]))),
             )
-            for k, name in enumerate(self.names)
+            for k, (name, loose) in enumerate(zip(self.names, motion.loose))
         )
-        return RigidFit(self.centre, motions, amounts, covariance)
+        return RigidFit(self.centre, motions, *self._vectors(motion.amounts))
 
-    def widened(self, fit: RigidFit, deviation: float) -> RigidFit:
-        """The fit with intervals that include an error of registration, which looks like any rigid motion."""
-        motions = (
-            each if each.lod95 is None else replace(each, lod95=math.hypot(each.lod95, Z95 * deviation / lever))
-            for each, lever in zip(fit.motions, self.levers)
-        )
-        return replace(fit, motions=tuple(motions))
-
-    def effect(self, fit: RigidFit, sheet: str) -> Array:
-        """The change that the fitted motion gives each cell."""
-        return self.responses[sheet] @ fit.amounts.astype(np.float32)
-
-    def matrix(self, fit: RigidFit) -> Array:
-        """The 4 x 4 matrix, on world coordinates in metres, that undoes the fitted motion."""
-        shift, turn = (fit.amounts / self.levers).reshape(2, 3) @ self.axes
-        return np.linalg.inv(pose_of(shift, turn, self.centre))
-
-    def variance(self, fit: RigidFit, sheet: str) -> Array:
-        """The variance of that change, which grows away from the area that it was fitted on."""
-        return np.maximum(dot(self.responses[sheet] @ fit.covariance.astype(np.float32), self.responses[sheet]), 0)
-
-
-def observable(products: Array) -> list[int]:
-    """The motions that can be told apart, from the mean products of their responses. Shifts are preferred."""
-    remaining, seen = products.copy(), []
-    for group in ([0, 1, 2], [3, 4, 5]):
-        for _ in group:
-            best = max(group, key=lambda k: remaining[k, k])
-            if remaining[best, best] >= LEAST_RESPONSE**2:
-                seen.append(best)
-                remaining -= np.outer(remaining[best], remaining[best]) / remaining[best, best]
-    return sorted(seen)
-
-
-def _patches(cells: Array, count: float) -> Array:
-    """Numbers of squares that divide the cells into about `count` groups."""
-    row, column = np.nonzero(cells)
-    side = max(1, int(np.sqrt(len(row) / count)))
-    while True:
-        square = (row - row.min()) // side * (np.ptp(column) // side + 1) + (column - column.min()) // side
-        filled = np.bincount(square) > 0
-        if filled.sum() <= max(2 * count, 1):
-            return (np.cumsum(filled) - 1).astype(np.uint8)[square]
-        side = int(1.3 * side) + 1
+    def _vectors(self, amounts: Array) -> Array:
+        return (amounts / self.levers).reshape(2, 3) @ self.axes
 
 
 def _axes(points: Array, normals: Array, ground: bool, closed: bool) -> tuple[Array, tuple[str, ...]]:

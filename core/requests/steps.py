@@ -33,7 +33,7 @@ from ..monitoring.record import Record
 from ..products.comparison import Comparison, Presentation
 from ..products.maps import require_cell_size
 from ..references.forms import FittedForm
-from ..registration.offset import Assumption
+from ..registration.assumption import FOUND_AREA, Assumption, Mode
 from ..registration.pose import coarse_pose
 from ..selection.criteria import CRITERIA, DEFAULT_CRITERION, Criterion, criterion_named
 from ..sites.finding import find_site
@@ -158,12 +158,16 @@ class Judging:
 
     def terms(self, earlier: Surface) -> Terms:
         """The same with the stable area and the masks as cells of this surface."""
-        area, cells, settings = "the robust majority" if self.stable else "", None, self.settings
+        settings, error = self.settings, self.settings["registration_error"]
         if isinstance(self.stable, Polygons):
-            area, cells = self.stable.name, cells_within(self.stable, earlier.site, earlier.shapes)
+            cells = cells_within(self.stable, earlier.site, earlier.shapes)
+            assumption = Assumption(Mode.DRAWN, error, settings["align"], self.stable.name, cells)
+        else:
+            mode = Mode.STATED if error == 0 and not self.stable else Mode.FOUND
+            assumption = Assumption(mode, error, settings["align"], FOUND_AREA if self.stable else "")
         masks = settings.get("crop"), settings["exclude"]
         masked = masked_cells(*masks, earlier.site, earlier.shapes) if any(masks) else None
-        return Terms(self.criterion, Assumption(settings["registration_error"], area, cells, settings["align"]), masked)
+        return Terms(self.criterion, assumption, masked)
 
     def presentation(self, earlier: Surface) -> Presentation:
         return Presentation(
@@ -176,10 +180,8 @@ class Judging:
         """If an alignment is asked for, the matrix that brings a later cloud close to the site."""
         if not self.settings["align"]:
             return None
-        stable = self.stable if isinstance(self.stable, Polygons) else None
-        return coarse_pose(
-            cloud, site, lambda own: facets_within(stable, site)[own] if stable else np.ones(len(own), bool)
-        )
+        stable = facets_within(self.stable, site) if isinstance(self.stable, Polygons) else None
+        return coarse_pose(cloud, site, stable)
 
     def require_usable(self, site: Site) -> None:
         """Refuse sizes that do not suit the site, before the long part of the work."""

@@ -13,6 +13,7 @@ from ..deformation.change import SheetChange
 from ..monitoring.course import years
 from ..monitoring.record import date_label
 from ..products.comparison import Comparison
+from ..registration.assumption import FOUND_AREA
 from ..registration.rigid import RigidFit
 from ..sites.site import Site
 from ..splines.levels import FINEST
@@ -108,13 +109,12 @@ def _figures(result: Comparison, names: list[str]) -> Summary:
     figures |= volume_figures(
         result, {name: np.flatnonzero(each.observations.measured) for name, each in zip(names, sheets)}
     )
-    for kind, direction in (("gain", "towards"), ("loss", "away")):
+    for kind, sign in (("gain", 1), ("loss", -1)):
         cells = {
-            name: np.concatenate(
-                [np.zeros(0, int), *(z.cells for z in zones if (z.sheet, z.direction) == (name, direction))]
-            )
+            name: np.concatenate([np.zeros(0, int), *(z.cells for z in zones if (z.sheet, z.sign) == (name, sign))])
             for name in names
         }
+        cells = {name: own[sign * result.sheets[name].deformation.take(own) > 0] for name, own in cells.items()}
         figures[f"{kind}_volume_m3"], figures[f"{kind}_volume_lod95_m3"] = result.change.volume(cells)
     limits = limit_figures(result.earlier, {name: result.values[name] for name in names}, result.presentation.brief)
     return figures | with_findings(limits, [each for each in closure_findings(result) if each["sheet"] in names])
@@ -181,7 +181,7 @@ def _datum(result: Comparison) -> Summary:
     return {
         "checked": bool(area),
         "aligned": datum.aligned,
-        "stable": area or "the robust majority",
+        "stable": area or FOUND_AREA,
         "stable_share": datum.share,
         "offset_m": datum.offset,
         "offset": motion,

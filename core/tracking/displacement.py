@@ -12,7 +12,6 @@ from ..base.arrays import Array
 from ..base.progress import Progress, in_threads, side_by_side
 from ..cells.occlusion import SiteObject, hidden_cells
 from ..deformation.change import Change, Terms
-from ..deformation.differencing import station_offsets
 from ..epochs.surface import Surface
 from ..splines.grid import pooled
 from .bodies import Blocks, Motion, likely_size, rigid_bodies
@@ -38,7 +37,7 @@ def _joined(parts: Sequence[Blocks]) -> Blocks:
 
 
 def displacement_between(
-    earlier: Surface, later: Surface, change: Change, objects: list[SiteObject], terms: Terms, progress: Progress
+    earlier: Surface, change: Change, objects: list[SiteObject], terms: Terms, progress: Progress
 ) -> Displacement:
     """Track the relief of the sheets of a `change`, whose registration and noise are used again."""
     matching, grouping, finishing = progress.split(5, 2, 4)
@@ -52,7 +51,7 @@ def displacement_between(
     def matched(name: str, part: Progress) -> MatchedSheet:
         own = change.sheets[name]
         masked, shift = (terms.masked or {}).get(name, False), shift_on(datum, own)
-        lift = shift[2] + (station_offsets(earlier, later, name) if terms.assumption.align else 0)
+        lift = shift[2] + own.stations
         return match_sheet(
             own,
             Relief(own.earlier, own.later, np.zeros(own.frame.grid.shape, bool) | masked, lift),
@@ -101,8 +100,7 @@ def _datum_motion(change: Change) -> Motion:
     datum = change.datum
     if not datum or not (datum.aligned or datum.offset < next(iter(change.sheets.values())).frame.cell / 4):
         return Motion(np.zeros(3), np.zeros(3), np.zeros(3), np.zeros((6, 6)))
-    values = np.array([np.multiply(each.axis, each.value or 0) for each in datum.motion.motions])
-    return Motion(datum.motion.centre, values[:3].sum(axis=0), values[3:].sum(axis=0), np.zeros((6, 6)))
+    return Motion(datum.motion.centre, datum.motion.shift, datum.motion.turn, np.zeros((6, 6)))
 
 
 def _realigned(

@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.confidence import Z95
 from ..base.progress import Progress
 from ..deformation.change import SheetChange
 from ..splines.grid import pooled
@@ -57,7 +56,7 @@ class MatchedSheet:
         start, (_, along_u, along_v, normal) = frame.place(u, v, offset).T, frame.base.geometry(u, v)
         duals = np.linalg.pinv(np.stack([along_u, along_v], axis=2))
         facing = normal - np.einsum("nk,nki->ni", slope, duals)
-        shared = block_means(_relative_variance(self.change)[None], self.relief.block)[own, 0]
+        shared = block_means(self.change.budget.relative[None], self.relief.block)[own, 0]
         information = evidence.information[own]
         across = facing[:, :, None] * facing[:, None] / (evidence.variance[own] + shared)[:, None, None]
         whole = duals.swapaxes(1, 2) @ information @ duals + across
@@ -87,12 +86,6 @@ def block_means(values: Array, side: int) -> Array:
     return (
         np.stack([pooled(each, side) for each in values], axis=-1) / pooled(np.ones(values.shape[1:]), side)[..., None]
     )
-
-
-def _relative_variance(change: SheetChange) -> Array:
-    """The variance of each cell against the rest of the site that no averaging lowers."""
-    variance = np.maximum((change.against_rest_lod95 / Z95) ** 2 - change.field.variance, 0)
-    return np.nan_to_num(variance, nan=float(np.nanmedian(variance)))
 
 
 def match_sheet(change: SheetChange, relief: Relief, datum: Array, hidden: Array, progress: Progress) -> MatchedSheet:

@@ -55,7 +55,7 @@ class Registration:
     def of(cls, change: Change, datum: Motion, rest: Motion | None) -> Registration:
         sheets = change.sheets.values()
         counts = [np.count_nonzero(each.observations.measured) for each in sheets]
-        means = [float(each.datum_variance[each.observations.measured].mean()) for each in sheets]
+        means = [float(each.budget.shared[each.observations.measured].mean()) for each in sheets]
         variance = max(each for each, count in zip(means, counts) if count >= max(counts) / 10)
         return cls(None if change.datum and change.datum.aligned else datum, variance, rest)
 
@@ -101,7 +101,7 @@ def sheet_vectors(
         except NoOverlap:  # all of it has slid off the sheet
             observed = observed.without(observed.measured)
     places = places + shift
-    places[2] += field.value
+    places[2] += field.value + (0 if terms.assumption.align else change.stations)
     vectors = frame.place(*places.reshape(3, -1)).T.reshape(world.shape) - world + errors.vectors(world)
     _, along_u, along_v, normal = frame.base.geometry_on_grid(frame.grid.centres(0), frame.grid.centres(1))
     slopes = (frame.grid.window_sum(np.gradient(places[2], frame.cell, axis=k), 9)[..., None] / 81 for k in (0, 1))
@@ -116,7 +116,7 @@ def sheet_vectors(
         variance[own] += (SAMPLING * frame.cell) ** 2 + (
             along_u[own] ** 2 * sheet.rival[0, own, None] ** 2 + along_v[own] ** 2 * sheet.rival[1, own, None] ** 2
         ) / Z95**2 * 1.2
-    variance += normal**2 * (field.variance + change.datum_variance)[..., None]
+    variance += normal**2 * (field.variance + change.budget.shared)[..., None]
     variance += errors.rest.variance_at(world) if errors.rest else 0
     worn = observed.measured & _worn(field.value - field.smooth.value, field.variance, observed.point_noise, sheet)
     progress(1)

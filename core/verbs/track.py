@@ -69,7 +69,7 @@ def track(
     fitting, comparing, tracking, writing = Progress(progress).split(13, 4, 8, 3 if out else 0.01)
     first, second, annexes, _ = pairing(fitting, executor)
     compared, terms = pairing.judging(first, second, comparing, executor=executor), pairing.judging.terms(first)
-    found = displacement_between(first, second, compared.change, compared.objects, terms, tracking)
+    found = displacement_between(first, compared.change, compared.objects, terms, tracking)
     result = annexes.joined(Tracking(compared, found))
     destination.write(result, writing)
     return result

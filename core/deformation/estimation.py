@@ -1,0 +1,173 @@
+"""From the differences of two epochs to their change: estimated on each sheet, and tested over the whole site."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..base.confidence import LEVEL
+from ..base.executors import run_jobs
+from ..base.progress import Progress
+from ..cells.observations import Observations
+from ..epochs.shape import SheetSurface
+from ..registration.assumption import Assumption, Mode
+from ..registration.ceilings import ADJUSTED, Ceilings
+from ..registration.offset import Datum, Offset, best_fit
+from ..registration.rigid import RigidModel
+from ..registration.squares import Squares
+from ..selection.criteria import Criterion
+from .budget import Budget
+from .change import Change, SheetChange, Terms
+from .field import Field, estimate_field
+from .findings import SheetTest, movement
+from .significance import smallest_detectable
+
+
+@dataclass(frozen=True, eq=False)
+class Differences:
+    """What two epochs, or a combination of several, show on each sheet before anything is estimated from it.
+
+    The `observations` are free of the stations' errors, and `stations` holds what those add to each cell. `biases` is
+    the variance from coarse coordinates and clutter. `pose` holds the amounts of the motion by which the later cloud
+    has been moved already.
+    """
+
+    pairs: Mapping[str, tuple[SheetSurface, SheetSurface]]
+    observations: Mapping[str, Observations]
+    stations: Mapping[str, Array]
+    biases: Mapping[str, Array]
+    model: RigidModel
+    ceilings: Ceilings
+    pose: Array
+
+
+def estimate_change(found: Differences, terms: Terms, progress: Progress, executor: Executor | None = None) -> Change:
+    """Estimate the offset, then the deformation against it, and test that against the budget.
+
+    On relief a mere shift looks like rough change, so the field is estimated without the rigid motion. That is then
+    added again, except for what the user asked to have aligned.
+    """
+    registering, estimating, testing = progress.split(1, 8, 1)
+    registering(0, "Checking the registration")
+    model, assumption, observations = found.model, terms.assumption, found.observations
+    squares, offset = Squares.of(observations, model.responses), None
+    registering(0.5)
+    if assumption.mode is not Mode.STATED:
+        offset = Offset.of(observations, model, squares, assumption, found.ceilings)
+    motion = offset.motion.amounts if offset else np.zeros(6)
+    carried = offset.onward.amounts if offset and offset.rigid else motion
+    registering(1)
+
+    counts = {name: int(each.measured.sum()) for name, each in observations.items()}
+    jobs = [each.minus(model.effect(carried, name)) for name, each in observations.items()]
+    estimated = run_jobs(partial(_estimated, terms.criterion), jobs, executor, estimating, list(counts.values()))
+    fields = {name: each.plus(model.effect(carried - motion, name)) for name, each in zip(observations, estimated)}
+    del jobs, estimated
+
+    testing(0, "Testing")
+    tests = {}
+    for name, field in fields.items():
+        # Half of the test's level is shared out by size and half evenly (a weighted Bonferroni correction).
+        share = (counts[name] / sum(counts.values()) + 1 / len(counts)) / 2
+        extreme = offset.ceilings.extreme(offset.misfits[name]) if offset else 0.0
+        budget = _budget(found, offset, assumption, name, field)
+        tests[name] = SheetTest(observations[name].minus(model.effect(motion, name)), field, budget, extreme**2, share)
+    chances = movement(tests, model, offset, testing.polling)
+    whole, sheets = best_fit(squares, found.ceilings).motion, {}
+    rigid = replace(whole, amounts=whole.amounts - assumption.align * motion)
+    for name, test in tests.items():
+        sheets[name] = _sheet_change(found, name, test, chances[name], motion, rigid.amounts, terms)
+        testing(len(sheets) / len(tests))
+    shared = np.concatenate([each.budget.shared[each.observations.measured] for each in sheets.values()])
+    datum = _datum(found, squares, offset, sheets, assumption.align) if offset else None
+    ceilings = offset.ceilings if offset else found.ceilings
+    return Change(sheets, model.described(rigid, math.sqrt(shared.mean(dtype=float))), datum, assumption, ceilings)
+
+
+def _estimated(criterion: Criterion, observations: Observations, progress: Progress) -> Field:
+    return estimate_field(observations, criterion, progress)
+
+
+def _budget(found: Differences, offset: Offset | None, assumption: Assumption, name: str, field: Field) -> Budget:
+    """The one place where the components of the error are put together."""
+    stated, kept = (assumption.error or 0.0) ** 2, found.stations[name]
+    budget = Budget(field.variance, found.biases[name], (ADJUSTED * found.ceilings.stations) ** 2, offset=stated)
+    if offset:
+        variance = found.model.variance(offset.motion, name)
+        budget = replace(budget, misfit=offset.misfits[name] ** 2, offset=variance, stated=stated)
+        kept = kept + found.model.effect(offset.motion.amounts * _excused(offset, assumption), name)
+    return budget if assumption.align else replace(budget, kept=np.abs(kept))
+
+
+def _excused(offset: Offset, assumption: Assumption) -> float:
+    """The share of the offset that the error bars allow for, if it stays in the map."""
+    if assumption.mode is Mode.DRAWN:
+        return 1.0
+    return 0.0 if assumption.error else offset.ceilings.plausible / max(offset.size, offset.ceilings.plausible)
+
+
+def _sheet_change(
+    found: Differences, name: str, test: SheetTest, chance: Array, motion: Array, rigid: Array, terms: Terms
+) -> SheetChange:
+    """`motion` holds the amounts of the offset, and `rigid` those of the rigid motion of the delivered map."""
+    kept = (found.model.effect(motion, name) + found.stations[name]) * (not terms.assumption.align)
+    observed, field, budget = test.observed.minus(-kept), test.field, test.budget
+    value = field.value + kept
+    if terms.assumption.error is not None and terms.assumption.mode is not Mode.STATED:
+        # A cell has moved against the stable part, or by more than the stated error.
+        chance = np.minimum(
+            2 * np.minimum(chance, test.beyond_budget(value, np.maximum(budget.offset, budget.stated))), 1
+        )
+    deformation, lod95, against_rest, relative_lod95, distortion = (
+        np.where(observed.measured, each, np.nan).astype(np.float32)
+        for each in (value, budget.lod95, field.value, budget.relative_lod95, value - found.model.effect(rigid, name))
+    )
+    typical = float(budget.shared[observed.measured].mean(dtype=float))
+    return SheetChange(
+        *found.pairs[name],
+        observed,
+        found.stations[name],
+        field,
+        budget,
+        deformation,
+        lod95,
+        against_rest,
+        relative_lod95,
+        distortion,
+        chance,
+        float(np.min(chance) if np.min(chance) < LEVEL else np.min(test.beyond_noise(value))),
+        smallest_detectable(observed, field, typical, terms.criterion),
+    )
+
+
+def _datum(
+    found: Differences, squares: Squares, offset: Offset, sheets: Mapping[str, SheetChange], aligned: bool
+) -> Datum:
+    counts = [np.count_nonzero(each.observations.measured) for each in sheets.values()]
+    value, added = (
+        np.concatenate([each[cells] for each, cells in zip(values, offset.stable.values())], dtype=float)
+        for values in zip(*((each.deformation, each.budget.shared) for each in sheets.values()))
+    )
+    bias, spread, error = (value.mean(), value.std(), np.sqrt(added.mean())) if len(value) else (0, 0, 0)
+    return Datum(
+        offset.stable,
+        sum(np.count_nonzero(each) * sheets[name].frame.cell ** 2 for name, each in offset.stable.items())
+        / sum(each.observations.area for each in sheets.values()),
+        found.model.described(offset.motion),
+        found.model.matrix(offset.motion.amounts),
+        aligned,
+        offset.size,
+        found.ceilings.stations,
+        math.sqrt(np.average(np.square(list(offset.misfits.values())), weights=counts)),
+        float(bias),
+        float(spread),
+        float(error),
+        float(squares.sizes(found.pose + aligned * offset.motion.amounts).max()),
+        offset.unfixed,
+    )
