@@ -86,7 +86,7 @@ def definitions(option: Option, prominent: bool) -> list[QgsProcessingParameterD
     if kind in ("polygons", "stable"):
         made.append(QgsProcessingParameterFeatureSource(name, label, [POLYGONS], optional=True))
     if kind == "stable":
-        made.append(QgsProcessingParameterBoolean("STABLE_AUTO", "Take the majority of the surface as stable", False))
+        made.append(QgsProcessingParameterBoolean("STABLE_AUTO", "Find the stable area from the scans", False))
     if kind == "crs":
         made.append(QgsProcessingParameterCrs(name, f"{label}, if the files' own is missing or wrong", optional=True))
     if kind == "lattice":

@@ -28,6 +28,10 @@ def weighted_median(values: Array, weights: Array) -> float:
     return weighted_quantile(values, weights, 0.5)
 
 
+def rms(values: Array) -> float:
+    return float(np.sqrt(np.mean(np.square(values, dtype=float))))
+
+
 def distinct(values: Array) -> Array:
     """The sorted values without repeats. From numpy 2.3 on, `np.unique` takes fifty times as long for integers."""
     ordered = np.sort(values)

@@ -88,7 +88,7 @@ def change_between(
         {name: bias_variance(*pair, model) for name, pair in pairs.items()},
         model,
         ceilings,
-        model.amounts_undone_by(np.linalg.solve(earlier.pose, later.pose)),
+        model.amounts_undone_by(later.pose) - model.amounts_undone_by(earlier.pose),
     )
     return estimate_change(differences, terms, estimating, executor), objects
 

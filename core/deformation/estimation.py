@@ -59,7 +59,7 @@ def estimate_change(found: Differences, terms: Terms, progress: Progress, execut
     squares, offset = Squares.of(observations, model.responses), None
     registering(0.5)
     if assumption.mode is not Mode.STATED:
-        offset = Offset.of(observations, model, squares, assumption, found.ceilings)
+        offset = Offset.of(observations, model, squares, assumption, found.ceilings, found.pose)
     motion = offset.motion.amounts if offset else np.zeros(6)
     carried = offset.onward.amounts if offset and offset.rigid else motion
     registering(1)

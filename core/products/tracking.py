@@ -67,7 +67,8 @@ class Tracking(OfSheets[SheetDisplacement]):
         """As that of a comparison, except that material which came or went is no movement."""
         if any(each.moved for each in self.sheets.values()):
             return "moved"
-        return "offset" if self.comparison.verdict == "offset" else "none"
+        doubtful = self.comparison.change.is_doubtful(self.displacement.removed)
+        return "offset" if doubtful or self.comparison.verdict == "offset" else "none"
 
     @property
     def moved(self) -> bool | None:

@@ -47,7 +47,9 @@ class Offset:
         squares: Squares,
         assumption: Assumption,
         ceilings: Ceilings,
+        pose: Array,
     ) -> Offset:
+        """`pose` holds the amounts of a motion that was taken out of the later cloud before it was fitted."""
         if assumption.cells:
             stable = {name: assumption.cells[name] & each.measured for name, each in observations.items()}
             own = _drawn(observations, model, stable, assumption.area)
@@ -55,7 +57,7 @@ class Offset:
             misfits = _misfits(own, part, observations, ceilings.tails)
             rest = ~squares.touching(stable)
         else:
-            part = _sought(squares, assumption, ceilings)
+            part = _sought(squares, assumption, ceilings, pose)
             stable = {name: squares.cells(part.chosen, name, each.measured) for name, each in observations.items()}
             misfits, rest = _misfits(squares, part, observations, ceilings.tails), ~part.chosen
             # The less of the site is stable, the less it says of the misfit elsewhere.
@@ -87,12 +89,17 @@ def _drawn(
     return Squares.of(inside, model.responses)
 
 
-def _sought(squares: Squares, assumption: Assumption, ceilings: Ceilings) -> Part:
+def _sought(squares: Squares, assumption: Assumption, ceilings: Ceilings, pose: Array) -> Part:
     """Without a stable part, the result is an empty one, whose motion is the prior."""
+    part: Part | None
     if assumption.mode is Mode.BEST_FIT:
-        return free_part(squares, replace(ceilings, misfit=math.inf), np.zeros(6)) or best_fit(squares, ceilings)
-    # To state the error of a registration that is kept is to rule out a larger one.
-    part = (held_part if assumption.error and not assumption.align else stable_part)(squares, ceilings)
+        part = free_part(squares, replace(ceilings, misfit=math.inf), pose) or best_fit(squares, ceilings)
+    elif pose.any():  # the registration as given has been given up
+        part = free_part(squares, ceilings, pose) or held_part(squares, ceilings)
+    elif assumption.error and not assumption.align:  # to state the error is to rule out a larger one
+        part = held_part(squares, ceilings)
+    else:
+        part = stable_part(squares, ceilings)
     return part or Part.of(squares, np.zeros(len(squares), dtype=bool), ceilings.misfit, ceilings.offset)
 
 

@@ -99,8 +99,8 @@ class Squares:
         return means[:, 6] - amounts @ means[:, :6].T
 
     def moments(self, chosen: Array) -> Array:
-        """For each sheet, the sum of a a' over the chosen squares by their shares of the site, shape (sheets, 6, 6)."""
-        return _grouped(self.sheet, self.share * chosen, self.products[:, :6, :6], len(self.numbers))
+        """The mean of a a' over the area of the chosen squares."""
+        return np.tensordot(self.share * chosen, self.products, 1)[:6, :6] / max(self.share @ chosen, 1e-30)
 
     def unexplained(self, motions: Array, chosen: Array) -> Array:
         """For each of several motions, the mean square of what it leaves in each window.
@@ -131,8 +131,7 @@ class Squares:
         prior gives way to a motion that is clearly larger. With a `start`, only its loose directions are fitted.
         """
         start = start or Estimate(np.zeros(6), prior**2 * np.eye(6), np.eye(6))
-        moments = np.tensordot(self.share * chosen, self.products[:, :6, :6], 1) / max(self.share @ chosen, 1e-30)
-        sizes, axes = np.linalg.eigh(start.loose.T @ moments @ start.loose)
+        sizes, axes = np.linalg.eigh(start.loose.T @ self.moments(chosen) @ start.loose)
         seen, loose = (start.loose @ axes[:, each] for each in (sizes >= LEAST_RESPONSE**2, sizes < LEAST_RESPONSE**2))
         if not seen.size:
             return start

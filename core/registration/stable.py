@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -30,30 +31,29 @@ MOST_STEPS = 25
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """The `chosen` squares follow one `motion`. `shares` and `moments` are theirs on each sheet; see `Squares`."""
+    """The `chosen` ones of the `squares` follow one `motion`, to within a `misfit`."""
 
+    squares: Squares
     chosen: Array
     motion: Estimate
     misfit: float
-    shares: Array
-    moments: Array
 
     @classmethod
     def of(cls, squares: Squares, chosen: Array, misfit: float, prior: float) -> Part:
-        shares = np.bincount(squares.sheet, squares.share * chosen, len(squares.numbers))
-        return cls(chosen, squares.fit(chosen, misfit, prior), misfit, shares, squares.moments(chosen))
+        return cls(squares, chosen, squares.fit(chosen, misfit, prior), misfit)
+
+    @cached_property
+    def shares(self) -> Array:
+        """The share of the site that it has on each sheet."""
+        return np.bincount(self.squares.sheet, self.squares.share * self.chosen, len(self.squares.numbers))
 
     @property
     def share(self) -> float:
         return float(self.shares.sum())
 
-    def sizes(self, amounts: Array) -> Array:
-        """The root mean square of a motion's effect on this part, on each sheet."""
-        return np.sqrt(np.abs(self.moments @ amounts @ amounts) / np.maximum(self.shares, 1e-30))
-
     def size(self, amounts: Array) -> float:
-        """The same on all of the part."""
-        return math.sqrt(self.shares @ self.sizes(amounts) ** 2 / max(self.share, 1e-30))
+        """The root mean square of a motion's effect on it."""
+        return math.sqrt(abs(amounts @ self.squares.moments(self.chosen) @ amounts))
 
 
 def stable_part(squares: Squares, ceilings: Ceilings) -> Part | None:
@@ -72,7 +72,7 @@ def overrules(free: Part, amounts: Array, held: Part | None, ceilings: Ceilings)
     """
     if held is None:
         return True
-    witnesses = free.shares * (free.sizes(amounts) > ceilings.plausible)
+    witnesses = free.shares * (free.squares.sizes(amounts) > ceilings.plausible)
     contradicted = held.size(amounts - held.motion.amounts) > ceilings.plausible
     return not contradicted and witnesses.sum() - witnesses.max() > LEAST_SHARE / 2
 

@@ -14,6 +14,7 @@ import scipy
 from ..base.version import RESOURCES
 from ..monitoring.brief import Brief
 from ..selection.criteria import CRITERIA
+from ..summary.verdicts import offset_sentences
 
 
 def figure_of(value: float, digits: int = 3) -> str:
@@ -59,6 +60,7 @@ _TEMPLATES.filters.update(
     figure=figure_of,
     mm=millimetres,
     css=css_text,
+    offset_sentences=offset_sentences,
     volume=volume,
     within=within,
     percent=lambda share: f"{100 * share:.1f}\u202f%",

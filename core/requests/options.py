@@ -128,7 +128,7 @@ REGISTRATION_ERROR = Option(
     "Registration error",
     "The standard deviation of one scan's registration relative to the other, from your control network. It widens "
     "every error bar, and 0 vouches for the registration. By default, the error bars allow for the offset and the "
-    "misfit that the scans show.",
+    "misfit that the stable part of the site shows, up to a few times the noise of one point.",
     zero=True,
     prominent=True,
 )
@@ -136,8 +136,8 @@ STABLE = Option(
     "stable",
     "stable",
     "Stable area",
-    "Polygons around ground that did not move, drawn in plan or on the unrolled map, or auto for the majority of the "
-    "surface. The bias and spread found there widen the error bars.",
+    "Polygons around ground that did not move, drawn in plan or on the unrolled map, or auto for the largest part "
+    "that a plausible error of registration explains. The bias and spread found there widen the error bars.",
     prominent=True,
 )
 ALIGN = Option(
@@ -145,7 +145,8 @@ ALIGN = Option(
     "flag",
     "Align on the stable area",
     "Adjust the stations to each other, and move the later scan onto the earlier on the stable area, which by default "
-    "is the majority. That narrows the error bars, and also removes any real movement of that area.",
+    "is found from the scans. That narrows the error bars, and also removes any real movement of that area. A "
+    "direction that the area does not fix is left as registered.",
     False,
     prominent=True,
 )

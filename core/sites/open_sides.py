@@ -52,7 +52,7 @@ def open_sides(faces: Faces, viewpoints: Array) -> tuple[Array, Array]:
             signs[sheet] = np.sign(evidence[sheet])
         elif grounds[signs == 0].any():
             sheet = int((areas * np.abs(grounds) * (signs == 0)).argmax())
-            signs[sheet] = grounds[sheet]
+            signs[sheet], guessed[sheet] = grounds[sheet], _may_be_soffit(faces, grounds != 0)
         else:
             sheet = int((areas * (signs == 0)).argmax())
             signs[sheet] = _away_from_back(faces, sheet)
@@ -111,6 +111,12 @@ def _grounds(faces: Faces, count: int) -> Array:
     covering = np.bincount(faces.owner[level], lower.any(axis=1), count)
     size, rise = np.bincount(faces.owner), np.bincount(faces.owner, upward)
     return np.where((np.abs(rise) > 0.4 * size) & (covering < 0.2 * size), np.sign(rise), signs)
+
+
+def _may_be_soffit(faces: Faces, grounds: Array) -> bool:
+    """Whether the rest of the site hangs below all that was taken for ground. A roof and a soffit look alike then."""
+    levels, own = faces.facets.centres[:, 2], grounds[faces.owner]
+    return bool((~own).any() and np.quantile(levels[own], 0.02) > np.median(levels[~own]))
 
 
 def _away_from_back(faces: Faces, sheet: int) -> float:

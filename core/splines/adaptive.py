@@ -29,7 +29,7 @@ Stiffness = list[Array]
 class AdaptivePenalty:
     def __init__(self, equations: NormalEquations) -> None:
         self._equations, bases = equations, equations.bases
-        self._place = band_order(bases)[0]
+        self._place, self._width = band_order(bases)
         self._modes = "nearest", "wrap" if bases[1].periodic else "nearest"
         steps = [[basis.differences(order) for basis, order in zip(bases, orders)] for orders in ORDERS]
         self._shapes = [(along_u.shape[0], along_v.shape[0]) for along_u, along_v in steps]
@@ -40,7 +40,7 @@ class AdaptivePenalty:
 
     def factor(self, stiffness: Stiffness) -> Cholesky:
         """The factor of the penalised normal matrix."""
-        return Cholesky.of(self._equations.matrix + self._penalty(stiffness), self._place)
+        return Cholesky.of(self._equations.matrix + self._penalty(stiffness), self._place, self._width)
 
     def uniform_stiffness(self, progress: Progress) -> Stiffness:
         """One estimated stiffness for each direction."""
@@ -77,10 +77,10 @@ class AdaptivePenalty:
     def _roughness(self, stiffness: Stiffness) -> list[tuple[Array, Array]]:
         """For each difference, its weighted square as expected and as found."""
         matrix, penalty = self._equations.matrix, self._penalty(stiffness)
-        factor = Cholesky.of(matrix + penalty, self._place)
+        factor = Cholesky.of(matrix + penalty, self._place, self._width)
         control, posterior = factor.solve(self._equations.right), factor.inverse()
         # A trace of the data stands in for a flat prior on the polynomials that the penalty leaves free.
-        prior = Cholesky.of(1e-5 * matrix + penalty, self._place).inverse()
+        prior = Cholesky.of(1e-5 * matrix + penalty, self._place, self._width).inverse()
         learnt = BandOfInverse(prior.rows - posterior.rows, self._place)
         return [
             (

@@ -12,7 +12,7 @@ from .basis import Basis
 
 
 def band_order(bases: tuple[Basis, Basis]) -> tuple[Array, int]:
-    """The place of each control point in the order with the narrowest band, and about that width."""
+    """The place of each control point in the order with the narrowest band, and a width that holds it."""
     n, m = bases[0].size, bases[1].size
     if m > n and not bases[1].periodic:
         return np.arange(n * m).reshape(m, n).T.ravel(), (bases[1].degree + 1) * n
@@ -27,14 +27,17 @@ class Cholesky:
     place: Array
 
     @classmethod
-    def of(cls, matrix: sparse.spmatrix, place: Array | None = None) -> Cholesky:
-        """Factor a symmetric matrix. Raises `numpy.linalg.LinAlgError` unless it is positive definite."""
+    def of(cls, matrix: sparse.spmatrix, place: Array | None = None, width: int = 1) -> Cholesky:
+        """Factor a symmetric matrix. Raises `numpy.linalg.LinAlgError` unless it is positive definite.
+
+        The band has at least this `width`. Gaps in the data can narrow it, and the inverse is known only within it.
+        """
         entries, size = matrix.tocoo(), matrix.shape[0]
         place = np.arange(size) if place is None else place
         column = place[entries.col]
         below = place[entries.row] - column
         lower = below >= 0
-        width = int(below.max()) + 1
+        width = max(int(below.max()) + 1, min(width, size))
         band = np.bincount(column[lower] * width + below[lower], entries.data[lower], size * width)
         factor = linalg.cholesky_banded(band.reshape(size, width).T, overwrite_ab=True, lower=True, check_finite=False)
         return cls(factor, place)
@@ -69,7 +72,7 @@ class Cholesky:
 
 @dataclass(frozen=True, eq=False)
 class BandOfInverse:
-    """The entries of an inverse matrix for all pairs of unknowns that the matrix itself couples."""
+    """The entries of an inverse matrix for all pairs of unknowns within the band."""
 
     rows: Array
     place: Array

@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import math
-from dataclasses import asdict
 
 import numpy as np
 
-from ..base.arrays import Array, weighted_median
+from ..base.arrays import weighted_median
 from ..base.confidence import LEVEL
 from ..deformation.change import SheetChange
 from ..monitoring.course import years
 from ..monitoring.record import date_label
 from ..products.comparison import Comparison
-from ..registration.assumption import FOUND_AREA
-from ..registration.rigid import RigidFit
-from ..sites.site import Site
 from ..splines.levels import FINEST
 from ..tracking.sliding import looks_slid
 from .limits import area_figures, closure_findings, limit_figures, volume_figures, with_findings
 from .reference import reference_figures
+from .registration import registration_figures, registration_notes
 from .summaries import (
     Summary,
     annex_figures,
@@ -50,7 +47,6 @@ def _comparison(result: Comparison) -> Summary:
     for name, each in result.sheets.items():
         figures = _figures(result, [name])
         sheets.append(sheet_summary(site, name) | {"area_m2": figures["measured_area_m2"]} | figures | _estimate(each))
-    distortion = np.concatenate([each.distortion[each.observations.measured] for each in result.sheets.values()])
     whole, brief = _figures(result, list(result.sheets)), result.presentation.brief
     reference = reference_figures(result)
     whole |= with_findings(whole, [(reference["reference"] or {}).get("straightedge")])
@@ -71,8 +67,7 @@ def _comparison(result: Comparison) -> Summary:
         "zones": records(result.zone_table),
         "named_areas": [area_figures(result, each) for each in brief.areas],
         **annex_figures(result.samples, result.profiles),
-        "rigid": _rigid(result.rigid, site) | {"distortion_rms_m": _rms(distortion)},
-        "datum": _datum(result),
+        **registration_figures(result),
         **_estimate(next(iter(result.sheets.values()))),
         "cell_size_m": result.map.cell_size,
         "registration_error_m": result.change.assumption.error,
@@ -157,43 +152,6 @@ def _objects(result: Comparison) -> list[Summary]:
     return rows
 
 
-def _rms(values: Array) -> float:
-    return math.sqrt(np.mean(values.astype(float) ** 2))
-
-
-def _rigid(fit: RigidFit, site: Site) -> Summary:
-    return {
-        "centre": (fit.centre / site.reference.units).tolist(),
-        "motions": [
-            {**asdict(each), "axis": list(each.axis), "unit": "m" if k < 3 else "rad"}
-            for k, each in enumerate(fit.motions)
-        ],
-        "unobservable": [each.name for each in fit.motions if each.value is None],
-    }
-
-
-def _datum(result: Comparison) -> Summary:
-    """`checked` says that the user named the stable area; otherwise it is the majority, or there is none."""
-    datum, area = result.datum, result.change.assumption.area
-    if datum is None:
-        return {"checked": False, "aligned": False}
-    motion = _rigid(datum.motion, result.site)
-    return {
-        "checked": bool(area),
-        "aligned": datum.aligned,
-        "stable": area or FOUND_AREA,
-        "stable_share": datum.share,
-        "offset_m": datum.offset,
-        "offset": motion,
-        "station_misfit_m": datum.station_misfit,
-        "misfit_m": datum.misfit,
-        "bias_m": datum.bias,
-        "spread_m": datum.spread,
-        "added_error_m": datum.error,
-        "alignment": motion if datum.aligned else None,
-    }
-
-
 def _noise(change: SheetChange) -> Summary:
     noise, weight = change.field.noise, change.observations.weight
     lengths = (FINEST * 2**k * change.frame.cell for k in range(len(noise.most)))
@@ -251,10 +209,4 @@ def _notes(result: Comparison, slid: list[str]) -> list[str]:
         )
     if result.earlier.source.sha256 == result.later.source.sha256:
         notes.append("The earlier and the later scan are the same file.")
-    if result.datum and result.datum.aligned and result.datum.offset > result.site.frames[0].cell:
-        notes.append(
-            "The surfaces were fitted too far apart to be aligned well. Align the clouds with compare instead."
-        )
-    if result.datum and result.datum.share < 0.1:
-        notes.append("The stable area is less than a tenth of the surface, so it says little about errors far from it.")
-    return notes
+    return notes + registration_notes(result)

@@ -30,7 +30,7 @@ _PAIR_FIGURES = (
     *("verdict", "moved", "alignment", "p_value", "peak_deformation_m", "median_deformation_m", "median_lod95_m"),
     *("significant_share", "measured_area_m2", "net_volume_m3", "net_volume_lod95_m3", "measured_share"),
     *("cut_volume_m3", "cut_volume_lod95_m3", "fill_volume_m3", "fill_volume_lod95_m3"),
-    *("limit_reached", "worst_place", "datum", "objects"),
+    *("limit_reached", "worst_place", "datum", "difference", "objects"),
 )
 
 
@@ -61,7 +61,8 @@ def _series(series: Series) -> Summary:
             {"patch_m": each["patch_m"], "rate_m_per_year": each["change_m"]} for each in rate["smallest_detectable"]
         ],
         **{name: rate[name] for name in ("significant_share", "measured_area_m2", "cell_size_m", "measured_share")},
-        **{name: last[name] for name in ("datum", "registration_error_m", "reference")},
+        **{name: last[name] for name in ("datum", "budget", "registration_error_m", "reference")},
+        "difference": max((each.summary["difference"] for each in series.baseline), key=_extent),
         **_limits(series),
         **brief_figures(series.site, brief),
         "sheets": [_sheet(series, each) for each in rate["sheets"]],
@@ -71,6 +72,10 @@ def _series(series: Series) -> Summary:
         "epochs": epochs,
         "notes": list(dict.fromkeys(note for each in series.baseline for note in each.summary["notes"])),
     }
+
+
+def _extent(difference: Summary | None) -> tuple[bool, float]:
+    return (difference["removed_too_much"], difference["size_m"]) if difference else (False, 0.0)
 
 
 def _limits(series: Series) -> Summary:

@@ -17,7 +17,7 @@ from .summaries import Summary, annex_figures, records, sheet_summary, summarize
 
 #: What a tracking shares with the comparison of the same surfaces.
 _SHARED = (
-    *("dates", "interval_days", "project", "chainage", "reference", "alignment", "datum", "objects"),
+    *("dates", "interval_days", "project", "chainage", "reference", "alignment", "datum", "budget", "objects"),
     *("cell_size_m", "registration_error_m", "earlier", "later", "sheets_not_measured", "measured_share"),
 )
 
@@ -32,6 +32,7 @@ def _tracking(result: Tracking) -> Summary:
         **{key: compared[key] for key in _SHARED},
         **_figures(result, list(result.sheets)),
         **with_findings(limits, closure_findings(result.comparison)),
+        "difference": compared["difference"] and compared["difference"] | _removed(result, compared["difference"]),
         "verdict": result.verdict,
         "moved": result.moved,
         "sheets": [each | {"area_m2": each["measured_area_m2"]} for each in sheets],
@@ -40,6 +41,12 @@ def _tracking(result: Tracking) -> Summary:
         **annex_figures(result.samples, result.profiles),
         "notes": [each for each in compared["notes"] if "track" not in each.split()],
     }
+
+
+def _removed(result: Tracking, difference: Summary) -> Summary:
+    """An alignment may have gone on along the surface."""
+    removed = max(difference["removed_m"], result.displacement.removed)
+    return {"removed_m": removed, "removed_too_much": result.comparison.change.is_doubtful(removed)}
 
 
 def _figures(result: Tracking, names: list[str]) -> Summary:

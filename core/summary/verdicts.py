@@ -30,10 +30,44 @@ def _sheets(sheets: list[Summary], verb: str) -> Iterator[str]:
 def _unmoved(summary: Summary) -> str:
     if summary["verdict"] == "none":
         return f"No {'deviation' if summary.get('reference') else 'movement'} was detected."
-    return (
-        "The scans differ only as a whole, which is either movement or an error of registration. To settle it, state "
-        "the registration error, or name a stable area."
+    return " ".join(offset_sentences(summary))
+
+
+def offset_sentences(summary: Summary) -> list[str]:
+    """For the verdict "offset": how the scans differ and by how much, both readings of that, and how to settle it."""
+    difference = summary["difference"]
+    size, non_rigid, removed, plausible = (
+        f"{1e3 * difference[f'{name}_m']:,.{1 if difference[f'{name}_m'] > 0.001 else 2}f} mm"
+        for name in ("size", "non_rigid", "removed", "plausible")
     )
+    settle = "To settle it, state the registration error from your control network, or name a stable area."
+    if difference["removed_too_much"]:
+        return [
+            f"The scans differed as a whole by {removed}, which the alignment removed.",
+            f"That is a rigid motion, and more than the {plausible} by which a registration is usually off.",
+            "Either the scans were not registered, or everything moved together.",
+            settle,
+        ]
+    if difference["alone"] and difference["rigid"]:
+        return [
+            f"The surface {difference['sheet']} differs as a whole, by {size}.",
+            "That is a rigid motion, in a direction that the rest of the site cannot show.",
+            f"Either {difference['sheet']} has moved, or the registration is off by as much in that direction.",
+            settle,
+        ]
+    if difference["rigid"]:
+        return [
+            f"The scans differ only as a whole, by {size}.",
+            "That is a rigid shift and tilt, and no part has moved against the rest.",
+            "Either everything moved together, or the registration is off.",
+            settle,
+        ]
+    return [
+        f"The scans differ by {size}, which their registration could explain.",
+        f"The difference is not rigid: a shift and a tilt leave {non_rigid} of it.",
+        "Either the scans are slightly distorted, or the site has deformed by as much.",
+        settle,
+    ]
 
 
 def _place(place: Summary) -> str:
@@ -120,10 +154,13 @@ def verdict(summary: Summary) -> Iterator[str]:
                 f"  Area {area['area']}: {area['behaviour']}; {1e3 * area['peak_m']:+.2f} mm by now, at {_place(area)}."
             )
         yield f"Median lod95 {mm('median_lod95_m_per_year')} a year. Used: {summary['epochs'][0]['selection']}."
-    if (datum := summary.get("datum", {})).get("stable"):
+    if (datum := summary.get("datum", {})).get("stable_share"):
         offset, misfit = datum["offset_m"], math.hypot(datum["station_misfit_m"], datum["misfit_m"])
         removed = "was removed" if datum["aligned"] else "is still in the values"
-        yield f"Registration: a misfit of {1e3 * misfit:.2f} mm, and an offset of {1e3 * offset:.2f} mm that {removed}."
+        yield (
+            f"Registration: {datum['stable_share']:.0%} of the surface is stable. It shows a misfit of "
+            f"{1e3 * misfit:.2f} mm, and an offset of {1e3 * offset:.2f} mm that {removed}."
+        )
     for kind, subject in (("limits", "limit"), ("rate_limits", "limit on the rate")):
         for name, limit in summary.get(kind, {}).items():
             yield f"The {name} {subject} is {'REACHED' if limit['reached'] else 'not reached'}."

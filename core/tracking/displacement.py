@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from ..base.arrays import Array
+from ..base.arrays import Array, rms
 from ..base.progress import Progress, in_threads, side_by_side
 from ..cells.occlusion import SiteObject, hidden_cells
 from ..deformation.change import Change, Terms
@@ -23,8 +23,11 @@ from .vectors import Registration, SheetDisplacement, sheet_vectors
 
 @dataclass(frozen=True, eq=False)
 class Displacement:
+    """`removed` is the root mean square of what an alignment took out along the surface."""
+
     sheets: dict[str, SheetDisplacement]
     bodies: list[Motion]
+    removed: float
 
 
 def _joined(parts: Sequence[Blocks]) -> Blocks:
@@ -92,7 +95,8 @@ def displacement_between(
         finishing,
         sizes,
     )
-    return Displacement(dict(zip(names, found)), [errors.applied(each) for each in motions])
+    removed = rms(np.linalg.norm(rest.at(blocks.places), axis=1)) if rest else 0.0
+    return Displacement(dict(zip(names, found)), [errors.applied(each) for each in motions], removed)
 
 
 def _datum_motion(change: Change) -> Motion:

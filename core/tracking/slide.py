@@ -72,8 +72,9 @@ class Slide:
 
     def _factor(self, bend: float, extent: float | None = None) -> Cholesky:
         matrix = self.normal + sparse.kron(self._prior(bend, extent), sparse.identity(2))
-        place = (2 * band_order(self.bases)[0][:, None] + np.arange(2)).ravel()
-        return Cholesky.of(matrix + sparse.diags(1e-13 * matrix.diagonal()), place)
+        order, width = band_order(self.bases)
+        place = (2 * order[:, None] + np.arange(2)).ravel()
+        return Cholesky.of(matrix + sparse.diags(1e-13 * matrix.diagonal()), place, 2 * width)
 
     @cached_property
     def selected(self) -> tuple[float, float]:

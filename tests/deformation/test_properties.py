@@ -72,7 +72,10 @@ def test_the_verdict_the_zones_the_limits_and_the_map_agree(seed, amount, error)
     result = splinedeform.difference(*pair(seed, amount), registration_error=error, warning=0.004, alarm=0.05)
     summary = splinedeform.summarize(result)
     assert bool(result.zones) == (result.verdict == "moved") == (summary["moved"] is True)
-    assert all(np.all(result.significant.take(each.cells) != 0) for each in result.zones if not each.masked)
+    for zone in result.zones:
+        assert np.all(zone.sign * result.against_rest.take(zone.cells) > result.against_rest_lod95.take(zone.cells))
+        assert zone.masked != (result.significant.flat[zone.peak_cell] == zone.sign)
+        assert zone.peak == result.deformation.flat[zone.peak_cell]
     largest = np.nanmax(np.abs(result.deformation))
     assert summary["limit_reached"] == ("alarm" if largest >= 0.05 else "warning" if largest >= 0.004 else "none")
     assert all(abs(each.peak) <= largest for each in result.zones)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from simulated import TUNNEL, write_las
+from simulated import SLAB, TUNNEL, write_las
 
 import splinedeform
 from splinedeform import SplineDeformError
@@ -69,7 +69,7 @@ def test_a_surface_of_format_1_is_a_site_of_one_sheet_that_takes_a_new_epoch(tmp
     new = splinedeform.fit(write_las(tmp_path / "new.las", xyz, frame.reference.wkt), frame=tmp_path / "again.npz")
     assert np.nanmedian(splinedeform.difference(old, new).deformation) == pytest.approx(0.02, abs=0.001)
     with np.load(tmp_path / "again.npz") as file:
-        assert json.loads(str(file["header"]))["version"] == 3
+        assert json.loads(str(file["header"]))["version"] == 4
         np.testing.assert_array_equal(file["sheet1_cell_count"], old.cells.count)
 
 
@@ -81,6 +81,25 @@ def test_files_of_format_2_open_whole(tmp_path):
     assert splinedeform.summarize(record)["measured_area_m2"] == pytest.approx(153.2, abs=0.1)
     np.testing.assert_allclose(series.rate.sheets["wall"].deformation, record.sheets["wall"].rate[0], atol=2e-4)
     assert splinedeform.summarize(series)["limits"]["alarm"]["limit_m"] == 0.01
+
+
+def test_files_of_format_3_open_whole():
+    """A bowl of 20 mm, from two stations that are 2 mm apart in level. Never write these files anew."""
+    folder = Path(__file__).with_name("format3")
+    result = splinedeform.difference(folder / "earlier.npz", folder / "later.npz")
+    assert (result.earlier.stations.count, result.earlier.points) == (2, 2400)
+    assert result.earlier.stations.misfit == pytest.approx(0.002 / np.sqrt(2), rel=0.1)
+    assert [each.peak for each in result.zones] == [pytest.approx(-0.02, abs=0.002)]
+
+
+def test_what_the_overlaps_showed_is_saved(tmp_path):
+    xyz, station = SLAB.scan(0, 8000), 1 + np.arange(8000) % 2
+    xyz[:, 2] += (station == 1) * 0.002 * np.cos(xyz[:, 0])
+    surface = splinedeform.fit(write_las(tmp_path / "a.las", xyz, point_source_id=station))
+    splinedeform.save(surface, tmp_path / "a.npz")
+    stations = splinedeform.load(tmp_path / "a.npz").stations
+    assert (stations.distortion, stations.overlap) == (surface.stations.distortion, surface.stations.overlap)
+    assert (stations.distortion, stations.overlap) == pytest.approx((0.001, 1), rel=0.25)
 
 
 def test_a_loaded_result_has_a_summary(slab_result, tmp_path):

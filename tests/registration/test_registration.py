@@ -155,7 +155,8 @@ def test_the_misfit_of_stations_is_in_the_bars_and_an_alignment_removes_it(tmp_p
         assert splinedeform.summarize(result)["significant_share"] < 0.07
     assert aligned.alignment.shape == (4, 4)
     assert np.abs(aligned.points.attributes["deformation"]).mean() < 0.0001
-    assert np.median(aligned.points.attributes["lod95"]) < 0.2 * np.median(plain.points.attributes["lod95"])
+    assert np.median(aligned.points.attributes["lod95"]) < 0.2 * 1.96 * plain.datum.station_misfit
+    assert plain.datum.station_misfit == pytest.approx(0.0015, rel=0.5)
 
 
 def test_each_file_in_a_folder_is_a_station(tmp_path):
