@@ -17,9 +17,6 @@ from .rigid import RigidFit, RigidModel
 from .squares import Estimate, Squares
 from .stable import LEFT_OVER, MOVED, Part, free_part, held_part, scatter, stable_part
 
-#: A sheet's place is not fixed if this share of a motion that the stable part cannot show shows on it.
-UNFIXED = 0.2
-
 
 @dataclass(frozen=True, eq=False)
 class Offset:
@@ -65,8 +62,7 @@ class Offset:
             for name, each in observations.items():
                 misfit = max(misfits[name], doubt * min(each.point_noise, ceilings.misfit))
                 misfits[name] = min(misfit, ceilings.misfit)
-        shown = sum((squares.sizes(each) ** 2 for each in part.motion.loose.T), np.zeros(len(observations)))
-        unfixed = [name for name, each in zip(observations, shown) if each > UNFIXED**2]
+        unfixed = [name for name, each in zip(observations, squares.unfixed(part.motion)) if each]
         onward, rigid = _carried_on(squares, rest, part, ceilings)
         return cls(stable, part.motion, part.size(part.motion.amounts), misfits, ceilings, onward, rigid, unfixed)
 

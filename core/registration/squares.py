@@ -23,6 +23,8 @@ SQUARES = 1500
 PATCHES = 25
 #: A motion is observable if at least this share of it shows along the normal.
 LEAST_RESPONSE = 0.05
+#: A sheet's position is not fixed if it shows this share of a motion that was not observed.
+UNFIXED = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +77,7 @@ class Squares:
         links = sparse.csr_matrix((np.ones(len(first)), (first, second)), (count, count)).sign()
         weight = sums[:, 0, 0]
         means, products = sums[:, 0, 1:] / weight[:, None], sums[:, 1:, 1:] / weight[:, None, None]
-        noise = _noise(means[:, 6], 1 / weight, sheet, links)
+        noise = _noise(means, 1 / weight, sheet, links)
         patch = np.unique(patch, return_inverse=True)[1]
         return cls(means, products, noise, area / area.sum(), float(area.sum()), sheet, patch, links, numbers)
 
@@ -151,6 +153,10 @@ class Squares:
         squares = self.share * (self.products[:, :6, :6] @ amounts @ amounts)
         return np.sqrt(np.abs(ratio(np.bincount(self.sheet, squares), np.bincount(self.sheet, self.share))))
 
+    def unfixed(self, motion: Estimate) -> Array:
+        """The sheets on which the loose directions of a motion show."""
+        return sum((self.sizes(each) ** 2 for each in motion.loose.T), np.zeros(len(self.numbers))) > UNFIXED**2
+
     def cells(self, chosen: Array, name: str, measured: Array) -> Array:
         """The measured cells of one sheet that lie in the chosen squares."""
         side, number = self.numbers[name]
@@ -162,8 +168,9 @@ class Squares:
 
 
 def square_side(observations: Mapping[str, Observations]) -> float:
-    """About the side of a square, in metres. Where differences are sparse, it holds two of them."""
-    count = min(SQUARES, sum(np.count_nonzero(each.weight) for each in observations.values()) / 2)
+    """About the side of a square, in metres. A small scan has fewer squares, so that a slope stands out in them."""
+    cells = sum(np.count_nonzero(each.weight) for each in observations.values())
+    count = min(SQUARES, 12 * math.sqrt(cells), cells / 2)
     return math.sqrt(sum(each.area for each in observations.values()) / count)
 
 
@@ -191,14 +198,17 @@ def _neighbours(number: Array, periodic: bool) -> Array:
     return pairs[:, np.all(pairs >= 0, axis=0)]
 
 
-def _noise(value: Array, white: Array, sheet: Array, links: sparse.csr_matrix) -> Array:
+def _noise(means: Array, white: Array, sheet: Array, links: sparse.csr_matrix) -> Array:
     """The variance of each square: that of its points, raised on each sheet as far as neighbours typically disagree.
 
-    That takes in rough and correlated noise. A smooth change is the same in a square and in the mean round it.
+    That takes in rough and correlated noise. A smooth change is the same in a square and in the mean round it, and
+    what a shift over the relief explains is taken off.
     """
-    others = np.maximum(links @ np.ones(len(value)) - 1, 1)
-    gap = value - (links @ value - value) / others
-    ratios = gap**2 / (white + (links @ white - white) / others**2)
+    others = np.maximum(links @ np.ones(len(white)) - 1, 1)
+    gaps = means - (links @ means - means) / others[:, None]
+    gaps /= np.sqrt(white + (links @ white - white) / others**2)[:, None]
+    shifted = gaps[:, 6] - gaps[:, :3] @ np.linalg.lstsq(gaps[:, :3], gaps[:, 6], rcond=None)[0]
+    ratios = min(gaps[:, 6] ** 2, shifted**2, key=np.median)
     inner = [ratios[(sheet == k) & (others == 8)] for k in range(sheet.max() + 1)]
     return white * np.array([max(np.median(each) / 0.455, 1) if len(each) > 8 else 1 for each in inner])[sheet]
 

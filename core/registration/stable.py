@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.special import ndtri
 
-from ..base.arrays import Array, weighted_quantile
+from ..base.arrays import Array, rms, weighted_quantile
 from ..splines.grid import ratio
 from .ceilings import TAILS, Ceilings
 from .squares import PATCHES, Estimate, Squares
@@ -26,6 +26,8 @@ MOVED, SLOPE = 4.0, 2.0
 LEAST_SHARE = 0.05
 #: A motion that is not plausible must explain this share of the site, or leave less than the second share of itself.
 LARGE_SHARE, LEFT_OVER = 0.3, 0.1
+#: A part is no tangent if it has so many times the share that a cubic would give it, or the second share of its sheets.
+TANGENT, MOST = 2.0, 0.7
 MOST_STEPS = 25
 
 
@@ -55,11 +57,21 @@ class Part:
         """The root mean square of a motion's effect on it."""
         return math.sqrt(abs(amounts @ self.squares.moments(self.chosen) @ amounts))
 
+    @property
+    def is_tangent(self) -> bool:
+        """Whether it may be no more than the place where its motion touches a smooth deformation.
+
+        A cubic whose largest residual is R stays within t of its tangent on a share of about (t / R)^(1/3).
+        """
+        residuals, sheets = np.abs(self.squares.residuals(self.motion.amounts)), (self.shares > 0)[self.squares.sheet]
+        closeness = rms(residuals[self.chosen]) / (np.quantile(residuals[sheets], 0.99) + 1e-30)
+        return bool(self.share / (self.squares.share @ sheets) < min(TANGENT * closeness ** (1 / 3), MOST))
+
 
 def stable_part(squares: Squares, ceilings: Ceilings) -> Part | None:
     """The part that holds as registered, unless the scans show that they were not registered."""
     held = held_part(squares, ceilings)
-    if held and held.share > 1 - LEAST_SHARE / 2:
+    if held and held.share > 0.5 and not squares.unfixed(held.motion).any():
         return held
     free = free_part(squares, ceilings, np.zeros(6))
     return free if free and overrules(free, free.motion.amounts, held, ceilings) else held
@@ -73,7 +85,7 @@ def overrules(free: Part, amounts: Array, held: Part | None, ceilings: Ceilings)
     if held is None:
         return True
     witnesses = free.shares * (free.squares.sizes(amounts) > ceilings.plausible)
-    contradicted = held.size(amounts - held.motion.amounts) > ceilings.plausible
+    contradicted = held.size(amounts - held.motion.amounts) > SLOPE * ceilings.misfit
     return not contradicted and witnesses.sum() - witnesses.max() > LEAST_SHARE / 2
 
 
@@ -84,7 +96,7 @@ def held_part(squares: Squares, ceilings: Ceilings) -> Part | None:
 
 def free_part(squares: Squares, ceilings: Ceilings, removed: Array) -> Part | None:
     """The largest part that any motion explains, or all if that motion and the one already `removed` dwarf the rest."""
-    if part := _largest(squares, ceilings, math.inf, LARGE_SHARE):
+    if (part := _largest(squares, ceilings, math.inf, LARGE_SHARE)) and not part.is_tangent:
         return part
     whole = Part.of(squares, everything := np.ones(len(squares), dtype=bool), ceilings.misfit, ceilings.offset)
     left = scatter(squares, everything, squares.residuals(whole.motion.amounts), 0.68)
@@ -122,6 +134,9 @@ def _largest(squares: Squares, ceilings: Ceilings, plausible: float, least: floa
         if part:
             unexplained[_rewards(squares, part.motion.amounts[None], part.misfit, plausible)[0] > 0] = 0
     part = max((each for each in parts if each and each.share >= least), key=merit, default=None)
+    if part and part.is_tangent:  # it is then no reason to lower the ceiling
+        whole = _settled(squares, trials[1], ceilings.misfit, ceilings, plausible)
+        part = whole if whole and merit(whole) > merit(part) else part
     # A sheet that alone shows some direction may have been missed, so each patch is tried together with the part.
     while part and part.share < 1 - LEAST_SHARE:
         own = np.tensordot(squares.weights(part.chosen, part.misfit), squares.products, 1)

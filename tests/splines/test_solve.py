@@ -81,5 +81,14 @@ def test_band_of_the_inverse_equals_the_dense_inverse(spans, periodic):
     assert factor.log_determinant == pytest.approx(np.linalg.slogdet(matrix.toarray())[1])
 
 
+def test_the_band_of_the_inverse_reaches_across_a_seam_without_data():
+    u, v, _, _ = scatter(4000)
+    bases, middle = grid(periodic=True).bases((8, 40)), np.abs(v - v.mean()) < 0.3 * np.ptp(v)
+    seen, everywhere = surface_design(bases, u[middle], v[middle]), surface_design(bases, u[:300], v[:300])
+    matrix, dense = seen.T @ seen + sparse.identity(seen.shape[1]), everywhere.toarray()
+    expected = np.sum(dense @ np.linalg.inv(matrix.toarray()) * dense, axis=1)
+    np.testing.assert_allclose(Cholesky.of(matrix, *band_order(bases)).inverse().variances(everywhere), expected, 1e-9)
+
+
 def test_pooling_keeps_incomplete_blocks():
     np.testing.assert_array_equal(pooled(np.ones((3, 5), dtype=bool)), [[4, 4, 2], [2, 2, 1]])
