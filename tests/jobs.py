@@ -1,5 +1,6 @@
 """Random small jobs with a known truth, and the promises that the product must keep on every one of them."""
 
+import json
 from dataclasses import dataclass
 
 import numpy as np
@@ -106,7 +107,7 @@ def draw(number, points=14_000):
 def broken_promises(job, folder):
     files = [write_las(folder / f"{k}.las", SITE + each) for k, each in enumerate(job.scans)]
     result = getattr(splinedeform, job.verb)(*files, align=job.align, alarm=f"{job.peak / 2 or 6 * job.noise}m")
-    summary = splinedeform.summarize(result)
+    summary = json.loads(json.dumps(splinedeform.summarize(result), allow_nan=False))
     verdict, alarm = summary["verdict"], summary["limit_reached"] == "alarm"
     if not job.peak:
         broken = {"false movement": verdict == "moved", "false alarm": alarm}

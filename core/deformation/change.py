@@ -119,11 +119,15 @@ class Change:
         if self.p_value < LEVEL:
             return "moved"
         differs = self.datum and min(each.differs for each in self.sheets.values()) < LEVEL
-        return "offset" if differs or (self.datum and self.is_doubtful(self.datum.removed)) else "none"
+        return "offset" if differs or self.is_doubtful() else "none"
 
-    def is_doubtful(self, removed: float) -> bool:
-        """Whether an alignment that took out so much may have taken out a movement, with no stable area to vouch."""
-        return self.assumption.mode is not Mode.DRAWN and removed > self.ceilings.plausible
+    def is_doubtful(self, along: float = 0.0) -> bool:
+        """Whether the alignment may have taken out a movement: it was large, and no stable area vouches for it.
+
+        `along` is what was removed besides, along the surface.
+        """
+        large = (self.datum is not None and self.datum.implausible) or self.ceilings.rule_out(along)
+        return large and self.assumption.mode is not Mode.DRAWN
 
     def volume(self, cells: Mapping[str, Array], shares: Mapping[str, Array] | None = None) -> tuple[float, float]:
         """The net volume over these cells of each sheet, and the half-width of its 95 % interval."""

@@ -17,7 +17,7 @@ from ..base.progress import Progress
 from ..cells.observations import Observations
 from ..epochs.shape import SheetSurface
 from ..registration.assumption import Assumption, Mode
-from ..registration.ceilings import ADJUSTED, Ceilings
+from ..registration.ceilings import Ceilings
 from ..registration.offset import Datum, Offset, best_fit
 from ..registration.rigid import RigidModel
 from ..registration.squares import Squares
@@ -82,7 +82,7 @@ def estimate_change(found: Differences, terms: Terms, progress: Progress, execut
     whole, sheets = best_fit(squares, found.ceilings).motion, {}
     rigid = replace(whole, amounts=whole.amounts - assumption.align * motion)
     for name, test in tests.items():
-        sheets[name] = _sheet_change(found, name, test, chances[name], motion, rigid.amounts, terms)
+        sheets[name] = _sheet_change(found, name, test, chances[name], offset, rigid.amounts, terms)
         testing(len(sheets) / len(tests))
     shared = np.concatenate([each.budget.shared[each.observations.measured] for each in sheets.values()])
     datum = _datum(found, squares, offset, sheets, assumption.align) if offset else None
@@ -97,7 +97,7 @@ def _estimated(criterion: Criterion, observations: Observations, progress: Progr
 def _budget(found: Differences, offset: Offset | None, assumption: Assumption, name: str, field: Field) -> Budget:
     """The one place where the components of the error are put together."""
     stated, kept = (assumption.error or 0.0) ** 2, found.stations[name]
-    budget = Budget(field.variance, found.biases[name], (ADJUSTED * found.ceilings.stations) ** 2, offset=stated)
+    budget = Budget(field.variance, found.biases[name], found.ceilings.adjusted**2, offset=stated)
     if offset:
         variance = found.model.variance(offset.motion, name)
         budget = replace(budget, misfit=offset.misfits[name] ** 2, offset=variance, stated=stated)
@@ -113,16 +113,19 @@ def _excused(offset: Offset, assumption: Assumption) -> float:
 
 
 def _sheet_change(
-    found: Differences, name: str, test: SheetTest, chance: Array, motion: Array, rigid: Array, terms: Terms
+    found: Differences, name: str, test: SheetTest, chance: Array, offset: Offset | None, rigid: Array, terms: Terms
 ) -> SheetChange:
-    """`motion` holds the amounts of the offset, and `rigid` those of the rigid motion of the delivered map."""
-    kept = (found.model.effect(motion, name) + found.stations[name]) * (not terms.assumption.align)
+    """`rigid` holds the amounts of the rigid motion of the delivered map."""
+    kept = (found.stations[name] + (found.model.effect(offset.motion.amounts, name) if offset else 0)) * (
+        not terms.assumption.align
+    )
     observed, field, budget = test.observed.minus(-kept), test.field, test.budget
     value = field.value + kept
+    fitted = found.model.variance(offset.fitted, name) if offset else 0.0
     if terms.assumption.error is not None and terms.assumption.mode is not Mode.STATED:
         # A cell has moved against the stable part, or by more than the stated error.
         chance = np.minimum(
-            2 * np.minimum(chance, test.beyond_budget(value, np.maximum(budget.offset, budget.stated))), 1
+            2 * np.minimum(chance, test.beyond_budget(value, 0.0, np.maximum(budget.offset, budget.stated))), 1
         )
     deformation, lod95, against_rest, relative_lod95, distortion = (
         np.where(observed.measured, each, np.nan).astype(np.float32)
@@ -141,7 +144,7 @@ def _sheet_change(
         relative_lod95,
         distortion,
         chance,
-        float(np.min(chance) if np.min(chance) < LEVEL else np.min(test.beyond_noise(value))),
+        float(np.min(chance) if np.min(chance) < LEVEL else np.min(test.beyond_noise(value, fitted))),
         smallest_detectable(observed, field, typical, terms.criterion),
     )
 
@@ -155,10 +158,12 @@ def _datum(
         for values in zip(*((each.deformation, each.budget.shared) for each in sheets.values()))
     )
     bias, spread, error = (value.mean(), value.std(), np.sqrt(added.mean())) if len(value) else (0, 0, 0)
+    stable = sum(np.count_nonzero(each) * sheets[name].frame.cell ** 2 for name, each in offset.stable.items())
+    removed = found.pose + aligned * offset.motion.amounts
+    across, displacement = float(squares.sizes(removed).max()), float(np.linalg.norm(removed))
     return Datum(
         offset.stable,
-        sum(np.count_nonzero(each) * sheets[name].frame.cell ** 2 for name, each in offset.stable.items())
-        / sum(each.observations.area for each in sheets.values()),
+        float(stable / sum(each.observations.area for each in sheets.values())),
         found.model.described(offset.motion),
         found.model.matrix(offset.motion.amounts),
         aligned,
@@ -168,6 +173,7 @@ def _datum(
         float(bias),
         float(spread),
         float(error),
-        float(squares.sizes(found.pose + aligned * offset.motion.amounts).max()),
+        max(across, displacement),
+        across > found.ceilings.plausible or found.ceilings.rule_out(displacement),
         offset.unfixed,
     )

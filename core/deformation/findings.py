@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import chdtrc
 
 from ..base.arrays import Array
 from ..base.confidence import LEVEL
@@ -18,8 +19,11 @@ from .budget import Budget
 from .field import Field
 from .significance import chances
 
-#: The misfit of a registration varies over a site as if it were so many independent errors.
-MISFIT_PATCHES = 1000
+#: The misfit of a registration varies over a site as if it were so many independent errors, and a rigid motion
+#: as if it were the second number.
+MISFIT_PATCHES, MOTION_PATCHES = 1000, 30
+#: Its mean square on a sheet has only so many degrees of freedom, since its widest waves are the largest.
+MISFIT_FREEDOM = 6
 #: The standard deviation, in cells, of the place of a steep side; and the cells beside it in which the shape swings.
 EDGE_PLACE, STEP_REACH = 0.35, 2
 
@@ -43,21 +47,28 @@ class SheetTest:
     extreme: float
     share: float
 
-    def beyond_budget(self, value: Array, rigid: Array | float) -> Array:
-        """For "errors explain it". `rigid` is the variance of the rigid motion that the `value` may still hold."""
+    def beyond_budget(self, value: Array, fitted: Array | float, stated: Array | float = 0.0) -> Array:
+        """For "errors explain it". The variances are those of a `fitted` rigid motion and of a `stated` error."""
         observed, budget = self.observed, self.budget
         # Two scans hit a steep step at different places within a cell, and scan lines do so all along it.
         steps = EDGE_PLACE * observed.grid.grown(steep_rises(observed.shape, observed.grid.step[0]), STEP_REACH)
-        return self._chances(value, budget.stations + self.extreme, budget.scan + rigid, steps**2)
+        return self._chances(value, budget.stations + self.extreme, fitted, budget.scan + stated, steps**2)
 
-    def beyond_noise(self, value: Array) -> Array:
-        """For "the scans agree", which allows for no offset and no misfit."""
-        return self._chances(value, self.budget.stations, self.budget.scan, 0.0)
+    def beyond_noise(self, value: Array, fitted: Array | float) -> Array:
+        """For "the scans agree", which allows for no offset and no misfit. A fitted offset brings its own noise."""
+        return self._chances(value, self.budget.stations, fitted, self.budget.scan, 0.0)
 
-    def _chances(self, value: Array, patchy: float, even: Array, steps: Array | float) -> Array:
-        """A `patchy` error counts as many errors, but only as far as it makes up a cell's variance."""
-        shared = even + np.float32(patchy)
-        patches = np.maximum(MISFIT_PATCHES * patchy / (shared + self.field.variance + np.float32(1e-30)), 1)
+    def as_a_whole(self, value: Array, rigid: Array) -> float:
+        """The sheet's p-value for "errors explain it", from the mean square of the value and not from its extremes."""
+        variance = self.budget.noise + self.budget.scan + self.budget.stations + self.extreme + rigid
+        score = np.mean((value**2 / np.maximum(variance, 1e-30))[self.observed.measured], dtype=float)
+        return float(chdtrc(MISFIT_FREEDOM, MISFIT_FREEDOM * score)) / self.share
+
+    def _chances(self, value: Array, patchy: float, fitted: Array | float, even: Array, steps: Array | float) -> Array:
+        """A `patchy` error and a `fitted` motion count as many errors, as far as they make up a cell's variance."""
+        shared = even + np.float32(patchy) + fitted
+        count = MISFIT_PATCHES * patchy + MOTION_PATCHES * fitted
+        patches = np.maximum(count / (shared + self.field.variance + np.float32(1e-30)), 1)
         return np.minimum(chances(value, self.field, shared + steps, self.observed, patches) / self.share, 1)
 
 
@@ -72,7 +83,8 @@ def movement(
     """
 
     def relative(name: str) -> Array:
-        return tests[name].beyond_budget(tests[name].field.value, tests[name].budget.offset)
+        test, variance = tests[name], tests[name].budget.offset
+        return test.beyond_budget(test.field.value, *((variance, 0.0) if offset else (0.0, variance)))
 
     chances = dict(zip(tests, in_threads(relative, list(tests), progress)))
     if offset is None or offset.onward is offset.motion:
@@ -81,8 +93,10 @@ def movement(
     for name, test in tests.items():
         progress()
         left = test.field.value - model.effect(offset.onward.amounts - offset.motion.amounts, name)
-        chance = test.beyond_budget(left, model.variance(offset.onward, name))
-        anywhere, distorted[name] = min(anywhere, chance.min()), np.where(left * test.field.value > 0, chance, 1)
+        variance = model.variance(offset.onward, name)
+        chance = test.beyond_budget(left, variance)
+        anywhere = min(anywhere, chance.min(), test.as_a_whole(left, variance))
+        distorted[name] = np.where(left * test.field.value > 0, chance, 1)
     return {
         name: np.maximum(each, anywhere) if each.min() < LEVEL else distorted[name] for name, each in chances.items()
     }

@@ -17,13 +17,17 @@ from .squares import square_side
 PLAUSIBLE = 3.0
 #: A point's noise is that which this share of the site does not exceed. Ground shows little of the noise in range.
 NOISIEST = 0.9
+#: Grass or rough rock says nothing of the scanner. So for the offset it is at most so many times that of smooth parts.
+ROUGHEST = 4.0
+#: The overlaps show only one part in so many of a scanner's own errors, since the stations' motions absorb the rest.
+ABSORBED = 5.0
 #: What all stations of an epoch share, their overlaps cannot show: this share of their own misfit and of the median
 #: noise of a point, and an error of scale over the site.
 SHARED, SCALE = 0.25, 25e-6
 #: An adjustment leaves this share of the stations' misfit, since it is applied to blocks of cells and not to points.
 ADJUSTED = 0.1
-#: The extremes of a misfit are so many times those of a normal distribution: usually, and where stations are hidden.
-TAILS, HIDDEN_TAILS = 1.5, 4.0
+#: The extremes of a misfit are so many times those of a normal distribution: usually, and where stations are mixed.
+TAILS, PATCHY_TAILS = 1.5, 4.0
 #: Scans from different places have an abrupt change of their densities' ratio in more than this share of the blocks.
 ABRUPT = 0.01
 
@@ -48,22 +52,25 @@ class Ceilings:
     ) -> Ceilings:
         """For two scans, or one and an exact reference, on a site whose root mean square radius is `size`."""
         noises, areas = np.transpose([(each.point_noise, each.area) for each in observations.values()])
-        usual, noise = (weighted_quantile(noises, areas, share) for share in (0.5, NOISIEST))
+        smooth, usual, noise = (weighted_quantile(noises, areas, share) for share in (1 - NOISIEST, 0.5, NOISIEST))
         stations = [each.stations for each in scans]
         merged = len(scans) == 2 and min(each.count for each in stations) == 1
         hidden = merged and _seen_differently(scans[0], scans[1], observations)
         blind = math.hypot(noise, SCALE * size)
         if stated:
             blind = max(stated, usual) if hidden else stated
-        # Overlaps that cover half of an epoch speak for all of it.
-        says = [min(2 * each.overlap, 1) for each in stations]
-        seen = (
-            2 * (each.distortion**2 + (SHARED * each.misfit) ** 2) + (SHARED * usual) ** 2 + (SCALE * size) ** 2
-            for each in stations
+        variances, says = [], [min(2 * each.overlap, 1) for each in stations]  # half of an epoch speaks for all of it
+        for each, say in zip(stations, says):
+            shown = math.sqrt(2) * each.distortion  # as if both epochs were like this one
+            unseen = math.hypot(ABSORBED * shown, SHARED * math.sqrt(2) * each.misfit, SHARED * usual, SCALE * size)
+            variances.append(say * max(shown, min(unseen, blind)) ** 2 + (1 - say) * blind**2)
+        return cls(
+            stated or min(noise, ROUGHEST * smooth),
+            math.sqrt(np.mean(variances)),
+            math.hypot(*(each.misfit for each in stations)),
+            float(np.mean(says)),
+            PATCHY_TAILS if hidden or any(says) else TAILS,
         )
-        misfit = math.sqrt(np.mean([say * own + (1 - say) * blind**2 for say, own in zip(says, seen)]))
-        measured = math.hypot(*(each.misfit for each in stations))
-        return cls(stated or noise, misfit, measured, float(np.mean(says)), HIDDEN_TAILS if hidden else TAILS)
 
     @classmethod
     def of_series(cls, pairs: Sequence[Ceilings], lever: float) -> Ceilings:
@@ -77,9 +84,18 @@ class Ceilings:
         """The largest root mean square that the offset can have on any sheet."""
         return PLAUSIBLE * self.offset
 
+    def rule_out(self, displacement: float) -> bool:
+        """Whether a rigid motion is too large for an offset, by its root mean square in all three directions."""
+        return displacement > math.sqrt(3) * self.plausible
+
+    @property
+    def adjusted(self) -> float:
+        """The standard deviation of what the adjustment of the stations leaves of their misfit."""
+        return ADJUSTED * self.stations
+
     def extreme(self, misfit: float) -> float:
         """The standard deviation that covers the extremes of a misfit, of which a stable part shows only the bulk."""
-        return min(self.tails * misfit, self.misfit)
+        return min(self.tails * math.hypot(misfit, self.adjusted), self.misfit)
 
 
 def _seen_differently(earlier: Surface, later: Surface, observations: Mapping[str, Observations]) -> bool:

@@ -50,7 +50,7 @@ class Offset:
         if assumption.cells:
             stable = {name: assumption.cells[name] & each.measured for name, each in observations.items()}
             own = _drawn(observations, model, stable, assumption.area)
-            part, ceilings = best_fit(own, ceilings), replace(ceilings, misfit=math.inf)
+            part, ceilings = _most_of(own, ceilings), replace(ceilings, misfit=math.inf)
             misfits = _misfits(own, part, observations, ceilings.tails)
             rest = ~squares.touching(stable)
         else:
@@ -66,6 +66,12 @@ class Offset:
         onward, rigid = _carried_on(squares, rest, part, ceilings)
         return cls(stable, part.motion, part.size(part.motion.amounts), misfits, ceilings, onward, rigid, unfixed)
 
+    @property
+    def fitted(self) -> Estimate:
+        """The motion with the covariance of its fit alone, without the prior of its loose directions."""
+        loose = self.ceilings.offset * self.motion.loose
+        return replace(self.motion, covariance=self.motion.covariance - loose @ loose.T)
+
 
 def best_fit(squares: Squares, ceilings: Ceilings) -> Part:
     """The motion of all squares. What it leaves counts as their misfit."""
@@ -74,6 +80,12 @@ def best_fit(squares: Squares, ceilings: Ceilings) -> Part:
         part = Part.of(squares, everything, misfit, ceilings.offset)
         misfit = scatter(squares, everything, squares.residuals(part.motion.amounts), 0.95)
     return part
+
+
+def _most_of(squares: Squares, ceilings: Ceilings) -> Part:
+    """All squares but those that clearly stand out, however large their motion and their misfit are."""
+    whole = best_fit(squares, ceilings)
+    return free_part(squares, replace(ceilings, misfit=max(whole.misfit, ceilings.offset)), np.zeros(6)) or whole
 
 
 def _drawn(
@@ -89,7 +101,7 @@ def _sought(squares: Squares, assumption: Assumption, ceilings: Ceilings, pose: 
     """Without a stable part, the result is an empty one, whose motion is the prior."""
     part: Part | None
     if assumption.mode is Mode.BEST_FIT:
-        part = free_part(squares, replace(ceilings, misfit=math.inf), pose) or best_fit(squares, ceilings)
+        part = _most_of(squares, ceilings)
     elif pose.any():  # the registration as given has been given up
         part = free_part(squares, ceilings, pose) or held_part(squares, ceilings)
     elif assumption.error and not assumption.align:  # to state the error is to rule out a larger one
@@ -142,8 +154,8 @@ class Datum:
     `offset` is the root mean square of its rigid `motion` there, `station_misfit` that between the stations of the two
     epochs, and `misfit` the rest. `bias` and `spread` are the mean and the standard deviation of the map there, and
     `error` is the standard deviation that was added to those cells' own. If `aligned`, the motion was removed.
-    `matrix` undoes it, on world coordinates in metres. `removed` is the root mean square of all that an alignment took
-    out of the map, on the sheet where it is largest. The stable part does not fix the place of the `unfixed` sheets.
+    `matrix` undoes it, on world coordinates in metres. `removed` is the root mean square of the whole motion that an
+    alignment took out, which may be `implausible`. The stable part does not fix the position of the `unfixed` sheets.
     """
 
     stable: dict[str, Array]
@@ -158,4 +170,5 @@ class Datum:
     spread: float
     error: float
     removed: float
+    implausible: bool
     unfixed: list[str]

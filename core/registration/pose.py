@@ -18,7 +18,7 @@ from ..sites.outline import NO_SHEET
 from ..sites.site import Site
 from ..splines.grid import ratio
 from .ceilings import PLAUSIBLE, Ceilings
-from .squares import LEAST_RESPONSE, SQUARES, Squares
+from .squares import SQUARES, Squares, about_own_centre, observable
 from .stable import LEAST_SHARE, free_part, held_part, overrules
 
 FEWEST_MATCHES, MOST_FACETS, MOST_STEPS = 12, 20_000, 60
@@ -76,9 +76,9 @@ class _Matching:
             scale, annealed = max(min(SHRINKING * scale, 2 * most), 4 * least), SHRINKING * scale < 4 * least
             weight = 1 / (1 + (gap / scale) ** 2) ** 2
             weighted = matches.terms.T * weight / weight.sum()
-            values, vectors = np.linalg.eigh(weighted @ matches.terms)
-            seen = values > LEAST_RESPONSE**2
-            step = -vectors[:, seen] @ (vectors[:, seen].T @ (weighted @ gap) / values[seen])
+            moments = weighted @ matches.terms
+            seen = observable(moments, about_own_centre(moments))[0]
+            step = -seen @ np.linalg.solve(seen.T @ moments @ seen, seen.T @ weighted @ gap)
             pose = pose_of(step[:3], step[3:] / self.lever, self.centre) @ pose
             if annealed and np.linalg.norm(step) < least / 20:
                 break

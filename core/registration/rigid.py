@@ -106,7 +106,7 @@ class RigidModel:
                 tuple(self.axes[k % 3].tolist()),
                 *((None, None) if loose @ loose > UNSEEN else (float(values[k]), float(bars[k] / self.levers[k]))),
             )
-            for k, (name, loose) in enumerate(zip(self.names, motion.loose))
+            for k, (name, loose) in enumerate(zip(self.names, np.linalg.qr(motion.loose)[0]))
         )
         return RigidFit(self.centre, motions, *self._vectors(motion.amounts))
 

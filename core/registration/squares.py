@@ -21,15 +21,17 @@ from ..splines.grid import pooled, ratio, spread
 SQUARES = 1500
 #: A misfit is smooth, so the squares of one patch share theirs. A site has about so many patches.
 PATCHES = 25
-#: A motion is observable if at least this share of it shows along the normal.
-LEAST_RESPONSE = 0.05
+#: A motion is observable if at least this share of it shows along the normal, or so many times less on wide relief.
+LEAST_RESPONSE, GENTLE = 0.05, 5.0
+#: The prior gives way to a motion of more than so many standard deviations.
+CLEARLY = 3.0
 #: A sheet's position is not fixed if it shows this share of a motion that was not observed.
 UNFIXED = 0.2
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """The six `amounts` of a motion and their covariance. The columns of `loose` are the directions not observed."""
+    """The six `amounts` of a motion and their covariance. The columns of `loose` are the directions not fixed."""
 
     amounts: Array
     covariance: Array
@@ -130,23 +132,27 @@ class Squares:
         """The motion of the chosen squares, by least squares with the registration as given for a prior.
 
         The squares of each patch share a `misfit`, and each amount has the `prior`; both are standard deviations. The
-        prior gives way to a motion that is clearly larger. With a `start`, only its loose directions are fitted.
+        prior gives way to a motion that is clearly larger. A direction that the squares fix less well than the prior
+        does stays loose. With a `start`, only its loose directions are fitted.
         """
-        start = start or Estimate(np.zeros(6), prior**2 * np.eye(6), np.eye(6))
-        sizes, axes = np.linalg.eigh(start.loose.T @ self.moments(chosen) @ start.loose)
-        seen, loose = (start.loose @ axes[:, each] for each in (sizes >= LEAST_RESPONSE**2, sizes < LEAST_RESPONSE**2))
-        if not seen.size:
-            return start
+        # The slopes of a fitted shape have noise, which mimics fine relief but averages out over a square.
+        shares, means = self.share * chosen / max(self.share @ chosen, 1e-30), self.means[:, :6]
+        shown = self.moments(chosen) + GENTLE**2 * (means.T * shares) @ means
+        if start is None:
+            basis = about_own_centre(shown)
+            start = Estimate(np.zeros(6), prior**2 * basis @ basis.T, basis)
+        seen, loose = observable(shown, start.loose)
         weights = self.weights(chosen, misfit)
-        total = np.tensordot(weights, self.products, 1)
-        shared = misfit * self.by_patch(weights, self.means[:, :6])
+        total, shared = np.tensordot(weights, self.products, 1), misfit * self.by_patch(weights, means)
         solver = np.linalg.solve(seen.T @ total[:6, :6] @ seen, seen.T)
         variances, ways = np.linalg.eigh(solver @ (total[:6, :6] + shared.T @ shared) @ solver.T)
         found, ways = ways.T @ solver @ (total[:6, 6] - total[:6, :6] @ start.amounts), seen @ ways
-        expected = np.maximum(found**2 - 9 * variances, prior**2)
-        gain = expected / (expected + variances)
-        covariance = start.covariance + (ways * (gain * variances - prior**2)) @ ways.T
-        return Estimate(start.amounts + ways @ (gain * found), covariance, loose)
+        expected = np.maximum(found**2 - CLEARLY**2 * variances, prior**2)
+        if not (fixed := variances < expected).any():
+            return start
+        gain = fixed * expected / (expected + variances)
+        covariance = start.covariance + (ways * fixed * (gain * variances - prior**2)) @ ways.T
+        return Estimate(start.amounts + ways @ (gain * found), covariance, np.hstack([loose, ways[:, ~fixed]]))
 
     def sizes(self, amounts: Array) -> Array:
         """The root mean square of a motion's effect on each sheet."""
@@ -165,6 +171,19 @@ class Squares:
     def touching(self, cells: Mapping[str, Array]) -> Array:
         """The squares that hold any of these cells of each sheet."""
         return np.concatenate([pooled(cells[name], side)[own >= 0] > 0 for name, (side, own) in self.numbers.items()])
+
+
+def about_own_centre(moments: Array) -> Array:
+    """As columns, three shifts and three rotations that do not shift the part with these mean products of a."""
+    seen, basis = observable(moments, np.eye(6)[:, :3])[0], np.eye(6)
+    basis[:, 3:] -= seen @ np.linalg.solve(seen.T @ moments @ seen, seen.T @ moments[:, 3:])
+    return basis
+
+
+def observable(moments: Array, directions: Array) -> tuple[Array, Array]:
+    """The combinations of some directions that show on a part with these mean products of a, and those that do not."""
+    sizes, axes = np.linalg.eigh(directions.T @ moments @ directions)
+    return directions @ axes[:, sizes >= LEAST_RESPONSE**2], directions @ axes[:, sizes < LEAST_RESPONSE**2]
 
 
 def square_side(observations: Mapping[str, Observations]) -> float:

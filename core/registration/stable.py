@@ -27,7 +27,7 @@ LEAST_SHARE = 0.05
 #: A motion that is not plausible must explain this share of the site, or leave less than the second share of itself.
 LARGE_SHARE, LEFT_OVER = 0.3, 0.1
 #: A part is no tangent if it has so many times the share that a cubic would give it, or the second share of its sheets.
-TANGENT, MOST = 2.0, 0.7
+TANGENT, MOST = 2.5, 0.7
 MOST_STEPS = 25
 
 
@@ -57,6 +57,11 @@ class Part:
         """The root mean square of a motion's effect on it."""
         return math.sqrt(abs(amounts @ self.squares.moments(self.chosen) @ amounts))
 
+    def has_two_witnesses(self, amounts: Array, plausible: float) -> bool:
+        """Whether it lies on more than one sheet on which a motion is not plausible."""
+        witnesses = self.shares * (self.squares.sizes(amounts) > plausible)
+        return bool(witnesses.sum() - witnesses.max() > LEAST_SHARE / 2)
+
     @property
     def is_tangent(self) -> bool:
         """Whether it may be no more than the place where its motion touches a smooth deformation.
@@ -84,9 +89,8 @@ def overrules(free: Part, amounts: Array, held: Part | None, ceilings: Ceilings)
     """
     if held is None:
         return True
-    witnesses = free.shares * (free.squares.sizes(amounts) > ceilings.plausible)
     contradicted = held.size(amounts - held.motion.amounts) > SLOPE * ceilings.misfit
-    return not contradicted and witnesses.sum() - witnesses.max() > LEAST_SHARE / 2
+    return not contradicted and free.has_two_witnesses(amounts, ceilings.plausible)
 
 
 def held_part(squares: Squares, ceilings: Ceilings) -> Part | None:
@@ -95,8 +99,16 @@ def held_part(squares: Squares, ceilings: Ceilings) -> Part | None:
 
 
 def free_part(squares: Squares, ceilings: Ceilings, removed: Array) -> Part | None:
-    """The largest part that any motion explains, or all if that motion and the one already `removed` dwarf the rest."""
-    if (part := _largest(squares, ceilings, math.inf, LARGE_SHARE)) and not part.is_tangent:
+    """The largest part that any motion explains, if it is a majority or has two witnesses.
+
+    Failing that it is the whole site, if its motion and the one already `removed` dwarf what they leave.
+    """
+    part = _largest(squares, ceilings, math.inf, LARGE_SHARE)
+    if (
+        part
+        and not part.is_tangent
+        and (part.share > 0.5 or part.has_two_witnesses(part.motion.amounts + removed, ceilings.plausible))
+    ):
         return part
     whole = Part.of(squares, everything := np.ones(len(squares), dtype=bool), ceilings.misfit, ceilings.offset)
     left = scatter(squares, everything, squares.residuals(whole.motion.amounts), 0.68)

@@ -67,6 +67,8 @@ def _datum(result: Comparison) -> Summary:
         "spread_m": datum.spread,
         "added_error_m": datum.error,
         "alignment": motion if datum.aligned else None,
+        "drawn": result.change.assumption.mode is Mode.DRAWN,
+        "removed_m": datum.removed,
         "unfixed_sheets": datum.unfixed,
     }
 
@@ -86,7 +88,7 @@ def _difference(change: Change, distortion: float) -> Summary | None:
         "rigid": distortion < RIGID * whole,
         "non_rigid_m": distortion,
         "removed_m": change.datum.removed,
-        "removed_too_much": change.is_doubtful(change.datum.removed),
+        "removed_too_much": change.is_doubtful(),
         "plausible_m": change.ceilings.plausible,
     }
 
@@ -168,13 +170,13 @@ def registration_notes(result: Comparison) -> list[str]:
     if not datum.share:
         left = " The scans were left as registered." * datum.aligned
         return [
-            f"No part of the site was found to be stable, so the error bars allow for the largest errors that a "
-            f"registration usually has.{left} Name a stable area, or state the registration error, to change that."
+            "No part of the site was found to be stable, so the error bars allow for the largest plausible errors of "
+            f"the registration.{left} If you know of a stable area, name it."
         ]
     if datum.aligned and datum.unfixed:
         names = ", ".join(datum.unfixed[:5]) + " and others" * (len(datum.unfixed) > 5)
         notes.append(f"The stable part does not fix the position of {names}, so that was left as registered.")
-    if result.moved and result.change.is_doubtful(datum.removed):
+    if result.moved and result.change.is_doubtful():
         notes.append(
             f"The alignment removed {1e3 * datum.removed:,.1f} mm, which is more than a registration is usually off. "
             "If the scans were registered, that may be a movement of the whole site."

@@ -75,7 +75,8 @@ def _series(series: Series) -> Summary:
 
 
 def _extent(difference: Summary | None) -> tuple[bool, float]:
-    return (difference["removed_too_much"], difference["size_m"]) if difference else (False, 0.0)
+    removed = bool(difference and difference["removed_too_much"])
+    return removed, difference["removed_m" if removed else "size_m"] if difference else 0.0
 
 
 def _limits(series: Series) -> Summary:

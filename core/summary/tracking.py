@@ -45,8 +45,9 @@ def _tracking(result: Tracking) -> Summary:
 
 def _removed(result: Tracking, difference: Summary) -> Summary:
     """An alignment may have gone on along the surface."""
-    removed = max(difference["removed_m"], result.displacement.removed)
-    return {"removed_m": removed, "removed_too_much": result.comparison.change.is_doubtful(removed)}
+    along = result.displacement.removed
+    doubtful = result.comparison.change.is_doubtful(along)
+    return {"removed_m": math.hypot(difference["removed_m"], along), "removed_too_much": doubtful}
 
 
 def _figures(result: Tracking, names: list[str]) -> Summary:

@@ -40,34 +40,38 @@ def offset_sentences(summary: Summary) -> list[str]:
         f"{1e3 * difference[f'{name}_m']:,.{1 if difference[f'{name}_m'] > 0.001 else 2}f} mm"
         for name in ("size", "non_rigid", "removed", "plausible")
     )
-    settle = "To settle it, state the registration error from your control network, or name a stable area."
+    datum, sheet = summary["datum"], difference["sheet"]
+    rest = f"A rigid shift and tilt {'explain all but' if difference['rigid'] else 'leave'} {non_rigid} of it."
     if difference["removed_too_much"]:
-        return [
+        sentences = [
             f"The scans differed as a whole by {removed}, which the alignment removed.",
             f"That is a rigid motion, and more than the {plausible} by which a registration is usually off.",
             "Either the scans were not registered, or everything moved together.",
-            settle,
         ]
-    if difference["alone"] and difference["rigid"]:
-        return [
-            f"The surface {difference['sheet']} differs as a whole, by {size}.",
-            "That is a rigid motion, in a direction that the rest of the site cannot show.",
-            f"Either {difference['sheet']} has moved, or the registration is off by as much in that direction.",
-            settle,
+    elif difference["alone"] and difference["rigid"]:
+        sentences = [
+            f"The surface {sheet} differs as a whole, by {size}.",
+            f"{rest} The stable part of the site cannot show that direction.",
+            f"Either {sheet} has moved, or the registration is off by as much in that direction.",
         ]
-    if difference["rigid"]:
-        return [
+    elif difference["rigid"]:
+        sentences = [
             f"The scans differ only as a whole, by {size}.",
-            "That is a rigid shift and tilt, and no part has moved against the rest.",
+            rest,
             "Either everything moved together, or the registration is off.",
-            settle,
         ]
-    return [
-        f"The scans differ by {size}, which their registration could explain.",
-        f"The difference is not rigid: a shift and a tilt leave {non_rigid} of it.",
-        "Either the scans are slightly distorted, or the site has deformed by as much.",
-        settle,
-    ]
+    else:
+        sentences = [
+            f"The scans differ by {size}, which their registration could explain.",
+            f"The difference is not rigid. {rest}",
+            "Either the scans are slightly distorted, or the site has deformed by as much.",
+        ]
+    ways = ["state the registration error from your control network"] * (summary["registration_error_m"] is None)
+    ways += ["align the scans on the stable area"] * (datum["drawn"] and not datum["aligned"])
+    ways += [f"name a stable area that {'fixes that direction' if difference['alone'] else 'you can vouch for'}"] * (
+        difference["alone"] or not datum["drawn"]
+    )
+    return sentences + [f"To settle it, {', or '.join(ways)}."] * bool(ways)
 
 
 def _place(place: Summary) -> str:
@@ -145,17 +149,22 @@ def verdict(summary: Summary) -> Iterator[str]:
     if "behaviour" in summary:
         if summary["verdict"] == "offset":
             yield _unmoved(summary)
-        yield (
-            f"Movement of the worst area: {summary['behaviour']}. Largest mean rate "
-            f"{mm('peak_rate_m_per_year', '+')} a year."
-        )
+            yield f"No area has moved against the rest. The median rate is {mm('median_rate_m_per_year', '+')} a year."
+        else:
+            yield (
+                f"Movement of the worst area: {summary['behaviour']}. Largest mean rate "
+                f"{mm('peak_rate_m_per_year', '+')} a year."
+            )
         for area in summary["areas"][:3]:
             yield (
                 f"  Area {area['area']}: {area['behaviour']}; {1e3 * area['peak_m']:+.2f} mm by now, at {_place(area)}."
             )
         yield f"Median lod95 {mm('median_lod95_m_per_year')} a year. Used: {summary['epochs'][0]['selection']}."
     if (datum := summary.get("datum", {})).get("stable_share"):
-        offset, misfit = datum["offset_m"], math.hypot(datum["station_misfit_m"], datum["misfit_m"])
+        offset, misfit = (
+            datum["removed_m" if datum["aligned"] else "offset_m"],
+            math.hypot(datum["station_misfit_m"], datum["misfit_m"]),
+        )
         removed = "was removed" if datum["aligned"] else "is still in the values"
         yield (
             f"Registration: {datum['stable_share']:.0%} of the surface is stable. It shows a misfit of "
