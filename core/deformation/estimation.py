@@ -116,17 +116,16 @@ def _sheet_change(
     found: Differences, name: str, test: SheetTest, chance: Array, offset: Offset | None, rigid: Array, terms: Terms
 ) -> SheetChange:
     """`rigid` holds the amounts of the rigid motion of the delivered map."""
-    kept = (found.stations[name] + (found.model.effect(offset.motion.amounts, name) if offset else 0)) * (
-        not terms.assumption.align
-    )
-    observed, field, budget = test.observed.minus(-kept), test.field, test.budget
-    value = field.value + kept
-    fitted = found.model.variance(offset.fitted, name) if offset else 0.0
-    if terms.assumption.error is not None and terms.assumption.mode is not Mode.STATED:
-        # A cell has moved against the stable part, or by more than the stated error.
-        chance = np.minimum(
-            2 * np.minimum(chance, test.beyond_budget(value, 0.0, np.maximum(budget.offset, budget.stated))), 1
-        )
+    field, budget, assumption = test.field, test.budget, terms.assumption
+    kept, fitted = found.stations[name], np.zeros_like(field.variance)
+    if offset:
+        kept, fitted = kept + found.model.effect(offset.motion.amounts, name), found.model.variance(offset.fitted, name)
+    kept = kept * (not assumption.align)
+    observed, value = test.observed.minus(-kept), field.value + kept
+    if offset and assumption.error is not None:
+        # A cell has moved against the stable part, or by more than the stated error. Each test has half of the level.
+        beyond = test.beyond_budget(value, 0.0, np.maximum(budget.offset, budget.stated))
+        chance = np.minimum(2 * np.minimum(chance, beyond), 1)
     deformation, lod95, against_rest, relative_lod95, distortion = (
         np.where(observed.measured, each, np.nan).astype(np.float32)
         for each in (value, budget.lod95, field.value, budget.relative_lod95, value - found.model.effect(rigid, name))

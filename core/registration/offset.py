@@ -13,9 +13,10 @@ from ..base.errors import NoOverlap
 from ..cells.observations import FEWEST_CELLS, Observations
 from .assumption import Assumption, Mode
 from .ceilings import Ceilings
+from .parts import MOVED, Part, scatter
 from .rigid import RigidFit, RigidModel
 from .squares import Estimate, Squares
-from .stable import LEFT_OVER, MOVED, Part, free_part, held_part, scatter, stable_part
+from .stable import LEFT_OVER, free_part, held_part, stable_part
 
 
 @dataclass(frozen=True, eq=False)

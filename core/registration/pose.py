@@ -18,8 +18,9 @@ from ..sites.outline import NO_SHEET
 from ..sites.site import Site
 from ..splines.grid import ratio
 from .ceilings import PLAUSIBLE, Ceilings
+from .parts import LEAST_SHARE
 from .squares import SQUARES, Squares, about_own_centre, observable
-from .stable import LEAST_SHARE, free_part, held_part, overrules
+from .stable import free_part, held_part, overrules
 
 FEWEST_MATCHES, MOST_FACETS, MOST_STEPS = 12, 20_000, 60
 #: The scale of the weights shrinks by this factor in each step, down to what the best-fitting share of facets needs.

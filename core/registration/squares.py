@@ -156,8 +156,8 @@ class Squares:
 
     def sizes(self, amounts: Array) -> Array:
         """The root mean square of a motion's effect on each sheet."""
-        squares = self.share * (self.products[:, :6, :6] @ amounts @ amounts)
-        return np.sqrt(np.abs(ratio(np.bincount(self.sheet, squares), np.bincount(self.sheet, self.share))))
+        effects = self.share * np.abs(self.products[:, :6, :6] @ amounts @ amounts)
+        return np.sqrt(ratio(*(np.bincount(self.sheet, each, len(self.numbers)) for each in (effects, self.share))))
 
     def unfixed(self, motion: Estimate) -> Array:
         """The sheets on which the loose directions of a motion show."""

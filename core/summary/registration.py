@@ -175,7 +175,7 @@ def registration_notes(result: Comparison) -> list[str]:
         ]
     if datum.aligned and datum.unfixed:
         names = ", ".join(datum.unfixed[:5]) + " and others" * (len(datum.unfixed) > 5)
-        notes.append(f"The stable part does not fix the position of {names}, so that was left as registered.")
+        notes.append(f"The stable part does not fix every shift and tilt of {names}. Those were left as registered.")
     if result.moved and result.change.is_doubtful():
         notes.append(
             f"The alignment removed {1e3 * datum.removed:,.1f} mm, which is more than a registration is usually off. "
@@ -184,6 +184,11 @@ def registration_notes(result: Comparison) -> list[str]:
     if datum.aligned and datum.offset > result.site.frames[0].cell:
         notes.append(
             "The surfaces were fitted too far apart to be aligned well. Align the clouds with compare instead."
+        )
+    if result.change.assumption.mode is Mode.DRAWN and datum.misfit > result.change.ceilings.plausible / 2:
+        notes.append(
+            f"The stable area itself is distorted by {1e3 * datum.misfit:,.1f} mm, which widens every error bar. "
+            "Check that all of it has stayed still."
         )
     if datum.share < SMALL_PART:
         notes.append("The stable area is less than a tenth of the surface, so it says little about errors far from it.")

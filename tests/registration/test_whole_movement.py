@@ -57,6 +57,51 @@ def test_an_alignment_leaves_a_sagging_deck_as_registered_and_says_so(tmp_path):
     assert "No part is stable" in comparison_page(result)
 
 
+def test_the_straight_flank_of_a_wide_trough_is_not_stable():
+    trough = SLAB.but(change=lambda a, b: -0.02 * np.exp(-((a - 6) ** 2) / 18))
+    result = splinedeform.difference(*trough.surfaces(POINTS), align=True)
+    assert (result.verdict, [each.direction for each in result.zones]) == ("moved", ["away"])
+    assert np.abs(trough.errors(result)[1]).max() < 0.001
+
+
+def test_a_cantilever_is_no_tilt():
+    result = splinedeform.difference(*DECK.but(change=lambda a, b: -0.05 * (a / 24) ** 2).surfaces(POINTS))
+    assert (result.verdict, result.zones[0].peak) == ("moved", pytest.approx(-0.05, abs=0.001))
+
+
+@pytest.mark.parametrize("side", [0.7, 3])
+def test_a_small_stable_area_in_a_corner_removes_a_shift_and_invents_no_tilt(tmp_path, side):
+    scans = [SLAB.scan(0, POINTS, k) + np.array([0, 0, 0.1 * k]) for k in (0, 1)]
+    corner = Polygons([[SITE[:2] + 0.5 + side * np.array([[0, 0], [1, 0], [1, 1], [0, 1]])]])
+    result = splinedeform.compare(*written(tmp_path, scans), stable=corner, align=True)
+    assert result.verdict == "none"
+    assert np.nanmax(np.abs(result.deformation)) < 0.006
+
+
+def test_gentle_relief_fixes_a_shift_along_the_ground():
+    gentle = SLAB.but(relief=lambda a, b: 0.04 * np.sin(1.2 * a) * np.cos(b))
+    result = compared(*(gentle.scan(0, POINTS, k) + np.array([0.12 * k, 0, 0]) for k in (0, 1)), align=True)
+    assert (result.verdict, result.datum.removed) == ("offset", pytest.approx(0.12, rel=0.05))
+    assert np.nanmean(np.abs(result.deformation)) < 0.0002
+
+
+def test_grass_does_not_make_the_slide_of_a_wall_plausible():
+    def scan(k):
+        wall = sampled([LONG_WALL], POINTS // 2, k, 0.001) + np.array([0, 0.03 * k, 0])
+        return np.vstack([sampled([GROUND], POINTS, 2 + k, 0.015), wall])
+
+    result = compared(scan(0), scan(1), align=True)
+    assert result.verdict == "offset"
+    assert np.nanmedian(result.sheets["wall"].deformation) == pytest.approx(-0.03, abs=0.001)
+
+
+def test_a_bowl_within_a_drawn_stable_area_is_still_found():
+    bowl = SLAB.but(change=lambda a, b: -0.02 * dome(a, b, (4, 6), 2.5))
+    area = Polygons([[SITE[:2] + np.array([[0, 0], [8, 0], [8, 12], [0, 12]])]])
+    result = splinedeform.difference(*bowl.surfaces(POINTS), stable=area, align=True)
+    assert [each.peak for each in result.zones] == [pytest.approx(-0.02, abs=0.001)]
+
+
 def test_a_sag_is_still_found_in_scans_that_were_never_registered(tmp_path):
     scans = [SAGGING.scan(k * 0.04, POINTS, k) + np.array([0, 0, 0.8 * k]) for k in (0, 1)]
     result = splinedeform.compare(*written(tmp_path, scans), align=True)
@@ -103,7 +148,7 @@ def test_a_large_motion_with_two_witnesses_is_removed_and_is_an_offset_unless_an
     files = written(tmp_path, yard(YARD, lambda xyz: [-size, size, 0]))
     result = splinedeform.compare(*files, align=True)
     assert np.abs(result.points.attributes["deformation"]).mean() < 0.0003
-    assert (result.verdict, result.datum.removed) == ("offset", pytest.approx(size, rel=0.02))
+    assert (result.verdict, result.datum.removed) == ("offset", pytest.approx(np.hypot(size, size), rel=0.02))
     everything = Polygons([[SITE[:2] + np.array([[-2, -9], [13, -9], [13, 2], [-2, 2]])]])
     assert splinedeform.difference(result.earlier, result.later, stable=everything, align=True).verdict == "none"
 
@@ -122,7 +167,7 @@ def test_a_stable_area_on_the_ground_does_not_vouch_for_a_wall():
     result = splinedeform.difference(*pair, stable=pavement, align=True)
     wall = result.sheets["wall"]
     assert (result.verdict, np.nanmax(np.abs(wall.significant))) == ("offset", 0)
-    assert "does not fix the position of wall" in text_of(result)
+    assert "does not fix every shift and tilt of wall" in text_of(result)
 
 
 def test_overlapping_stations_lower_the_ceiling_of_the_misfit(tmp_path):

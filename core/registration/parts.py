@@ -1,0 +1,207 @@
+"""The search for the largest part of a site that one rigid motion explains."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+from scipy.special import ndtri
+
+from ..base.arrays import Array, rms, weighted_quantile
+from ..splines.grid import ratio
+from .ceilings import TAILS, Ceilings
+from .squares import PATCHES, Estimate, Squares
+
+#: So many motions are tried, and the best few that explain different parts are followed up.
+TRIALS, FOLLOWED = 600, 4
+#: The scatter of this share of the site may lower the ceiling of the misfit.
+MAJORITY = 0.4
+#: A window has moved beyond so many standard deviations, and takes its slopes with it down to the second.
+MOVED, SLOPE = 4.0, 2.0
+#: Less than this share of the site is no part, and less than that of a sheet is no piece of one.
+LEAST_SHARE = 0.05
+#: A part is no tangent if it has so many times the share that a cubic would give it, or the second share of its sheets.
+TANGENT, MOST = 2.5, 0.7
+#: A part ends at a step if, three squares from it, the residuals are so many times its own.
+ABRUPT = 20.0
+MOST_STEPS = 25
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """The `chosen` ones of the `squares` follow one `motion`, to within a `misfit`."""
+
+    squares: Squares
+    chosen: Array
+    motion: Estimate
+    misfit: float
+
+    @classmethod
+    def of(cls, squares: Squares, chosen: Array, misfit: float, prior: float) -> Part:
+        return cls(squares, chosen, squares.fit(chosen, misfit, prior), misfit)
+
+    @cached_property
+    def shares(self) -> Array:
+        """The share of the site that it has on each sheet."""
+        return np.bincount(self.squares.sheet, self.squares.share * self.chosen, len(self.squares.numbers))
+
+    @property
+    def share(self) -> float:
+        return float(self.shares.sum())
+
+    def size(self, amounts: Array) -> float:
+        """The root mean square of a motion's effect on it."""
+        return math.sqrt(abs(amounts @ self.squares.moments(self.chosen) @ amounts))
+
+    def has_two_witnesses(self, amounts: Array, plausible: float) -> bool:
+        """Whether it lies on more than one sheet on which a motion is not plausible."""
+        witnesses = self.shares * (self.squares.sizes(amounts) > plausible)
+        return bool(witnesses.sum() - witnesses.max() > LEAST_SHARE / 2)
+
+    @property
+    def is_tangent(self) -> bool:
+        """Whether it may be no more than the place where its motion touches a smooth deformation.
+
+        A cubic whose largest residual is R stays within t of its tangent on a share of about (t / R)^(1/3).
+        It leaves the tangent gradually, so a part that ends at a step is none.
+        """
+        residuals, sheets = np.abs(self.squares.residuals(self.motion.amounts)), (self.shares > 0)[self.squares.sheet]
+        closeness = rms(residuals[self.chosen]) / (np.quantile(residuals[sheets], 0.99) + 1e-30)
+        near = self.squares.links @ (self.squares.links @ self.chosen) > 0
+        ring = (self.squares.links @ near > 0) & ~near
+        if ring.any() and np.median(residuals[ring]) > ABRUPT * rms(residuals[self.chosen]):
+            return False
+        return bool(self.share / (self.squares.share @ sheets) < min(TANGENT * closeness ** (1 / 3), MOST))
+
+
+def scatter(squares: Squares, chosen: Array, residuals: Array, share: float) -> float:
+    """The standard deviation that, with their noise, explains this quantile of the chosen windows' residuals."""
+    needed = (residuals / ndtri(0.5 + share / 2)) ** 2 - squares.windows[1]
+    return math.sqrt(max(weighted_quantile(needed[chosen], squares.share[chosen], share), 0))
+
+
+def largest_part(squares: Squares, ceilings: Ceilings, plausible: float, least: float) -> Part | None:
+    """The largest part with the `least` share or more, whose motion has a `plausible` effect on its sheets.
+
+    Motions through a few patches at a time are tried, and those that explain most, and most closely, are followed up.
+    """
+    everything, noise = np.ones(len(squares), dtype=bool), squares.windows[1]
+    equations = squares.by_patch(squares.weights(everything, math.sqrt(np.median(squares.noise))), squares.products)
+    trials = _trials(equations, ceilings.offset)
+    residuals = squares.residuals(trials)
+    tightest = np.quantile((residuals / ndtri(0.5 + MAJORITY / 2)) ** 2 - noise, MAJORITY, axis=1).argmin()
+    misfit = min(scatter(squares, everything, residuals[tightest], MAJORITY), ceilings.misfit)
+    reward, unexplained = _rewards(squares, trials, misfit, plausible), squares.share.copy()
+    parts: list[Part | None] = []
+
+    def merit(part: Part) -> float:
+        """Its share, less if it is strained beyond the ceiling. Of two about as large, one has moved less."""
+        left = squares.unexplained(part.motion.amounts[None], part.chosen)[0] - noise
+        strain = np.average(left, weights=squares.share * part.chosen) / ceilings.misfit**2
+        size = part.size(part.motion.amounts) + min(ceilings.misfit, ceilings.offset)
+        return float(part.share / max(strain, 1) ** 2 / size**0.25)
+
+    while len(parts) < FOLLOWED and unexplained.sum() >= least:
+        best = (reward @ unexplained).argmax()
+        parts.append(part := _settled(squares, trials[best], misfit, ceilings, plausible))
+        unexplained[reward[best] > 0] = 0
+        if part:
+            unexplained[_rewards(squares, part.motion.amounts[None], part.misfit, plausible)[0] > 0] = 0
+    part = max((each for each in parts if each and each.share >= least), key=merit, default=None)
+    if part and part.is_tangent:  # it is then no reason to lower the ceiling
+        whole = _settled(squares, trials[1], ceilings.misfit, ceilings, plausible)
+        part = whole if whole and merit(whole) > merit(part) else part
+    # A sheet that alone shows some direction may have been missed, so each patch is tried together with the part.
+    while part and part.share < 1 - LEAST_SHARE:
+        own = np.tensordot(squares.weights(part.chosen, part.misfit), squares.products, 1)
+        trials = _solved(own + equations, ceilings.offset)
+        best = (_rewards(squares, trials, part.misfit, plausible) @ squares.share).argmax()
+        wider = _settled(squares, trials[best], part.misfit, ceilings, plausible)
+        if not wider or wider.share < part.share + LEAST_SHARE / 5 or merit(wider) < merit(part):
+            break
+        part = wider
+    return part and _widened(squares, part, ceilings)
+
+
+def _widened(squares: Squares, part: Part, ceilings: Ceilings) -> Part:
+    """The search is strict, so as to find the right motion. The extremes of the misfit belong to the part too."""
+    residuals = squares.residuals(part.motion.amounts)
+    moving = _moving(squares, residuals, ceilings.extreme(part.misfit), math.inf)
+    chosen = part.chosen | (~moving & (part.shares > 0)[squares.sheet])
+    return Part.of(squares, chosen, min(scatter(squares, chosen, residuals, 0.5), ceilings.misfit), ceilings.offset)
+
+
+def _trials(equations: Array, prior: float) -> Array:
+    """No motion, that of the whole site, and those of one to six random patches; shape (n, 6)."""
+    # Drawing by leverage gives a small wall its say in the direction that only it shows.
+    inverse = np.linalg.inv(equations[:, :6, :6].sum(axis=0) + np.eye(6) / prior**2)
+    leverage = np.abs(np.einsum("pij,ji->p", equations[:, :6, :6], inverse))
+    drawn = np.random.default_rng(0).multinomial(1 + np.arange(TRIALS) % 6, leverage / leverage.sum()).astype(float)
+    drawn[0], drawn[1] = 0, 1
+    return _solved(np.tensordot(drawn, equations, 1), prior)
+
+
+def _solved(equations: Array, prior: float) -> Array:
+    return np.linalg.solve(equations[:, :6, :6] + np.eye(6) / prior**2, equations[:, :6, 6:])[..., 0]
+
+
+def _rewards(squares: Squares, trials: Array, misfit: float, plausible: float) -> Array:
+    """How closely each motion explains each window, from 0 up. One that is not plausible explains none."""
+    means, noise = squares.windows
+    left = squares.unexplained(trials, np.ones(len(squares), dtype=bool))
+    reward = np.maximum(np.log(SLOPE**2 * (noise + misfit**2) / (noise + left)), 0)
+    size = np.sqrt(ratio((reward * (trials @ means[:, :6].T) ** 2) @ squares.share, reward @ squares.share))
+    return reward * (size <= plausible)[:, None]
+
+
+def _settled(squares: Squares, amounts: Array, misfit: float, ceilings: Ceilings, plausible: float) -> Part | None:
+    """Leave out what has moved against a motion and fit it again, until the part no longer changes.
+
+    The crest of a sag, or a strip along the axis of a tilt, shrinks to nothing in this way, because it is all slope.
+    A sheet on which the motion is not plausible is left out for good.
+    """
+    allowed, part = np.ones(len(squares), dtype=bool), None
+    for step in range(MOST_STEPS):
+        moving = _moving(squares, squares.residuals(amounts), min(TAILS * misfit, ceilings.misfit), ceilings.misfit)
+        chosen = _in_pieces(squares, allowed & ~moving)
+        if squares.share @ chosen < LEAST_SHARE / 2:
+            return None
+        last, part = part, Part.of(squares, chosen, misfit, ceilings.offset)
+        amounts = part.motion.amounts
+        allowed &= (squares.sizes(amounts) <= plausible)[squares.sheet]
+        misfit = min(scatter(squares, chosen, squares.residuals(amounts), 0.5), ceilings.misfit)
+        if step > 1 and last and squares.share @ ((chosen & allowed) != last.chosen) < 0.005 * part.share:
+            break
+    return part
+
+
+def _moving(squares: Squares, residuals: Array, misfit: float, ceiling: float) -> Array:
+    """The squares that have clearly moved, with their slopes and a margin.
+
+    A slope runs on for as long as it stands out, or falls from square to square by more than errors would.
+    """
+    (here, there), noise = squares.pairs, squares.windows[1]
+    step = np.sqrt((noise[here] + noise[there]) / 2 + misfit**2 * PATCHES / len(squares))
+    moving = np.zeros(len(squares), dtype=bool)
+    for signed in (residuals, -residuals):
+        high, falling = (signed > SLOPE * np.sqrt(noise + misfit**2))[there], signed[here] - signed[there] > step
+        for limit, onward in ((misfit, high), (ceiling, high | falling)):
+            if len(cores := np.flatnonzero(signed > MOVED * np.sqrt(noise + limit**2))):
+                moving |= np.isfinite(csgraph.dijkstra(_graph(squares, onward), indices=cores, min_only=True))
+    return squares.links @ moving > 0
+
+
+def _in_pieces(squares: Squares, chosen: Array) -> Array:
+    """Without the pieces that are a small share of their sheet: any smooth change is level somewhere."""
+    piece = csgraph.connected_components(_graph(squares, chosen[squares.pairs].all(axis=0)))[1]
+    sheets = np.bincount(squares.sheet, squares.share)[squares.sheet]
+    return chosen & (np.bincount(piece, squares.share)[piece] >= LEAST_SHARE * sheets)
+
+
+def _graph(squares: Squares, open_: Array) -> sparse.csr_matrix:
+    """The links between squares, of which only some are open."""
+    return sparse.csr_matrix((np.ones(open_.sum()), tuple(squares.pairs[:, open_])), squares.links.shape)
