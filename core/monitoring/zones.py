@@ -77,8 +77,13 @@ def _zones_on(change: SheetChange, brief: Brief) -> list[Zone]:
 
 
 def _zone(change: SheetChange, cells: Array, sign: int, ranks: Array) -> Zone:
-    """Where an offset turns the sign of the delivered map, those cells give neither the peak nor any volume."""
+    """Where an offset turns the sign of the delivered map, those cells give neither the peak nor any volume.
+
+    The peak is a cell that passed the test, and so none on the edge of a girder, unless only others reach a limit.
+    """
     shown = cells[change.significant.take(cells) == sign]
+    sure = shown[(change.chance.take(shown) < LEVEL) & (ranks.take(shown) == ranks.take(shown).max(initial=0))]
+    shown = sure if len(sure) else shown
     among, judged = (
         (shown, (change.deformation, change.lod95))
         if len(shown)

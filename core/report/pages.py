@@ -89,6 +89,8 @@ def comparison_page(result: Comparison) -> str:
     """The evidence is that of the sheet that matters most."""
     summary, bands, brief, maps = summarize(result), result.bands(), result.presentation.brief, []
     listed, mapped = summary["zones"][:LISTED_ZONES], sheets_that_matter(summary["sheets"])
+    if summary["verdict"] == "offset" and summary["limit_reached"] == "none":
+        mapped = [each for each in summary["sheets"] if each["name"] == summary["difference"]["sheet"]]
     scale, marks = (
         scale_for(result.values, brief.all_limits, brief.colour_range),
         [(str(each["zone"]), each) for each in listed],

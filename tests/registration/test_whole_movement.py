@@ -140,6 +140,7 @@ def test_the_only_wall_of_a_yard_that_slid_stays_in_the_map_with_both_readings(t
     assert np.nanmax(result.sheets["wall"].lod95) < 5 * NOISE
     for text in (text_of(result), comparison_page(result)):
         assert "Either wall has moved, or the registration is off" in text
+    assert "Wall. Unrolled" in text
     assert splinedeform.difference(result.earlier, result.later, registration_error=0.002).verdict == "moved"
 
 
