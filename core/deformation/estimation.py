@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.confidence import LEVEL
+from ..base.confidence import LEVEL, Z95
 from ..base.executors import run_jobs
 from ..base.progress import Progress
 from ..cells.observations import Observations
@@ -71,12 +71,12 @@ def estimate_change(found: Differences, terms: Terms, progress: Progress, execut
     del jobs, estimated
 
     testing(0, "Testing")
-    tests = {}
+    tests, misfits = {}, _misfits(found, offset, fields)
     for name, field in fields.items():
         # Half of the test's level is shared out by size and half evenly (a weighted Bonferroni correction).
         share = (counts[name] / sum(counts.values()) + 1 / len(counts)) / 2
-        extreme = offset.ceilings.extreme(offset.misfits[name]) if offset else 0.0
-        budget = _budget(found, offset, assumption, name, field)
+        extreme = offset.ceilings.extreme(misfits[name]) if offset else 0.0
+        budget = _budget(found, offset, assumption, name, field, misfits[name])
         tests[name] = SheetTest(observations[name].minus(model.effect(motion, name)), field, budget, extreme**2, share)
     chances = movement(tests, model, offset, testing.polling)
     whole, sheets = best_fit(squares, found.ceilings).motion, {}
@@ -94,13 +94,26 @@ def _estimated(criterion: Criterion, observations: Observations, progress: Progr
     return estimate_field(observations, criterion, progress)
 
 
-def _budget(found: Differences, offset: Offset | None, assumption: Assumption, name: str, field: Field) -> Budget:
+def _misfits(found: Differences, offset: Offset | None, fields: Mapping[str, Field]) -> dict[str, float]:
+    """A misfit is smooth, so the detail of the field has no part in it."""
+    if offset is None:
+        return dict.fromkeys(fields, 0.0)
+    needed = {
+        name: (each.smooth.value / Z95) ** 2 - each.smooth.variance - found.biases[name] - found.ceilings.adjusted**2
+        for name, each in fields.items()
+    }
+    return offset.misfits(needed, found.observations)
+
+
+def _budget(
+    found: Differences, offset: Offset | None, assumption: Assumption, name: str, field: Field, misfit: float
+) -> Budget:
     """The one place where the components of the error are put together."""
     stated, kept = (assumption.error or 0.0) ** 2, found.stations[name]
     budget = Budget(field.variance, found.biases[name], found.ceilings.adjusted**2, offset=stated)
     if offset:
         variance = found.model.variance(offset.motion, name)
-        budget = replace(budget, misfit=offset.misfits[name] ** 2, offset=variance, stated=stated)
+        budget = replace(budget, misfit=misfit**2, offset=variance, stated=stated)
         kept = kept + found.model.effect(offset.motion.amounts * _excused(offset, assumption), name)
     return budget if assumption.align else replace(budget, kept=np.abs(kept))
 
@@ -168,7 +181,7 @@ def _datum(
         aligned,
         offset.size,
         found.ceilings.stations,
-        math.sqrt(np.average(np.square(list(offset.misfits.values())), weights=counts)),
+        math.sqrt(np.average([each.budget.misfit for each in sheets.values()], weights=counts)),
         float(bias),
         float(spread),
         float(error),

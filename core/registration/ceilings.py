@@ -36,13 +36,15 @@ ABRUPT = 0.01
 class Ceilings:
     """The standard deviations, in metres, of each amount of the `offset` and of the largest `misfit`.
 
-    `stations` is that of the misfit that was measured between stations, and `overlap` says from 0 to 1 how far their
-    overlaps set the ceiling of the misfit. `tails` is the weight of the misfit's extremes.
+    `stations` is that of the misfit that was measured between stations, and `scanner` that of the instrument's own
+    errors, as their overlaps suggest. `overlap` says from 0 to 1 how far those set the ceiling of the misfit. `tails` is
+    the weight of the misfit's extremes.
     """
 
     offset: float
     misfit: float
     stations: float = 0.0
+    scanner: float = 0.0
     overlap: float = 0.0
     tails: float = TAILS
 
@@ -68,6 +70,7 @@ class Ceilings:
             stated or min(noise, ROUGHEST * smooth),
             math.sqrt(np.mean(variances)),
             math.hypot(*(each.misfit for each in stations)),
+            ABSORBED * math.hypot(*(say * each.distortion for each, say in zip(stations, says))),
             float(np.mean(says)),
             PATCHY_TAILS if hidden or any(says) else TAILS,
         )
@@ -75,9 +78,10 @@ class Ceilings:
     @classmethod
     def of_series(cls, pairs: Sequence[Ceilings], lever: float) -> Ceilings:
         """For a combination of epochs whose error is `lever` times that of one pair."""
-        sizes = np.sqrt(np.mean([np.square([each.offset, each.misfit, each.stations]) for each in pairs], axis=0))
-        offset, misfit, stations = (lever * sizes).tolist()
-        return cls(offset, misfit, stations, min(each.overlap for each in pairs), max(each.tails for each in pairs))
+        squares = [np.square([each.offset, each.misfit, each.stations, each.scanner]) for each in pairs]
+        offset, misfit, stations, scanner = (lever * np.sqrt(np.mean(squares, axis=0))).tolist()
+        overlap, tails = min(each.overlap for each in pairs), max(each.tails for each in pairs)
+        return cls(offset, misfit, stations, scanner, overlap, tails)
 
     @property
     def plausible(self) -> float:

@@ -18,10 +18,13 @@ from .rigid import RigidFit, RigidModel
 from .squares import Estimate, Squares
 from .stable import LEFT_OVER, free_part, held_part, stable_part
 
+#: A quantile is taken from at most so many cells.
+SAMPLED = 200_000
+
 
 @dataclass(frozen=True, eq=False)
 class Offset:
-    """The `motion` of the `stable` cells, its root mean square `size` there, and the `misfits` of the sheets.
+    """The `motion` of the `stable` cells, and its root mean square `size` there.
 
     `ceilings` are those that hold once a drawn area has had its say. `onward` carries the motion on in the directions
     that the stable part does not fix, as the rest of the site suggests; it is `rigid` if the rest follows it closely.
@@ -31,7 +34,6 @@ class Offset:
     stable: dict[str, Array]
     motion: Estimate
     size: float
-    misfits: dict[str, float]
     ceilings: Ceilings
     onward: Estimate
     rigid: bool
@@ -48,24 +50,43 @@ class Offset:
         pose: Array,
     ) -> Offset:
         """`pose` holds the amounts of a motion that was taken out of the later cloud before it was fitted."""
+        offered = {name: each.measured for name, each in observations.items()}
         if assumption.cells:
-            stable = {name: assumption.cells[name] & each.measured for name, each in observations.items()}
-            own = _drawn(observations, model, stable, assumption.area)
-            part, ceilings = _most_of(own, ceilings), replace(ceilings, misfit=math.inf)
-            misfits = _misfits(own, part, observations, ceilings.tails)
-            rest = ~squares.touching(stable)
+            offered = {name: assumption.cells[name] & each for name, each in offered.items()}
+            part = _most_of(_drawn(observations, model, offered, assumption.area), ceilings)
+            ceilings = replace(ceilings, misfit=math.inf)
         else:
             part = _sought(squares, assumption, ceilings, pose)
-            stable = {name: squares.cells(part.chosen, name, each.measured) for name, each in observations.items()}
-            misfits, rest = _misfits(squares, part, observations, ceilings.tails), ~part.chosen
-            # The less of the site is stable, the less it says of the misfit elsewhere.
-            doubt = max(1 - 2 * part.share, 0)
-            for name, each in observations.items():
-                misfit = max(misfits[name], doubt * min(each.point_noise, ceilings.misfit))
-                misfits[name] = min(misfit, ceilings.misfit)
+        stable = {name: part.squares.cells(part.chosen, name, each) for name, each in offered.items()}
         unfixed = [name for name, each in zip(observations, squares.unfixed(part.motion)) if each]
-        onward, rigid = _carried_on(squares, rest, part, ceilings)
-        return cls(stable, part.motion, part.size(part.motion.amounts), misfits, ceilings, onward, rigid, unfixed)
+        onward, rigid = _carried_on(squares, ~squares.touching(stable), part, ceilings)
+        return cls(stable, part.motion, part.size(part.motion.amounts), ceilings, onward, rigid, unfixed)
+
+    def misfits(self, needed: Mapping[str, Array], observations: Mapping[str, Observations]) -> dict[str, float]:
+        """For each sheet, the standard deviation of the misfit, as far as the stable part lowers it from its ceiling.
+
+        `needed` is the variance that each cell lacks for its interval to hold 0, and the misfit gives that to 95 % of
+        the stable part. A sheet has a say in its own figure as far as it is stable. Otherwise it may lie in the tails,
+        and have all of the scanner's errors. The less of the site is found to be stable, the less that says of the rest.
+        """
+        values, ceiling = {name: needed[name][cells] for name, cells in self.stable.items()}, self.ceilings.misfit
+        shares = {name: len(values[name]) / np.count_nonzero(each.measured) for name, each in observations.items()}
+        share = np.average(list(shares.values()), weights=[each.area for each in observations.values()])
+        if not share:
+            return dict.fromkeys(values, ceiling)
+
+        def quantile(values: Array) -> float:
+            return max(float(np.quantile(values[:: len(values) // SAMPLED + 1], 0.95)), 0) if len(values) else 0.0
+
+        site, doubt = quantile(np.concatenate(list(values.values()))), max(1 - 2 * share, 0) * math.isfinite(ceiling)
+        misfits = {}
+        for name, own in shares.items():
+            unseen, point_noise = (1 - own) ** 2, min(observations[name].point_noise, ceiling)
+            shown = math.sqrt((site + own / 2 * (quantile(values[name]) - site)) * self.ceilings.tails**unseen)
+            misfits[name] = min(
+                max(shown, unseen * min(self.ceilings.scanner, point_noise), doubt * point_noise), ceiling
+            )
+        return misfits
 
     @property
     def fitted(self) -> Estimate:
@@ -110,24 +131,6 @@ def _sought(squares: Squares, assumption: Assumption, ceilings: Ceilings, pose: 
     else:
         part = stable_part(squares, ceilings)
     return part or Part.of(squares, np.zeros(len(squares), dtype=bool), ceilings.misfit, ceilings.offset)
-
-
-def _misfits(squares: Squares, part: Part, observations: Mapping[str, Observations], tails: float) -> dict[str, float]:
-    """For each sheet, the standard deviation that brings 95 % of the stable part within its intervals.
-
-    It is a mean of the whole site's figure and the sheet's own, which has a say as far as the sheet is stable.
-    A sheet that is not may lie in the `tails` of the misfit.
-    """
-    if not part.share:
-        return dict.fromkeys(observations, part.misfit)
-    residuals, misfits = squares.residuals(part.motion.amounts), {}
-    site = scatter(squares, part.chosen, residuals, 0.95)
-    for k, (name, each) in enumerate(observations.items()):
-        stable = min(part.shares[k] * squares.area / each.area, 1)
-        own = scatter(squares, part.chosen & (squares.sheet == k), residuals, 0.95) if stable else 0
-        variance = site**2 + stable / 2 * (own**2 - site**2)
-        misfits[name] = math.sqrt(variance * tails ** ((1 - stable) ** 2))
-    return misfits
 
 
 def _carried_on(squares: Squares, rest: Array, part: Part, ceilings: Ceilings) -> tuple[Estimate, bool]:
