@@ -83,8 +83,9 @@ def movement(
     """
 
     def relative(name: str) -> Array:
-        test, variance = tests[name], tests[name].budget.offset
-        return test.beyond_budget(test.field.value, *((variance, 0.0) if offset else (0.0, variance)))
+        test = tests[name]
+        fitted, stated = (test.budget.offset, 0.0) if offset else (0.0, test.budget.offset)
+        return test.beyond_budget(test.field.value, fitted, stated)
 
     chances = dict(zip(tests, in_threads(relative, list(tests), progress)))
     if offset is None or offset.onward is offset.motion:

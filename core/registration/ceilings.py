@@ -37,8 +37,8 @@ class Ceilings:
     """The standard deviations, in metres, of each amount of the `offset` and of the largest `misfit`.
 
     `stations` is that of the misfit that was measured between stations, and `scanner` that of the instrument's own
-    errors, as their overlaps suggest. `overlap` says from 0 to 1 how far those set the ceiling of the misfit. `tails` is
-    the weight of the misfit's extremes.
+    errors, as their overlaps suggest. `overlap` says from 0 to 1 how far those set the ceiling of the misfit.
+    `tails` is the weight of the misfit's extremes.
     """
 
     offset: float

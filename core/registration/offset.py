@@ -67,7 +67,7 @@ class Offset:
 
         `needed` is the variance that each cell lacks for its interval to hold 0, and the misfit gives that to 95 % of
         the stable part. A sheet has a say in its own figure as far as it is stable. Otherwise it may lie in the tails,
-        and have all of the scanner's errors. The less of the site is found to be stable, the less that says of the rest.
+        and have all of the scanner's errors. The less of the site is stable, the less that says of the rest.
         """
         values, ceiling = {name: needed[name][cells] for name, cells in self.stable.items()}, self.ceilings.misfit
         shares = {name: len(values[name]) / np.count_nonzero(each.measured) for name, each in observations.items()}
@@ -83,9 +83,8 @@ class Offset:
         for name, own in shares.items():
             unseen, point_noise = (1 - own) ** 2, min(observations[name].point_noise, ceiling)
             shown = math.sqrt((site + own / 2 * (quantile(values[name]) - site)) * self.ceilings.tails**unseen)
-            misfits[name] = min(
-                max(shown, unseen * min(self.ceilings.scanner, point_noise), doubt * point_noise), ceiling
-            )
+            least = max(unseen * min(self.ceilings.scanner, point_noise), doubt * point_noise)
+            misfits[name] = min(max(shown, least), ceiling)
         return misfits
 
     @property

@@ -27,7 +27,7 @@ LEAST_SHARE = 0.05
 #: A part is no tangent if it has so many times the share that a cubic would give it, or the second share of its sheets.
 TANGENT, MOST = 2.5, 0.7
 #: A part ends at a step if, three squares from it, the residuals are so many times its own.
-ABRUPT = 20.0
+STEP = 20.0
 MOST_STEPS = 25
 
 
@@ -73,7 +73,7 @@ class Part:
         closeness = rms(residuals[self.chosen]) / (np.quantile(residuals[sheets], 0.99) + 1e-30)
         near = self.squares.links @ (self.squares.links @ self.chosen) > 0
         ring = (self.squares.links @ near > 0) & ~near
-        if ring.any() and np.median(residuals[ring]) > ABRUPT * rms(residuals[self.chosen]):
+        if ring.any() and np.median(residuals[ring]) > STEP * rms(residuals[self.chosen]):
             return False
         return bool(self.share / (self.squares.share @ sheets) < min(TANGENT * closeness ** (1 / 3), MOST))
 

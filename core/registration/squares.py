@@ -43,7 +43,7 @@ class Squares:
     """The squares that hold differences.
 
     `means` and `products` are those of (a, d), `noise` is the variance of the mean of d, and `share` the share of the
-    whole `area`. `numbers` holds, for each sheet, the side of a square in cells and the grid of their numbers, with -1
+    whole area. `numbers` holds, for each sheet, the side of a square in cells and the grid of their numbers, with -1
     for none. `links` joins each square to itself and to its neighbours on the same sheet.
     """
 
@@ -51,7 +51,6 @@ class Squares:
     products: Array
     noise: Array
     share: Array
-    area: float
     sheet: Array
     patch: Array
     links: sparse.csr_matrix
@@ -81,7 +80,7 @@ class Squares:
         means, products = sums[:, 0, 1:] / weight[:, None], sums[:, 1:, 1:] / weight[:, None, None]
         noise = _noise(means, 1 / weight, sheet, links)
         patch = np.unique(patch, return_inverse=True)[1]
-        return cls(means, products, noise, area / area.sum(), float(area.sum()), sheet, patch, links, numbers)
+        return cls(means, products, noise, area / area.sum(), sheet, patch, links, numbers)
 
     def __len__(self) -> int:
         return len(self.share)
@@ -116,9 +115,8 @@ class Squares:
         sums, total = self.by_patch(weights, relief), self.by_patch(weights, np.ones(len(self))) + 1e-30
         left = sums[:, :3, 6:] - sums[:, :3, :6] @ motions.T
         shifts = np.linalg.solve(sums[:, :3, :3] + LEAST_RESPONSE**2 * total[:, None, None] * np.eye(3), left)
-        return (
-            self.residuals(motions) ** 2 + (np.maximum(np.sum(left * shifts, axis=1).T - 3, 0) / total)[:, self.patch]
-        )
+        explained = np.maximum(np.sum(left * shifts, axis=1).T - 3, 0) / total  # noise alone explains 3
+        return self.residuals(motions) ** 2 + explained[:, self.patch]
 
     def weights(self, chosen: Array, misfit: float) -> Array:
         """A misfit does not average out, so the larger it is, the more evenly the area counts."""
