@@ -12,7 +12,7 @@ from ..base.arrays import Array
 from ..base.errors import NoOverlap
 from ..base.progress import Progress, in_threads
 from ..epochs.shape import SheetSurface
-from ..splines.grid import Grid, pooled, ratio, spread
+from ..splines.grid import Grid, pooled, ratio, spread, squared_gradient
 
 #: Cells across the window in which the noise is taken to be uniform.
 WINDOW = 13
@@ -21,6 +21,8 @@ FEWEST_CELLS = 8
 LEAST_NOISE = 1e-6
 #: A design or a form counts as so many points for each of the scan's.
 EXACT = 10_000
+#: The standard deviation, in cells, of the place of a steep side; and the cells beside it in which the shape swings.
+EDGE_PLACE, STEP_REACH = 0.35, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,11 @@ class Observations:
     def area(self) -> float:
         """That of the measured cells, in square metres."""
         return np.count_nonzero(self.measured) * self.grid.step[0] ** 2
+
+    @property
+    def step_variance(self) -> Array:
+        """Two scans hit a steep step at different places within a cell, and scan lines do so all along it."""
+        return (EDGE_PLACE * self.grid.grown(steep_rises(self.shape, self.grid.step[0]), STEP_REACH)) ** 2
 
     def minus(self, model: Array) -> Observations:
         return replace(self, value=(self.value - model).astype(np.float32))
@@ -82,6 +89,12 @@ def observe(earlier: SheetSurface, later: SheetSurface, hidden: Array, progress:
     return Observations(
         grid, _despiked(value, weight), weight, measured, np.asarray(share * shape, dtype=np.float32), point_noise
     )
+
+
+def steep_rises(heights: Array, cell: float) -> Array:
+    """The rise from cell to cell where it is steeper than 45 degrees, and 0 elsewhere."""
+    rise = np.sqrt(squared_gradient(heights))
+    return np.where(rise > cell, rise, 0)
 
 
 def no_overlap(earlier: str, later: str) -> NoOverlap:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.confidence import LEVEL, Z95
-from ..cells.observations import Observations
+from ..cells.observations import EDGE_PLACE, Observations, steep_rises
 from ..epochs.shape import SheetSurface
 from ..frames.frame import SheetFrame
 from ..frames.plane import PlaneBase
@@ -22,7 +22,6 @@ from ..registration.rigid import RigidFit
 from ..selection.criteria import Criterion
 from .budget import Budget
 from .field import Field
-from .findings import EDGE_PLACE, steep_rises
 from .significance import states
 
 

@@ -14,7 +14,6 @@ from ..base.progress import Progress, in_threads
 from ..cells.observations import Observations
 from ..registration.offset import Offset
 from ..registration.rigid import RigidModel
-from ..splines.grid import squared_gradient
 from .budget import Budget
 from .field import Field
 from .significance import chances
@@ -24,14 +23,6 @@ from .significance import chances
 MISFIT_PATCHES, MOTION_PATCHES = 1000, 30
 #: Its mean square on a sheet has only so many degrees of freedom, since its widest waves are the largest.
 MISFIT_FREEDOM = 6
-#: The standard deviation, in cells, of the place of a steep side; and the cells beside it in which the shape swings.
-EDGE_PLACE, STEP_REACH = 0.35, 2
-
-
-def steep_rises(heights: Array, cell: float) -> Array:
-    """The rise from cell to cell where it is steeper than 45 degrees, and 0 elsewhere."""
-    rise = np.sqrt(squared_gradient(heights))
-    return np.where(rise > cell, rise, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +40,8 @@ class SheetTest:
 
     def beyond_budget(self, value: Array, fitted: Array | float, stated: Array | float = 0.0) -> Array:
         """For "errors explain it". The variances are those of a `fitted` rigid motion and of a `stated` error."""
-        observed, budget = self.observed, self.budget
-        # Two scans hit a steep step at different places within a cell, and scan lines do so all along it.
-        steps = EDGE_PLACE * observed.grid.grown(steep_rises(observed.shape, observed.grid.step[0]), STEP_REACH)
-        return self._chances(value, budget.stations + self.extreme, fitted, budget.scan + stated, steps**2)
+        patchy, even = self.budget.stations + self.extreme, self.budget.scan + stated
+        return self._chances(value, patchy, fitted, even, self.observed.step_variance)
 
     def beyond_noise(self, value: Array, fitted: Array | float) -> Array:
         """For "the scans agree", which allows for no offset and no misfit. A fitted offset brings its own noise."""

@@ -70,8 +70,8 @@ class Offset:
         and have all of the scanner's errors. The less of the site is stable, the less that says of the rest.
         """
         values, ceiling = {name: needed[name][cells] for name, cells in self.stable.items()}, self.ceilings.misfit
-        shares = {name: len(values[name]) / np.count_nonzero(each.measured) for name, each in observations.items()}
-        share = np.average(list(shares.values()), weights=[each.area for each in observations.values()])
+        shares = {name: len(values[name]) / int(each.measured.sum()) for name, each in observations.items()}
+        share = float(np.average(list(shares.values()), weights=[each.area for each in observations.values()]))
         if not share:
             return dict.fromkeys(values, ceiling)
 

@@ -96,7 +96,7 @@ def largest_part(squares: Squares, ceilings: Ceilings, plausible: float, least: 
     tightest = np.quantile((residuals / ndtri(0.5 + MAJORITY / 2)) ** 2 - noise, MAJORITY, axis=1).argmin()
     misfit = min(scatter(squares, everything, residuals[tightest], MAJORITY), ceilings.misfit)
     reward, unexplained = _rewards(squares, trials, misfit, plausible), squares.share.copy()
-    parts: list[Part | None] = []
+    parts: list[Part] = []
 
     def merit(part: Part) -> float:
         """Its share, less if it is strained beyond the ceiling. Of two about as large, one has moved less."""
@@ -105,26 +105,37 @@ def largest_part(squares: Squares, ceilings: Ceilings, plausible: float, least: 
         size = part.size(part.motion.amounts) + min(ceilings.misfit, ceilings.offset)
         return float(part.share / max(strain, 1) ** 2 / size**0.25)
 
-    while len(parts) < FOLLOWED and unexplained.sum() >= least:
+    def grown(part: Part) -> Part:
+        """A sheet that alone shows some direction may have been missed, so each patch is tried with the part."""
+        while part.share < 1 - LEAST_SHARE:
+            own = np.tensordot(squares.weights(part.chosen, part.misfit), squares.products, 1)
+            trials = _solved(own + equations, ceilings.offset)
+            best = (_rewards(squares, trials, part.misfit, plausible) @ squares.share).argmax()
+            wider = _settled(squares, trials[best], part.misfit, ceilings, plausible)
+            if not wider or wider.share < part.share + LEAST_SHARE / 5 or merit(wider) < merit(part):
+                break
+            part = wider
+        return part
+
+    for _ in range(FOLLOWED):
         best = (reward @ unexplained).argmax()
-        parts.append(part := _settled(squares, trials[best], misfit, ceilings, plausible))
         unexplained[reward[best] > 0] = 0
-        if part:
+        if (part := _settled(squares, trials[best], misfit, ceilings, plausible)) and part.share >= least:
             unexplained[_rewards(squares, part.motion.amounts[None], part.misfit, plausible)[0] > 0] = 0
-    part = max((each for each in parts if each and each.share >= least), key=merit, default=None)
-    if part and part.is_tangent:  # it is then no reason to lower the ceiling
-        whole = _settled(squares, trials[1], ceilings.misfit, ceilings, plausible)
-        part = whole if whole and merit(whole) > merit(part) else part
-    # A sheet that alone shows some direction may have been missed, so each patch is tried together with the part.
-    while part and part.share < 1 - LEAST_SHARE:
-        own = np.tensordot(squares.weights(part.chosen, part.misfit), squares.products, 1)
-        trials = _solved(own + equations, ceilings.offset)
-        best = (_rewards(squares, trials, part.misfit, plausible) @ squares.share).argmax()
-        wider = _settled(squares, trials[best], part.misfit, ceilings, plausible)
-        if not wider or wider.share < part.share + LEAST_SHARE / 5 or merit(wider) < merit(part):
+            parts.append(part)
+        if unexplained.sum() < least:
             break
-        part = wider
-    return part and _widened(squares, part, ceilings)
+    if not parts:
+        return None
+    part = max(parts, key=merit)
+    # Two parts that seem to be rivals may be one, of which each trial has missed a little.
+    for rival in (each for each in parts if squares.share @ (each.chosen & ~part.chosen) > LEAST_SHARE):
+        both = squares.fit(part.chosen | rival.chosen, ceilings.misfit, ceilings.offset)
+        joint = _settled(squares, both.amounts, max(part.misfit, rival.misfit), ceilings, plausible)
+        part = max(filter(None, (part, joint)), key=merit)
+    if part.is_tangent:  # it is then no reason to lower the ceiling
+        part = max(filter(None, (part, _settled(squares, trials[1], ceilings.misfit, ceilings, plausible))), key=merit)
+    return _widened(squares, grown(part), ceilings)
 
 
 def _widened(squares: Squares, part: Part, ceilings: Ceilings) -> Part:

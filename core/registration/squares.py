@@ -195,9 +195,11 @@ def _sums(observed: Observations, responses: Array, side: int) -> Array:
     """The weighted sums of the products of (1, a, d) in each square of a sheet, shape (rows, columns, 8, 8)."""
     rows, columns = (math.ceil(each / side) for each in observed.grid.shape)
     sums, width = np.zeros((rows, columns, 8, 8)), observed.grid.shape[1]
+    # Beside a steep step the fitted shape has slopes that the surface has not, which would seem to fix a shift.
+    weight = observed.weight / (1 + observed.weight * observed.step_variance)
     for row in range(rows):
         own, terms = slice(row * side, (row + 1) * side), np.zeros((columns * side, side, 8))
-        root = np.sqrt(observed.weight[own]).T[..., None]
+        root = np.sqrt(weight[own]).T[..., None]
         values = np.ones_like(root), responses[own].swapaxes(0, 1), observed.value[own].T[..., None]
         terms[:width, : root.shape[1]] = root * np.concatenate(values, axis=2)
         terms = terms.reshape(columns, -1, 8)

@@ -50,3 +50,12 @@ def test_the_covariance_holds_under_a_smooth_misfit():
         motion = fitted(terms, 0.001 * misfit + rng.normal(0, NOISE, GRID.shape), misfit=0.001)
         scores.append(motion.amounts[2:5] / np.sqrt(np.diag(motion.covariance)[2:5]))
     assert np.std(scores) == pytest.approx(1, abs=0.3)
+
+
+def test_the_false_slopes_beside_a_steep_step_fix_no_shift():
+    terms, weight = responses(0), np.full(GRID.shape, NOISE**-2)
+    terms[..., 0] = (np.abs(X) < 0.2) * 0.8
+    observed = Observations(GRID, 0 * X, weight, weight > 0, 1.0 * (X > 0), NOISE)
+    squares = Squares.of({"sheet": observed}, {"sheet": terms})
+    motion = squares.fit(np.ones(len(squares), dtype=bool), 0, 0.002)
+    assert np.sqrt(motion.covariance[0, 0]) == pytest.approx(0.002)
