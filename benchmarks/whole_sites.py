@@ -41,9 +41,8 @@ def score_site(shared: Path, name: str, kind: str, seed: int) -> dict[bool, dict
         folder = Path(place)
         site = (survey.SITES | survey.STRUCTURES)[name]()
         survey.make(site, folder, seed, **{each: each in kind for each in ("still", "merged", "flawed")})
-        plain = splinedeform.compare(folder / "epoch1.laz", folder / "epoch2.laz")
         for align in (False, True):
-            result = splinedeform.difference(plain.earlier, plain.later, align=True) if align else plain
+            result = splinedeform.compare(folder / "epoch1.laz", folder / "epoch2.laz", align=align)
             write_las(result.points, folder / "deformation.laz")
             figures[align] = survey.score(folder, folder / "deformation.laz") | {"moved": result.verdict == "moved"}
     return figures

@@ -67,22 +67,23 @@ def _zones_on(change: SheetChange, brief: Brief) -> list[Zone]:
     for other in (change.significant, np.sign(change.against_rest)):
         state = np.where(passing & (state == 0), other, state)
     zones, ranks = [], brief.ranks(change.frame, change.deformation)
+    trusted = passing | (change.observations.step_variance == 0)
     for sign in (1, -1):
         labels = connected(state == sign, change.frame.grid)
         confirmed = np.bincount(labels[passing], minlength=labels.max() + 1) > 0
         patches = groups(np.where((labels > 0) & confirmed[labels], labels, -1).ravel(), 1)
         patches = sorted(patches, key=lambda cells: -abs(change.deformation.take(cells).sum()))[:MOST_ZONES]
-        zones += [_zone(change, cells, sign, ranks) for cells in patches]
+        zones += [_zone(change, cells, sign, ranks, trusted) for cells in patches]
     return zones
 
 
-def _zone(change: SheetChange, cells: Array, sign: int, ranks: Array) -> Zone:
+def _zone(change: SheetChange, cells: Array, sign: int, ranks: Array, trusted: Array) -> Zone:
     """Where an offset turns the sign of the delivered map, those cells give neither the peak nor any volume.
 
-    The peak is a cell that passed the test, and so none on the edge of a girder, unless only others reach a limit.
+    The peak is a `trusted` cell, and so none on the edge of a girder, unless only others reach a limit.
     """
     shown = cells[change.significant.take(cells) == sign]
-    sure = shown[(change.chance.take(shown) < LEVEL) & (ranks.take(shown) == ranks.take(shown).max(initial=0))]
+    sure = shown[trusted.take(shown) & (ranks.take(shown) == ranks.take(shown).max(initial=0))]
     shown = sure if len(sure) else shown
     among, judged = (
         (shown, (change.deformation, change.lod95))

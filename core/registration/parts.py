@@ -133,8 +133,12 @@ def largest_part(squares: Squares, ceilings: Ceilings, plausible: float, least: 
         both = squares.fit(part.chosen | rival.chosen, ceilings.misfit, ceilings.offset)
         joint = _settled(squares, both.amounts, max(part.misfit, rival.misfit), ceilings, plausible)
         part = max(filter(None, (part, joint)), key=merit)
-    if part.is_tangent:  # it is then no reason to lower the ceiling
-        part = max(filter(None, (part, _settled(squares, trials[1], ceilings.misfit, ceilings, plausible))), key=merit)
+    # A part that may be a tangent counts only if it follows a plausible motion closely.
+    if part.is_tangent and (math.isinf(plausible) or part.misfit > ceilings.misfit / 2):
+        whole = _settled(squares, trials[1], ceilings.misfit, ceilings, plausible)
+        part = max(filter(None, (part, whole)), key=merit)
+        if part.share < MAJORITY and part.is_tangent:
+            return None
     return _widened(squares, grown(part), ceilings)
 
 
@@ -173,7 +177,8 @@ def _settled(squares: Squares, amounts: Array, misfit: float, ceilings: Ceilings
     """Leave out what has moved against a motion and fit it again, until the part no longer changes.
 
     The crest of a sag, or a strip along the axis of a tilt, shrinks to nothing in this way, because it is all slope.
-    A sheet on which the motion is not plausible is left out for good.
+    A sheet on which the motion is not plausible is left out for good. Nor is a long slide along the surface plausible,
+    which can mimic the bending of a dam.
     """
     allowed, part = np.ones(len(squares), dtype=bool), None
     for step in range(MOST_STEPS):
@@ -187,7 +192,7 @@ def _settled(squares: Squares, amounts: Array, misfit: float, ceilings: Ceilings
         misfit = min(scatter(squares, chosen, squares.residuals(amounts), 0.5), ceilings.misfit)
         if step > 1 and last and squares.share @ ((chosen & allowed) != last.chosen) < 0.005 * part.share:
             break
-    return part
+    return None if math.isfinite(plausible) and ceilings.rule_out(float(np.linalg.norm(amounts))) else part
 
 
 def _moving(squares: Squares, residuals: Array, misfit: float, ceiling: float) -> Array:

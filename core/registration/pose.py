@@ -94,8 +94,8 @@ class _Matching:
         size = max(noise, LINEAR * self.site.frames[0].cell / PLAUSIBLE)
         ceilings, undone = Ceilings(size, size), (-motion_of(pose, self.centre) * [[1], [self.lever]]).ravel()
         free = free_part(self._squares(after, deviation), ceilings, undone)
-        if free is None or free.squares.sizes(undone).max() <= ceilings.plausible:
-            return free is not None
+        if free is None:
+            return False
         held = held_part(self._squares(before, deviation), ceilings)
         counts = held and held.share * len(before.gap) >= LEAST_SHARE * len(after.gap)
         return overrules(free, undone, held if counts else None, ceilings)

@@ -22,7 +22,7 @@ SQUARES = 1500
 #: A misfit is smooth, so the squares of one patch share theirs. A site has about so many patches.
 PATCHES = 25
 #: A motion is observable if at least this share of it shows along the normal, or so many times less on wide relief.
-LEAST_RESPONSE, GENTLE = 0.05, 5.0
+LEAST_RESPONSE, GENTLE = 0.05, 10.0
 #: The prior gives way to a motion of more than so many standard deviations.
 CLEARLY = 3.0
 #: A sheet's position is not fixed if it shows this share of a motion that was not observed.

@@ -16,7 +16,7 @@ from splinedeform.core.base.store import Store
 from splinedeform.core.deformation.change import Terms
 from splinedeform.core.deformation.differencing import change_between
 from splinedeform.core.epochs import strips, surface
-from splinedeform.core.registration.offset import Assumption
+from splinedeform.core.registration.assumption import Assumption, Mode
 from splinedeform.core.selection.criteria import CRITERIA
 
 
@@ -50,7 +50,7 @@ def test_a_site_gives_the_same_numbers_on_a_dask_cluster(monkeypatch):
             surface.fit_surface(each, site, list(site.sheets), bic, None, Progress(), executor=executor)
             for each in clouds
         ]
-        return change_between(*fits, Terms(bic, Assumption()), Progress(), executor=executor)[0]
+        return change_between(*fits, Terms(bic, Assumption(Mode.FOUND)), Progress(), executor=executor)[0]
 
     with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
         found = compared(counting := Counting(client.get_executor()))
