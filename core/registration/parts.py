@@ -137,7 +137,7 @@ def largest_part(squares: Squares, ceilings: Ceilings, plausible: float, least: 
     if part.is_tangent and (math.isinf(plausible) or part.misfit > ceilings.misfit / 2):
         whole = _settled(squares, trials[1], ceilings.misfit, ceilings, plausible)
         part = max(filter(None, (part, whole)), key=merit)
-        if part.share < MAJORITY and part.is_tangent:
+        if math.isfinite(plausible) and part.share < MAJORITY and part.is_tangent:
             return None
     return _widened(squares, grown(part), ceilings)
 

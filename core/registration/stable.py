@@ -43,13 +43,17 @@ def held_part(squares: Squares, ceilings: Ceilings) -> Part | None:
 def free_part(squares: Squares, ceilings: Ceilings, removed: Array) -> Part | None:
     """The largest part that any motion explains, if it is a majority or has two witnesses.
 
-    Failing that it is the whole site, if its motion and the one already `removed` dwarf what they leave.
+    It also counts if its motion and the one already `removed` dwarf what they leave, and so may the whole site.
     """
-    part = largest_part(squares, ceilings, math.inf, LARGE_SHARE)
-    if part and not part.is_tangent:
+    everything = np.ones(len(squares), dtype=bool)
+
+    def dwarfs(part: Part) -> bool:
+        left = scatter(squares, everything, squares.residuals(part.motion.amounts), 0.68)
+        return left < LEFT_OVER * part.size(part.motion.amounts + removed)
+
+    if part := largest_part(squares, ceilings, math.inf, LARGE_SHARE):
         witnessed = part.has_two_witnesses(part.motion.amounts + removed, ceilings.plausible)
-        if witnessed or part.share > 0.5:
+        if dwarfs(part) or ((witnessed or part.share > 0.5) and not part.is_tangent):
             return part
-    whole = Part.of(squares, everything := np.ones(len(squares), dtype=bool), ceilings.misfit, ceilings.offset)
-    left = scatter(squares, everything, squares.residuals(whole.motion.amounts), 0.68)
-    return whole if left < LEFT_OVER * whole.size(whole.motion.amounts + removed) else None
+    whole = Part.of(squares, everything, ceilings.misfit, ceilings.offset)
+    return whole if dwarfs(whole) else None

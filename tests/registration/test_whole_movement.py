@@ -120,6 +120,13 @@ def test_the_stable_part_may_be_a_minority(align):
     assert 0.1 < result.datum.share < 0.25
 
 
+def test_a_hollow_with_wide_tails_does_not_hide_a_large_offset():
+    hollow = SLAB.but(change=lambda a, b: 0.02 - 0.03 * np.exp(-((a - 6) ** 2 + (b - 6) ** 2) / 2.9))
+    result = splinedeform.difference(*hollow.surfaces(2 * POINTS))
+    assert [each.direction for each in result.zones] == ["away"]
+    assert result.datum.offset == pytest.approx(0.02, abs=0.0005)
+
+
 def test_a_zone_is_what_moved_against_the_stable_part_and_its_figures_are_those_of_the_map():
     hollow = SLAB.but(change=lambda a, b: 0.02 - 0.03 * dome(a, b, (6, 6), 4))
     result = splinedeform.difference(*hollow.surfaces(POINTS), alarm=0.015)
