@@ -31,7 +31,7 @@ class Observations:
 
     The weight is 0 where a cell lacks points of one epoch. Such a cell may still be `measured`,
     that is, in a gap of neither. `shape` is the mean of the two epochs, and `point_noise` the standard deviation
-    of one point, both in the values' unit.
+    of one point, both in the values' unit. `step_variance` is what the steep steps of the shape add to a cell.
     """
 
     grid: Grid
@@ -40,16 +40,12 @@ class Observations:
     measured: Array
     shape: Array
     point_noise: float
+    step_variance: Array | float = 0.0
 
     @property
     def area(self) -> float:
         """That of the measured cells, in square metres."""
         return np.count_nonzero(self.measured) * self.grid.step[0] ** 2
-
-    @property
-    def step_variance(self) -> Array:
-        """Two scans hit a steep step at different places within a cell, and scan lines do so all along it."""
-        return (EDGE_PLACE * self.grid.grown(steep_rises(self.shape, self.grid.step[0]), STEP_REACH)) ** 2
 
     def minus(self, model: Array) -> Observations:
         return replace(self, value=(self.value - model).astype(np.float32))
@@ -86,9 +82,15 @@ def observe(earlier: SheetSurface, later: SheetSurface, hidden: Array, progress:
     share = 0.0 if any(exact) else 0.5
     point_noise = math.sqrt(float(np.median(ratio(pairs, weight)[pairs > 0])))
     progress(1)
+    shape = np.asarray(share * shape, dtype=np.float32)
     return Observations(
-        grid, _despiked(value, weight), weight, measured, np.asarray(share * shape, dtype=np.float32), point_noise
+        grid, _despiked(value, weight), weight, measured, shape, point_noise, step_variance(shape, grid)
     )
+
+
+def step_variance(shape: Array, grid: Grid) -> Array:
+    """Two scans hit a steep step at different places within a cell, and scan lines do so all along it."""
+    return (EDGE_PLACE * grid.grown(steep_rises(shape, grid.step[0]), STEP_REACH)) ** 2
 
 
 def steep_rises(heights: Array, cell: float) -> Array:

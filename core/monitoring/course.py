@@ -226,7 +226,8 @@ def _in_time(
     lever = 1 / times[-1] if wanted is None else np.linalg.norm(wanted @ np.linalg.pinv(design)) / math.sqrt(2)
     last = pairs[-1].observations
     shape, noise = last.shape * np.float32(lever), last.point_noise * float(lever)
-    return Observations(grid, value, weight, measured, shape, noise), stations, shared
+    steps = last.step_variance * float(lever) ** 2
+    return Observations(grid, value, weight, measured, shape, noise, steps), stations, shared
 
 
 def _epochs_in(

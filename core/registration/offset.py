@@ -15,6 +15,7 @@ from .assumption import Assumption, Mode
 from .ceilings import Ceilings
 from .parts import MOVED, Part, scatter
 from .rigid import RigidFit, RigidModel
+from .search import Trials
 from .squares import Estimate, Squares
 from .stable import LEFT_OVER, free_part, held_part, stable_part
 
@@ -106,7 +107,8 @@ def best_fit(squares: Squares, ceilings: Ceilings) -> Part:
 def _most_of(squares: Squares, ceilings: Ceilings) -> Part:
     """All squares but those that clearly stand out, however large their motion and their misfit are."""
     whole = best_fit(squares, ceilings)
-    return free_part(squares, replace(ceilings, misfit=max(whole.misfit, ceilings.offset)), np.zeros(6)) or whole
+    trials = Trials.of(squares, replace(ceilings, misfit=max(whole.misfit, ceilings.offset)))
+    return free_part(trials, np.zeros(6)) or whole
 
 
 def _drawn(
@@ -120,15 +122,15 @@ def _drawn(
 
 def _sought(squares: Squares, assumption: Assumption, ceilings: Ceilings, pose: Array) -> Part:
     """Without a stable part, the result is an empty one, whose motion is the prior."""
-    part: Part | None
     if assumption.mode is Mode.BEST_FIT:
-        part = _most_of(squares, ceilings)
-    elif pose.any():  # the registration as given has been given up
-        part = free_part(squares, ceilings, pose) or held_part(squares, ceilings)
+        return _most_of(squares, ceilings)
+    trials = Trials.of(squares, ceilings)
+    if pose.any():  # the registration as given has been given up
+        part = free_part(trials, pose) or held_part(trials)
     elif assumption.error and not assumption.align:  # to state the error is to rule out a larger one
-        part = held_part(squares, ceilings)
+        part = held_part(trials)
     else:
-        part = stable_part(squares, ceilings)
+        part = stable_part(trials)
     return part or Part.of(squares, np.zeros(len(squares), dtype=bool), ceilings.misfit, ceilings.offset)
 
 

@@ -1,4 +1,4 @@
-"""The search for the largest part of a site that one rigid motion explains."""
+"""A part of a site that one rigid motion explains, and how its outline follows from that motion."""
 
 from __future__ import annotations
 
@@ -12,14 +12,9 @@ from scipy.sparse import csgraph
 from scipy.special import ndtri
 
 from ..base.arrays import Array, rms, weighted_quantile
-from ..splines.grid import ratio
 from .ceilings import TAILS, Ceilings
 from .squares import PATCHES, Estimate, Squares
 
-#: So many motions are tried, and the best few that explain different parts are followed up.
-TRIALS, FOLLOWED = 600, 4
-#: The scatter of this share of the site may lower the ceiling of the misfit.
-MAJORITY = 0.4
 #: A window has moved beyond so many standard deviations, and takes its slopes with it down to the second.
 MOVED, SLOPE = 4.0, 2.0
 #: Less than this share of the site is no part, and less than that of a sheet is no piece of one.
@@ -84,96 +79,15 @@ def scatter(squares: Squares, chosen: Array, residuals: Array, share: float) -> 
     return math.sqrt(max(weighted_quantile(needed[chosen], squares.share[chosen], share), 0))
 
 
-def largest_part(squares: Squares, ceilings: Ceilings, plausible: float, least: float) -> Part | None:
-    """The largest part with the `least` share or more, whose motion has a `plausible` effect on its sheets.
-
-    Motions through a few patches at a time are tried, and those that explain most, and most closely, are followed up.
-    """
-    everything, noise = np.ones(len(squares), dtype=bool), squares.windows[1]
-    equations = squares.by_patch(squares.weights(everything, math.sqrt(np.median(squares.noise))), squares.products)
-    trials = _trials(equations, ceilings.offset)
-    residuals = squares.residuals(trials)
-    tightest = np.quantile((residuals / ndtri(0.5 + MAJORITY / 2)) ** 2 - noise, MAJORITY, axis=1).argmin()
-    misfit = min(scatter(squares, everything, residuals[tightest], MAJORITY), ceilings.misfit)
-    reward, unexplained = _rewards(squares, trials, misfit, plausible), squares.share.copy()
-    parts: list[Part] = []
-
-    def merit(part: Part) -> float:
-        """Its share, less if it is strained beyond the ceiling. Of two about as large, one has moved less."""
-        left = squares.unexplained(part.motion.amounts[None], part.chosen)[0] - noise
-        strain = np.average(left, weights=squares.share * part.chosen) / ceilings.misfit**2
-        size = part.size(part.motion.amounts) + min(ceilings.misfit, ceilings.offset)
-        return float(part.share / max(strain, 1) ** 2 / size**0.25)
-
-    def grown(part: Part) -> Part:
-        """A sheet that alone shows some direction may have been missed, so each patch is tried with the part."""
-        while part.share < 1 - LEAST_SHARE:
-            own = np.tensordot(squares.weights(part.chosen, part.misfit), squares.products, 1)
-            trials = _solved(own + equations, ceilings.offset)
-            best = (_rewards(squares, trials, part.misfit, plausible) @ squares.share).argmax()
-            wider = _settled(squares, trials[best], part.misfit, ceilings, plausible)
-            if not wider or wider.share < part.share + LEAST_SHARE / 5 or merit(wider) < merit(part):
-                break
-            part = wider
-        return part
-
-    for _ in range(FOLLOWED):
-        best = (reward @ unexplained).argmax()
-        unexplained[reward[best] > 0] = 0
-        if (part := _settled(squares, trials[best], misfit, ceilings, plausible)) and part.share >= least:
-            unexplained[_rewards(squares, part.motion.amounts[None], part.misfit, plausible)[0] > 0] = 0
-            parts.append(part)
-        if unexplained.sum() < least:
-            break
-    if not parts:
-        return None
-    part = max(parts, key=merit)
-    # Two parts that seem to be rivals may be one, of which each trial has missed a little.
-    for rival in (each for each in parts if squares.share @ (each.chosen & ~part.chosen) > LEAST_SHARE):
-        both = squares.fit(part.chosen | rival.chosen, ceilings.misfit, ceilings.offset)
-        joint = _settled(squares, both.amounts, max(part.misfit, rival.misfit), ceilings, plausible)
-        part = max(filter(None, (part, joint)), key=merit)
-    # A part that may be a tangent counts only if it follows a plausible motion closely.
-    if part.is_tangent and (math.isinf(plausible) or part.misfit > ceilings.misfit / 2):
-        whole = _settled(squares, trials[1], ceilings.misfit, ceilings, plausible)
-        part = max(filter(None, (part, whole)), key=merit)
-        if math.isfinite(plausible) and part.share < MAJORITY and part.is_tangent:
-            return None
-    return _widened(squares, grown(part), ceilings)
-
-
-def _widened(squares: Squares, part: Part, ceilings: Ceilings) -> Part:
+def widened(part: Part, ceilings: Ceilings) -> Part:
     """The search is strict, so as to find the right motion. The extremes of the misfit belong to the part too."""
-    residuals = squares.residuals(part.motion.amounts)
+    squares, residuals = part.squares, part.squares.residuals(part.motion.amounts)
     moving = _moving(squares, residuals, ceilings.extreme(part.misfit), math.inf)
     chosen = part.chosen | (~moving & (part.shares > 0)[squares.sheet])
     return Part.of(squares, chosen, min(scatter(squares, chosen, residuals, 0.5), ceilings.misfit), ceilings.offset)
 
 
-def _trials(equations: Array, prior: float) -> Array:
-    """No motion, that of the whole site, and those of one to six random patches; shape (n, 6)."""
-    # Drawing by leverage gives a small wall its say in the direction that only it shows.
-    inverse = np.linalg.inv(equations[:, :6, :6].sum(axis=0) + np.eye(6) / prior**2)
-    leverage = np.abs(np.einsum("pij,ji->p", equations[:, :6, :6], inverse))
-    drawn = np.random.default_rng(0).multinomial(1 + np.arange(TRIALS) % 6, leverage / leverage.sum()).astype(float)
-    drawn[0], drawn[1] = 0, 1
-    return _solved(np.tensordot(drawn, equations, 1), prior)
-
-
-def _solved(equations: Array, prior: float) -> Array:
-    return np.linalg.solve(equations[:, :6, :6] + np.eye(6) / prior**2, equations[:, :6, 6:])[..., 0]
-
-
-def _rewards(squares: Squares, trials: Array, misfit: float, plausible: float) -> Array:
-    """How closely each motion explains each window, from 0 up. One that is not plausible explains none."""
-    means, noise = squares.windows
-    left = squares.unexplained(trials, np.ones(len(squares), dtype=bool))
-    reward = np.maximum(np.log(SLOPE**2 * (noise + misfit**2) / (noise + left)), 0)
-    size = np.sqrt(ratio((reward * (trials @ means[:, :6].T) ** 2) @ squares.share, reward @ squares.share))
-    return reward * (size <= plausible)[:, None]
-
-
-def _settled(squares: Squares, amounts: Array, misfit: float, ceilings: Ceilings, plausible: float) -> Part | None:
+def settled(squares: Squares, amounts: Array, misfit: float, ceilings: Ceilings, plausible: float) -> Part | None:
     """Leave out what has moved against a motion and fit it again, until the part no longer changes.
 
     The crest of a sag, or a strip along the axis of a tilt, shrinks to nothing in this way, because it is all slope.

@@ -19,6 +19,7 @@ from ..sites.site import Site
 from ..splines.grid import ratio
 from .ceilings import PLAUSIBLE, Ceilings
 from .parts import LEAST_SHARE
+from .search import Trials
 from .squares import SQUARES, Squares, about_own_centre, observable
 from .stable import free_part, held_part, overrules
 
@@ -93,10 +94,10 @@ class _Matching:
         deviation, noise = (max(float(np.median(steps * each)), LEAST_NOISE) for each in (1, np.sqrt(after.count[1:])))
         size = max(noise, LINEAR * self.site.frames[0].cell / PLAUSIBLE)
         ceilings, undone = Ceilings(size, size), (-motion_of(pose, self.centre) * [[1], [self.lever]]).ravel()
-        free = free_part(self._squares(after, deviation), ceilings, undone)
+        free = free_part(Trials.of(self._squares(after, deviation), ceilings), undone)
         if free is None:
             return False
-        held = held_part(self._squares(before, deviation), ceilings)
+        held = held_part(Trials.of(self._squares(before, deviation), ceilings))
         counts = held and held.share * len(before.gap) >= LEAST_SHARE * len(after.gap)
         return overrules(free, undone, held if counts else None, ceilings)
 

@@ -8,20 +8,21 @@ import numpy as np
 
 from ..base.arrays import Array
 from .ceilings import Ceilings
-from .parts import LEAST_SHARE, SLOPE, Part, largest_part, scatter
-from .squares import Squares
+from .parts import LEAST_SHARE, SLOPE, Part, scatter
+from .search import MAJORITY, Search, Trials
+from .squares import LEAST_RESPONSE
 
 #: A motion that is not plausible must explain this share of the site, or leave less than the second share of itself.
 LARGE_SHARE, LEFT_OVER = 0.3, 0.1
 
 
-def stable_part(squares: Squares, ceilings: Ceilings) -> Part | None:
+def stable_part(trials: Trials) -> Part | None:
     """The part that holds as registered, unless the scans show that they were not registered."""
-    held = held_part(squares, ceilings)
-    if held and held.share > 0.5 and not squares.unfixed(held.motion).any():
+    held = held_part(trials)
+    if held and held.share > 0.5 and not trials.squares.unfixed(held.motion).any():
         return held
-    free = free_part(squares, ceilings, np.zeros(6))
-    return free if free and overrules(free, free.motion.amounts, held, ceilings) else held
+    free = free_part(trials, np.zeros(6))
+    return free if free and overrules(free, free.motion.amounts, held, trials.ceilings) else held
 
 
 def overrules(free: Part, amounts: Array, held: Part | None, ceilings: Ceilings) -> bool:
@@ -35,25 +36,36 @@ def overrules(free: Part, amounts: Array, held: Part | None, ceilings: Ceilings)
     return not contradicted and free.has_two_witnesses(amounts, ceilings.plausible)
 
 
-def held_part(squares: Squares, ceilings: Ceilings) -> Part | None:
-    """The largest part whose own motion is plausible."""
-    return largest_part(squares, ceilings, ceilings.plausible, LEAST_SHARE)
+def held_part(trials: Trials) -> Part | None:
+    """The largest part whose own motion is plausible. A minority that may be a tangent has to follow it closely."""
+    search = Search(trials, trials.ceilings.plausible)
+    part = search.largest(LEAST_SHARE)
+    if part and part.is_tangent and part.misfit > trials.ceilings.misfit / 2:
+        part = search.or_whole(part)
+        if part.share < MAJORITY and part.is_tangent:
+            return None
+    return part and search.completed(part)
 
 
-def free_part(squares: Squares, ceilings: Ceilings, removed: Array) -> Part | None:
-    """The largest part that any motion explains, if it is a majority or has two witnesses.
+def free_part(trials: Trials, removed: Array) -> Part | None:
+    """The largest part that any motion explains, if it is no tangent and is a majority or has two witnesses.
 
-    It also counts if its motion and the one already `removed` dwarf what they leave, and so may the whole site.
+    It also counts if its motion and the one already `removed` dwarf what they leave, and so may the whole site. A
+    long slide that hardly shows counts only in that way, since it can mimic the bending of an arch.
     """
+    squares, ceilings, search = trials.squares, trials.ceilings, Search(trials, math.inf)
     everything = np.ones(len(squares), dtype=bool)
 
     def dwarfs(part: Part) -> bool:
         left = scatter(squares, everything, squares.residuals(part.motion.amounts), 0.68)
         return left < LEFT_OVER * part.size(part.motion.amounts + removed)
 
-    if part := largest_part(squares, ceilings, math.inf, LARGE_SHARE):
-        witnessed = part.has_two_witnesses(part.motion.amounts + removed, ceilings.plausible)
-        if dwarfs(part) or ((witnessed or part.share > 0.5) and not part.is_tangent):
+    if part := search.largest(LARGE_SHARE):
+        part = search.completed(search.or_whole(part) if part.is_tangent else part)
+        amounts = part.motion.amounts + removed
+        witnessed, length = part.has_two_witnesses(amounts, ceilings.plausible), float(np.linalg.norm(amounts))
+        slides = ceilings.rule_out(length) and part.size(amounts) < min(LEAST_RESPONSE * length, ceilings.plausible)
+        if dwarfs(part) or ((witnessed or part.share > 0.5) and not (slides or part.is_tangent)):
             return part
     whole = Part.of(squares, everything, ceilings.misfit, ceilings.offset)
     return whole if dwarfs(whole) else None

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from splinedeform.core.cells.observations import Observations
+from splinedeform.core.cells.observations import Observations, step_variance
 from splinedeform.core.registration.squares import Squares
 from splinedeform.core.splines.grid import Grid
 
@@ -55,7 +55,7 @@ def test_the_covariance_holds_under_a_smooth_misfit():
 def test_the_false_slopes_beside_a_steep_step_fix_no_shift():
     terms, weight = responses(0), np.full(GRID.shape, NOISE**-2)
     terms[..., 0] = (np.abs(X) < 0.2) * 0.8
-    observed = Observations(GRID, 0 * X, weight, weight > 0, 1.0 * (X > 0), NOISE)
+    observed = Observations(GRID, 0 * X, weight, weight > 0, 0 * X, NOISE, step_variance(1.0 * (X > 0), GRID))
     squares = Squares.of({"sheet": observed}, {"sheet": terms})
     motion = squares.fit(np.ones(len(squares), dtype=bool), 0, 0.002)
     assert np.sqrt(motion.covariance[0, 0]) == pytest.approx(0.002)

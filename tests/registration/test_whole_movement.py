@@ -64,6 +64,19 @@ def test_the_straight_flank_of_a_wide_trough_is_not_stable():
     assert np.abs(trough.errors(result)[1]).max() < 0.001
 
 
+@pytest.mark.parametrize("reach", [9, 12])
+def test_a_long_slide_along_a_battered_arch_is_not_taken_for_its_bending(reach):
+    """A slide of decimetres downstream and up the batter changes the face by the same few millimetres as the bend."""
+
+    def arch(a, b):
+        return (30 + 0.15 * b) * np.sin((a - 15) / 30), (30 + 0.15 * b) * np.cos((a - 15) / 30), b
+
+    dam = Structure((30, 12), arch, lambda a, b: 0.006 * np.maximum(1 - ((a - 15) / reach) ** 2, 0))
+    result = splinedeform.difference(*dam.surfaces(4 * POINTS), align=True)
+    assert result.datum.removed < 0.01
+    assert np.nanmax(result.deformation) == pytest.approx(0.006, abs=0.001)
+
+
 def test_a_cantilever_is_no_tilt():
     result = splinedeform.difference(*DECK.but(change=lambda a, b: -0.05 * (a / 24) ** 2).surfaces(POINTS))
     assert (result.verdict, result.zones[0].peak) == ("moved", pytest.approx(-0.05, abs=0.001))
