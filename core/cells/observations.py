@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,14 +11,11 @@ from ..base.errors import NoOverlap
 from ..base.progress import Progress, in_threads
 from ..epochs.shape import SheetSurface
 from ..splines.grid import Grid, pooled, ratio, spread, squared_gradient
+from .scatter import Scatter, quiet_variances, tail_factor
 
-#: Cells across the window in which the noise is taken to be uniform.
-WINDOW = 13
 FEWEST_CELLS = 8
 #: No point is taken to be more precise than this, in metres.
 LEAST_NOISE = 1e-6
-#: A design or a form counts as so many points for each of the scan's.
-EXACT = 10_000
 #: The standard deviation, in cells, of the place of a steep side; and the cells beside it in which the shape swings.
 EDGE_PLACE, STEP_REACH = 0.35, 2
 
@@ -29,9 +24,11 @@ EDGE_PLACE, STEP_REACH = 0.35, 2
 class Observations:
     """Later minus earlier for each cell, and its weight: one over its uncorrelated variance.
 
-    The weight is 0 where a cell lacks points of one epoch. Such a cell may still be `measured`,
-    that is, in a gap of neither. `shape` is the mean of the two epochs, and `point_noise` the standard deviation
-    of one point, both in the values' unit. `step_variance` is what the steep steps of the shape add to a cell.
+    The weight is 0 where a cell lacks points of one epoch. Such a cell may still be `measured`, that is, in a gap of
+    neither. `shape` is the mean of the two epochs. `point_noise` is the median standard deviation of one point, and
+    `unevenness` the ratio of its upper quartile to that. `roughness` is a point's variance in the rougher epoch, and
+    `step_variance` what the steep steps of the shape add to a cell. All are in the values' unit. `imbalance` is the
+    later epoch's share of the noise minus the earlier's.
     """
 
     grid: Grid
@@ -41,6 +38,9 @@ class Observations:
     shape: Array
     point_noise: float
     step_variance: Array | float = 0.0
+    roughness: Array | float = 0.0
+    imbalance: float = 0.0
+    unevenness: float = 1.0
 
     @property
     def area(self) -> float:
@@ -55,37 +55,61 @@ class Observations:
 
 
 def observe(earlier: SheetSurface, later: SheetSurface, hidden: Array, progress: Progress) -> Observations:
-    """Subtract the epochs cell by cell, except in the `hidden` cells.
-
-    The two epochs hit different spots of a cell, so each cell mean is first referred to the mean of
-    the two splines. That removes slope and roughness, and leaves none of the splines' own noise.
-    """
-    grid, first, second = earlier.frame.grid, earlier.cells, later.cells
-    measured = first.covered & second.covered & ~hidden
-    before, after = in_threads(lambda pair: _above_common_shape(*pair), [(earlier, later), (later, earlier)])
-    progress(0.4)
-    exact = earlier.source.exact, later.source.exact
-    counts = first.count * measured * EXACT ** exact[0], second.count * measured * EXACT ** exact[1]
-    value, pairs = _paired(counts, (before, after))
-    if np.count_nonzero(pairs) < FEWEST_CELLS:
+    """Subtract the epochs cell by cell, except in the `hidden` cells."""
+    grid, epochs = earlier.frame.grid, (earlier, later)
+    measured = earlier.cells.covered & later.cells.covered & ~hidden
+    if np.count_nonzero(measured) < FEWEST_CELLS:
         raise no_overlap(earlier.source.name, later.source.name)
-    rounding = sum(each.source.resolution(each.frame.normals) ** 2 for each in (earlier, later)) / 24
-    freedom = np.maximum(first.count - 1, 0) * (not exact[0]) + np.maximum(second.count - 1, 0) * (not exact[1])
-    variance = _point_variance(first.scatter + second.scatter, freedom, _surprise(value, pairs, grid), grid)
-    weight = (pairs / np.maximum(variance, max(rounding, LEAST_NOISE**2))).astype(np.float32)
-    weight = _lowered_on_rim(value, weight, measured, grid)
-    progress(0.7)
-    shape = sum(
-        each.spline.on_grid(grid.centres(0), grid.centres(1)) + each.cells.residual for each in (earlier, later)
-    )
+    scans = [k for k, each in enumerate(epochs) if not each.source.exact]
+    scatters = list(in_threads(_scatter, [epochs[k] for k in scans]))
+    points = quiet_variances(scatters, measured)
+    progress(0.3)
+
+    splines = [each.spline.on_grid(grid.centres(0), grid.centres(1)) for each in epochs]
+    change = splines[1] - splines[0]
+    heights = [each.cells.residual + np.float32(k - 0.5) * change.astype(np.float32) for k, each in enumerate(epochs)]
+    for k, scatter, quiet in zip(scans, scatters, points):
+        _carry_along_other(heights[k], epochs[k], epochs[1 - k], (2 * k - 1) * change, 1 - quiet / scatter.variance)
+    value, counts = _paired([each.cells.count * measured for each in epochs], heights)
+    if np.count_nonzero(paired := counts[0] > 0) < FEWEST_CELLS:
+        raise no_overlap(earlier.source.name, later.source.name)
+    progress(0.6)
+
+    parts = [ratio(each, counts[k]) for k, each in zip(scans, points)]
+    variance = np.sum(parts, axis=0)
+    weight = ratio(1.0, variance * tail_factor(scatters, value, variance, grid))
     # Against a design, the scan's relief is deviation and no source of noise.
-    share = 0.0 if any(exact) else 0.5
-    point_noise = math.sqrt(float(np.median(ratio(pairs, weight)[pairs > 0])))
+    shape = (sum(splines) + earlier.cells.residual + later.cells.residual).astype(np.float32) * ((len(scans) - 1) / 2)
+    usual, upper = np.sqrt(np.quantile(np.mean(points, axis=0)[paired], [0.5, 0.75])).tolist()
     progress(1)
-    shape = np.asarray(share * shape, dtype=np.float32)
     return Observations(
-        grid, _despiked(value, weight), weight, measured, shape, point_noise, step_variance(shape, grid)
+        grid,
+        value,
+        weight,
+        measured,
+        shape,
+        point_noise=usual,
+        step_variance=step_variance(shape, grid),
+        roughness=np.max([each.variance for each in scatters], axis=0),
+        imbalance=float(np.mean(ratio(parts[-1] - parts[0], variance)[paired])),
+        unevenness=upper / usual,
     )
+
+
+def _scatter(epoch: SheetSurface) -> Scatter:
+    rounding = epoch.source.resolution(epoch.frame.normals) ** 2 / 12
+    return Scatter.of(epoch.cells, epoch.frame.grid, max(rounding, LEAST_NOISE**2))
+
+
+def _carry_along_other(heights: Array, own: SheetSurface, other: SheetSurface, above: Array, share: Array) -> None:
+    """Mend one epoch's `heights` at the cells' centres, where its spline is `above` the other's.
+
+    The epochs hit different spots of a cell, so each one's mean has been carried to the centre along its own spline.
+    A spline that cannot follow a step swings beside it. There this `share` of the way goes along the other's instead.
+    """
+    cells = np.flatnonzero((share > 0) & (own.cells.count > 0))
+    u, v, _ = own.mean_places(cells)
+    heights.flat[cells] += share.take(cells) * (own.spline(u, v) - other.spline(u, v) - above.take(cells))
 
 
 def step_variance(shape: Array, grid: Grid) -> Array:
@@ -106,119 +130,19 @@ def no_overlap(earlier: str, later: str) -> NoOverlap:
     )
 
 
-def _above_common_shape(own: SheetSurface, other: SheetSurface) -> Array:
-    grid, cells = own.frame.grid, own.cells
-    result = cells.residual.copy()
-    for start in range(0, grid.shape[0], rows := max(1, 250_000 // grid.shape[1])):
-        row, column = np.nonzero(cells.count[start : start + rows])
-        if len(row):
-            row += start
-            u = grid.origin[0] + (row + cells.s[row, column]) * grid.step[0]
-            v = grid.origin[1] + (column + cells.t[row, column]) * grid.step[1]
-            result[row, column] += (own.spline(u, v) - other.spline(u, v)) / 2
-    return result
-
-
-def _paired(counts: tuple[Array, Array], means: tuple[Array, Array]) -> tuple[Array, Array]:
-    """Differences and n1 n2 / (n1 + n2). Where points are too sparse to share cells, blocks of cells are paired."""
-    pairs = ratio(counts[0] * counts[1], counts[0] + counts[1])
-    value = np.where(pairs > 0, means[1] - means[0], 0)
-    totals, sums, size = list(counts), [count * mean for count, mean in zip(counts, means)], 1
-    taken, places = pairs > 0, None
+def _paired(counts: list[Array], means: list[Array]) -> tuple[Array, list[Array]]:
+    """Differences, and each epoch's points in them. Where points are too sparse to share cells, blocks are paired."""
+    taken = (counts[0] > 0) & (counts[1] > 0)
+    value, used = np.where(taken, means[1] - means[0], 0), [each * taken for each in counts]
+    totals, sums, size = counts, [count * mean for count, mean in zip(counts, means)], 1
     while size < 16:
         totals, sums = [pooled(each) for each in totals], [pooled(each) for each in sums]
         taken, size = pooled(taken) > 0, 2 * size
         new = ~taken & (totals[0] > 0) & (totals[1] > 0)
         if new.any():
-            places = counts[0] + counts[1] > 0 if places is None else places
-            row, column = np.nonzero(spread(new, size, value.shape) & places)
+            row, column = np.nonzero(spread(new, size, value.shape) & (counts[0] + counts[1] > 0))
             block, pick = np.unique(row // size * new.shape[1] + column // size, return_index=True)
-            n1, n2 = (each.ravel()[block] for each in totals)
-            value[row[pick], column[pick]] = sums[1].ravel()[block] / n2 - sums[0].ravel()[block] / n1
-            pairs[row[pick], column[pick]] = n1 * n2 / (n1 + n2)
+            at, (n1, n2) = (row[pick], column[pick]), (each.ravel()[block] for each in totals)
+            value[at], used[0][at], used[1][at] = sums[1].ravel()[block] / n2 - sums[0].ravel()[block] / n1, n1, n2
             taken |= new
-    return value, pairs
-
-
-def _surprise(value: Array, pairs: Array, grid: Grid) -> Array:
-    """The sum of squares between the epochs in each cell, apart from the change that its neighbours show too."""
-    others = np.maximum(grid.window_sum(pairs, 3) - pairs, 0)
-    expected = ratio(grid.window_sum(pairs * value, 3) - pairs * value, np.where(others > 0.1, others, 0))
-    return ratio(pairs * others, pairs + others) * (value - expected) ** 2
-
-
-def _point_variance(scatter: Array, freedom: Array, between: Array, grid: Grid) -> Array:
-    """Each cell's own scatter, drawn towards that around it as far as the cells are alike.
-
-    The scatter `between` the epochs counts too. Otherwise a point in a joint would lower its cell's weight
-    only in the denser epoch, and skewed roughness would bias the map wherever the densities differ. Where
-    points are sparse, it is all the evidence that there is.
-    """
-    freedom = freedom + (between > 0)
-    own = ratio(scatter + between, freedom)
-    if not np.any(own > 0):
-        return own
-    overall = np.median(own[own > 0])
-    counted = np.minimum(freedom, 12)
-    around = _local_mean(own, counted, overall, grid)
-    some = freedom >= 2
-    if not some.any():
-        return around
-    # The spread of own / around is 2 / freedom if all cells are alike; more shows real differences.
-    unlike = np.mean(np.minimum(own[some] / around[some] - 1, 8) ** 2) - np.mean(2 / freedom[some])
-    trust = np.clip(2 / max(unlike, 1e-3), 4, 30)
-    return (scatter + np.minimum(between, 16 * around) + trust * around) / (freedom + trust)
-
-
-def _local_mean(values: Array, counts: Array, overall: float, grid: Grid) -> Array:
-    """A robust moving mean of variances, drawn towards `overall` as if by a few more counts.
-
-    Values count for at most five times the mean. Where the nearest cells are clearly noisier than the
-    window, as at the border of a rough patch, they decide.
-    """
-    prior, most = 4, 5
-    number = grid.window_sum(counts, WINDOW) + prior
-    mean = np.maximum((grid.window_sum(values * counts, WINDOW) + prior * overall) / number, 1e-4 * overall)
-    for _ in range(2):
-        totals = np.minimum(values, most * mean) * counts
-        mean = np.maximum((grid.window_sum(totals, WINDOW) + prior * overall) / number, 1e-4 * overall)
-    near = grid.window_sum(counts, 5) + 1
-    return np.maximum(mean, grid.window_sum(totals, 5) / (near + 2.5 * np.sqrt(2 * near)))
-
-
-def _lowered_on_rim(value: Array, weight: Array, measured: Array, grid: Grid) -> Array:
-    """The weights, lowered for cells on the rim or on their own by as much as they depart from the cells within.
-
-    Such a cell may hold a few points of the next sheet or of a mixed pixel, and has no neighbours to confirm it.
-    """
-    outer = (grid.window_sum(measured, 3) < 8.5) | (grid.window_sum(weight > 0, 3) < 3.5)
-    inner = ((weight > 0) & ~outer).astype(np.float32)
-    near, far = ((grid.window_sum(inner * value, size), grid.window_sum(inner, size)) for size in (5, 15))
-    # Where no cell has neighbours, the others on their own are all that there is to go by.
-    alone = (weight > 0).astype(np.float32)
-    rest = grid.window_sum(alone * value, 15) - alone * value, grid.window_sum(alone, 15) - alone
-    expected = np.select(
-        [each[1] > 0.5 for each in (near, far, rest)], [ratio(*each) for each in (near, far, rest)], value
-    )
-    return weight / np.maximum(outer * weight * (value - expected) ** 2 - 3, 1)
-
-
-def _despiked(value: Array, weight: Array) -> Array:
-    """Cut back cells that fewer than three neighbours confirm, so that stray points are never a finding."""
-    known, limits = weight > 0, []
-    for sign in (1, -1):
-        padded = np.pad(np.where(known, sign * value, -np.inf).astype(np.float32), 1, constant_values=-np.inf)
-        first, second, third = np.full((3, *value.shape), -np.inf, dtype=np.float32)
-        for du, dv in itertools.product(range(3), repeat=2):
-            if (du, dv) != (1, 1):
-                neighbour = padded[du : du + value.shape[0], dv : dv + value.shape[1]]
-                np.maximum(third, np.minimum(second, neighbour), out=third)
-                np.maximum(second, np.minimum(first, neighbour), out=second)
-                np.maximum(first, neighbour, out=first)
-        limits.append(sign * third)
-    judged = known & np.isfinite(limits[0])
-    low, high = np.minimum(*limits)[judged], np.maximum(*limits)[judged]  # they cross where neighbours are few
-    margin = (high - low) + 2 / np.sqrt(weight[judged])
-    result = value.copy()
-    result[judged] = np.clip(value[judged], low - margin, high + margin)
-    return result
+    return value, used

@@ -1,4 +1,4 @@
-"""Telling a small displaced piece of the surface from clutter."""
+"""Telling a small displaced piece of the surface, or the foot of a step, from clutter."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from scipy.spatial import cKDTree
 
 from ..base.arrays import Array
 from ..splines.grid import Grid
+from .layers import CLUTTERED_REACH
 
 #: So many points without one on the sheet among them are no chance, even where half are clutter.
 FEWEST_POINTS = 11
@@ -34,16 +35,39 @@ def solid_patches(grid: Grid, points: Array, kept: Array, sigma: Array) -> Array
     tree = cKDTree(points[:2, near].T, balanced_tree=False)
     patches = near[tree.query(points[:2, seeds].T, FEWEST_POINTS)[1]]
     patches = patches[~kept[patches].any(axis=1)]
+    centres, slopes, thin = _planes(grid, points, patches, sigma)
+    if thin.any():
+        loose, centres, slopes = near[~kept[near]], centres[thin], slopes[thin]
+        patch = cKDTree(centres[:, :2]).query(points[:2, loose].T)[1]
+        rescued[loose] = _continuing(grid, points.T[loose] - centres[patch], slopes[patch], 5 * sigma[loose])
+    return rescued
+
+
+def beside_steps(grid: Grid, points: Array, kept: Array, sigma: Array) -> Array:
+    """The rejected points that lie in the plane of the kept ones nearest to them, as at the foot of a pit's side."""
+    row, column = grid.locate(points[0], 0)[0], grid.locate(points[1], 1)[0]
+    row -= row.min()
+    off = np.zeros((int(row.max()) + 1, grid.shape[1]), dtype=bool)
+    off[row[~kept], column[~kept]] = True
+    rescued, near = np.zeros(len(kept), dtype=bool), np.flatnonzero(kept & grid.grown(off, 2)[row, column])
+    if len(near) >= FEWEST_POINTS:
+        loose, tree = np.flatnonzero(~kept), cKDTree(points.T[near], balanced_tree=False)
+        centres, slopes, thin = _planes(grid, points, near[tree.query(points.T[loose], FEWEST_POINTS)[1]], sigma)
+        rescued[loose] = thin & _continuing(grid, points.T[loose] - centres, slopes, CLUTTERED_REACH * sigma[loose])
+    return rescued
+
+
+def _planes(grid: Grid, points: Array, patches: Array, sigma: Array) -> tuple[Array, Array, Array]:
+    """For each row of point numbers: their centre, the two slopes of their plane, and whether they keep to it."""
     centres = points.T[patches].mean(axis=1)
     local = points.T[patches] - centres[:, None]
     moments = local.swapaxes(1, 2) @ local
     slopes = np.linalg.solve(moments[:, :2, :2] + 1e-6 * grid.step[0] ** 2 * np.eye(2), moments[:, :2, 2:])[:, :, 0]
     squares = moments[:, 2, 2] - np.sum(slopes * moments[:, :2, 2], axis=1)
-    thin = squares <= (FEWEST_POINTS - 3) * (2 * sigma[patches].mean(axis=1)) ** 2
-    if thin.any():
-        loose, centres, slopes = near[~kept[near]], centres[thin], slopes[thin]
-        distance, patch = cKDTree(centres[:, :2]).query(points[:2, loose].T)
-        step = points.T[loose] - centres[patch]
-        above = step[:, 2] - np.sum(slopes[patch] * step[:, :2], axis=1)
-        rescued[loose] = (distance <= 2.5 * grid.step[0]) & (np.abs(above) <= 5 * sigma[loose])
-    return rescued
+    return centres, slopes, squares <= (FEWEST_POINTS - 3) * (2 * sigma[patches].mean(axis=1)) ** 2
+
+
+def _continuing(grid: Grid, step: Array, slopes: Array, reach: Array) -> Array:
+    """Whether each `step` from the centre of a plane is a short one, and stays within `reach` of it."""
+    above = step[:, 2] - np.sum(slopes * step[:, :2], axis=1)
+    return (np.hypot(*step[:, :2].T) <= 2.5 * grid.step[0]) & (np.abs(above) <= reach)

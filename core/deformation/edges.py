@@ -2,25 +2,29 @@
 
 A level that is switched on for a step passes the noise beside the step too. So the differences are averaged
 again, with linear B-spline weights that are dilated from pass to pass, but only among cells that the detail
-shows to be alike. This is adaptive weights smoothing (Polzehl and Spokoiny, 2000).
+shows to be alike. This is adaptive weights smoothing (Polzehl and Spokoiny, 2000). It would flatten a crest, so each
+pass counts only as far as it lowers Stein's (1981) estimate of the error.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import dropwhile
 
 import numpy as np
 
 from ..base.arrays import Array
 from ..base.progress import Progress
 from ..cells.observations import Observations
+from ..splines.filters import smoothed
+from ..splines.grid import ratio
 
 #: Two cells lose most of their weight for each other if they differ by so many standard deviations.
-ALIKE = 1.25
+ALIKE = 0.8
+#: The standard deviation, in cells, of the neighbourhood in which a pass is judged.
+JUDGED = 5.0
 #: After the first pass, neighbours share cells. This share of their weights is then independent.
-INDEPENDENT = 0.4
-#: The data chose which cells were averaged, so the mean has this many times the variance that its weights give.
-SELECTED = 3.0
+INDEPENDENT = 0.5
 #: Cells handled at a time, so that the intermediate arrays stay in the processor's cache.
 BATCH = 65_536
 
@@ -34,26 +38,23 @@ def kept_to_steps(
     variance: Array,
     gains: list[Array | None],
     progress: Progress,
-) -> tuple[Array, Array]:
-    """The estimate `value` and its `variance`, improved as far as the levels with these `gains` are switched on."""
-    by_level = [each for each in gains[-2::-1] if each is not None]
-    if not by_level:
-        return value, variance
-    mean, weight = observations.value, observations.weight / np.float32(nugget)
-    spread, periodic = variance, observations.grid.periodic
-    mean, weight = _averaged(mean, weight, value, spread, 1, periodic, 1.0)
-    mean, weight = _averaged(mean, weight, value, spread, 1, periodic, INDEPENDENT)
-    reach, final = gains[-1], variance
-    for k, gain in enumerate(by_level):
+) -> Array:
+    """The estimate `value`, improved as far as the levels with these `gains` are switched on."""
+    grid, precision = observations.grid, observations.weight / np.float32(nugget)
+    mean, weight, reach = observations.value, precision, np.zeros_like(value)
+    # Each level has a pass over twice its knot spacing, and the cells have one before that.
+    for k, gain in enumerate([gains[-1], *reversed(list(dropwhile(lambda each: each is None, gains)))]):
         progress()
-        mean, weight = _averaged(mean, weight, value, spread, 2 ** (k + 1), periodic, INDEPENDENT)
-        reach = gain if reach is None else np.maximum(reach, gain)
-        # Beyond the finest level, the mean takes over only where it is the more precise.
-        share = reach * (np.clip(variance * weight - 1, 0, 1) if k else weight > 0)
-        value = value + share * (mean - value)
-        spread = variance / np.maximum(variance * weight, 1)
-        final = final + share * (np.minimum(variance, SELECTED * spread) - final)
-    return value, final
+        reach = reach if gain is None else np.maximum(reach, gain)
+        mean, weight = _averaged(
+            mean, weight, value, variance, 2 ** max(k - 1, 0), grid.periodic, INDEPENDENT if k else 1
+        )
+        wanted = reach * np.minimum(variance * weight, 1)  # the mean has no say where it is the less precise
+        change, saved = wanted * (mean - value), wanted * (variance - ratio(1.0, weight))
+        gained, cost = precision * ((observations.value - value) * change + saved), precision * change**2
+        share = np.clip(ratio(*(smoothed(each, JUDGED, grid.modes) for each in (gained, cost))), 0, 1)
+        value, variance = value + share * change, variance - share * np.maximum(saved, 0)
+    return value
 
 
 def _averaged(

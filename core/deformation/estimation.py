@@ -137,7 +137,7 @@ def _sheet_change(
     observed, value = test.observed.minus(-kept), field.value + kept
     if offset and assumption.error is not None:
         # A cell has moved against the stable part, or by more than the stated error. Each test has half of the level.
-        beyond = test.beyond_budget(value, 0.0, np.maximum(budget.offset, budget.stated))
+        beyond = test.beyond_budget(value, np.maximum(budget.offset, budget.stated))
         chance = np.minimum(2 * np.minimum(chance, beyond), 1)
     deformation, lod95, against_rest, relative_lod95, distortion = (
         np.where(observed.measured, each, np.nan).astype(np.float32)

@@ -6,23 +6,24 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
 
 from ..base.arrays import Array
 from ..base.progress import Progress
 from ..cells.observations import Observations
 from ..selection.criteria import Criterion
 from ..selection.search import Selection
-from ..splines.grid import ratio, squared_gradient
-from ..splines.levels import AVERAGED, FINEST, levels_of
+from ..splines.grid import ratio
+from ..splines.levels import AVERAGED, FINEST, Level, levels_of
 from .detail import select_detail
 from .edges import kept_to_steps
-from .noise import NoiseModel, estimate_noise
-from .smooth import USUAL_SPANS, Blocks, SmoothField, fit_smooth, refined_lattice, select_lattice
+from .noise import LevelNoise, NoiseModel
+from .quiet import estimate_noise
+from .smooth import Blocks, SmoothField, fit_smooth, select_lattice
 
-#: What no level resolves within a cell has at most these multiples of the finest level's variance, and of the
-#: squared change from cell to cell.
-UNRESOLVED, UNEVEN = 2.0, 4.0
+#: To the smooth spline, levels with so many knots or more are noise, beyond so many times the energy of their own.
+FINE_KNOTS, LOUD = 2000, 2.0
+#: Within a cell, the change may vary by so many times its variance in the finest spline level.
+UNRESOLVED = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,38 +52,39 @@ def estimate_field(observations: Observations, criterion: Criterion, progress: P
 
     To the spline, detail that is finer than its knots is further noise. So it does not ring beside a step.
     """
-    bounding, selecting, fitting, refining = progress.split(2, 1, 4, 2)
+    bounding, selecting, fitting, refining = progress.split(2, 1, 2, 3)
     bounding(0, "Estimating the noise")
     grid, weight = observations.grid, observations.weight
     levels = levels_of(grid, weight, observations.measured)
-    noise, span = estimate_noise(observations, levels), math.sqrt(grid.size / USUAL_SPANS)
-    bounding(0.6)
-    within = [each for each in levels if each.spacing <= max(span / math.sqrt(AVERAGED), FINEST)]
-    coarser = levels[-len(within) - 1].fit(observations.value)
-    power = select_detail(observations.minus(coarser), within, noise, criterion).power
+    noise, energies = estimate_noise(observations, levels)
+    typical = float(weight[observations.measured].mean(dtype=float))
+    noises = list(noise.by_level([each.spacing for each in levels], typical))
     bounding(1)
 
     selecting(0, "Selecting the deformation's lattice")
-    blocks = Blocks.of(replace(observations, weight=weight / (noise.nugget + weight * power)), noise.power)
+    fine = max(math.sqrt(grid.size / FINE_KNOTS), FINEST)
+    power = sum(_power(*each) for each in zip(levels, noises, energies) if each[0].spacing <= fine)
+    blocks = Blocks.of(replace(observations, weight=weight / (noise.nugget + weight * power)), noise)
     selection = select_lattice(blocks, criterion, selecting)
     selecting(1, "Fitting the deformation")
-    smooth = fit_smooth(blocks, refined_lattice(blocks, selection), fitting)
+    smooth = fit_smooth(blocks, selection, criterion, fitting)
 
     refining(0, "Selecting the detail")
-    detail = select_detail(observations.minus(smooth.value), levels, noise, criterion)
-    refining(0.4)
-    first, replaced = smooth.value + detail.value, 0 if detail.gains[0] is None else detail.gains[0]
-    variance = detail.variance + smooth.variance * (1 - replaced) ** 2
-    value, variance = kept_to_steps(observations, noise.nugget, first, variance, detail.gains, refining)
-    unresolved = np.minimum(UNRESOLVED * detail.strength, UNEVEN * squared_gradient(value))
-    unresolved /= 1 + unresolved * weight / (2 * noise.nugget)
-    variance += (value - first) ** 2 + unresolved
-    # A step that both epochs show leaves as much unresolved, whether or not anything moved.
-    steps = (squared_gradient(observations.shape + sign * value / 2) for sign in (1, -1))
-    relief = np.minimum(*(ndimage.maximum_filter(each, 7, mode=grid.modes) for each in steps))
-    unresolved *= ratio(value**2, value**2 + UNEVEN * relief)
+    detail = select_detail(observations.minus(smooth.value), levels, noises, criterion)
+    refining(0.6)
+    value, variance = smooth.value + detail.value, smooth.variance + detail.variance
+    value = kept_to_steps(observations, noise.nugget, value, variance, detail.gains, refining)
+    # No estimate is worse than the cell's own difference, and no change varies within a cell more than its points do.
+    variance, within = np.minimum(variance, noise.of_mean(weight, 1), dtype=np.float32), UNRESOLVED * detail.strength
+    unresolved = detail.missed + ratio(within * observations.roughness, within + observations.roughness)
     resolution = np.full(grid.shape, np.inf, dtype=np.float32)
-    for spacing, gain in zip([*(each.spacing for each in levels), 1], detail.gains):
-        resolution[gain is not None and gain > 0.5] = spacing
+    for level, gain in zip(levels, detail.gains):
+        resolution[gain is not None and gain > 0.5] = level.spacing
     refining(1)
-    return Field(value, variance, unresolved, resolution, smooth, selection, noise)
+    return Field(value, variance + unresolved, unresolved, resolution, smooth, selection, noise)
+
+
+def _power(level: Level, noise: LevelNoise, energy: Array) -> Array:
+    """The variance of a cell's own noise that would disturb a wide mean as much as the change in one level does."""
+    excess = np.maximum(energy - LOUD * (noise.alone[0] * level.white + noise.alone[1] * level.weight), 0)
+    return level.spread(ratio(excess, level.weight)) * np.float32(AVERAGED * level.spacing**2)

@@ -18,10 +18,7 @@ from .budget import Budget
 from .field import Field
 from .significance import chances
 
-#: The misfit of a registration varies over a site as if it were so many independent errors, and a rigid motion
-#: as if it were the second number.
-MISFIT_PATCHES, MOTION_PATCHES = 1000, 30
-#: Its mean square on a sheet has only so many degrees of freedom, since its widest waves are the largest.
+#: A misfit's mean square on a sheet has only so many degrees of freedom, since its widest waves are the largest.
 MISFIT_FREEDOM = 6
 
 
@@ -38,14 +35,17 @@ class SheetTest:
     extreme: float
     share: float
 
-    def beyond_budget(self, value: Array, fitted: Array | float, stated: Array | float = 0.0) -> Array:
-        """For "errors explain it". The variances are those of a `fitted` rigid motion and of a `stated` error."""
-        patchy, even = self.budget.stations + self.extreme, self.budget.scan + stated
-        return self._chances(value, patchy, fitted, even, self.observed.step_variance)
+    def beyond_budget(self, value: Array, rigid: Array | float) -> Array:
+        """For "errors explain it", where `rigid` is the variance of a rigid motion, fitted or stated.
+
+        A step of the shape puts single cells wrong, so it can explain the detail of the map and no more.
+        """
+        steps = np.minimum(self.observed.step_variance, (self.field.value - self.field.smooth.value) ** 2)
+        return self._chances(value, rigid + self.extreme + steps)
 
     def beyond_noise(self, value: Array, fitted: Array | float) -> Array:
         """For "the scans agree", which allows for no offset and no misfit. A fitted offset brings its own noise."""
-        return self._chances(value, self.budget.stations, fitted, self.budget.scan, 0.0)
+        return self._chances(value, fitted)
 
     def as_a_whole(self, value: Array, rigid: Array) -> float:
         """The sheet's p-value for "errors explain it", from the mean square of the value and not from its extremes."""
@@ -53,12 +53,9 @@ class SheetTest:
         score = np.mean((value**2 / np.maximum(variance, 1e-30))[self.observed.measured], dtype=float)
         return float(chdtrc(MISFIT_FREEDOM, MISFIT_FREEDOM * score)) / self.share
 
-    def _chances(self, value: Array, patchy: float, fitted: Array | float, even: Array, steps: Array | float) -> Array:
-        """A `patchy` error and a `fitted` motion count as many errors, as far as they make up a cell's variance."""
-        shared = even + np.float32(patchy) + fitted
-        count = MISFIT_PATCHES * patchy + MOTION_PATCHES * fitted
-        patches = np.maximum(count / (shared + self.field.variance + np.float32(1e-30)), 1)
-        return np.minimum(chances(value, self.field, shared + steps, self.observed, patches) / self.share, 1)
+    def _chances(self, value: Array, allowed: Array | float) -> Array:
+        shared = self.budget.scan + np.float32(self.budget.stations) + allowed
+        return np.minimum(chances(value, self.field, shared, self.observed) / self.share, 1)
 
 
 def movement(
@@ -72,9 +69,7 @@ def movement(
     """
 
     def relative(name: str) -> Array:
-        test = tests[name]
-        fitted, stated = (test.budget.offset, 0.0) if offset else (0.0, test.budget.offset)
-        return test.beyond_budget(test.field.value, fitted, stated)
+        return tests[name].beyond_budget(tests[name].field.value, tests[name].budget.offset)
 
     chances = dict(zip(tests, in_threads(relative, list(tests), progress)))
     if offset is None or offset.onward is offset.motion:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 
 import numpy as np
@@ -12,10 +13,15 @@ from ..base.arrays import Array
 from ..base.confidence import LEVEL, Z95
 from ..cells.observations import Observations
 from ..selection.criteria import Criterion
+from ..splines.grid import Grid, ratio
 from ..splines.levels import AVERAGED
-from .detail import patch_charge
+from .detail import PATCH_PARAMETERS
 from .field import Field
 
+#: The heights, in standard deviations, at which patches are sought.
+HEIGHTS = 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 8
+#: The chance that a cell holds points of something else: within a sheet, and on its rim.
+STRAY, STRAY_ON_RIM = 0.03, 0.5
 #: A change counts as detectable if it is found nine times in ten.
 Z_POWER = 1.28
 #: The share of a square patch's squared z-score that the best level holds at one knot.
@@ -27,32 +33,38 @@ def states(value: Array, lod95: Array) -> Array:
     return np.sign(value) * (np.abs(value) > lod95) + np.float32(0)
 
 
-def chances(
-    value: Array, field: Field, shared: Array | float, observations: Observations, fewest: Array | float = 1
-) -> Array:
-    """For each cell, the chance that errors alone make any cell of the sheet stand out as much as this one does.
+def chances(value: Array, field: Field, shared: Array | float, observations: Observations) -> Array:
+    """For each cell, the chance that errors alone make a patch as high and as wide as one that it lies in.
 
-    The two-sided probability of the cell's z-score is multiplied by the number of independent estimates as fine as
-    its own that the sheet could hold (Bonferroni). A `shared` error counts as `fewest` errors, however many cells
-    have it. The test is one of the map itself, so the two never disagree, and it grows with the change.
+    Errors exceed u standard deviations on the share P(u) of the sheet, on average. So however they are correlated,
+    they cover a share a with a chance of at most P(u) / a (Markov's inequality). To that comes the chance that all
+    cells of the patch are strays. The test is one of the map itself, so the two never disagree.
     """
-    weight, measured = observations.weight, observations.measured
-    # If nothing moved, no change is left unresolved within a cell. A cell must still lie outside its own interval.
-    own = np.maximum(field.variance - field.unresolved, 0)
-    variance, counted = np.maximum(own + shared, 1e-30), value**2 > Z95**2 * field.variance
-    # An estimate is as fine as the plain mean that has its variance.
-    count = np.count_nonzero(measured)
-    sizes = np.geomspace(count, 1, 30)
-    of_means = field.noise.of_mean(sizes * float(weight.sum(dtype=float)) / count, sizes)
-    independent = np.interp(own, of_means, count / sizes) * own / variance
-    chance = 2 * np.maximum(independent, fewest) * ndtr(-np.abs(value) / np.sqrt(variance), dtype=float)
-    # A finding needs a square of four cells that is clear of the rim, where points of other things may stray in.
-    inner = observations.grid.window_sum(measured, 3) > 8.5
-    # On a sheet that is nearly all rim, four cells in a row do too.
-    narrow = np.count_nonzero(inner) < np.count_nonzero(measured) / 4
-    chance = np.where((measured if narrow else inner) & (counted | (chance > LEVEL)), np.minimum(chance, 1), 1)
-    shapes = [(2, 2), (1, 4), (4, 1)] if narrow else [(2, 2)]
-    return np.min([ndimage.grey_closing(chance, each, mode="constant", cval=1) for each in shapes], axis=0)
+    grid, measured = observations.grid, observations.measured
+    # If nothing moved, no change is left unresolved. A cell must still lie outside its own interval.
+    score = ratio(value, np.sqrt(np.maximum(field.variance - field.unresolved, 0) + shared))
+    score *= measured & (value**2 > Z95**2 * field.variance)
+    rim = grid.window_sum(measured, 3) < 8.5
+    evidence = (observations.weight > 0) * np.where(rim, -math.log(STRAY_ON_RIM), -math.log(STRAY))
+    alone = [~_beside(measured, axis, grid) for axis in (0, 1)]
+    chance, count = np.ones(grid.shape), np.count_nonzero(measured)
+    for sign, height in itertools.product((1, -1), HEIGHTS):
+        above, expected = sign * score > height, 2 * ndtr(-height) * count
+        if len(cells := np.flatnonzero(above)) > expected:
+            patch = grid.connected(above).take(cells)
+            strays = count * np.exp(-np.bincount(patch, evidence.take(cells) * _broad(above, alone, cells, grid)))
+            own = expected / np.maximum(np.bincount(patch), 1) + strays
+            chance.flat[cells] = np.minimum(chance.take(cells), own[patch])
+    return chance
+
+
+def _broad(patches: Array, alone: list[Array], cells: Array, grid: Grid) -> Array:
+    """Whether these cells have a neighbour in their patch along both axes, as far as they are not `alone` there."""
+    return np.all([(_beside(patches, axis, grid) | alone[axis]).take(cells) for axis in (0, 1)], axis=0)
+
+
+def _beside(cells: Array, axis: int, grid: Grid) -> Array:
+    return ndimage.correlate1d(cells.view(np.uint8), [1, 0, 1], axis, mode=grid.modes[axis]) > 0
 
 
 def smallest_detectable(
@@ -69,7 +81,7 @@ def smallest_detectable(
     while typical > 0 and side <= max(4, min(math.sqrt(cells) / 2, *grid.shape)):
         deviation = math.sqrt(float(field.noise.of_mean(np.float64(typical * side**2), side**2)))
         knots = AVERAGED * cells / side**2
-        score = max(math.sqrt(patch_charge(criterion, knots) / HELD), -float(ndtri(LEVEL / 2 / knots)))
+        score = max(math.sqrt(PATCH_PARAMETERS * criterion.charge(knots) / HELD), -float(ndtri(LEVEL / 2 / knots)))
         change = math.hypot((score + Z_POWER) * deviation, (Z95 + Z_POWER) * math.sqrt(datum_variance))
         table.append((side * grid.step[0], change))
         side *= 2

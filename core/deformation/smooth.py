@@ -1,6 +1,6 @@
 """The smooth part of the deformation: a B-spline surface whose stiffness follows the data from place to place.
 
-The criterion selects a lattice for the deformation alone. That lattice is then refined, and held
+The criterion selects a lattice for the deformation alone. That lattice gets some more spans, and is held
 back by a penalty that is stiff where nothing happens and soft in a bulge. The posterior variance
 of such a fit includes the error of smoothing itself.
 """
@@ -23,15 +23,15 @@ from ..splines.grid import Grid, pooled
 from ..splines.solve import least_squares
 from ..splines.sums import CellSums
 from ..splines.surface import SplineSurface, surface_design
+from .noise import NoiseModel
 
 MOST_BLOCKS = 50_000
-#: In spans: the finest lattice on offer to the criterion, and the usual limits of the refined one.
-SEARCHED_SPANS, FEWEST_SPANS, USUAL_SPANS = 72**2, 24**2, 40**2
-REFINEMENT = 2.5
+#: In spans: the finest lattice on offer to the criterion, and the room that the selected one gets to vary.
+SEARCHED_SPANS, ROOM = 72**2, 12**2
+#: The correlated noise counts with its power in a fit that has so many knots across the sheet.
+ACROSS = 8
 #: Error bars come from a spline this many times softer, since the stiffness is itself an estimate.
 SOFTER = 4.0
-#: Few knots show the power of long waves, so error bars allow for this much more of it.
-MODEL_MARGIN = 1.2
 #: The stiffness is updated so many times, from a uniform one.
 UPDATES = 7
 
@@ -52,9 +52,9 @@ class Blocks:
     weight: Array
 
     @classmethod
-    def of(cls, observations: Observations, power: float) -> Blocks:
-        """`power` is the correlated noise's, as the variance of one cell."""
+    def of(cls, observations: Observations, noise: NoiseModel) -> Blocks:
         grid, weight = observations.grid, observations.weight
+        power = noise.power(math.sqrt(np.count_nonzero(observations.measured)) / ACROSS)
         side = max(1, round(math.sqrt(np.count_nonzero(observations.measured) / MOST_BLOCKS)))
         total = pooled(weight, side).astype(float)
         filled = total > 0
@@ -92,14 +92,6 @@ def select_lattice(blocks: Blocks, criterion: Criterion, progress: Progress) -> 
     return search.selection
 
 
-def refined_lattice(blocks: Blocks, selection: Selection) -> tuple[int, int]:
-    """Room for the stiffness to vary within the selected lattice."""
-    n, m = selection.best.control_points
-    selected = np.array([n - 3, m if blocks.grid.periodic else m - 3])
-    spans = np.maximum(REFINEMENT * selected, blocks.grid.about(FEWEST_SPANS).shape)
-    return blocks.limited(tuple(spans * min(1, math.sqrt(max(USUAL_SPANS, 1.2 * selected.prod()) / spans.prod()))))
-
-
 @dataclass(frozen=True, eq=False)
 class SmoothField:
     """The fitted spline, its value and variance in every cell, and its effective number of parameters."""
@@ -110,14 +102,16 @@ class SmoothField:
     freedom: float
 
 
-def fit_smooth(blocks: Blocks, spans: tuple[int, int], progress: Progress) -> SmoothField:
-    """Fit the penalised spline, with a stiffness that is estimated place by place."""
-    sums, grid = blocks.sums(spans), blocks.grid
+def fit_smooth(blocks: Blocks, selection: Selection, criterion: Criterion, progress: Progress) -> SmoothField:
+    """Fit the penalised spline. The more the criterion charges for a parameter, the stiffer it is."""
+    (n, m), grid = selection.best.control_points, blocks.grid
+    spans = blocks.limited(tuple(np.add((n - 3, m if grid.periodic else m - 3), grid.about(ROOM).shape)))
+    sums, caution = blocks.sums(spans), math.sqrt(criterion.charge(len(blocks.value)) / 2)
     equations = sums.normal_equations(sums.grid.bases(spans, clamped=False))
     problem = AdaptivePenalty(equations)
     stiffness = problem.uniform_stiffness(progress)
     for done in range(UPDATES):
-        stiffness = problem.updated(stiffness)
+        stiffness = problem.updated(stiffness, caution)
         progress((done + 1) / (UPDATES + 1))
     factor, softer = problem.factor(stiffness), problem.factor([each / SOFTER for each in stiffness])
     control = factor.solve(equations.right)
@@ -125,7 +119,7 @@ def fit_smooth(blocks: Blocks, spans: tuple[int, int], progress: Progress) -> Sm
     # The variance is smooth, so two samples a span carry it to the cells.
     nodes = [np.linspace(each.breaks[0], each.breaks[-1], 2 * each.spans + 1) for each in equations.bases]
     design = surface_design(equations.bases, *(each.ravel() for each in np.meshgrid(*nodes, indexing="ij")))
-    variance = MODEL_MARGIN * softer.inverse().variances(design)
+    variance = softer.inverse().variances(design)
     variance += (design @ (softer.solve(equations.right) - control)) ** 2
     logarithm = np.log(np.maximum(variance, 1e-30)).reshape(len(nodes[0]), -1)
     between = SplineSurface((Basis.on(nodes[0], 1), Basis.on(nodes[1], 1)), logarithm)

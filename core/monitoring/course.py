@@ -34,7 +34,7 @@ from ..registration.rigid import RigidModel
 from ..splines.grid import ratio
 from .brief import NamedArea
 from .timeline import Timeline, TimeModel, common_model, linear, select_timeline
-from .zones import Zone, connected, find_zones
+from .zones import Zone, find_zones
 
 SECONDS_A_YEAR = 365.25 * 86400
 MOST_AREAS = 12
@@ -226,8 +226,8 @@ def _in_time(
     lever = 1 / times[-1] if wanted is None else np.linalg.norm(wanted @ np.linalg.pinv(design)) / math.sqrt(2)
     last = pairs[-1].observations
     shape, noise = last.shape * np.float32(lever), last.point_noise * float(lever)
-    steps = last.step_variance * float(lever) ** 2
-    return Observations(grid, value, weight, measured, shape, noise, steps), stations, shared
+    steps, roughness = (each * float(lever) ** 2 for each in (last.step_variance, last.roughness))
+    return Observations(grid, value, weight, measured, shape, noise, steps, roughness), stations, shared
 
 
 def _epochs_in(
@@ -266,7 +266,7 @@ def _areas(maps: list[Pair], campaign: Campaign, within: NamedArea | None = None
         inside = np.full(frame.grid.shape, within is None)
         inside.flat[within.mostly_inside(name) if within else []] = True
         for sign in (1, -1) if own and inside.any() else ():
-            labels = connected(np.any([each.zones == sign for each in own], axis=0) & inside, frame.grid).ravel()
+            labels = frame.grid.connected(np.any([each.zones == sign for each in own], axis=0) & inside).ravel()
             # A small area that has moved far must not give way to large ones that have hardly moved.
             sizes = np.bincount(
                 labels, np.nan_to_num(np.fmax.reduce([each.deformation**2 for each in own])).ravel() ** 2

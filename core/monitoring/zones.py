@@ -5,15 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage, sparse
-from scipy.sparse import csgraph
 
 from ..base.arrays import Array
 from ..base.confidence import LEVEL, Z95
 from ..deformation.change import Change, SheetChange
 from ..deformation.significance import states
 from ..sites.regions import groups
-from ..splines.grid import Grid
 from .brief import Brief
 from .limits import STATES, peak_index
 
@@ -69,7 +66,7 @@ def _zones_on(change: SheetChange, brief: Brief) -> list[Zone]:
     zones, ranks = [], brief.ranks(change.frame, change.deformation)
     trusted = passing | (change.observations.step_variance == 0)
     for sign in (1, -1):
-        labels = connected(state == sign, change.frame.grid)
+        labels = change.frame.grid.connected(state == sign)
         confirmed = np.bincount(labels[passing], minlength=labels.max() + 1) > 0
         patches = groups(np.where((labels > 0) & confirmed[labels], labels, -1).ravel(), 1)
         patches = sorted(patches, key=lambda cells: -abs(change.deformation.take(cells).sum()))[:MOST_ZONES]
@@ -108,13 +105,3 @@ def _zone(change: SheetChange, cells: Array, sign: int, ranks: Array, trusted: A
         STATES[ranks.flat[top]],
         not len(shown),
     )
-
-
-def connected(mask: Array, grid: Grid) -> Array:
-    """Labels of the connected parts, 0 elsewhere. Parts join across a tube's seam."""
-    labels, count = ndimage.label(mask)
-    if not grid.periodic:
-        return labels
-    touching = mask[:, 0] & mask[:, -1]
-    joins = sparse.coo_matrix((np.ones(touching.sum()), (labels[touching, 0], labels[touching, -1])), (count + 1,) * 2)
-    return csgraph.connected_components(joins, directed=False)[1][labels]

@@ -58,7 +58,8 @@ class Ceilings:
         stations = [each.stations for each in scans]
         merged = len(scans) == 2 and min(each.count for each in stations) == 1
         hidden = merged and _seen_differently(scans[0], scans[1], observations)
-        blind = math.hypot(noise, SCALE * size)
+        upper = noises * [each.unevenness for each in observations.values()]
+        blind = math.hypot(weighted_quantile(upper, areas, NOISIEST), SCALE * size)
         if stated:
             blind = max(stated, usual) if hidden else stated
         variances, says = [], [min(2 * each.overlap, 1) for each in stations]  # half of an epoch speaks for all of it
@@ -99,7 +100,8 @@ class Ceilings:
 
     def extreme(self, misfit: float) -> float:
         """The standard deviation that covers the extremes of a misfit, of which a stable part shows only the bulk."""
-        return min(self.tails * math.hypot(misfit, self.adjusted), self.misfit)
+        usual = math.hypot(misfit, self.adjusted)
+        return max(min(TAILS * usual, self.misfit), min(self.tails * usual, self.misfit / 2))
 
 
 def _seen_differently(earlier: Surface, later: Surface, observations: Mapping[str, Observations]) -> bool:

@@ -196,7 +196,10 @@ def _sums(observed: Observations, responses: Array, side: int) -> Array:
     rows, columns = (math.ceil(each / side) for each in observed.grid.shape)
     sums, width = np.zeros((rows, columns, 8, 8)), observed.grid.shape[1]
     # Beside a steep step the fitted shape has slopes that the surface has not, which would seem to fix a shift.
-    weight = observed.weight / (1 + observed.weight * observed.step_variance)
+    # Steps that most of a sheet has, as sheet piles do, are its ordinary noise.
+    steps = np.broadcast_to(observed.step_variance, observed.grid.shape)
+    usual = np.median(steps[observed.measured]) if observed.measured.any() else 0
+    weight = observed.weight / (1 + observed.weight * np.maximum(steps - usual, 0))
     for row in range(rows):
         own, terms = slice(row * side, (row + 1) * side), np.zeros((columns * side, side, 8))
         root = np.sqrt(weight[own]).T[..., None]

@@ -122,15 +122,16 @@ def residual_figure(surfaces: Sequence[SheetSurface]) -> str:
 
 
 def noise_figure(change: SheetChange) -> str:
-    """What the difference typically holds in each level, and how much of that is taken to be noise."""
+    """What the difference holds in each level, and how much of that is taken to be noise."""
     (figure, axes), noise, weight = chart(), change.field.noise, change.observations.weight
-    spacing = FINEST * 2.0 ** np.arange(len(noise.most))
+    spacing = FINEST * 2.0 ** np.arange(max(len(noise.observed), 2) + 3)
+    correlated = [noise.spectrum.passed(each) for each in noise.spectrum.bands(spacing[::-1].tolist())[-2:2:-1]]
+    lengths, spacing = spacing[:-3] * change.frame.cell, spacing[:-3]
     white = KNOT_ENERGY * noise.nugget / (float(weight[change.observations.measured].mean()) * spacing**2)
-    typical, least, most = (1e3 * np.sqrt(white + each) for each in (noise.observed, noise.least, noise.most))
-    lengths = spacing * change.frame.cell
-    axes.plot(lengths, 1e3 * np.sqrt(white), "--", color="0.4", linewidth=0.8, label="uncorrelated noise")
-    axes.fill_between(lengths, least, most, color=LINES[0], alpha=0.45, linewidth=1.2, label="all noise: least to most")
-    axes.plot(lengths, typical, "o", markersize=4, color=LINES[1], label="the difference")
+    own, whole, observed = (1e3 * np.sqrt(each) for each in (white, white + correlated, np.add(noise.observed, 1e-18)))
+    axes.plot(lengths, whole, color=LINES[0], linewidth=1.2, label="all noise")
+    axes.plot(lengths, own, "--", color="0.4", linewidth=0.8, label="uncorrelated noise")
+    axes.plot(lengths[: len(observed)], observed, "o", markersize=4, color=LINES[1], label="the difference")
     axes.set(xscale="log", yscale="log")
     plain_log_axes(axes.xaxis, axes.yaxis)
     return finished(figure, axes, "Knot spacing of the level (m)", "Standard deviation (mm)")

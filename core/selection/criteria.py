@@ -49,6 +49,11 @@ class Criterion:
     score: Callable[[Evidence], float]
     needs_points: bool = False
 
+    def charge(self, observations: float) -> float:
+        """What it charges for one more parameter of a small model among so many observations."""
+        count = max(round(observations), 20)
+        return self.score(Evidence(count, count, 3)) - self.score(Evidence(count, count, 2))
+
 
 def _penalised(evidence: Evidence, charge: float) -> float:
     n = evidence.observations

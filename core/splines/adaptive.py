@@ -17,8 +17,6 @@ from .sums import NormalEquations
 
 #: The orders along u and v of the differences that are penalised. Bending at a steady rate is free.
 ORDERS = ((3, 0), (0, 3), (1, 1))
-#: Roughness must be this many times what noise would give for the spline to stay soft.
-CAUTION = 1.8
 #: The width in spans of the neighbourhood that shares a stiffness.
 NEIGHBOURHOOD = 1.5
 
@@ -53,11 +51,11 @@ class AdaptivePenalty:
             ]
         return stiffness
 
-    def updated(self, stiffness: Stiffness) -> Stiffness:
-        """One step towards the stiffness at which the roughness found is as expected, place by place."""
+    def updated(self, stiffness: Stiffness, caution: float) -> Stiffness:
+        """One step towards the stiffness at which the roughness is `caution` times that expected, place by place."""
         result = []
         for weight, (expected, found) in zip(stiffness, self._roughness(stiffness)):
-            step = np.clip(np.log(CAUTION * self._pooled(expected) / self._pooled(found)), -4, 2)
+            step = np.clip(np.log(caution * self._pooled(expected) / self._pooled(found)), -4, 2)
             result.append(self._bounded(np.exp(ndimage.gaussian_filter(np.log(weight) + step, 0.5, mode=self._modes))))
         return result
 

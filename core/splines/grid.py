@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, sparse
+from scipy.sparse import csgraph
 
 from ..base.arrays import Array
 from .basis import Basis
@@ -86,6 +87,16 @@ class Grid:
     def grown(self, mask: Array, cells: int) -> Array:
         """`mask`, widened by this many cells on every side."""
         return ndimage.maximum_filter(mask, 2 * cells + 1, mode=self.modes)
+
+    def connected(self, mask: Array) -> Array:
+        """Labels of the connected parts, 0 elsewhere. Parts join across a tube's seam."""
+        labels, count = ndimage.label(mask)
+        if not self.periodic:
+            return labels
+        touching = mask[:, 0] & mask[:, -1]
+        ends = labels[touching, 0], labels[touching, -1]
+        joins = sparse.coo_matrix((np.ones(touching.sum()), ends), (count + 1, count + 1))
+        return csgraph.connected_components(joins, directed=False)[1][labels]
 
 
 def pooled(values: Array, size: int = 2) -> Array:

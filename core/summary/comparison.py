@@ -12,7 +12,6 @@ from ..deformation.change import SheetChange
 from ..monitoring.course import years
 from ..monitoring.record import date_label
 from ..products.comparison import Comparison
-from ..splines.levels import FINEST
 from ..tracking.sliding import looks_slid
 from .limits import area_figures, closure_findings, limit_figures, volume_figures, with_findings
 from .reference import reference_figures
@@ -154,15 +153,12 @@ def _objects(result: Comparison) -> list[Summary]:
 
 def _noise(change: SheetChange) -> Summary:
     noise, weight = change.field.noise, change.observations.weight
-    lengths = (FINEST * 2**k * change.frame.cell for k in range(len(noise.most)))
+    lengths = [each * change.frame.cell for each in (noise.along, noise.across)]
+    correlated = {"sd_m": math.sqrt(noise.sill), "length_m": lengths, "angle_deg": math.degrees(noise.angle)}
     return {
         "point_sd_m": change.observations.point_noise,
         "cell_sd_m": math.sqrt(noise.nugget / np.median(weight[weight > 0])),
-        "correlated": [
-            {"sd_m": math.sqrt(most), "least_sd_m": math.sqrt(least), "length_m": [length, length], "angle_deg": 0.0}
-            for least, most, length in zip(noise.least, noise.most, lengths)
-            if most
-        ],
+        "correlated": [correlated] if noise.sill else [],
     }
 
 

@@ -126,7 +126,7 @@ def _budget(change: Change) -> list[Summary]:
             "The scatter of the points in each cell, after smoothing, with the error of the smoothing.",
         ),
         "correlated noise": (
-            math.sqrt(max(main.field.noise.most)),
+            math.sqrt(main.field.noise.sill),
             main.observations.point_noise,
             "The quiet parts of the difference on the largest sheet, before smoothing. What remains is in the noise.",
         ),

@@ -15,7 +15,6 @@ import numpy as np
 from scipy import sparse
 
 from ..base.arrays import Array
-from ..deformation.detail import patch_charge
 from ..selection.criteria import Criterion
 from ..selection.search import FEWEST_PERIODIC_SPANS
 from ..splines.banded import Cholesky, band_order
@@ -26,6 +25,8 @@ from ..splines.surface import SplineSurface, surface_design
 from .relief import Evidence
 
 MOST_SPANS = 18**2
+#: A patch that slides costs this many parameters: two for its place, one for its size and one for its variance.
+PATCH_PARAMETERS = 4
 #: The stiffnesses on offer: the prior's standard deviation of the bend at a control point, in cells.
 BENDS = np.geomspace(3, 1e-4, 10)
 #: Error bars come from a spline that may bend by at least so many cells, since a slide of that size is found only
@@ -89,7 +90,7 @@ class Slide:
 
     def is_found(self, criterion: Criterion) -> bool:
         """Whether the slide explains more than the criterion charges for a patch of detail."""
-        return -self.selected[0] > patch_charge(criterion, self.blocks)
+        return -self.selected[0] > PATCH_PARAMETERS * criterion.charge(self.blocks)
 
     @cached_property
     def value(self) -> Array:

@@ -65,9 +65,7 @@ def test_a_change_with_sides_has_its_volume_whichever_epoch_has_it(changed, stat
     scans = [scanned(each, stations, seed=k) for k, each in enumerate((CORNER, changed))]
     summary = splinedeform.summarize(compared(*scans[::sign]))
     assert summary["objects"] == []
-    # The vertical sides of the pit are placed only to half of an 11 cm cell, and its interval must say so.
-    allowed = summary["net_volume_lod95_m3"] if changed is PIT else 0.05 * abs(volume)
-    assert summary["net_volume_m3"] == pytest.approx(sign * volume, abs=allowed)
+    assert summary["net_volume_m3"] == pytest.approx(sign * volume, rel=0.05)
     assert summary["net_volume_lod95_m3"] < 0.2 * abs(volume)
 
 

@@ -8,7 +8,7 @@ from simulated import correlated_noise, dome, square
 from splinedeform.core.base.progress import Progress
 from splinedeform.core.cells.observations import Observations
 from splinedeform.core.deformation.field import estimate_field
-from splinedeform.core.deformation.noise import estimate_noise
+from splinedeform.core.deformation.quiet import estimate_noise
 from splinedeform.core.deformation.significance import chances, smallest_detectable
 from splinedeform.core.selection.criteria import CRITERIA
 from splinedeform.core.splines.grid import Grid
@@ -32,7 +32,7 @@ def observed(truth, seed=0, correlated=0.0, lengths=(3, 3)):
 
 
 def noise_of(observations):
-    return estimate_noise(observations, levels_of(observations.grid, observations.weight, observations.measured))
+    return estimate_noise(observations, levels_of(observations.grid, observations.weight, observations.measured))[0]
 
 
 def rms(values):
@@ -45,8 +45,21 @@ def estimated(observations, criterion="bic"):
 
 def test_white_noise_has_no_correlated_part():
     noise = noise_of(observed(0))
-    assert noise.nugget == pytest.approx(1, abs=0.05)
-    assert noise.of_mean(np.float64(256), 256) == pytest.approx(1 / 256, rel=0.35)
+    assert noise.nugget == pytest.approx(1, abs=0.03)
+    assert noise.sill == 0
+
+
+def test_correlated_noise_is_recovered_under_a_bulge():
+    noise = noise_of(observed(BULGE, correlated=0.8))
+    assert np.sqrt(noise.sill) == pytest.approx(0.8, rel=0.12)
+    assert noise.along == noise.across == pytest.approx(3, rel=0.4)
+
+
+@pytest.mark.parametrize(("lengths", "angle"), [((18, 1.5), 0), ((1.5, 18), np.pi / 2)])
+def test_scan_lines_are_recovered_with_their_direction(lengths, angle):
+    noise = noise_of(observed(0, correlated=0.7, lengths=lengths))
+    assert np.sin(noise.angle - angle) == pytest.approx(0, abs=0.03)
+    assert noise.along / noise.across >= 9
 
 
 @pytest.mark.parametrize("lengths", [(3, 3), (18, 1.5)])
