@@ -11,6 +11,7 @@ from ..base.errors import NoOverlap
 from ..base.progress import Progress, in_threads
 from ..epochs.shape import SheetSurface
 from ..splines.grid import Grid, pooled, ratio, spread, squared_gradient
+from .centring import overshoot
 from .scatter import Scatter, quiet_variances, tail_factor
 
 FEWEST_CELLS = 8
@@ -66,11 +67,10 @@ def observe(earlier: SheetSurface, later: SheetSurface, hidden: Array, progress:
     progress(0.3)
 
     splines = [each.spline.on_grid(grid.centres(0), grid.centres(1)) for each in epochs]
-    change = splines[1] - splines[0]
-    heights = [each.cells.residual + np.float32(k - 0.5) * change.astype(np.float32) for k, each in enumerate(epochs)]
-    for k, scatter, quiet in zip(scans, scatters, points):
-        _carry_along_other(heights[k], epochs[k], epochs[1 - k], (2 * k - 1) * change, 1 - quiet / scatter.variance)
-    value, counts = _paired([each.cells.count * measured for each in epochs], heights)
+    half = ((splines[1] - splines[0]) / 2).astype(np.float32)
+    before, after = earlier.cells.residual - half, later.cells.residual + half
+    after -= overshoot(epochs, splines, after - before)
+    value, counts = _paired([each.cells.count * measured for each in epochs], [before, after])
     if np.count_nonzero(paired := counts[0] > 0) < FEWEST_CELLS:
         raise no_overlap(earlier.source.name, later.source.name)
     progress(0.6)
@@ -99,17 +99,6 @@ def observe(earlier: SheetSurface, later: SheetSurface, hidden: Array, progress:
 def _scatter(epoch: SheetSurface) -> Scatter:
     rounding = epoch.source.resolution(epoch.frame.normals) ** 2 / 12
     return Scatter.of(epoch.cells, epoch.frame.grid, max(rounding, LEAST_NOISE**2))
-
-
-def _carry_along_other(heights: Array, own: SheetSurface, other: SheetSurface, above: Array, share: Array) -> None:
-    """Mend one epoch's `heights` at the cells' centres, where its spline is `above` the other's.
-
-    The epochs hit different spots of a cell, so each one's mean has been carried to the centre along its own spline.
-    A spline that cannot follow a step swings beside it. There this `share` of the way goes along the other's instead.
-    """
-    cells = np.flatnonzero((share > 0) & (own.cells.count > 0))
-    u, v, _ = own.mean_places(cells)
-    heights.flat[cells] += share.take(cells) * (own.spline(u, v) - other.spline(u, v) - above.take(cells))
 
 
 def step_variance(shape: Array, grid: Grid) -> Array:

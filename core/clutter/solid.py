@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial import cKDTree
 
 from ..base.arrays import Array
@@ -19,9 +20,7 @@ def solid_patches(grid: Grid, points: Array, kept: Array, sigma: Array) -> Array
     Plants and cables let the scanner see the sheet between them, or are not thin. `points` has the
     rows u, v and offset, and `sigma` is the noise at each.
     """
-    row, column = grid.locate(points[0], 0)[0], grid.locate(points[1], 1)[0]
-    row -= row.min()
-    shape, cell = (int(row.max()) + 1, grid.shape[1]), row * grid.shape[1] + column
+    shape, cell = _cells(grid, points)
     on, off = (np.bincount(cell[each], minlength=shape[0] * shape[1]).reshape(shape) for each in (kept, ~kept))
     bare = (on == 0) & (off > 0) & (grid.window_sum(off, 3) > FEWEST_POINTS - 0.5)
     rescued, near = np.zeros(len(kept), dtype=bool), np.flatnonzero(grid.grown(bare, 2).take(cell))
@@ -43,18 +42,31 @@ def solid_patches(grid: Grid, points: Array, kept: Array, sigma: Array) -> Array
     return rescued
 
 
+def hollows(grid: Grid, points: Array, kept: Array, behind: Array) -> Array:
+    """The rejected points `behind` the sheet that together make a ditch or a hole. No plant grows there."""
+    shape, cell = _cells(grid, points)
+    on, off = (np.bincount(cell[each], minlength=shape[0] * shape[1]) for each in (kept, behind & ~kept))
+    patch = ndimage.label((off > on / 2).reshape(shape), np.ones((3, 3)))[0].ravel()
+    return behind & ((patch > 0) & (np.bincount(patch, off)[patch] >= FEWEST_POINTS)).take(cell)
+
+
 def beside_steps(grid: Grid, points: Array, kept: Array, sigma: Array) -> Array:
     """The rejected points that lie in the plane of the kept ones nearest to them, as at the foot of a pit's side."""
-    row, column = grid.locate(points[0], 0)[0], grid.locate(points[1], 1)[0]
-    row -= row.min()
-    off = np.zeros((int(row.max()) + 1, grid.shape[1]), dtype=bool)
-    off[row[~kept], column[~kept]] = True
-    rescued, near = np.zeros(len(kept), dtype=bool), np.flatnonzero(kept & grid.grown(off, 2)[row, column])
+    shape, cell = _cells(grid, points)
+    off = np.bincount(cell[~kept], minlength=shape[0] * shape[1]).reshape(shape) > 0
+    rescued, near = np.zeros(len(kept), dtype=bool), np.flatnonzero(kept & grid.grown(off, 2).take(cell))
     if len(near) >= FEWEST_POINTS:
         loose, tree = np.flatnonzero(~kept), cKDTree(points.T[near], balanced_tree=False)
         centres, slopes, thin = _planes(grid, points, near[tree.query(points.T[loose], FEWEST_POINTS)[1]], sigma)
         rescued[loose] = thin & _continuing(grid, points.T[loose] - centres, slopes, CLUTTERED_REACH * sigma[loose])
     return rescued
+
+
+def _cells(grid: Grid, points: Array) -> tuple[tuple[int, int], Array]:
+    """The shape of the grid's rows that hold the points, and each point's flat index in it."""
+    row, column = grid.locate(points[0], 0)[0], grid.locate(points[1], 1)[0]
+    row -= row.min()
+    return (int(row.max()) + 1, grid.shape[1]), row * grid.shape[1] + column
 
 
 def _planes(grid: Grid, points: Array, patches: Array, sigma: Array) -> tuple[Array, Array, Array]:

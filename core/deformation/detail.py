@@ -87,10 +87,10 @@ def _selected(level: Level, energy: Array, area: float, above: Array, criterion:
 
     on = selected(energy, level.window * known)
     signal, rest = np.where(on, energy - 1, 0), known * np.minimum(energy, 1 + whole / (1 + level.window / area))
-    for reach in (each for each in NEIGHBOURHOODS if each <= max(energy.shape)):
-        count = smoothed(known, reach, level.modes)
-        mean = ratio(smoothed(rest, reach, level.modes), count)
+    counts = [smoothed(known, each, level.modes) for each in NEIGHBOURHOODS]
+    means = [ratio(smoothed(rest, each, level.modes), count) for each, count in zip(NEIGHBOURHOODS, counts)]
+    for reach, count, mean in zip(NEIGHBOURHOODS, counts, means):
         new = selected(mean, count * (level.window + 4 * math.pi * reach**2)) & ~on
-        signal[new] = mean[new] - 1
+        signal[new] = np.maximum(means[0][new] - 1, 0)
         on |= new
     return signal

@@ -18,6 +18,7 @@ from ..base.progress import Progress
 from ..cells.observations import Observations
 from ..splines.filters import smoothed
 from ..splines.grid import ratio
+from .detail import Detail
 
 #: Two cells lose most of their weight for each other if they differ by so many standard deviations.
 ALIKE = 0.8
@@ -25,6 +26,8 @@ ALIKE = 0.8
 JUDGED = 5.0
 #: After the first pass, neighbours share cells. This share of their weights is then independent.
 INDEPENDENT = 0.5
+#: Beside a step, the levels swing by this share of the change in the finest one.
+RINGING = 0.05
 #: Cells handled at a time, so that the intermediate arrays stay in the processor's cache.
 BATCH = 65_536
 
@@ -32,14 +35,10 @@ Window = tuple[slice, slice]
 
 
 def kept_to_steps(
-    observations: Observations,
-    nugget: float,
-    value: Array,
-    variance: Array,
-    gains: list[Array | None],
-    progress: Progress,
+    observations: Observations, nugget: float, value: Array, variance: Array, detail: Detail, progress: Progress
 ) -> Array:
-    """The estimate `value`, improved as far as the levels with these `gains` are switched on."""
+    """The estimate `value`, improved as far as the levels of its `detail` are switched on."""
+    gains, ringing = detail.gains, np.float32(RINGING**2) * detail.strength
     grid, precision = observations.grid, observations.weight / np.float32(nugget)
     mean, weight, reach = observations.value, precision, np.zeros_like(value)
     # Each level has a pass over twice its knot spacing, and the cells have one before that.
@@ -47,11 +46,16 @@ def kept_to_steps(
         progress()
         reach = reach if gain is None else np.maximum(reach, gain)
         mean, weight = _averaged(
-            mean, weight, value, variance, 2 ** max(k - 1, 0), grid.periodic, INDEPENDENT if k else 1
+            mean, weight, value, variance + ringing, 2 ** max(k - 1, 0), grid.periodic, INDEPENDENT if k else 1
         )
-        wanted = reach * np.minimum(variance * weight, 1)  # the mean has no say where it is the less precise
+        wanted = reach * np.minimum(
+            (variance + ringing) * weight, 1
+        )  # the mean has no say where it is the less precise
         change, saved = wanted * (mean - value), wanted * (variance - ratio(1.0, weight))
-        gained, cost = precision * ((observations.value - value) * change + saved), precision * change**2
+        gained, cost = (
+            precision * ((observations.value - value) * change + saved + wanted * ringing),
+            precision * change**2,
+        )
         share = np.clip(ratio(*(smoothed(each, JUDGED, grid.modes) for each in (gained, cost))), 0, 1)
         value, variance = value + share * change, variance - share * np.maximum(saved, 0)
     return value

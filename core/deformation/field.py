@@ -20,8 +20,8 @@ from .noise import LevelNoise, NoiseModel
 from .quiet import estimate_noise
 from .smooth import Blocks, SmoothField, fit_smooth, select_lattice
 
-#: To the smooth spline, levels with so many knots or more are noise, beyond so many times the energy of their own.
-FINE_KNOTS, LOUD = 2000, 2.0
+#: To the smooth spline, levels with so many knots or more are noise where they have so many times their own energy.
+FINE_KNOTS, LOUD = 2000, 4.5
 #: Within a cell, the change may vary by so many times its variance in the finest spline level.
 UNRESOLVED = 1.5
 
@@ -31,7 +31,7 @@ class Field:
     """`value` and `variance` hold for measured cells. Of the variance, `unresolved` is there only if something moved.
 
     `resolution` is the knot spacing, in cells, of the finest level that each cell keeps at least half of; it
-    is 1 for the cell itself, and infinite where only the smooth spline makes the map.
+    is 1 for the cell itself, and infinite where none is finer than the smooth spline.
     """
 
     value: Array
@@ -72,19 +72,21 @@ def estimate_field(observations: Observations, criterion: Criterion, progress: P
     refining(0, "Selecting the detail")
     detail = select_detail(observations.minus(smooth.value), levels, noises, criterion)
     refining(0.6)
-    value, variance = smooth.value + detail.value, smooth.variance + detail.variance
-    value = kept_to_steps(observations, noise.nugget, value, variance, detail.gains, refining)
     # No estimate is worse than the cell's own difference, and no change varies within a cell more than its points do.
-    variance, within = np.minimum(variance, noise.of_mean(weight, 1), dtype=np.float32), UNRESOLVED * detail.strength
+    variance = np.minimum(smooth.variance + detail.variance, noise.of_mean(weight, 1), dtype=np.float32)
+    within = UNRESOLVED * detail.strength
     unresolved = detail.missed + ratio(within * observations.roughness, within + observations.roughness)
+    value = kept_to_steps(observations, noise.nugget, smooth.value + detail.value, variance, detail, refining)
     resolution = np.full(grid.shape, np.inf, dtype=np.float32)
+    span = math.sqrt(grid.size / smooth.spline.control_points.size)
     for level, gain in zip(levels, detail.gains):
-        resolution[gain is not None and gain > 0.5] = level.spacing
+        resolution[gain is not None and level.spacing < span and gain > 0.5] = level.spacing
     refining(1)
     return Field(value, variance + unresolved, unresolved, resolution, smooth, selection, noise)
 
 
 def _power(level: Level, noise: LevelNoise, energy: Array) -> Array:
     """The variance of a cell's own noise that would disturb a wide mean as much as the change in one level does."""
-    excess = np.maximum(energy - LOUD * (noise.alone[0] * level.white + noise.alone[1] * level.weight), 0)
+    expected = noise.alone[0] * level.white + noise.alone[1] * level.weight
+    excess = (energy - expected) * (energy > LOUD * expected)
     return level.spread(ratio(excess, level.weight)) * np.float32(AVERAGED * level.spacing**2)

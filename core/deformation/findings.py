@@ -65,7 +65,7 @@ def movement(
 
     Where the stable part leaves a rigid motion open, the rigid and the non-rigid part are tested apart. A difference
     then counts only if no rigid motion explains the site, since it may otherwise be an offset. On a sheet without such
-    a difference, what that motion leaves counts by itself, where it goes the same way.
+    a difference, what that motion leaves counts by itself, where the map goes the same way.
     """
 
     def relative(name: str) -> Array:
@@ -81,7 +81,7 @@ def movement(
         variance = model.variance(offset.onward, name)
         chance = test.beyond_budget(left, variance)
         anywhere = min(anywhere, chance.min(), test.as_a_whole(left, variance))
-        distorted[name] = np.where(left * test.field.value > 0, chance, 1)
+        distorted[name] = np.where(np.sign(left) * test.field.value > np.sqrt(test.field.variance), chance, 1)
     return {
         name: np.maximum(each, anywhere) if each.min() < LEVEL else distorted[name] for name, each in chances.items()
     }

@@ -5,7 +5,8 @@ The difference alone cannot tell correlated noise from rough change, so other ev
 - Noise is everywhere, so it is read on the quiet parts of the sheet.
 - Each epoch has noise of its own, whereas a change adds its power to one epoch only. With the difference d
   and the mean shape m, twice the smaller epoch's noise is E[d^2] - 2 |E[m d]|.
-- The correlated noise is no larger than that of one point, and a cell's own is what the scatter of its points gives.
+- A cell's own noise is what the scatter of its points gives, and an epoch's correlated noise is at most that of one
+  point. That ceiling falls with the share of the sheet that is quiet, since the rest has then probably changed too.
 """
 
 from __future__ import annotations
@@ -46,6 +47,7 @@ class Reading:
 
     Their `energy` has the relative `error`. It is `white` for cells of unit nugget, and grows by their `weight` times
     any correlated variance. `stripes` has the direction of the crests as half its angle, and its length is from 0 to 1.
+    They are this `share` of all knots, over which the band has the mean square `observed`.
     """
 
     energy: float
@@ -54,6 +56,7 @@ class Reading:
     weight: float
     stripes: complex
     observed: float
+    share: float
 
 
 def estimate_noise(observations: Observations, levels: Sequence[Level]) -> tuple[NoiseModel, list[Array]]:
@@ -64,11 +67,14 @@ def estimate_noise(observations: Observations, levels: Sequence[Level]) -> tuple
         if np.count_nonzero(level.occupied > 0.5) >= FEWEST_KNOTS or level.spacing <= FINEST:
             readings.append(_reading(level, band, shape, energies[-1], observations.imbalance))
     limit = np.count_nonzero(observations.measured) / FEWEST_PATCHES
-    return _fitted(readings[::-1], observations.point_noise**2, limit, max(observations.grid.shape)), energies
+    ceiling = 2 * observations.point_noise**2 * min(each.share for each in readings)
+    return _fitted(readings[::-1], ceiling, limit, max(observations.grid.shape)), energies
 
 
 def _reading(level: Level, band: Array, shape: Array, energy: Array, imbalance: float) -> Reading:
-    quiet = _quiet(level, energy)
+    full = (level.occupied >= level.occupied.max() / 2) & (level.weight > 0)
+    quiet = _quiet(level, energy, full)
+    share = float(quiet.sum() / full.sum())
     count = np.count_nonzero(quiet) / level.window
     mean, white, weight = (float(np.mean(each[quiet], dtype=float)) for each in (energy, level.white, level.weight))
     products = 2 * level.energy(band, shape)[quiet]
@@ -79,12 +85,11 @@ def _reading(level: Level, band: Array, shape: Array, energy: Array, imbalance: 
         variance += (2 * doubt / mean) ** 2
     stripes = _stripes(ratio(level.weighted(band), level.weight), quiet) if level.spacing >= FINEST else 0j
     observed = float(energy.sum(dtype=float) / level.weight.sum(dtype=float))
-    return Reading(max(mean, 1e-6 * white), math.sqrt(variance), white, weight, stripes, observed)
+    return Reading(max(mean, 1e-6 * white), math.sqrt(variance), white, weight, stripes, observed, share)
 
 
-def _quiet(level: Level, energy: Array) -> Array:
-    """The quiet ones of the knots that have data around them."""
-    full = (level.occupied >= level.occupied.max() / 2) & (level.weight > 0)
+def _quiet(level: Level, energy: Array, full: Array) -> Array:
+    """The quiet ones of the `full` knots, which have data around them."""
     around = ratio(*(smoothed(each * full, REACH, level.modes) for each in (energy, level.white)))
     ordered = np.sort(around[full]).astype(float)
     means, last = np.cumsum(ordered) / np.arange(1, len(ordered) + 1), int(QUIETEST * len(ordered))

@@ -20,8 +20,9 @@ from .field import Field
 
 #: The heights, in standard deviations, at which patches are sought.
 HEIGHTS = 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 8
-#: The chance that a cell holds points of something else: within a sheet, and on its rim.
-STRAY, STRAY_ON_RIM = 0.03, 0.5
+#: The chance that a cell holds points of something else. Strays follow edges and joints, so it is the second number
+#: on the rim or in a patch that is one cell wide, and the third where both apply.
+STRAY = 0.03, 0.5, 1.0
 #: A change counts as detectable if it is found nine times in ten.
 Z_POWER = 1.28
 #: The share of a square patch's squared z-score that the best level holds at one knot.
@@ -44,27 +45,28 @@ def chances(value: Array, field: Field, shared: Array | float, observations: Obs
     # If nothing moved, no change is left unresolved. A cell must still lie outside its own interval.
     score = ratio(value, np.sqrt(np.maximum(field.variance - field.unresolved, 0) + shared))
     score *= measured & (value**2 > Z95**2 * field.variance)
-    rim = grid.window_sum(measured, 3) < 8.5
-    evidence = (observations.weight > 0) * np.where(rim, -math.log(STRAY_ON_RIM), -math.log(STRAY))
+    rim, known = grid.rim(measured), observations.weight > 0
     alone = [~_beside(measured, axis, grid) for axis in (0, 1)]
     chance, count = np.ones(grid.shape), np.count_nonzero(measured)
     for sign, height in itertools.product((1, -1), HEIGHTS):
         above, expected = sign * score > height, 2 * ndtr(-height) * count
         if len(cells := np.flatnonzero(above)) > expected:
             patch = grid.connected(above).take(cells)
-            strays = count * np.exp(-np.bincount(patch, evidence.take(cells) * _broad(above, alone, cells, grid)))
+            doubts = rim.take(cells).astype(int) + ~_broad(above & known, alone, cells, grid)
+            strays = count * np.exp(np.bincount(patch, known.take(cells) * np.log(STRAY).take(doubts)))
             own = expected / np.maximum(np.bincount(patch), 1) + strays
             chance.flat[cells] = np.minimum(chance.take(cells), own[patch])
     return chance
 
 
 def _broad(patches: Array, alone: list[Array], cells: Array, grid: Grid) -> Array:
-    """Whether these cells have a neighbour in their patch along both axes, as far as they are not `alone` there."""
+    """Whether these cells have others of their patch beside them along both axes, unless they are `alone` there."""
     return np.all([(_beside(patches, axis, grid) | alone[axis]).take(cells) for axis in (0, 1)], axis=0)
 
 
 def _beside(cells: Array, axis: int, grid: Grid) -> Array:
-    return ndimage.correlate1d(cells.view(np.uint8), [1, 0, 1], axis, mode=grid.modes[axis]) > 0
+    """Whether any of the cells is at most two steps away along one axis, so that an empty row does not part them."""
+    return ndimage.correlate1d(cells.view(np.uint8), [1, 1, 0, 1, 1], axis, mode=grid.modes[axis]) > 0
 
 
 def smallest_detectable(

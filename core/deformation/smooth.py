@@ -26,12 +26,15 @@ from ..splines.surface import SplineSurface, surface_design
 from .noise import NoiseModel
 
 MOST_BLOCKS = 50_000
-#: In spans: the finest lattice on offer to the criterion, and the room that the selected one gets to vary.
-SEARCHED_SPANS, ROOM = 72**2, 12**2
+#: The finest lattice on offer to the criterion, in spans.
+SEARCHED_SPANS = 72**2
+#: For its stiffness to vary, the selected lattice gets so many more spans for each of its own, and a few besides. The
+#: second pair says how many those are, and the most that it gets in all.
+REFINEMENT, ROOM = 4, (8**2, 26**2)
 #: The correlated noise counts with its power in a fit that has so many knots across the sheet.
 ACROSS = 8
 #: Error bars come from a spline this many times softer, since the stiffness is itself an estimate.
-SOFTER = 4.0
+SOFTER = 3.0
 #: The stiffness is updated so many times, from a uniform one.
 UPDATES = 7
 
@@ -105,8 +108,9 @@ class SmoothField:
 def fit_smooth(blocks: Blocks, selection: Selection, criterion: Criterion, progress: Progress) -> SmoothField:
     """Fit the penalised spline. The more the criterion charges for a parameter, the stiffer it is."""
     (n, m), grid = selection.best.control_points, blocks.grid
-    spans = blocks.limited(tuple(np.add((n - 3, m if grid.periodic else m - 3), grid.about(ROOM).shape)))
-    sums, caution = blocks.sums(spans), math.sqrt(criterion.charge(len(blocks.value)) / 2)
+    selected, least, most = np.array([n - 3, m if grid.periodic else m - 3]), *(grid.about(each).shape for each in ROOM)
+    spans = blocks.limited(tuple(selected + np.minimum(REFINEMENT * selected + least, most)))
+    sums, caution = blocks.sums(spans), math.sqrt(criterion.charge(len(blocks.value)) / 3)
     equations = sums.normal_equations(sums.grid.bases(spans, clamped=False))
     problem = AdaptivePenalty(equations)
     stiffness = problem.uniform_stiffness(progress)

@@ -18,7 +18,7 @@ from ..base.progress import Progress
 from ..base.store import Store
 from ..clutter.layers import LAYER_POINTS, POINTS_A_BLOCK, Band, Layers, occupied_share, pilot_fit
 from ..clutter.one_layer import require_one_layer
-from ..clutter.solid import beside_steps, solid_patches
+from ..clutter.solid import beside_steps, hollows, solid_patches
 from ..frames.frame import SheetFrame
 from ..splines.grid import Grid
 from ..splines.sums import CellSums
@@ -185,6 +185,7 @@ def _sifted(
     kept = band.holds(block, residual)
     if np.count_nonzero(~kept) >= LAYER_POINTS:
         kept |= solid_patches(pilot.grid, points, kept, band.sigma.take(block))
+        kept |= hollows(pilot.grid, points, kept, residual < band.low.take(block))
         kept |= beside_steps(pilot.grid, points, kept, band.sigma.take(block))
     off = np.flatnonzero(~kept)
     marked[marked.copy()] = kept

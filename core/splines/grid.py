@@ -88,6 +88,10 @@ class Grid:
         """`mask`, widened by this many cells on every side."""
         return ndimage.maximum_filter(mask, 2 * cells + 1, mode=self.modes)
 
+    def rim(self, mask: Array) -> Array:
+        """The cells of `mask` that lack one of their eight neighbours."""
+        return mask & (self.window_sum(mask, 3) < 8.5)
+
     def connected(self, mask: Array) -> Array:
         """Labels of the connected parts, 0 elsewhere. Parts join across a tube's seam."""
         labels, count = ndimage.label(mask)
