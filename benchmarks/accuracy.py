@@ -17,6 +17,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
+from hard_scenes import M3C2_RMSE_MM, hard_scenes
 
 import splinedeform
 from splinedeform.core.io.las import write_las
@@ -32,6 +33,7 @@ def score_case(shared: Path, name: str, points: int, seed: int, still: bool) -> 
     sys.dont_write_bytecode = True
     sys.path.insert(0, str(shared / "scenes"))
     import judge
+    import scenes
 
     with tempfile.TemporaryDirectory() as place:
         folder = Path(place)
@@ -39,13 +41,14 @@ def score_case(shared: Path, name: str, points: int, seed: int, still: bool) -> 
             judge.split(shared / "data" / SPLIT[name][0], folder, SPLIT[name][1], seed)
             options = {"direction": "vertical"}
         else:
-            scene = (judge.SCENES | judge.ROUGH)[name]()
-            judge.make(scene.still() if still else scene, folder, ROUGH_POINTS if name in ROUGH else points, seed)
+            scene = hard_scenes(scenes).get(name) or (judge.SCENES | judge.ROUGH)[name]()
+            judge.make(scene.still() if still else scene, folder, points if name in SIMULATED else ROUGH_POINTS, seed)
             options = {"viewpoint": judge.ORIGIN + scene.viewpoint}
         result = splinedeform.compare(folder / "epoch1.laz", folder / "epoch2.laz", registration_error=0, **options)
         cloud = result.points
         write_las(cloud, folder / "deformation.laz")
-        figures = judge.score(folder, folder / "deformation.laz") | {"moved": result.moved, "frame": result.frame.kind}
+        figures = judge.score(folder, folder / "deformation.laz")
+        figures |= {"moved": result.moved, "frame": result.frame.kind, "zones": len(result.zones)}
     if name == "wall":
         middle = scene.place(np.array([BLOCK[0]]), np.array([BLOCK[1]]), np.zeros(1))
         figures["block"] = float(
@@ -93,12 +96,25 @@ def accuracy(pool: ProcessPoolExecutor, shared: Path) -> dict[str, bool]:
     print(f"The wall's block: {1e3 * block:.2f} mm.")
     return {
         "mean RMSE ratio": smooth <= 0.2,
-        "mean RMSE ratio for rough change": rough <= 0.85,
+        "mean RMSE ratio for rough change": rough <= 0.75,
         "worst RMSE ratio": max(ratios.values()) <= 1,
         "answered": all(each["answered"] >= 0.97 for each in ours.values()),
         "detected": all(ours[name]["detected"] >= 0.85 for name in (*SIMULATED, *SPLIT)),
         "block": abs(block / BLOCK[2] - 1) <= 0.2,
     }
+
+
+def hard_cases(pool: ProcessPoolExecutor, shared: Path) -> dict[str, bool]:
+    """The scenes of `hard_scenes.py`, and the dam with ten times as many points."""
+    peer = M3C2_RMSE_MM | {"dam": json.loads((shared / "scenes" / "m3c2-best.json").read_text())["dam"]["rmse_mm"]}
+    jobs = {
+        name: pool.submit(score_case, shared, name, 10_000_000, 1, False) for name in sorted(peer, key="dam".__ne__)
+    }
+    ours, columns = {name: job.result() for name, job in jobs.items()}, ("rmse_mm", "coverage", "detected", "zones")
+    rows = [[name, each["rmse_mm"] / peer[name], *(each[k] for k in columns)] for name, each in ours.items()]
+    table(f"Case | RMSE ratio | {' | '.join(columns)}", rows)
+    dense = ours["dam"]["rmse_mm"] <= 0.2 and ours["dam"]["zones"] == 1
+    return {"RMSE ratio of the hard scenes": all(row[1] <= 1 for row in rows), "dense dam": dense}
 
 
 def error_bars(pool: ProcessPoolExecutor, shared: Path, seeds: int) -> dict[str, bool]:
@@ -133,7 +149,7 @@ def main() -> int:
     arguments = parser.parse_args()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for the workers
     with ProcessPoolExecutor(arguments.workers, get_context("spawn")) as pool:
-        met = accuracy(pool, arguments.shared)
+        met = accuracy(pool, arguments.shared) | hard_cases(pool, arguments.shared)
         if arguments.seeds:
             met |= error_bars(pool, arguments.shared, arguments.seeds)
     return verdict(met)

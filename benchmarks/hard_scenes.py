@@ -4,6 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+#: M3C2's lowest RMSE at seed 1 with 400,000 points, from the scorer's `m3c2` command.
+M3C2_RMSE_MM = {"stripes": 0.3742, "ripples": 1.5863, "boulders": 3.9125, "churned": 2.0825}
+
 
 def hard_scenes(scenes) -> dict:
     """`scenes` is the simulator's module."""
@@ -20,7 +23,7 @@ def hard_scenes(scenes) -> dict:
     radii = (0.04, 0.06, 0.1, 0.2, 0.4)
     level = scenes.Scene(size, scenes.plane(25, 0), (9, 8, 12), lambda s, t: -0.005 * bowl(s, t), m3c2_radii=radii)
     return {
-        "stripes": replace(level, correlated=0.0015, correlation_length=(0.05, 4), m3c2_radii=(0.4, 0.8, 1.6, 2.4)),
+        "stripes": replace(level, correlated=0.0015, correlation_length=(0.05, 4), m3c2_radii=(0.2, 0.4, 0.8, 1.6)),
         "ripples": replace(
             level,
             relief=lambda s, t: ripples(s, t, 0),

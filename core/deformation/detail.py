@@ -28,8 +28,8 @@ PATCH_PARAMETERS = 2
 NEIGHBOURHOODS = 1.5, 5
 #: The noise's variance is known with so many degrees of freedom for each cell, and at most with the second number.
 CELL_FREEDOM, MOST_FREEDOM = 1.5, 400
-#: What the levels leave out counts in the error bar beyond so many times the variance of its noise.
-FAINT = 9.0
+#: What a level with N knots leaves out counts in the error bar beyond (ln N + FAINT) times the variance of its noise.
+FAINT = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,8 @@ def select_detail(
         value += gain * offered
         variance += gain * owed
         left, owed = (1 - gain) * offered, (1 - gain) * owed
-        missed = np.maximum((1 - gain) * missed, left**2 - FAINT * (noise.offered[0] * unit + noise.offered[1]))
+        by_chance = math.log1p(np.count_nonzero(level.weight)) + FAINT
+        missed = np.maximum((1 - gain) * missed, left**2 - by_chance * (noise.offered[0] * unit + noise.offered[1]))
         if level.spacing == FINEST:
             strength = level.spread(ratio(signal * expected, level.weight))
         gains.append(gain if signal.any() else None)

@@ -28,15 +28,14 @@ from .noise import NoiseModel
 MOST_BLOCKS = 50_000
 #: The finest lattice on offer to the criterion, in spans.
 SEARCHED_SPANS = 72**2
-#: For its stiffness to vary, the selected lattice gets so many more spans for each of its own, and a few besides. The
-#: second pair says how many those are, and the most that it gets in all.
-REFINEMENT, ROOM = 4, (8**2, 26**2)
+#: For its stiffness to vary, the selected lattice gets so many more spans for each of its own, up to the second number.
+ROOM, MOST_ROOM = 12**2, 26**2
 #: The correlated noise counts with its power in a fit that has so many knots across the sheet.
 ACROSS = 8
 #: Error bars come from a spline this many times softer, since the stiffness is itself an estimate.
-SOFTER = 3.0
+SOFTER = 4.0
 #: The stiffness is updated so many times, from a uniform one.
-UPDATES = 7
+UPDATES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,8 +107,8 @@ class SmoothField:
 def fit_smooth(blocks: Blocks, selection: Selection, criterion: Criterion, progress: Progress) -> SmoothField:
     """Fit the penalised spline. The more the criterion charges for a parameter, the stiffer it is."""
     (n, m), grid = selection.best.control_points, blocks.grid
-    selected, least, most = np.array([n - 3, m if grid.periodic else m - 3]), *(grid.about(each).shape for each in ROOM)
-    spans = blocks.limited(tuple(selected + np.minimum(REFINEMENT * selected + least, most)))
+    selected = np.array([n - 3, m if grid.periodic else m - 3])
+    spans = blocks.limited(tuple(selected + grid.about(min(ROOM * selected.prod(), MOST_ROOM)).shape))
     sums, caution = blocks.sums(spans), math.sqrt(criterion.charge(len(blocks.value)) / 3)
     equations = sums.normal_equations(sums.grid.bases(spans, clamped=False))
     problem = AdaptivePenalty(equations)
