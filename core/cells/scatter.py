@@ -55,7 +55,7 @@ def quiet_variances(scatters: list[Scatter], shared: Array) -> list[Array]:
     if len(scatters) == 1:
         return [scatters[0].variance]
     first, second = (each.variance for each in scatters)
-    instruments = np.median((second / first)[shared])
+    instruments = np.float32(np.clip(1, *np.quantile((second / first)[shared], [0.25, 0.75])))
     return [np.minimum(first, UNLIKE * second / instruments), np.minimum(second, UNLIKE * first * instruments)]
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 
 import numpy as np
@@ -48,14 +47,20 @@ def chances(value: Array, field: Field, shared: Array | float, observations: Obs
     rim, known = grid.rim(measured), observations.weight > 0
     alone = [~_beside(measured, axis, grid) for axis in (0, 1)]
     chance, count = np.ones(grid.shape), np.count_nonzero(measured)
-    for sign, height in itertools.product((1, -1), HEIGHTS):
-        above, expected = sign * score > height, 2 * ndtr(-height) * count
-        if len(cells := np.flatnonzero(above)) > expected:
-            patch = grid.connected(above).take(cells)
-            doubts = rim.take(cells).astype(int) + ~_broad(above & known, alone, cells, grid)
-            strays = count * np.exp(np.bincount(patch, known.take(cells) * np.log(STRAY).take(doubts)))
-            own = expected / np.maximum(np.bincount(patch), 1) + strays
-            chance.flat[cells] = np.minimum(chance.take(cells), own[patch])
+
+    def judge(heights: Array) -> None:
+        for height in HEIGHTS:
+            above, expected = heights > height, 2 * ndtr(-height) * count
+            if len(cells := np.flatnonzero(above)) > expected:
+                patch = grid.connected(above).take(cells)
+                doubts = rim.take(cells).astype(int) + ~_broad(above & known, alone, cells, grid)
+                strays = count * np.exp(np.bincount(patch, known.take(cells) * np.log(STRAY).take(doubts)))
+                own = expected / np.maximum(np.bincount(patch), 1) + strays
+                chance.flat[cells] = np.minimum(chance.take(cells), own[patch])
+
+    judge(score)
+    judge(-score)
+    judge(np.abs(score) * (chance > LEVEL))  # a rough change goes both ways
     return chance
 
 

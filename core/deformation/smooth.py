@@ -29,13 +29,13 @@ MOST_BLOCKS = 50_000
 #: The finest lattice on offer to the criterion, in spans.
 SEARCHED_SPANS = 72**2
 #: For its stiffness to vary, the selected lattice gets so many more spans for each of its own, up to the second number.
-ROOM, MOST_ROOM = 12**2, 26**2
+ROOM, MOST_ROOM = 12**2, 24**2
 #: The correlated noise counts with its power in a fit that has so many knots across the sheet.
 ACROSS = 8
 #: Error bars come from a spline this many times softer, since the stiffness is itself an estimate.
-SOFTER = 4.0
+SOFTER = 3.0
 #: The stiffness is updated so many times, from a uniform one.
-UPDATES = 8
+UPDATES = 10
 
 
 @dataclass(frozen=True, eq=False)

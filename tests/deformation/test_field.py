@@ -1,5 +1,7 @@
 """The estimator on cell differences with known truth and noise, in standard deviations of a cell."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -69,6 +71,23 @@ def test_the_noise_under_a_bulge_gives_the_variance_of_block_means(lengths):
     assert 0.75 < np.sqrt(noise_of(observations).of_mean(np.float64(256), 256)) / rms(means) < 1.5
 
 
+def test_oblique_stripes_are_recovered_and_stay_out_of_the_map():
+    rng, turn = np.random.default_rng(0), 0.5
+    along, across = A * np.cos(turn) + B * np.sin(turn), 120 + B * np.cos(turn) - A * np.sin(turn)
+    before, after = (0.5 * correlated_noise((300, 300), (30, 1.5), rng)(along, across) for _ in range(2))
+    plain = observed(BULGE)
+    field = estimated(replace(plain.minus(before - after), shape=plain.shape + (before + after) / 2))
+    assert field.noise.angle == pytest.approx(turn, abs=0.1)
+    assert rms(field.value - BULGE) < 0.2
+
+
+def test_correlated_noise_that_dwarfs_a_cells_own_stays_out_of_the_map():
+    """So it is in a very dense scan."""
+    field = estimated(replace(observed(BULGE, correlated=3, lengths=(4, 4)), point_noise=6))
+    assert np.isinf(field.resolution).mean() > 0.98
+    assert rms(field.value - BULGE) < 0.6
+
+
 def test_rough_change_everywhere_is_not_taken_for_noise():
     truth = 2 * correlated_noise(SHAPE, (8, 8), np.random.default_rng(7))(A, B)
     observations = observed(truth)
@@ -89,6 +108,11 @@ def test_the_criterion_decides_how_much_detail_the_map_has():
     spots = sum(1.1 * square(A, B, (a, b), 5) for a in range(20, 230, 25) for b in range(20, 150, 25))
     aic, bic = (np.isfinite(estimated(observed(spots), each).resolution).mean() for each in ("aic", "bic"))
     assert aic > 2 * bic
+
+
+def test_the_criterion_shapes_the_smooth_part():
+    aic, bic, srm = (estimated(observed(BULGE), each).smooth.freedom for each in ("aic", "bic", "srm"))
+    assert aic > 1.1 * bic > 1.2 * srm
 
 
 @pytest.mark.parametrize("criterion", ["aic", "bic"])
@@ -145,3 +169,32 @@ def test_patches_of_the_smallest_detectable_change_are_found(correlated):
         field = estimated(observed(change * sum(patches), seed, correlated))
         found += [np.mean((field.value > 1.96 * np.sqrt(field.variance))[each > 0]) > 0.25 for each in patches]
     assert np.mean(found) >= 0.9
+
+
+@pytest.fixture(scope="module")
+def exact():
+    """Observations, and a field without noise, so that a test sees only the shared error."""
+    still = observed(0)
+    nothing = np.zeros(SHAPE, dtype=np.float32)
+    return still, replace(estimated(still), variance=nothing, unresolved=nothing)
+
+
+@pytest.mark.parametrize("length", [2, 8, 30, 100, 400])
+def test_the_test_of_patches_keeps_its_level_under_a_misfit_of_any_length(exact, length):
+    rng, (still, field), rejected = np.random.default_rng(length), exact, 0
+    for _ in range(150):
+        k, phase = rng.normal(size=(2, 60)) / length, rng.uniform(0, 2 * np.pi, 60)
+        waves = np.exp(1j * (np.outer(A[:, 0], k[0]) + phase)) @ np.exp(1j * np.outer(k[1], B[0]))
+        rejected += chances(waves.real / np.sqrt(30), field, 1.0, still).min() < 0.05
+    assert rejected <= 13  # 5 % are 7.5, with a standard deviation of 2.7
+
+
+def test_a_patch_is_found_by_its_extent_as_well_as_its_height(exact):
+    still, field = exact
+
+    def p_value(patch):
+        return chances(patch, field, 1.0, still).min()
+
+    assert p_value(3.2 * square(A, B, (120, 80), 70)) < 0.05 < p_value(3.2 * square(A, B, (120, 80), 10))
+    assert p_value(9 * square(A, B, (120, 80), 4)) < 0.05 < p_value(9.0 * (A == 120.5) * (np.abs(B - 80) < 4))
+    assert p_value(9.0 * (A == 120.5) * (np.abs(B - 80) < 20)) < 0.05 < p_value(9.0 * (A == 0.5))
