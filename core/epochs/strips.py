@@ -63,11 +63,15 @@ class KeptPoints:
 
 @dataclass(frozen=True, eq=False)
 class Pilot:
-    """A robust first `surface`, with the frame's cells and the blocks of cells in which layers are sought."""
+    """A robust first `surface`, with the frame's cells and the blocks of cells in which layers are sought.
+
+    If the frame's open side is `guessed`, plants may stand on either.
+    """
 
     surface: SplineSurface
     grid: Grid
     blocks: Grid
+    guessed: bool
 
     @property
     def side(self) -> int:
@@ -129,7 +133,7 @@ class Strips:
         for pieces in stream_jobs(sort, cloud.points.split(), executor, sorting, "Projecting the points"):
             for strip, piece in enumerate(pieces):
                 store.append(strip, piece)
-        return cls(store, Pilot(surface, grid, blocks), sigma, sample, occupied, resolution, executor)
+        return cls(store, Pilot(surface, grid, blocks, frame.guessed), sigma, sample, occupied, resolution, executor)
 
     def on_sheet(self, grid: Grid, progress: Progress) -> tuple[KeptPoints, CellSums]:
         """Leave out clutter and repeated points, and sum the rest in the cells of `grid`."""
@@ -185,7 +189,8 @@ def _sifted(
     kept = band.holds(block, residual)
     if np.count_nonzero(~kept) >= LAYER_POINTS:
         kept |= solid_patches(pilot.grid, points, kept, band.sigma.take(block))
-        kept |= hollows(pilot.grid, points, kept, residual < band.low.take(block))
+        if not pilot.guessed:
+            kept |= hollows(pilot.grid, points, kept, residual < band.low.take(block))
         kept |= beside_steps(pilot.grid, points, kept, band.sigma.take(block))
     off = np.flatnonzero(~kept)
     marked[marked.copy()] = kept
