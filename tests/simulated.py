@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import laspy
 import numpy as np
@@ -122,9 +123,21 @@ def frame_of(xyz, kind="auto", viewpoint=None):
 
 
 def surfaces(scans, kind="auto", viewpoint=None):
-    frame = frame_of(scans[0], kind, viewpoint)
-    clouds = (cloud_of(each, f"epoch {k}") for k, each in enumerate(scans))
-    return [fit_surface(each, frame, list(frame.sheets), CRITERIA["bic"], None, Progress()) for each in clouds]
+    place = None if viewpoint is None else tuple(np.ravel(viewpoint))
+    stored = [np.asarray(each, dtype=float).tobytes() for each in scans]
+    return [_fitted(each, f"epoch {k}", stored[0], kind, place) for k, each in enumerate(stored)]
+
+
+@lru_cache(maxsize=8)
+def _frame(first, kind, viewpoint):
+    return frame_of(np.frombuffer(first).reshape(-1, 3), kind, viewpoint)
+
+
+@lru_cache(maxsize=24)
+def _fitted(scan, name, *framing):
+    """Many tests start from the same earlier scan, which is then fitted once."""
+    cloud, frame = cloud_of(np.frombuffer(scan).reshape(-1, 3), name), _frame(*framing)
+    return fit_surface(cloud, frame, list(frame.sheets), CRITERIA["bic"], None, Progress())
 
 
 def write_las(path, xyz, crs=CRS, version="1.4", point_format=6, scale=1e-4, offsets=None, **dimensions):

@@ -45,17 +45,12 @@ def kept_to_steps(
     for k, gain in enumerate([gains[-1], *reversed(list(dropwhile(lambda each: each is None, gains)))]):
         progress()
         reach = reach if gain is None else np.maximum(reach, gain)
-        mean, weight = _averaged(
-            mean, weight, value, variance + ringing, 2 ** max(k - 1, 0), grid.periodic, INDEPENDENT if k else 1
-        )
-        wanted = reach * np.minimum(
-            (variance + ringing) * weight, 1
-        )  # the mean has no say where it is the less precise
+        doubt, step = variance + ringing, 2 ** max(k - 1, 0)
+        mean, weight = _averaged(mean, weight, value, doubt, step, grid.periodic, INDEPENDENT if k else 1)
+        wanted = reach * np.minimum(doubt * weight, 1)  # the mean has less say where it is the less precise
         change, saved = wanted * (mean - value), wanted * (variance - ratio(1.0, weight))
-        gained, cost = (
-            precision * ((observations.value - value) * change + saved + wanted * ringing),
-            precision * change**2,
-        )
+        gained = precision * ((observations.value - value) * change + saved + wanted * ringing)
+        cost = precision * change**2
         share = np.clip(ratio(*(smoothed(each, JUDGED, grid.modes) for each in (gained, cost))), 0, 1)
         value, variance = value + share * change, variance - share * np.maximum(saved, 0)
     return value

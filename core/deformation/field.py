@@ -20,7 +20,7 @@ from .noise import LevelNoise, NoiseModel
 from .quiet import estimate_noise
 from .smooth import Blocks, SmoothField, fit_smooth, select_lattice
 
-#: To the smooth spline, levels with so many knots or more are noise where they have so many times their own energy.
+#: To the smooth spline, a level with so many knots or more is noise where its energy is so many times the usual.
 FINE_KNOTS, LOUD = 2000, 4.5
 #: Within a cell, the change may vary by so many times its variance in the finest spline level.
 UNRESOLVED = 1.5

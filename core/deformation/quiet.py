@@ -6,7 +6,7 @@ The difference alone cannot tell correlated noise from rough change, so other ev
 - Each epoch has noise of its own, whereas a change adds its power to one epoch only. With the difference d
   and the mean shape m, twice the smaller epoch's noise is E[d^2] - 2 |E[m d]|.
 - A cell's own noise is what the scatter of its points gives, and an epoch's correlated noise is at most that of one
-  point. That ceiling falls with the share of the sheet that is quiet, since the rest has then probably changed too.
+  point. That ceiling falls with the share of the sheet that is quiet, since even that has then probably changed.
 """
 
 from __future__ import annotations

@@ -127,7 +127,7 @@ def _budget(change: Change) -> list[Summary]:
         ),
         "correlated noise": (
             math.sqrt(main.field.noise.sill),
-            main.observations.point_noise,
+            math.sqrt(2) * main.observations.point_noise,
             "The quiet parts of the difference on the largest sheet, before smoothing. What remains is in the noise.",
         ),
         "rounding and clutter": (
