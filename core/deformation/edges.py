@@ -21,7 +21,7 @@ from ..splines.grid import ratio
 from .detail import Detail
 
 #: Two cells lose most of their weight for each other if they differ by so many standard deviations.
-ALIKE = 0.75
+ALIKE = 0.8
 #: The standard deviation, in cells, of the neighbourhood in which a pass is judged.
 JUDGED = 5.0
 #: After the first pass, neighbours share cells. This share of their weights is then independent.

@@ -6,7 +6,7 @@ The difference alone cannot tell correlated noise from rough change, so other ev
 - Each epoch has noise of its own, whereas a change adds its power to one epoch only. With the difference d
   and the mean shape m, twice the smaller epoch's noise is E[d^2] - 2 |E[m d]|.
 - A cell's own noise is what the scatter of its points gives, and an epoch's correlated noise is at most that of one
-  point. That ceiling falls with the share of the sheet that is quiet, since even that has then probably changed.
+  point. That ceiling falls steeply with the share that is quiet, since even that has then probably changed.
 """
 
 from __future__ import annotations
@@ -67,7 +67,7 @@ def estimate_noise(observations: Observations, levels: Sequence[Level]) -> tuple
         if np.count_nonzero(level.occupied > 0.5) >= FEWEST_KNOTS or level.spacing <= FINEST:
             readings.append(_reading(level, band, shape, energies[-1], observations.imbalance))
     limit = np.count_nonzero(observations.measured) / FEWEST_PATCHES
-    ceiling = 2 * observations.point_noise**2 * min(each.share for each in readings)
+    ceiling = 2 * observations.point_noise**2 * min(each.share for each in readings) ** 4
     return _fitted(readings[::-1], ceiling, limit, max(observations.grid.shape)), energies
 
 

@@ -25,7 +25,7 @@ STRAY = 0.03, 0.5, 1.0
 #: A change counts as detectable if it is found nine times in ten.
 Z_POWER = 1.28
 #: The share of a square patch's squared z-score that the best level holds at one knot.
-HELD = 0.4
+HELD = 0.33
 
 
 def states(value: Array, lod95: Array) -> Array:

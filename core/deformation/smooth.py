@@ -30,8 +30,9 @@ MOST_BLOCKS = 50_000
 SEARCHED_SPANS = 72**2
 #: For its stiffness to vary, the selected lattice gets so many more spans for each of its own, up to the second number.
 ROOM, MOST_ROOM = 12**2, 24**2
-#: The correlated noise counts with its power in a fit that has so many knots across the sheet.
-ACROSS = 8
+#: The correlated noise counts with its power in a fit that has so many knots across the sheet. Few knots show the
+#: power of such long waves, so it counts the second number of times.
+ACROSS, LONG_WAVES = 8, 1.25
 #: Error bars come from a spline this many times softer, since the stiffness is itself an estimate.
 SOFTER = 3.0
 #: The stiffness is updated so many times, from a uniform one.
@@ -56,7 +57,7 @@ class Blocks:
     @classmethod
     def of(cls, observations: Observations, noise: NoiseModel) -> Blocks:
         grid, weight = observations.grid, observations.weight
-        power = noise.power(math.sqrt(np.count_nonzero(observations.measured)) / ACROSS)
+        power = LONG_WAVES * noise.power(math.sqrt(np.count_nonzero(observations.measured)) / ACROSS)
         side = max(1, round(math.sqrt(np.count_nonzero(observations.measured) / MOST_BLOCKS)))
         total = pooled(weight, side).astype(float)
         filled = total > 0
