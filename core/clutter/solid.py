@@ -12,6 +12,8 @@ from .layers import CLUTTERED_REACH
 
 #: So many points without one on the sheet among them are no chance, even where half are clutter.
 FEWEST_POINTS = 11
+#: In a hollow, a point's nearest neighbour differs from it by less than this share of its depth, on average.
+UNLIKE = 0.5
 
 
 def solid_patches(grid: Grid, points: Array, kept: Array, sigma: Array) -> Array:
@@ -42,12 +44,22 @@ def solid_patches(grid: Grid, points: Array, kept: Array, sigma: Array) -> Array
     return rescued
 
 
-def hollows(grid: Grid, points: Array, kept: Array, behind: Array) -> Array:
-    """The rejected points `behind` the sheet that together make a ditch or a hole. No plant grows there."""
+def hollows(grid: Grid, points: Array, behind: Array, residual: Array) -> Array:
+    """The rejected points `behind` the sheet that together make a ditch or a hole. No plant grows there.
+
+    The points of a hollow lie at about the `residual` of their nearest neighbours, and stray echoes do not.
+    """
     shape, cell = _cells(grid, points)
-    on, off = (np.bincount(cell[each], minlength=shape[0] * shape[1]) for each in (kept, behind & ~kept))
-    patch = ndimage.label((off > on / 2).reshape(shape), np.ones((3, 3)))[0].ravel()
-    return behind & ((patch > 0) & (np.bincount(patch, off)[patch] >= FEWEST_POINTS)).take(cell)
+    off, count = (np.bincount(each, minlength=shape[0] * shape[1]) for each in (cell[behind], cell))
+    patches = ndimage.label((3 * off > count).reshape(shape), np.ones((3, 3)))[0]
+    patches *= np.bincount(patches.ravel(), off)[patches] >= FEWEST_POINTS
+    rescued, patch = np.zeros(len(cell), dtype=bool), patches.take(cell)
+    if len(own := np.flatnonzero(behind & (patch > 0))):
+        near = np.flatnonzero(grid.grown(patches > 0, 1).take(cell))
+        beside = near[cKDTree(points[:2, near].T, balanced_tree=False).query(points[:2, own].T, 2)[1][:, 1]]
+        unlike = np.minimum(np.abs(residual[beside] / residual[own] - 1), 1)
+        rescued[own] = (np.bincount(patch[own], unlike - UNLIKE) < 0)[patch[own]]
+    return rescued
 
 
 def beside_steps(grid: Grid, points: Array, kept: Array, sigma: Array) -> Array:

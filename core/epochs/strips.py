@@ -190,7 +190,7 @@ def _sifted(
     if np.count_nonzero(~kept) >= LAYER_POINTS:
         kept |= solid_patches(pilot.grid, points, kept, band.sigma.take(block))
         if not pilot.guessed:
-            kept |= hollows(pilot.grid, points, kept, residual < band.low.take(block))
+            kept |= hollows(pilot.grid, points, ~kept & (residual < np.minimum(band.low.take(block), 0)), residual)
         kept |= beside_steps(pilot.grid, points, kept, band.sigma.take(block))
     off = np.flatnonzero(~kept)
     marked[marked.copy()] = kept

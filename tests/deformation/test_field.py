@@ -83,9 +83,11 @@ def test_oblique_stripes_are_recovered_and_stay_out_of_the_map():
 
 def test_correlated_noise_that_dwarfs_a_cells_own_stays_out_of_the_map():
     """So it is in a very dense scan."""
-    field = estimated(replace(observed(BULGE, correlated=3, lengths=(4, 4)), point_noise=6))
+    observations = replace(observed(BULGE, correlated=3, lengths=(4, 4)), point_noise=6)
+    field = estimated(observations)
+    best = min(rms(ndimage.gaussian_filter(observations.value, size) - BULGE) for size in (4, 8, 16, 32))
     assert np.isinf(field.resolution).mean() > 0.98
-    assert rms(field.value - BULGE) < 0.6
+    assert rms(field.value - BULGE) < 1.25 * best
 
 
 def test_rough_change_everywhere_is_not_taken_for_noise():
