@@ -64,7 +64,7 @@ class AdaptivePenalty:
         return near + 0.1 * far + 1e-9
 
     def _bounded(self, stiffness: Array) -> Array:
-        return np.clip(stiffness, 1e-7, 1e5)
+        return np.clip(stiffness, 1e-7, 5e4)
 
     def _penalty(self, stiffness: Stiffness) -> sparse.csr_matrix:
         total = 1e-9 * sparse.identity(len(self._place), format="csr")
@@ -78,7 +78,7 @@ class AdaptivePenalty:
         factor = Cholesky.of(matrix + penalty, self._place, self._width)
         control, posterior = factor.solve(self._equations.right), factor.inverse()
         # A trace of the data stands in for a flat prior on the polynomials that the penalty leaves free.
-        prior = Cholesky.of(1e-5 * matrix + penalty, self._place, self._width).inverse()
+        prior = Cholesky.of(1e-4 * matrix + penalty, self._place, self._width).inverse()
         learnt = BandOfInverse(prior.rows - posterior.rows, self._place)
         return [
             (
