@@ -67,7 +67,8 @@ def estimate_noise(observations: Observations, levels: Sequence[Level]) -> tuple
         if np.count_nonzero(level.occupied > 0.5) >= FEWEST_KNOTS or level.spacing <= FINEST:
             readings.append(_reading(level, band, shape, energies[-1], observations.imbalance))
     limit = np.count_nonzero(observations.measured) / FEWEST_PATCHES
-    ceiling = 2 * observations.point_noise**2 * min(each.share for each in readings) ** 4
+    # A smooth change is loud in the coarse levels, and says nothing of the noise.
+    ceiling = 2 * observations.point_noise**2 * min(each.share for each in readings[-3:]) ** 4
     return _fitted(readings[::-1], ceiling, limit, max(observations.grid.shape)), energies
 
 
