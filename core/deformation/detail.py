@@ -3,7 +3,8 @@
 In a neighbourhood with v degrees of freedom, let a level's energy be z times that of its noise, which is itself known
 with m. Giving the level a variance of its own there raises twice the log-likelihood by
 (v + m) ln((v z + m) / (v + m)) - v ln z. If that is more than the criterion charges, the level is kept with Wiener's
-gain 1 - 1/z. What a level does not keep is offered to the next, so the map follows whatever is large and coherent.
+gain 1 - 1/z. The charge falls as more knots are selected, since one patch makes another likelier (Abramovich and
+others, 2006). What a level does not keep is offered to the next, so the map follows whatever is large and coherent.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from ..base.arrays import Array
 from ..cells.observations import Observations
@@ -28,8 +30,6 @@ PATCH_PARAMETERS = 2
 NEIGHBOURHOODS = 1.5, 5
 #: The noise's variance is known with so many degrees of freedom for each cell, and at most with the second number.
 CELL_FREEDOM, MOST_FREEDOM = 1.5, 400
-#: What a level with N knots leaves out counts in the error bar beyond (ln N + FAINT) times the variance of its noise.
-FAINT = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,41 +57,52 @@ def select_detail(
         offered, above = band + np.float32(noise.carried) * left, ratio(level.weighted(gain), level.weight)
         white, correlated = (whole + above * (alone - whole) for alone, whole in zip(noise.alone, noise.offered))
         expected = np.maximum(white * level.white + correlated * level.weight, np.float32(1e-20))
-        signal = _selected(level, level.energy(offered, offered) / expected, noise.area, above, criterion)
+        signal, doubt = _selected(level, level.energy(offered, offered) / expected, noise.area, criterion)
         gain, unit = level.spread(signal / (1 + signal)), level.variance
         owed = np.float32(noise.carried**2) * owed + (noise.added[0] * unit + noise.added[1]).astype(np.float32)
         value += gain * offered
         variance += gain * owed
         left, owed = (1 - gain) * offered, (1 - gain) * owed
-        by_chance = math.log1p(np.count_nonzero(level.weight)) + FAINT
-        missed = np.maximum((1 - gain) * missed, left**2 - by_chance * (noise.offered[0] * unit + noise.offered[1]))
+        missed = np.maximum((1 - gain) * missed, level.spread(doubt) * offered**2)
         if level.spacing == FINEST:
             strength = level.spread(ratio(signal * expected, level.weight))
         gains.append(gain if signal.any() else None)
     return Detail(value, variance, missed, strength, gains)
 
 
-def _selected(level: Level, energy: Array, area: float, above: Array, criterion: Criterion) -> Array:
+def _selected(level: Level, energy: Array, area: float, criterion: Criterion) -> tuple[Array, Array]:
     """The ratio of change to noise at each knot: 0, unless it lies in a neighbourhood that the criterion selects.
 
     Small neighbourhoods go first, and the energy that they could account for is cut back, so that a small feature
-    does not switch on a wide area. Where the level `above` is on, it has paid half of the charge.
+    does not switch on a wide area. For the knots that stay off, the second array is the chance that they hold change
+    after all (Schwarz's weight) times the square of the gain that they would then have.
     """
     known = level.filled * (level.weight > 0)
-    whole = PATCH_PARAMETERS * criterion.charge(float(known.sum()))
-    charge = whole * (1 - above / 2)
 
-    def selected(mean: Array, knots: Array) -> Array:
+    def evidence(mean: Array, knots: Array) -> Array:
         mean, freedom = np.maximum(mean, 1), (knots > 0) * (1 + knots / area)
         both = freedom + 1 / (1 / MOST_FREEDOM + 1 / (CELL_FREEDOM * level.spacing**2 * knots + 1))
-        return both * np.log1p(freedom * (mean - 1) / both) - freedom * np.log(mean) > charge
+        return both * np.log1p(freedom * (mean - 1) / both) - freedom * np.log(mean)
 
-    on = selected(energy, level.window * known)
-    signal, rest = np.where(on, energy - 1, 0), known * np.minimum(energy, 1 + whole / (1 + level.window / area))
+    own = evidence(energy, level.window * known)
+    alone, charge = _charges(own, known, criterion)
+    on = own > charge
+    signal, rest = np.where(on, energy - 1, 0), known * np.minimum(energy, 1 + alone / (1 + level.window / area))
     counts = [smoothed(known, each, level.modes) for each in NEIGHBOURHOODS]
     means = [ratio(smoothed(rest, each, level.modes), count) for each, count in zip(NEIGHBOURHOODS, counts)]
     for reach, count, mean in zip(NEIGHBOURHOODS, counts, means):
-        new = selected(mean, count * (level.window + 4 * math.pi * reach**2)) & ~on
+        new = (evidence(mean, count * (level.window + 4 * math.pi * reach**2)) > charge) & ~on
         signal[new] = np.maximum(means[0][new] - 1, 0)
         on |= new
-    return signal
+    return signal, ~on * expit((own - charge) / 2) * (1 - 1 / np.maximum(energy, 1)) ** 2
+
+
+def _charges(evidence: Array, known: Array, criterion: Criterion) -> tuple[float, float]:
+    """What the criterion charges for the first patch among these knots, and for one more among those it selects."""
+    total = float(known.sum())
+    alone = charge = PATCH_PARAMETERS * criterion.charge(total)
+    while True:
+        lower = PATCH_PARAMETERS * criterion.charge(total / max(float(known[evidence > charge].sum()), 1))
+        if lower > charge - 0.1:
+            return alone, charge
+        charge = lower

@@ -12,18 +12,19 @@ from ..base.progress import Progress
 from ..cells.observations import Observations
 from ..selection.criteria import Criterion
 from ..selection.search import Selection
+from ..splines.filters import smoothed
 from ..splines.grid import ratio
 from ..splines.levels import AVERAGED, FINEST, Level, levels_of
 from .detail import select_detail
 from .edges import kept_to_steps
 from .noise import LevelNoise, NoiseModel
 from .quiet import estimate_noise
-from .smooth import Blocks, SmoothField, fit_smooth, select_lattice
+from .smooth import SEARCHED_SPANS, Blocks, SmoothField, fit_smooth, select_lattice, with_room
 
-#: To the smooth spline, a level with so many knots or more is noise where its energy is so many times the usual.
-FINE_KNOTS, LOUD = 2000, 4.5
-#: Within a cell, the change may vary by so many times its variance in the finest spline level.
-UNRESOLVED = 1.5
+#: To the smooth spline, a level that is finer than its knots is noise where its energy is so many times the usual.
+LOUD = 4.5
+#: A spline that follows the points bends within a cell by this share of the variance that it has from cell to cell.
+BENT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,27 +63,47 @@ def estimate_field(observations: Observations, criterion: Criterion, progress: P
     bounding(1)
 
     selecting(0, "Selecting the deformation's lattice")
-    fine = max(math.sqrt(grid.size / FINE_KNOTS), FINEST)
-    power = sum(_power(*each) for each in zip(levels, noises, energies) if each[0].spacing <= fine)
-    blocks = Blocks.of(replace(observations, weight=weight / (noise.nugget + weight * power)), noise)
-    selection = select_lattice(blocks, criterion, selecting)
+
+    def blocks(spans: float) -> Blocks:
+        """For a spline with so many spans."""
+        fine = max(math.sqrt(grid.size / spans) / FINEST, FINEST)
+        power = sum(_power(*each) for each in zip(levels, noises, energies) if each[0].spacing <= fine)
+        return Blocks.of(replace(observations, weight=weight / (noise.nugget + weight * power)), noise)
+
+    selection = select_lattice(blocks(SEARCHED_SPANS), criterion, selecting)
     selecting(1, "Fitting the deformation")
-    smooth = fit_smooth(blocks, selection, criterion, fitting)
+    spans = with_room(selection, grid)
+    smooth = fit_smooth(blocks(math.prod(spans)), spans, criterion, fitting)
 
     refining(0, "Selecting the detail")
     detail = select_detail(observations.minus(smooth.value), levels, noises, criterion)
     refining(0.6)
     # No estimate is worse than the cell's own difference, and no change varies within a cell more than its points do.
     variance = np.minimum(smooth.variance + detail.variance, noise.of_mean(weight, 1), dtype=np.float32)
-    within = UNRESOLVED * detail.strength
-    unresolved = detail.missed + ratio(within * observations.roughness, within + observations.roughness)
     value = kept_to_steps(observations, noise.nugget, smooth.value + detail.value, variance, detail, refining)
+    unresolved = detail.missed + _within_cells(observations, value - smooth.value)
     resolution = np.full(grid.shape, np.inf, dtype=np.float32)
     span = math.sqrt(grid.size / smooth.spline.control_points.size)
     for level, gain in zip(levels, detail.gains):
         resolution[gain is not None and level.spacing < span and gain > 0.5] = level.spacing
     refining(1)
     return Field(value, variance + unresolved, unresolved, resolution, smooth, selection, noise)
+
+
+def _within_cells(observations: Observations, detail: Array) -> Array:
+    """The variance of the change within each cell.
+
+    It is as rough as the map is from cell to cell, but no rougher than the points and the bends of their splines.
+    """
+    known, modes = observations.measured.astype(np.float32), observations.grid.modes
+    count = smoothed(known, 1, modes)
+
+    def around(values: Array) -> Array:
+        return ratio(smoothed(values * known, 1, modes), count)
+
+    rough = around((detail - around(detail)) ** 2)
+    ceiling = observations.roughness + np.float32(BENT) * rough
+    return ratio(rough * ceiling, rough + ceiling)
 
 
 def _power(level: Level, noise: LevelNoise, energy: Array) -> Array:

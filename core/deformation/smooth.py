@@ -105,11 +105,15 @@ class SmoothField:
     freedom: float
 
 
-def fit_smooth(blocks: Blocks, selection: Selection, criterion: Criterion, progress: Progress) -> SmoothField:
-    """Fit the penalised spline. The more the criterion charges for a parameter, the stiffer it is."""
-    (n, m), grid = selection.best.control_points, blocks.grid
-    selected = np.array([n - 3, m if grid.periodic else m - 3])
-    spans = blocks.limited(tuple(selected + grid.about(min(ROOM * selected.prod(), MOST_ROOM)).shape))
+def with_room(selection: Selection, grid: Grid) -> tuple[int, ...]:
+    """The spans of the selected lattice, and those that it gets besides."""
+    selected = selection.best.spans(grid.periodic)
+    return tuple(np.add(selected, grid.about(min(ROOM * math.prod(selected), MOST_ROOM)).shape).tolist())
+
+
+def fit_smooth(blocks: Blocks, wanted: tuple[int, ...], criterion: Criterion, progress: Progress) -> SmoothField:
+    """Fit the penalised spline on the `wanted` spans. The more the criterion charges, the stiffer it is."""
+    grid, spans = blocks.grid, blocks.limited(wanted)
     sums, caution = blocks.sums(spans), math.sqrt(criterion.charge(len(blocks.value)) / 3)
     equations = sums.normal_equations(sums.grid.bases(spans, clamped=False))
     problem = AdaptivePenalty(equations)

@@ -53,13 +53,14 @@ class Ceilings:
         cls, scans: Sequence[Surface], observations: Mapping[str, Observations], stated: float | None, size: float
     ) -> Ceilings:
         """For two scans, or one and an exact reference, on a site whose root mean square radius is `size`."""
-        noises, areas = np.transpose([(each.point_noise, each.area) for each in observations.values()])
+        noises, areas = np.transpose([(each.point_noise, _gentle_area(each)) for each in observations.values()])
         smooth, usual, noise = (weighted_quantile(noises, areas, share) for share in (1 - NOISIEST, 0.5, NOISIEST))
         stations = [each.stations for each in scans]
         merged = len(scans) == 2 and min(each.count for each in stations) == 1
         hidden = merged and _seen_differently(scans[0], scans[1], observations)
         upper = noises * [each.unevenness for each in observations.values()]
         blind = math.hypot(weighted_quantile(upper, areas, NOISIEST), SCALE * size)
+        blind *= math.sqrt(1 + hidden)  # seen from different places, the two scans' errors add up and do not cancel
         if stated:
             blind = max(stated, usual) if hidden else stated
         variances, says = [], [min(2 * each.overlap, 1) for each in stations]  # half of an epoch speaks for all of it
@@ -102,6 +103,11 @@ class Ceilings:
         """The standard deviation that covers the extremes of a misfit, of which a stable part shows only the bulk."""
         usual = math.hypot(misfit, self.adjusted)
         return max(min(TAILS * usual, self.misfit), min(self.tails * usual, self.misfit / 2))
+
+
+def _gentle_area(observed: Observations) -> float:
+    """The area that has no steep step beside it, and one cell at least. Elsewhere the scatter is that of the shape."""
+    return max(np.count_nonzero(observed.measured & (observed.step_variance == 0)), 1) * observed.grid.step[0] ** 2
 
 
 def _seen_differently(earlier: Surface, later: Surface, observations: Mapping[str, Observations]) -> bool:

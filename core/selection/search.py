@@ -37,6 +37,10 @@ class Candidate:
     residual_sum: float
     score: float
 
+    def spans(self, periodic: bool) -> tuple[int, int]:
+        n, m = self.control_points
+        return n - 3, m if periodic else m - 3
+
 
 @dataclass(frozen=True)
 class Selection:

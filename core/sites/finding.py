@@ -158,9 +158,10 @@ def _finished(draft: SheetFrame, keep: bool, own: Facets, normals: Array, scale:
         base = reversed_base(base, kind)
     view = View(Survey(own.centres - origin, 0.0, cloud.source.name, Progress()), forwards(base))
     # The points of a scan crowd near its stations, so their mean spacing says little of the far parts.
+    # But those must not make the cells much coarser than the facets, which suit the parts where the points are.
     typical = weighted_median(np.sqrt(own.areas / (scale * own.count)), own.areas)
     mean_spacing = math.sqrt(own.areas.sum() / (scale * own.count.sum()))
-    cell = cell_size(view.domain, max(mean_spacing, typical), scale * own.count.sum(), 0.0)
+    cell = cell_size(view.domain, max(mean_spacing, min(typical, own.spacing)), scale * own.count.sum(), 0.0)
     frame = frame_on(view, kind, origin, own.spacing, cell, draft.reason, cloud)
     return replace(frame, ground=ground, sign=side_in_words(own.centres, normals))
 

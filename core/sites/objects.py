@@ -26,6 +26,8 @@ SOLID = 0.35
 ON_GROUND, ON_WALL = 1 / 6, 1 / 2
 #: Things stand on surfaces whose normal points upwards by more than this.
 BEARING = 0.64
+#: This share of a body's facets may be strays, which say nothing of its height or of what it touches.
+FRINGE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +54,15 @@ def find_bodies(facets: Facets, owner: Array, loose: Array, outlines: Mapping[in
     near = distance <= np.minimum(free.radius[:, None], free.radius[other])
     parts = groups(joined(np.nonzero(near)[0], other[near], len(free)), FEWEST_FACETS)
     held = np.flatnonzero(owner != NO_SHEET)
-    distance, nearest = cKDTree(facets.centres[held], balanced_tree=False).query(free.centres)
+    shown = cKDTree(facets.centres[held], balanced_tree=False)
+    distance, nearest = shown.query(free.centres)
     in_plan = cKDTree(facets.centres[held, :2], balanced_tree=False)
     open_above = in_plan.query(free.centres[:, :2], distance_upper_bound=free.spacing)[0] > free.spacing
     touched = np.append(owner[held], NO_SHEET)[
         np.where(distance <= np.minimum(free.radius, 3 * free.spacing), nearest, -1)
     ]
     return [
-        Body(index[each], *_judged(free[each], touched[each], open_above[each].mean() > 0.5, outlines))
+        Body(index[each], *_judged(free[each], touched[each], open_above[each].mean() > 0.5, outlines, shown))
         for each in parts
     ]
 
@@ -69,6 +72,7 @@ class _Stance:
     """How a body stands against one sheet: its least and greatest distance, and its width along the sheet.
 
     `steep` is the share of its facets that are sides, and `seen` the share that has scanned surface behind it.
+    It `hides` the sheet if its own scan mostly shows none behind it.
     """
 
     bottom: float
@@ -79,16 +83,17 @@ class _Stance:
     flat_topped: bool
     steep: float
     seen: float
+    hides: bool
 
     @classmethod
-    def of(cls, body: Facets, outline: Outline) -> _Stance | None:
-        """None unless the sheet lies behind most of the body."""
+    def of(cls, body: Facets, outline: Outline, shown: cKDTree) -> _Stance | None:
+        """None unless the sheet lies behind most of the body. Its own scan has `shown` these facets of sheets."""
         found = outline.against(body.centres, outline.size, deep=True)
         if np.count_nonzero(found.inside) < 0.5 * len(body):
             return None
         uv, height, own = found.uv[:, found.inside], found.height[found.inside], body[found.index[found.inside]]
         foot, _, _, normals = outline.frame.base.geometry(*uv)
-        bottom, middle, top = np.quantile(np.abs(height), [0.02, 0.5, 0.98]).tolist()
+        bottom, middle, top = np.quantile(np.abs(height), [FRINGE, 0.5, 1 - FRINGE]).tolist()
         return cls(
             bottom,
             top,
@@ -98,6 +103,7 @@ class _Stance:
             middle > 0.85 * top,
             float(np.mean(own.flat & (outline.facing(uv, own.normals) < STEEP))),
             float(np.mean(outline.is_amid(uv))),
+            bool(np.median(shown.query(own.centres - height[:, None] * normals)[0] ** 2 / own.areas) > 1),
         )
 
     @property
@@ -105,12 +111,19 @@ class _Stance:
         return self.top < self.width * (ON_GROUND if self.on_ground else ON_WALL)
 
     @property
+    def replaces(self) -> bool:
+        """Whether it may be a piece of the sheet that was lifted out, although no side joins the two."""
+        return self.hides and self.top < self.width * ON_WALL
+
+    @property
     def sided(self) -> bool:
         """A wide flat top leaves few facets for the sides."""
         return self.steep >= (SIDES / 4 if self.flat_topped else SIDES)
 
 
-def _judged(body: Facets, touched: Array, bare: bool, outlines: Mapping[int, Outline]) -> tuple[bool, bool, float]:
+def _judged(
+    body: Facets, touched: Array, bare: bool, outlines: Mapping[int, Outline], shown: cKDTree
+) -> tuple[bool, bool, float]:
     """A body is `bare` if no sheet lies over it now. Under ground that is gone, it is that ground, however deep."""
     body = body[:: max(1, len(body) // 2000)]
     centre, extent = body.centres.mean(axis=0), float(np.linalg.norm(np.ptp(body.centres, axis=0)))
@@ -119,13 +132,16 @@ def _judged(body: Facets, touched: Array, bare: bool, outlines: Mapping[int, Out
         for k, each in outlines.items()
         if each.size >= extent / 4
         and np.all((np.abs(centre - each.box.mean(axis=0)) <= _reach(each, extent))[: 3 - bare])
-        if (found := _Stance.of(body, each))
+        if (found := _Stance.of(body, each, shown))
     }
     stances = list(near.values())
     if not stances:  # it spans several sheets, as a site that has shifted as a whole does
         return False, extent < max((each.size for each in outlines.values()), default=0) / 2, 0.0
     attached = (
-        each.low or k in touched or (not each.in_front and (each.bottom <= 2 * each.width or (bare and each.on_ground)))
+        each.low
+        or each.replaces
+        or np.mean(touched == k) > FRINGE
+        or (not each.in_front and (each.bottom <= 2 * each.width or (bare and each.on_ground)))
         for k, each in near.items()
     )
     nearest = min(stances, key=lambda each: each.top)

@@ -164,12 +164,12 @@ def _noise(change: SheetChange) -> Summary:
 
 def _model(change: SheetChange) -> Summary:
     field, grid = change.field, change.frame.grid
-    (n, m), resolution = field.selection.best.control_points, field.resolution[change.observations.measured]
+    best, resolution = field.selection.best, field.resolution[change.observations.measured]
     spacings, counts = np.unique(resolution[np.isfinite(resolution)], return_counts=True)
     return {
         "criterion": field.selection.criterion,
-        "control_points": [n, m],
-        "knot_spacing_m": [grid.extent[0] / (n - 3), grid.extent[1] / (m if grid.periodic else m - 3)],
+        "control_points": list(best.control_points),
+        "knot_spacing_m": np.divide(grid.extent, best.spans(grid.periodic)).tolist(),
         "at_limit": field.selection.at_limit,
         "refined_control_points": list(field.smooth.spline.control_points.shape),
         "effective_parameters": field.smooth.freedom,
