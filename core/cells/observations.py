@@ -28,7 +28,8 @@ class Observations:
     The weight is 0 where a cell lacks points of one epoch. Such a cell may still be `measured`, that is, in a gap of
     neither. `shape` is the mean of the two epochs. `point_noise` is the median standard deviation of one point, and
     `unevenness` the ratio of its upper quartile to that. `roughness` is a point's variance in the rougher epoch, and
-    `step_variance` what the steep steps of the shape add to a cell. All are in the values' unit. `imbalance` is the
+    `step_variance` what the steep steps of the shape add to a cell. `joint_variance` is the part of a rough cell's
+    variance that it may share with its neighbours, as along a joint. All are in the values' unit. `imbalance` is the
     later epoch's share of the noise minus the earlier's.
     """
 
@@ -40,6 +41,7 @@ class Observations:
     point_noise: float
     step_variance: Array | float = 0.0
     roughness: Array | float = 0.0
+    joint_variance: Array | float = 0.0
     imbalance: float = 0.0
     unevenness: float = 1.0
 
@@ -81,6 +83,7 @@ def observe(earlier: SheetSurface, later: SheetSurface, hidden: Array, progress:
     # Against a design, the scan's relief is deviation and no source of noise.
     shape = (sum(splines) + earlier.cells.residual + later.cells.residual).astype(np.float32) * ((len(scans) - 1) / 2)
     usual, upper = np.sqrt(np.quantile(np.mean(points, axis=0)[paired], [0.5, 0.75])).tolist()
+    plain = sum(ratio(np.median(each[paired]), counts[k]) for k, each in zip(scans, points))
     progress(1)
     return Observations(
         grid,
@@ -91,6 +94,7 @@ def observe(earlier: SheetSurface, later: SheetSurface, hidden: Array, progress:
         point_noise=usual,
         step_variance=step_variance(shape, grid),
         roughness=np.max([each.variance for each in scatters], axis=0),
+        joint_variance=np.float32(EDGE_PLACE**2) * np.maximum(ratio(1.0, weight) - plain, 0),
         imbalance=float(np.mean(ratio(parts[-1] - parts[0], variance)[paired])),
         unevenness=upper / usual,
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import chdtrc
@@ -36,12 +37,8 @@ class SheetTest:
     share: float
 
     def beyond_budget(self, value: Array, rigid: Array | float) -> Array:
-        """For "errors explain it", where `rigid` is the variance of a rigid motion, fitted or stated.
-
-        A step of the shape puts single cells wrong, so it can explain the detail of the map and no more.
-        """
-        steps = np.minimum(self.observed.step_variance, (self.field.value - self.field.smooth.value) ** 2)
-        return self._chances(value, rigid + self.extreme + steps)
+        """For "errors explain it", where `rigid` is the variance of a rigid motion, fitted or stated."""
+        return self._chances(value, rigid + self.extreme + self._steps)
 
     def beyond_noise(self, value: Array, fitted: Array | float) -> Array:
         """For "the scans agree", which allows for no offset and no misfit. A fitted offset brings its own noise."""
@@ -52,6 +49,12 @@ class SheetTest:
         variance = self.budget.noise + self.budget.scan + self.budget.stations + self.extreme + rigid
         score = np.mean((value**2 / np.maximum(variance, 1e-30))[self.observed.measured], dtype=float)
         return float(chdtrc(MISFIT_FREEDOM, MISFIT_FREEDOM * score)) / self.share
+
+    @cached_property
+    def _steps(self) -> Array:
+        """A step or a joint of the shape puts single cells wrong, so it can explain the map's detail and no more."""
+        variance = self.observed.step_variance + self.observed.joint_variance
+        return np.minimum(variance, (self.field.value - self.field.smooth.value) ** 2)
 
     def _chances(self, value: Array, allowed: Array | float) -> Array:
         shared = self.budget.scan + np.float32(self.budget.stations) + allowed

@@ -226,8 +226,10 @@ def _in_time(
     lever = 1 / times[-1] if wanted is None else np.linalg.norm(wanted @ np.linalg.pinv(design)) / math.sqrt(2)
     last = pairs[-1].observations
     shape, noise = last.shape * np.float32(lever), last.point_noise * float(lever)
-    steps, roughness = (each * float(lever) ** 2 for each in (last.step_variance, last.roughness))
-    return Observations(grid, value, weight, measured, shape, noise, steps, roughness), stations, shared
+    steps, roughness, joints = (
+        each * float(lever) ** 2 for each in (last.step_variance, last.roughness, last.joint_variance)
+    )
+    return Observations(grid, value, weight, measured, shape, noise, steps, roughness, joints), stations, shared
 
 
 def _epochs_in(
