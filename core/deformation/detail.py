@@ -3,7 +3,7 @@
 In a neighbourhood with v degrees of freedom, let a level's energy be z times that of its noise, which is itself known
 with m. Giving the level a variance of its own there raises twice the log-likelihood by
 (v + m) ln((v z + m) / (v + m)) - v ln z. If that is more than the criterion charges, the level is kept with Wiener's
-gain 1 - 1/z. The charge falls as more knots are selected, since one patch makes another likelier (Abramovich and
+gain 1 - 1/z. The charge falls as more patches are selected, since each makes another likelier (Abramovich and
 others, 2006). What a level does not keep is offered to the next, so the map follows whatever is large and coherent.
 """
 
@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 from scipy.special import expit
 
 from ..base.arrays import Array
@@ -57,7 +58,7 @@ def select_detail(
         offered, above = band + np.float32(noise.carried) * left, ratio(level.weighted(gain), level.weight)
         white, correlated = (whole + above * (alone - whole) for alone, whole in zip(noise.alone, noise.offered))
         expected = np.maximum(white * level.white + correlated * level.weight, np.float32(1e-20))
-        signal, doubt = _selected(level, level.energy(offered, offered) / expected, noise.area, criterion)
+        signal, doubt = _selected(level, level.energy(offered, offered) / expected, noise.area, above, criterion)
         gain, unit = level.spread(signal / (1 + signal)), level.variance
         owed = np.float32(noise.carried**2) * owed + (noise.added[0] * unit + noise.added[1]).astype(np.float32)
         value += gain * offered
@@ -70,12 +71,13 @@ def select_detail(
     return Detail(value, variance, missed, strength, gains)
 
 
-def _selected(level: Level, energy: Array, area: float, criterion: Criterion) -> tuple[Array, Array]:
+def _selected(level: Level, energy: Array, area: float, above: Array, criterion: Criterion) -> tuple[Array, Array]:
     """The ratio of change to noise at each knot: 0, unless it lies in a neighbourhood that the criterion selects.
 
     Small neighbourhoods go first, and the energy that they could account for is cut back, so that a small feature
-    does not switch on a wide area. For the knots that stay off, the second array is the chance that they hold change
-    after all (Schwarz's weight) times the square of the gain that they would then have.
+    does not switch on a wide area. Where the level `above` is on, it has paid half of the charge. For the knots that
+    stay off, the second array is the chance that they hold change after all (Schwarz's weight), times the square of
+    the gain that they would then have.
     """
     known = level.filled * (level.weight > 0)
 
@@ -85,7 +87,8 @@ def _selected(level: Level, energy: Array, area: float, criterion: Criterion) ->
         return both * np.log1p(freedom * (mean - 1) / both) - freedom * np.log(mean)
 
     own = evidence(energy, level.window * known)
-    alone, charge = _charges(own, known, criterion)
+    alone, further = _charges(own, float(known.sum()), level.window, criterion)
+    charge = np.minimum(further, alone * (1 - above / 2))
     on = own > charge
     signal, rest = np.where(on, energy - 1, 0), known * np.minimum(energy, 1 + alone / (1 + level.window / area))
     counts = [smoothed(known, each, level.modes) for each in NEIGHBOURHOODS]
@@ -97,12 +100,12 @@ def _selected(level: Level, energy: Array, area: float, criterion: Criterion) ->
     return signal, ~on * expit((own - charge) / 2) * (1 - 1 / np.maximum(energy, 1)) ** 2
 
 
-def _charges(evidence: Array, known: Array, criterion: Criterion) -> tuple[float, float]:
-    """What the criterion charges for the first patch among these knots, and for one more among those it selects."""
-    total = float(known.sum())
-    alone = charge = PATCH_PARAMETERS * criterion.charge(total)
-    while True:
-        lower = PATCH_PARAMETERS * criterion.charge(total / max(float(known[evidence > charge].sum()), 1))
-        if lower > charge - 0.1:
-            return alone, charge
+def _charges(evidence: Array, knots: float, window: float, criterion: Criterion) -> tuple[float, float]:
+    """What the criterion charges for the first patch among so many knots, and for one more beside those it selects."""
+    alone = charge = PATCH_PARAMETERS * criterion.charge(knots)
+    while (found := evidence > charge).any():
+        lower = PATCH_PARAMETERS * criterion.charge(knots / (1 + window * (ndimage.label(found)[1] - 1)))
+        if lower >= charge:
+            break
         charge = lower
+    return alone, charge

@@ -19,10 +19,12 @@ from .detail import select_detail
 from .edges import kept_to_steps
 from .noise import LevelNoise, NoiseModel
 from .quiet import estimate_noise
-from .smooth import SEARCHED_SPANS, Blocks, SmoothField, fit_smooth, select_lattice, with_room
+from .smooth import Blocks, SmoothField, fit_smooth, select_lattice, with_room
 
 #: To the smooth spline, a level that is finer than its knots is noise where its energy is so many times the usual.
 LOUD = 4.5
+#: A level with so many knots counts as finer, whatever the lattice.
+FINE_KNOTS = 2000
 #: A spline that follows the points bends within a cell by this share of the variance that it has from cell to cell.
 BENT = 0.1
 
@@ -64,16 +66,16 @@ def estimate_field(observations: Observations, criterion: Criterion, progress: P
 
     selecting(0, "Selecting the deformation's lattice")
 
-    def blocks(spans: float) -> Blocks:
-        """For a spline with so many spans."""
-        fine = max(math.sqrt(grid.size / spans) / FINEST, FINEST)
+    def blocks(knots: float) -> Blocks:
+        """For a spline that cannot follow a level with so many knots."""
+        fine = max(math.sqrt(grid.size / min(knots, FINE_KNOTS)), FINEST)
         power = sum(_power(*each) for each in zip(levels, noises, energies) if each[0].spacing <= fine)
         return Blocks.of(replace(observations, weight=weight / (noise.nugget + weight * power)), noise)
 
-    selection = select_lattice(blocks(SEARCHED_SPANS), criterion, selecting)
+    selection = select_lattice(blocks(FINE_KNOTS), criterion, selecting)
     selecting(1, "Fitting the deformation")
     spans = with_room(selection, grid)
-    smooth = fit_smooth(blocks(math.prod(spans)), spans, criterion, fitting)
+    smooth = fit_smooth(blocks(2 * math.prod(spans)), spans, criterion, fitting)
 
     refining(0, "Selecting the detail")
     detail = select_detail(observations.minus(smooth.value), levels, noises, criterion)

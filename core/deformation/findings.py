@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from ..base.arrays import Array
-from ..base.confidence import LEVEL
+from ..base.confidence import LEVEL, Z95
 from ..base.progress import Progress, in_threads
 from ..cells.observations import Observations
 from ..registration.offset import Offset
@@ -84,7 +84,8 @@ def movement(
         variance = model.variance(offset.onward, name)
         chance = test.beyond_budget(left, variance)
         anywhere = min(anywhere, chance.min(), test.as_a_whole(left, variance))
-        distorted[name] = np.where(np.sign(left) * test.field.value > np.sqrt(test.field.variance), chance, 1)
+        agrees = np.sign(left) * test.field.value > Z95 * np.sqrt(test.field.variance)
+        distorted[name] = np.where(agrees, chance, 1)
     return {
         name: np.maximum(each, anywhere) if each.min() < LEVEL else distorted[name] for name, each in chances.items()
     }

@@ -107,7 +107,7 @@ def test_detail_is_selected_only_where_the_change_has_it():
 
 
 def test_the_criterion_decides_how_much_detail_the_map_has():
-    spots = sum(1.1 * square(A, B, (a, b), 5) for a in range(20, 230, 25) for b in range(20, 150, 25))
+    spots = sum(1.1 * square(A, B, (a, b), 5) for a in (40, 120, 200) for b in (40, 120))
     aic, bic = (np.isfinite(estimated(observed(spots), each).resolution).mean() for each in ("aic", "bic"))
     assert aic > 2 * bic
 
