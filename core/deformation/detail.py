@@ -58,7 +58,7 @@ def select_detail(
         offered, above = band + np.float32(noise.carried) * left, ratio(level.weighted(gain), level.weight)
         white, correlated = (whole + above * (alone - whole) for alone, whole in zip(noise.alone, noise.offered))
         expected = np.maximum(white * level.white + correlated * level.weight, np.float32(1e-20))
-        signal, doubt = _selected(level, level.energy(offered, offered) / expected, noise.area, above, criterion)
+        signal, doubt = _selected(level, level.energy(offered, offered) / expected, noise.area, criterion)
         gain, unit = level.spread(signal / (1 + signal)), level.variance
         owed = np.float32(noise.carried**2) * owed + (noise.added[0] * unit + noise.added[1]).astype(np.float32)
         value += gain * offered
@@ -71,13 +71,12 @@ def select_detail(
     return Detail(value, variance, missed, strength, gains)
 
 
-def _selected(level: Level, energy: Array, area: float, above: Array, criterion: Criterion) -> tuple[Array, Array]:
+def _selected(level: Level, energy: Array, area: float, criterion: Criterion) -> tuple[Array, Array]:
     """The ratio of change to noise at each knot: 0, unless it lies in a neighbourhood that the criterion selects.
 
     Small neighbourhoods go first, and the energy that they could account for is cut back, so that a small feature
-    does not switch on a wide area. Where the level `above` is on, it has paid half of the charge. For the knots that
-    stay off, the second array is the chance that they hold change after all (Schwarz's weight), times the square of
-    the gain that they would then have.
+    does not switch on a wide area. For the knots that stay off, the second array is the chance that they hold change
+    after all (Schwarz's weight), times the square of the gain that they would then have.
     """
     known = level.filled * (level.weight > 0)
 
@@ -87,8 +86,7 @@ def _selected(level: Level, energy: Array, area: float, above: Array, criterion:
         return both * np.log1p(freedom * (mean - 1) / both) - freedom * np.log(mean)
 
     own = evidence(energy, level.window * known)
-    alone, further = _charges(own, float(known.sum()), level.window, criterion)
-    charge = np.minimum(further, alone * (1 - above / 2))
+    alone, charge = _charges(own, float(known.sum()), level.window, criterion)
     on = own > charge
     signal, rest = np.where(on, energy - 1, 0), known * np.minimum(energy, 1 + alone / (1 + level.window / area))
     counts = [smoothed(known, each, level.modes) for each in NEIGHBOURHOODS]

@@ -69,7 +69,7 @@ def estimate_noise(observations: Observations, levels: Sequence[Level]) -> tuple
     limit = np.count_nonzero(observations.measured) / FEWEST_PATCHES
     # A smooth change is loud in the coarse levels, and says nothing of the noise.
     ceiling = 2 * observations.point_noise**2 * min(each.share for each in readings[-3:]) ** 4
-    return _fitted(readings[::-1], ceiling, limit, max(observations.grid.shape)), energies
+    return _fitted(readings[::-1], ceiling, limit), energies
 
 
 def _reading(level: Level, band: Array, shape: Array, energy: Array, imbalance: float) -> Reading:
@@ -117,14 +117,14 @@ def _shapes() -> tuple[Array, Array, Array, Array]:
     return across * stretch, across, variances, striped
 
 
-def _fitted(readings: list[Reading], ceiling: float, largest: float, longest: float) -> NoiseModel:
+def _fitted(readings: list[Reading], ceiling: float, largest: float) -> NoiseModel:
     """The model that best explains the readings, which start with the cells'. Change can only raise a reading."""
     energy, error, white, weight, stripes = (
         np.array([getattr(each, name) for each in readings])
         for name in ("energy", "error", "white", "weight", "stripes")
     )
     along, across, variance, striped = _shapes()
-    tried = (along * across <= max(largest, 1)) & (along <= longest)
+    tried = along * across <= max(largest, 1)
     variance, striped = (each[tried, None, : len(readings)] * weight for each in (variance, striped))
     sills = np.append(0, ceiling * np.geomspace(1e-4, 1, 80))[:, None]
     # The cells give the nugget. The scatter of their points is its ceiling, but for the tails.
@@ -132,7 +132,7 @@ def _fitted(readings: list[Reading], ceiling: float, largest: float, longest: fl
     expected, direction = nugget * white + sills * variance, np.sum(stripes / error**2)
     excess = np.log(energy / expected) / error
     turned = ((stripes * np.exp(-1j * np.angle(direction))).real - sills * striped / expected) / error
-    loss = np.sum(np.where(excess < 0, excess**2, 4 * np.log1p(excess**2 / 4)) + 2 * np.log1p(turned**2 / 2), axis=-1)
+    loss = np.sum(np.where(excess < 0, excess**2, 4 * np.log1p(excess**2 / 4)) + turned**2, axis=-1)
     loss += CHARGE * (sills[:, 0] > 0) * (2 + (along > across)[tried, None])
     shape, sill = np.unravel_index(loss.argmin(), loss.shape)
     lengths = float(along[tried][shape]), float(across[tried][shape])

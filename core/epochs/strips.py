@@ -18,7 +18,7 @@ from ..base.progress import Progress
 from ..base.store import Store
 from ..clutter.layers import LAYER_POINTS, POINTS_A_BLOCK, Band, Layers, occupied_share, pilot_fit
 from ..clutter.one_layer import require_one_layer
-from ..clutter.solid import beside_steps, hollows, solid_patches
+from ..clutter.solid import rescued
 from ..frames.frame import SheetFrame
 from ..splines.grid import Grid
 from ..splines.sums import CellSums
@@ -188,10 +188,8 @@ def _sifted(
     block, residual = pilot.placed(points)
     kept = band.holds(block, residual)
     if np.count_nonzero(~kept) >= LAYER_POINTS:
-        kept |= solid_patches(pilot.grid, points, kept, band.sigma.take(block))
-        if not pilot.guessed:
-            kept |= hollows(pilot.grid, points, ~kept & (residual < np.minimum(band.low.take(block), 0)), residual)
-        kept |= beside_steps(pilot.grid, points, kept, band.sigma.take(block))
+        behind = (residual < np.minimum(band.low.take(block), 0)) & (not pilot.guessed)
+        kept = rescued(pilot.grid, points, kept, behind, residual, band.sigma.take(block))
     off = np.flatnonzero(~kept)
     marked[marked.copy()] = kept
     u, v, offset = _only(points, kept)

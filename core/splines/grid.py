@@ -92,9 +92,9 @@ class Grid:
         """The cells of `mask` that lack one of their eight neighbours."""
         return mask & (self.window_sum(mask, 3) < 8.5)
 
-    def connected(self, mask: Array) -> Array:
-        """Labels of the connected parts, 0 elsewhere. Parts join across a tube's seam."""
-        labels, count = ndimage.label(mask)
+    def connected(self, mask: Array, corners: bool = False) -> Array:
+        """Labels of the parts that touch at their sides or also at `corners`, 0 elsewhere. They join across a seam."""
+        labels, count = ndimage.label(mask, np.ones((3, 3)) if corners else None)
         if not self.periodic:
             return labels
         touching = mask[:, 0] & mask[:, -1]

@@ -51,6 +51,13 @@ def test_white_noise_has_no_correlated_part():
     assert noise.sill == 0
 
 
+def test_a_flattened_patch_does_not_set_the_noise():
+    """So a lake may be in a DEM."""
+    observations = observed(0)
+    lake = observations.minus(observations.value * square(A, B, (60, 60), 24))
+    assert noise_of(lake).nugget == pytest.approx(1, abs=0.1)
+
+
 def test_correlated_noise_is_recovered_under_a_bulge():
     noise = noise_of(observed(BULGE, correlated=0.8))
     assert np.sqrt(noise.sill) == pytest.approx(0.8, rel=0.12)
@@ -110,6 +117,14 @@ def test_the_criterion_decides_how_much_detail_the_map_has():
     spots = sum(1.1 * square(A, B, (a, b), 5) for a in (40, 120, 200) for b in (40, 120))
     aic, bic = (np.isfinite(estimated(observed(spots), each).resolution).mean() for each in ("aic", "bic"))
     assert aic > 2 * bic
+
+
+def test_a_faint_patch_is_found_more_readily_among_clear_ones():
+    faint, clear = (
+        sum(square(A, B, (a, b), 5) for a in rows for b in range(20, 150, 30)) for rows in ((170, 215), (20, 50, 80))
+    )
+    alone, among = (estimated(observed(faint + size * clear)).value[faint > 0].mean() for size in (0, 3))
+    assert 1.3 * alone < among < 1
 
 
 def test_the_criterion_shapes_the_smooth_part():

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from scanned import compared
-from simulated import Structure, flat
+import scanned
+from scanned import box, compared, face, sampled
+from simulated import SITE, Structure, flat, square
 
 import splinedeform
 
@@ -40,5 +41,41 @@ def test_scan_lines_that_miss_each_other_on_curved_ground_are_no_movement():
     def scan(k):
         a, b = 0.4 * (rng.integers(0, 20, 10_000) + k / 2), rng.uniform(0, 8, 10_000)
         return hilly.at(a, b, hilly.relief(a, b) + rng.normal(0, 0.002, len(a)))
+
+    assert not compared(scan(0), scan(1)).moved
+
+
+def test_the_bar_amid_a_lifted_patch_does_not_count_its_edge():
+    result = splinedeform.difference(*GROUND.but(change=lambda a, b: 0.2 * square(a, b, (4, 4), 1.6)).surfaces(10_000))
+    amid = np.abs(result.points.xyz - result.points.xyz.mean(axis=0))[:, :2].max(axis=1) < 0.2
+    assert result.points.attributes["deformation"][amid] == pytest.approx(0.2, abs=0.004)
+    assert result.points.attributes["lod95"][amid].max() < 0.008
+
+
+@pytest.mark.parametrize(("x", "lift"), [(4.65, 0.15), (4.65, 0.3), (9, 0.3)], ids=["low", "high", "alone"])
+def test_a_piece_of_floor_that_rose_is_no_part_of_the_post_beside_it(x, lift):
+    room = [scanned.GROUND, scanned.LONG_WALL, *box((3.7, -4.15, 0), (4, -3.85, 2))]
+    earlier, later = (scanned.scanned(room, [(6, -6, 3), (1, -2, 3), (9, -2, 3)], seed=k) for k in (0, 1))
+    later[:, 2] += lift * (np.hypot(*(later - SITE - [x, -4, 0])[:, :2].T) < 0.6)
+    (zone,) = compared(earlier, later).zones
+    assert (zone.peak, zone.volume) == pytest.approx((lift, lift * np.pi * 0.6**2), rel=0.15)
+
+
+def test_the_corners_of_sheet_piles_make_no_large_misfit_plausible():
+    plan = np.cumsum(np.tile([[0.45, 0, 0], [0.15, 0.35, 0], [0.45, 0, 0], [0.15, -0.35, 0]], (12, 1)), axis=0)
+    piles = [face(a, b - a, (0, 0, 5)) for a, b in zip(plan[:-1], plan[1:])]
+    earlier, later = (sampled(piles, 20_000, seed) for seed in (0, 1))
+    later[:, 1] -= 0.015 * np.exp(-np.sum((later - SITE - [7, 0, 3])[:, ::2] ** 2, axis=1) / 6)
+    result = compared(earlier, later)
+    assert result.verdict == "moved"
+    assert abs(result.zones[0].peak) == pytest.approx(0.015, rel=0.15)
+
+
+def test_the_joints_of_masonry_are_no_movement_where_scan_lines_hit_them_differently():
+    rng = np.random.default_rng(0)
+
+    def scan(k):
+        a, b = np.mgrid[0:8:0.04, 0:8:0.04].reshape(2, -1) + 0.02 * k
+        return GROUND.at(a, b, rng.normal(0, 0.002, len(a)) - 0.015 * ((a % 0.61 < 0.03) | (b % 0.33 < 0.03)))
 
     assert not compared(scan(0), scan(1)).moved
