@@ -1,6 +1,6 @@
 """Score `compare` on ground that really changed, and on patches that are planted in real pairs of scans.
 
-    python benchmarks/real_change.py SHARED [--seeds 3 4]
+    python benchmarks/real_change.py SHARED [--seeds 7 8 9 10]
 
 M3C2's share of the planted patches is given too, if py4dgeo is installed.
 """
@@ -60,7 +60,7 @@ def planted_patches(data: Path, folder: Path, seeds: list[int]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("shared", type=Path)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[3, 4])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[7, 8, 9, 10])
     arguments = parser.parse_args()
     sys.dont_write_bytecode = True
     sys.path.insert(0, str(arguments.shared / "real"))

@@ -23,9 +23,10 @@ def overshoot(epochs: tuple[SheetSurface, SheetSurface], splines: list[Array], c
     grid, both = epochs[0].frame.grid, (epochs[0].cells.count > 0) & (epochs[1].cells.count > 0)
     before, after = in_threads(lambda k: _own_rise(epochs, splines, k, both), (0, 1))
     carried, limit = after - before, np.zeros(grid.shape, dtype=np.float32)
+    plain = centred + carried
     for axis, places in enumerate(([each.cells.s for each in epochs], [each.cells.t for each in epochs])):
         way = np.abs(places[0] - 0.5) + np.abs(places[1] - 0.5)
-        limit += np.abs(_slope(centred + carried, axis, grid)) * way
+        limit += np.abs(_slope(plain, axis, grid)) * way
     return np.clip(carried, -limit, limit) - carried
 
 

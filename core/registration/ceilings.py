@@ -107,7 +107,8 @@ class Ceilings:
 
 def _gentle_area(observed: Observations) -> float:
     """The area that has no steep step beside it, and one cell at least. Elsewhere the scatter is that of the shape."""
-    return max(np.count_nonzero(observed.measured & (observed.step_variance == 0)), 1) * observed.grid.step[0] ** 2
+    gentle = int(np.count_nonzero(observed.measured & (observed.step_variance == 0)))
+    return max(gentle, 1) * observed.grid.step[0] ** 2
 
 
 def _seen_differently(earlier: Surface, later: Surface, observations: Mapping[str, Observations]) -> bool:
