@@ -14,7 +14,7 @@ from ..base.arrays import Array
 from ..base.progress import together
 from ..epochs.surface import Surface
 from ..sites.facets import Facets
-from ..sites.objects import find_bodies
+from ..sites.objects import ON_GROUND, find_bodies
 from ..sites.outline import NO_SHEET, outlines_of
 from ..sites.ownership import lying_on
 from ..sites.regions import groups, joined
@@ -72,7 +72,7 @@ def _only_in(own: Surface, other: Surface, owner: Array) -> list[Array]:
     lying = lying_on(facets, outlines)[0]
     loose = lying == NO_SHEET
     loose[loose] = ~facets[loose].shared_with(other.facets)
-    bodies = find_bodies(facets, lying, loose, outlines)
+    bodies = find_bodies(facets, lying, loose, outlines, ON_GROUND)
     return _reunited(facets, [each.facets for each in bodies if each.object and each.seen_behind >= SEEN_BEHIND])
 
 

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import ndimage
 
 from ..base.arrays import Array
 from ..base.progress import Progress
@@ -81,6 +82,7 @@ def estimate_field(observations: Observations, criterion: Criterion, progress: P
     # No estimate is worse than the cell's own difference, and no change varies within a cell more than its points do.
     variance = np.minimum(smooth.variance + detail.variance, noise.of_mean(weight, 1), dtype=np.float32)
     value = kept_to_steps(observations, noise.nugget, smooth.value + detail.value, variance, detail, refining)
+    value = smooth.value + _without_overshoot(observations, value - smooth.value)
     unresolved = detail.missed + _within_cells(observations, value - smooth.value)
     resolution = np.full(grid.shape, np.inf, dtype=np.float32)
     span = math.sqrt(grid.size / smooth.spline.control_points.size)
@@ -88,6 +90,16 @@ def estimate_field(observations: Observations, criterion: Criterion, progress: P
         resolution[gain is not None and level.spacing < span and gain > 0.5] = level.spacing
     refining(1)
     return Field(value, variance + unresolved, unresolved, resolution, smooth, selection, noise)
+
+
+def _without_overshoot(observations: Observations, detail: Array) -> Array:
+    """Beside a step the levels swing, so an empty cell is held within the range of the cells around it."""
+    known, modes = observations.weight > 0, observations.grid.modes
+    high, low = (
+        sign * ndimage.maximum_filter(np.where(known, sign * detail, -np.inf), 3, mode=modes, cval=-np.inf)
+        for sign in (1, -1)
+    )
+    return np.where(low <= high, np.clip(detail, low, high), detail)
 
 
 def _within_cells(observations: Observations, detail: Array) -> Array:

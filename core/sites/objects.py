@@ -7,7 +7,7 @@ steep sides, and a new slab and a displaced block are low beside their width: th
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -15,7 +15,7 @@ from scipy.spatial import cKDTree
 from ..base.arrays import Array
 from .facets import NEIGHBOURS, Facets
 from .outline import NO_SHEET, Outline
-from .regions import groups, joined
+from .regions import groups, joined, smooth_regions
 
 FEWEST_FACETS = 12
 #: A side is steep beyond 60 degrees, and an object has steep sides on this share of its facets.
@@ -44,8 +44,14 @@ class Body:
     seen_behind: float
 
 
-def find_bodies(facets: Facets, owner: Array, loose: Array, outlines: Mapping[int, Outline]) -> list[Body]:
-    """Group the facets marked `loose`, and judge each group against the sheets on which the others lie."""
+def find_bodies(
+    facets: Facets, owner: Array, loose: Array, outlines: Mapping[int, Outline], lifted: float
+) -> list[Body]:
+    """Group the facets marked `loose`, and judge each group against the sheets on which the others lie.
+
+    A piece of a sheet that has moved may touch an object, or nothing at all. So a smooth part is a body of its own if
+    it hides a sheet, and stands off it by less than the share `lifted` of its width.
+    """
     index = np.flatnonzero(loose)
     if len(index) < FEWEST_FACETS:
         return []
@@ -61,10 +67,34 @@ def find_bodies(facets: Facets, owner: Array, loose: Array, outlines: Mapping[in
     touched = np.append(owner[held], NO_SHEET)[
         np.where(distance <= np.minimum(free.radius, 3 * free.spacing), nearest, -1)
     ]
-    return [
-        Body(index[each], *_judged(free[each], touched[each], open_above[each].mean() > 0.5, outlines, shown))
-        for each in parts
-    ]
+    bodies = []
+    for each in parts:
+        body = Body(index[each], *_judged(free[each], touched[each], open_above[each].mean() > 0.5, outlines))
+        if body.object or body.afloat:
+            pieces = [body.facets[piece] for piece in _lifted(free[each], outlines, shown, lifted)]
+            bodies += [Body(piece, False, False, 1.0) for piece in pieces]
+            body = replace(body, facets=np.setdiff1d(body.facets, np.concatenate([index[:0], *pieces])))
+        bodies += [body] * (len(body.facets) >= FEWEST_FACETS)
+    return bodies
+
+
+def _lifted(body: Facets, outlines: Mapping[int, Outline], shown: cKDTree, share: float) -> list[Array]:
+    """The smooth parts of a body that lie along a sheet, where their own scan has mostly `shown` none behind them."""
+
+    def replaces(part: Facets, outline: Outline) -> bool:
+        found = outline.against(part.centres, share * float(np.linalg.norm(np.ptp(part.centres, axis=0))))
+        if np.count_nonzero(over := found.gap == 0) < max(len(part) / 2, 3):
+            return False
+        height, own = found.height[over], part[found.index[over]]
+        foot, _, _, normals = outline.frame.base.geometry(*found.uv[:, over])
+        low = np.quantile(np.abs(height), 1 - FRINGE) < share * _width(foot)
+        return bool(low and np.median(shown.query(own.centres - height[:, None] * normals)[0] ** 2 / own.areas) > 1)
+
+    flat = np.flatnonzero(body.flat)
+    if len(flat) < FEWEST_FACETS:
+        return []
+    parts = [flat[each] for each in groups(smooth_regions(body[flat], body[flat].links()), FEWEST_FACETS)]
+    return [each for each in parts if any(replaces(body[each], outline) for outline in outlines.values())]
 
 
 @dataclass(frozen=True)
@@ -72,7 +102,6 @@ class _Stance:
     """How a body stands against one sheet: its least and greatest distance, and its width along the sheet.
 
     `steep` is the share of its facets that are sides, and `seen` the share that has scanned surface behind it.
-    It `hides` the sheet if its own scan mostly shows none behind it.
     """
 
     bottom: float
@@ -83,11 +112,10 @@ class _Stance:
     flat_topped: bool
     steep: float
     seen: float
-    hides: bool
 
     @classmethod
-    def of(cls, body: Facets, outline: Outline, shown: cKDTree) -> _Stance | None:
-        """None unless the sheet lies behind most of the body. Its own scan has `shown` these facets of sheets."""
+    def of(cls, body: Facets, outline: Outline) -> _Stance | None:
+        """None unless the sheet lies behind most of the body."""
         found = outline.against(body.centres, outline.size, deep=True)
         if np.count_nonzero(found.inside) < 0.5 * len(body):
             return None
@@ -103,7 +131,6 @@ class _Stance:
             middle > 0.85 * top,
             float(np.mean(own.flat & (outline.facing(uv, own.normals) < STEEP))),
             float(np.mean(outline.is_amid(uv))),
-            bool(np.median(shown.query(own.centres - height[:, None] * normals)[0] ** 2 / own.areas) > 1),
         )
 
     @property
@@ -111,19 +138,12 @@ class _Stance:
         return self.top < self.width * (ON_GROUND if self.on_ground else ON_WALL)
 
     @property
-    def replaces(self) -> bool:
-        """Whether it may be a piece of the sheet that was lifted out, although no side joins the two."""
-        return self.hides and self.top < self.width * ON_WALL
-
-    @property
     def sided(self) -> bool:
         """A wide flat top leaves few facets for the sides."""
         return self.steep >= (SIDES / 4 if self.flat_topped else SIDES)
 
 
-def _judged(
-    body: Facets, touched: Array, bare: bool, outlines: Mapping[int, Outline], shown: cKDTree
-) -> tuple[bool, bool, float]:
+def _judged(body: Facets, touched: Array, bare: bool, outlines: Mapping[int, Outline]) -> tuple[bool, bool, float]:
     """A body is `bare` if no sheet lies over it now. Under ground that is gone, it is that ground, however deep."""
     body = body[:: max(1, len(body) // 2000)]
     centre, extent = body.centres.mean(axis=0), float(np.linalg.norm(np.ptp(body.centres, axis=0)))
@@ -132,14 +152,13 @@ def _judged(
         for k, each in outlines.items()
         if each.size >= extent / 4
         and np.all((np.abs(centre - each.box.mean(axis=0)) <= _reach(each, extent))[: 3 - bare])
-        if (found := _Stance.of(body, each, shown))
+        if (found := _Stance.of(body, each))
     }
     stances = list(near.values())
     if not stances:  # it spans several sheets, as a site that has shifted as a whole does
         return False, extent < max((each.size for each in outlines.values()), default=0) / 2, 0.0
     attached = (
         each.low
-        or each.replaces
         or np.mean(touched == k) > FRINGE
         or (not each.in_front and (each.bottom <= 2 * each.width or (bare and each.on_ground)))
         for k, each in near.items()

@@ -13,15 +13,13 @@ from ..base.progress import Progress
 from ..frames.frame import SheetFrame
 from ..splines.grid import ratio
 from .facets import Facets, cube_means
-from .objects import find_bodies
+from .objects import ON_WALL, find_bodies
 from .outline import NO_SHEET, TOLERANCE, Outline, outlines_of
 from .regions import smooth_regions
 from .site import Site
 
 #: A facet whose normal has a smaller cosine than this with its sheet's is a side of a step.
 SIDE = 0.25
-#: A facet with a larger cosine than this, within so many spacings of a sheet, is no part of an object.
-PARALLEL, CLOSE = 0.95, 2.0
 
 
 def lying_on(facets: Facets, outlines: Mapping[int, Outline]) -> tuple[Array, Array]:
@@ -56,15 +54,13 @@ class Ownership:
         owner, beside = lying_on(facets, site.outlines)
         progress()
         loose = owner == NO_SHEET
-        if site.several and site.facets:  # furniture that both scans show would join a change beside it into one body
-            loose[loose] = ~facets[loose].shared_with(site.facets[site.owner == NO_SHEET])
         changed = loose & (not site.several)
-        for body in find_bodies(facets, owner, loose, site.outlines):
+        for body in find_bodies(facets, owner, loose, site.outlines, ON_WALL):
             changed[body.facets] = not (body.object or (body.afloat and site.several))
         progress()
-        changed[loose] |= _close_and_parallel(facets[loose], site.outlines)
-        if site.several:
+        if site.several and site.facets:
             changed &= facets.flat
+            changed[changed] = ~facets[changed].shared_with(site.facets[site.owner == NO_SHEET])
         owner[changed] = _faced(facets[changed], site.outlines, not site.several)
         return cls(site.frames, facets, owner, (beside > 1) | ((owner == NO_SHEET) & (beside > 0)))
 
@@ -105,16 +101,6 @@ class Ownership:
             second[index] = np.minimum(second[index], np.maximum(misfit, least[index]))
             least[index] = np.minimum(least[index], misfit)
         return np.where(second > least + TOLERANCE * spacing, owner, NO_SHEET)
-
-
-def _close_and_parallel(facets: Facets, outlines: Mapping[int, Outline]) -> Array:
-    """The facets that are a sheet itself, a little displaced, whatever object they may touch."""
-    close = np.zeros(len(facets), dtype=bool)
-    for outline in outlines.values():
-        found = outline.against(facets.centres, CLOSE * facets.spacing)
-        parallel = outline.facing(found.uv, facets.normals[found.index]) > PARALLEL
-        close[found.index] |= parallel & (np.abs(found.beyond) <= CLOSE * facets.spacing) & (found.gap == 0)
-    return close
 
 
 def _faced(facets: Facets, outlines: Mapping[int, Outline], alone: bool) -> Array:

@@ -148,6 +148,14 @@ def test_one_map_holds_a_bulge_a_block_and_a_scar_without_ringing():
     assert np.sqrt(np.mean(error**2)) < 0.12
 
 
+def test_an_empty_cell_beside_a_step_does_not_overshoot():
+    scattered = np.random.default_rng(1).random(SHAPE) < 0.3
+    observations = observed(1000 * (B > 157))
+    field = estimated(replace(observations, weight=observations.weight * ~scattered))
+    beside = ndimage.maximum_filter(~scattered, 3)
+    assert field.value[beside].max() < 1010
+
+
 def test_intervals_hold_beside_and_on_a_block():
     block, around = square(A, B, (120, 80), 20), square(A, B, (120, 80), 36) > 0
     fields = [estimated(observed(15 * block, seed)) for seed in range(4)]

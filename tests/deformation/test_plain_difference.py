@@ -79,3 +79,12 @@ def test_the_joints_of_masonry_are_no_movement_where_scan_lines_hit_them_differe
         return GROUND.at(a, b, rng.normal(0, 0.002, len(a)) - 0.015 * ((a % 0.61 < 0.03) | (b % 0.33 < 0.03)))
 
     assert not compared(scan(0), scan(1)).moved
+
+
+def test_a_slab_that_rose_is_no_part_of_a_new_bin_beside_it():
+    corner, bin_ = [scanned.GROUND, scanned.LONG_WALL], box((7.05, -3.3, 0), (7.7, -2.6, 1))
+    earlier, later = (scanned.scanned(corner + k * bin_, scanned.STATIONS, seed=k) for k in (0, 1))
+    later[:, 2] += 0.15 * np.all(np.abs(later - SITE - [6, -3, 0]) < [1, 0.75, 0.03], axis=1)
+    result = compared(earlier, later)
+    assert len(result.objects) == 1
+    assert [(each.peak, each.volume) for each in result.zones] == [pytest.approx((0.15, 0.45), rel=0.07)]
