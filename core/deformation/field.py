@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from scipy import ndimage
@@ -63,23 +64,25 @@ def estimate_field(observations: Observations, criterion: Criterion, progress: P
     noises = list(noise.by_level([each.spacing for each in levels], typical))
     bounding(1)
 
-    selecting(0, "Selecting the deformation's lattice")
+    def finer(knots: float) -> int:
+        """The number of levels that have so many knots or more."""
+        return sum(each.spacing <= max(math.sqrt(grid.size / knots), FINEST) for each in levels)
 
-    def blocks(knots: float) -> Blocks:
-        """For a spline that cannot follow a level with so many knots."""
-        fine = max(math.sqrt(grid.size / min(knots, FINE_KNOTS)), FINEST)
-        power = sum(_power(*each) for each in zip(levels, noises, energies) if each[0].spacing <= fine)
+    @cache
+    def blocks(fine: int) -> Blocks:
+        power = sum(map(_power, levels[-fine:], noises[-fine:], energies[-fine:]))
         return Blocks.of(replace(observations, weight=weight / (noise.nugget + weight * power)), noise)
 
-    selection = select_lattice(blocks(FINE_KNOTS), criterion, selecting)
+    selecting(0, "Selecting the deformation's lattice")
+    selection = select_lattice(blocks(finer(FINE_KNOTS)), criterion, selecting)
     selecting(1, "Fitting the deformation")
     spans = with_room(selection, grid)
-    smooth = fit_smooth(blocks(2 * math.prod(spans)), spans, criterion, fitting)
+    smooth = fit_smooth(blocks(finer(min(2 * math.prod(spans), FINE_KNOTS))), spans, criterion, fitting)
 
     refining(0, "Selecting the detail")
     detail = select_detail(observations.minus(smooth.value), levels, noises, criterion)
     refining(0.6)
-    # No estimate is worse than the cell's own difference, and no change varies within a cell more than its points do.
+    # No estimate is worse than the cell's own difference.
     variance = np.minimum(smooth.variance + detail.variance, noise.of_mean(weight, 1), dtype=np.float32)
     value = kept_to_steps(observations, noise.nugget, smooth.value + detail.value, variance, detail, refining)
     value = smooth.value + _without_overshoot(observations, value - smooth.value)

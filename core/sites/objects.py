@@ -74,8 +74,8 @@ def find_bodies(
             pieces = [body.facets[piece] for piece in _lifted(free[each], outlines, shown, lifted)]
             bodies += [Body(piece, False, False, 1.0) for piece in pieces]
             body = replace(body, facets=np.setdiff1d(body.facets, np.concatenate([index[:0], *pieces])))
-        bodies += [body] * (len(body.facets) >= FEWEST_FACETS)
-    return bodies
+        bodies.append(body)
+    return [each for each in bodies if len(each.facets) >= FEWEST_FACETS]
 
 
 def _lifted(body: Facets, outlines: Mapping[int, Outline], shown: cKDTree, share: float) -> list[Array]:
