@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
 
 from ..base.arrays import Array
 from ..splines.grid import Grid
@@ -37,4 +36,4 @@ def footprint(places: Array, side: float) -> list[list[Array]]:
     (u, v), (rows, columns) = (places.min(axis=0) - 2 * side).tolist(), (extent / side).astype(int) + 5
     grid = Grid((u, v), (side, side), (rows, columns))
     hit = np.bincount(grid.cell(*places.T), minlength=grid.size).reshape(grid.shape) > 0
-    return around_cells(np.flatnonzero(ndimage.binary_dilation(hit)), grid)
+    return around_cells(np.flatnonzero(grid.grown(hit, 1)), grid)

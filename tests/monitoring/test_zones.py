@@ -4,6 +4,7 @@ import shapely
 from simulated import SLAB, TOWER, dome, nothing, square
 
 import splinedeform
+from splinedeform.core.products.polygons import footprint
 
 BOTH = SLAB.but(change=lambda a, b: -0.008 * dome(a, b, (6.5, 4), 3) + 0.02 * square(a, b, (1.5, 6), 1))
 
@@ -47,3 +48,8 @@ def test_a_zone_across_a_tubes_seam_is_one_zone():
         1,
         2,
     )
+
+
+def test_the_footprint_of_a_ceiling_has_no_pinholes():
+    (rings,) = footprint(np.mgrid[0:60, 0:60].reshape(2, -1).T * 0.107, 0.1)
+    assert len(rings) == 1
