@@ -99,11 +99,10 @@ def _selected(level: Level, energy: Array, area: float, criterion: Criterion) ->
 
 
 def _charges(evidence: Array, knots: float, window: float, criterion: Criterion) -> tuple[float, float]:
-    """What the criterion charges for the first patch among so many knots, and for one more beside those it selects."""
-    alone = charge = PATCH_PARAMETERS * criterion.charge(knots)
-    while (found := evidence > charge).any():
-        lower = PATCH_PARAMETERS * criterion.charge(knots / (1 + window * (ndimage.label(found)[1] - 1)))
-        if lower >= charge:
-            break
-        charge = lower
-    return alone, charge
+    """What the criterion charges for the first patch among so many knots, and for one more beside those that pay that.
+
+    The fainter patches lower it no further, or noise that is a little underestimated would switch itself on.
+    """
+    alone = PATCH_PARAMETERS * criterion.charge(knots)
+    others = max(ndimage.label(evidence > alone)[1] - 1, 0)
+    return alone, PATCH_PARAMETERS * criterion.charge(knots / (1 + window * others))
