@@ -25,6 +25,8 @@ from .smooth import Blocks, SmoothField, fit_smooth, select_lattice, with_room
 
 #: To the smooth spline, a level is noise if it has so many knots, or twice as many as the spline has spans.
 FINE_KNOTS = 2000
+#: Noise alone has up to so many times its mean energy at a knot. Counted as change, that would widen the bars.
+LOUD = 4.5
 #: A spline that follows the points bends within a cell by this share of the variance that it has from cell to cell.
 BENT = 0.1
 
@@ -124,5 +126,5 @@ def _within_cells(observations: Observations, detail: Array) -> Array:
 def _power(level: Level, noise: LevelNoise, energy: Array) -> Array:
     """The variance of a cell's own noise that would disturb a wide mean as much as the change in one level does."""
     expected = noise.alone[0] * level.white + noise.alone[1] * level.weight
-    excess = np.maximum(energy - expected, 0)
+    excess = (energy - expected) * (energy > LOUD * expected)
     return level.spread(ratio(excess, level.weight)) * np.float32(AVERAGED * level.spacing**2)
