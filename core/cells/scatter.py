@@ -43,8 +43,10 @@ class Scatter:
         overall, slight = np.float32(logarithms.sum(dtype=float) / known.sum(dtype=float)), np.float32(1e-3)
         wide = np.exp((smoothed(logarithms, WIDE, modes) + slight * overall) / (smoothed(known, WIDE, modes) + slight))
         prior = np.float32(TAILS / (4 * np.pi * NEAR**2))
-        counted = own * (TAILS + known) / (TAILS + known * own / wide)
-        variance = (smoothed(known * counted, NEAR, modes) + prior * wide) / (smoothed(known, NEAR, modes) + prior)
+        variance, count = wide, smoothed(known, NEAR, modes) + prior
+        for _ in range(2):
+            counted = own * (TAILS + known) / (TAILS + known * own / variance)
+            variance = (smoothed(known * counted, NEAR, modes) + prior * wide) / count
         return cls(squares, freedom, variance)
 
 
@@ -53,7 +55,7 @@ def quiet_variances(scatters: list[Scatter], shared: Array) -> list[Array]:
     if len(scatters) == 1:
         return [scatters[0].variance]
     first, second = (each.variance for each in scatters)
-    instruments = np.median((second / first)[shared])
+    instruments = np.float32(np.clip(1, *np.quantile((second / first)[shared], [0.25, 0.75])))
     return [np.minimum(first, UNLIKE * second / instruments), np.minimum(second, UNLIKE * first * instruments)]
 
 
