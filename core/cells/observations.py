@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -49,6 +50,15 @@ class Observations:
     def area(self) -> float:
         """That of the measured cells, in square metres."""
         return np.count_nonzero(self.measured) * self.grid.step[0] ** 2
+
+    @cached_property
+    def rim(self) -> Array:
+        return self.grid.rim(self.measured)
+
+    @cached_property
+    def alone(self) -> list[Array]:
+        """For each axis, the cells that have no measured one beside them along it."""
+        return [~self.grid.beside(self.measured, axis) for axis in (0, 1)]
 
     def minus(self, model: Array) -> Observations:
         return replace(self, value=(self.value - model).astype(np.float32))

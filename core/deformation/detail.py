@@ -14,7 +14,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 from scipy.special import expit
 
 from ..base.arrays import Array
@@ -31,20 +30,22 @@ PATCH_PARAMETERS = 2
 NEIGHBOURHOODS = 1.5, 5
 #: The noise's variance is known with so many degrees of freedom for each cell, and at most with the second number.
 CELL_FREEDOM, MOST_FREEDOM = 1.5, 400
+#: Beside a step, the levels swing by this share of the change in the finest one.
+RINGING = 0.05
 
 
 @dataclass(frozen=True, eq=False)
 class Detail:
     """The sum of the selected levels in each cell, and its variance.
 
-    `missed` is the variance of what may have been left out, and `strength` that of the change in the finest spline
-    level. `gains` holds each level's gain in each cell, the coarsest first; it is None for a level that is off.
+    `missed` is the variance of what may have been left out, and `ringing` that of the levels' swing beside a
+    step. `gains` holds each level's gain in each cell, the coarsest first; it is None for a level that is off.
     """
 
     value: Array
     variance: Array
     missed: Array
-    strength: Array
+    ringing: Array
     gains: list[Array | None]
 
 
@@ -52,7 +53,7 @@ def select_detail(
     observations: Observations, levels: Sequence[Level], noises: Sequence[LevelNoise], criterion: Criterion
 ) -> Detail:
     """Estimate the observations from these levels, with the gains that the data select."""
-    value, variance, missed, strength, left, owed, gain = np.zeros((7, *observations.grid.shape), dtype=np.float32)
+    value, variance, missed, ringing, left, owed, gain = np.zeros((7, *observations.grid.shape), dtype=np.float32)
     gains: list[Array | None] = []
     for level, band, noise in zip(levels, bands(levels, observations.value), noises):
         offered, above = band + np.float32(noise.carried) * left, ratio(level.weighted(gain), level.weight)
@@ -66,9 +67,9 @@ def select_detail(
         left, owed = (1 - gain) * offered, (1 - gain) * owed
         missed = np.maximum((1 - gain) * missed, level.spread(doubt) * offered**2)
         if level.spacing == FINEST:
-            strength = level.spread(ratio(signal * expected, level.weight))
+            ringing = np.float32(RINGING**2) * level.spread(ratio(signal * expected, level.weight))
         gains.append(gain if signal.any() else None)
-    return Detail(value, variance, missed, strength, gains)
+    return Detail(value, variance, missed, ringing, gains)
 
 
 def _selected(level: Level, energy: Array, area: float, criterion: Criterion) -> tuple[Array, Array]:
@@ -86,7 +87,7 @@ def _selected(level: Level, energy: Array, area: float, criterion: Criterion) ->
         return both * np.log1p(freedom * (mean - 1) / both) - freedom * np.log(mean)
 
     own = evidence(energy, level.window * known)
-    alone, charge = _charges(own, float(known.sum()), level.window, criterion)
+    alone, charge = _charges(level, own, float(known.sum()), criterion)
     on = own > charge
     signal, rest = np.where(on, energy - 1, 0), known * np.minimum(energy, 1 + alone / (1 + level.window / area))
     counts = [smoothed(known, each, level.modes) for each in NEIGHBOURHOODS]
@@ -98,11 +99,11 @@ def _selected(level: Level, energy: Array, area: float, criterion: Criterion) ->
     return signal, ~on * expit((own - charge) / 2) * (1 - 1 / np.maximum(energy, 1)) ** 2
 
 
-def _charges(evidence: Array, knots: float, window: float, criterion: Criterion) -> tuple[float, float]:
+def _charges(level: Level, evidence: Array, knots: float, criterion: Criterion) -> tuple[float, float]:
     """What the criterion charges for the first patch among so many knots, and for one more beside those that pay that.
 
     The fainter patches lower it no further, or noise that is a little underestimated would switch itself on.
     """
     alone = PATCH_PARAMETERS * criterion.charge(knots)
-    others = max(ndimage.label(evidence > alone)[1] - 1, 0)
-    return alone, PATCH_PARAMETERS * criterion.charge(knots / (1 + window * others))
+    others = max(int(level.connected(evidence > alone).max()) - 1, 0)
+    return alone, PATCH_PARAMETERS * criterion.charge(knots / (1 + level.window * others))

@@ -26,8 +26,6 @@ ALIKE = 0.8
 JUDGED = 5.0
 #: After the first pass, neighbours share cells. This share of their weights is then independent.
 INDEPENDENT = 0.5
-#: Beside a step, the levels swing by this share of the change in the finest one.
-RINGING = 0.05
 #: Cells handled at a time, so that the intermediate arrays stay in the processor's cache.
 BATCH = 65_536
 
@@ -38,7 +36,7 @@ def kept_to_steps(
     observations: Observations, nugget: float, value: Array, variance: Array, detail: Detail, progress: Progress
 ) -> Array:
     """The estimate `value`, improved as far as the levels of its `detail` are switched on."""
-    gains, ringing = detail.gains, np.float32(RINGING**2) * detail.strength
+    gains, ringing = detail.gains, detail.ringing
     grid, precision = observations.grid, observations.weight / np.float32(nugget)
     mean, weight, reach = observations.value, precision, np.zeros_like(value)
     # Each level has a pass over twice its knot spacing, and the cells have one before that.

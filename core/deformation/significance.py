@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from scipy import ndimage
 from scipy.special import ndtr, ndtri
 
 from ..base.arrays import Array
@@ -44,8 +43,7 @@ def chances(value: Array, field: Field, shared: Array | float, observations: Obs
     # If nothing moved, no change is left unresolved. A cell must still lie outside its own interval.
     score = ratio(value, np.sqrt(np.maximum(field.variance - field.unresolved, 0) + shared))
     score *= measured & (value**2 > Z95**2 * field.variance)
-    rim, known = grid.rim(measured), observations.weight > 0
-    alone = [~_beside(measured, axis, grid) for axis in (0, 1)]
+    rim, known, alone = observations.rim, observations.weight > 0, observations.alone
     chance, count = np.ones(grid.shape), np.count_nonzero(measured)
 
     def judge(heights: Array) -> None:
@@ -66,12 +64,7 @@ def chances(value: Array, field: Field, shared: Array | float, observations: Obs
 
 def _broad(patches: Array, alone: list[Array], cells: Array, grid: Grid) -> Array:
     """Whether these cells have others of their patch beside them along both axes, unless they are `alone` there."""
-    return np.all([(_beside(patches, axis, grid) | alone[axis]).take(cells) for axis in (0, 1)], axis=0)
-
-
-def _beside(cells: Array, axis: int, grid: Grid) -> Array:
-    """Whether any of the cells is at most two steps away along one axis, so that an empty row does not part them."""
-    return ndimage.correlate1d(cells.view(np.uint8), [1, 1, 0, 1, 1], axis, mode=grid.modes[axis]) > 0
+    return np.all([(grid.beside(patches, axis) | alone[axis]).take(cells) for axis in (0, 1)], axis=0)
 
 
 def smallest_detectable(

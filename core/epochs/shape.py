@@ -19,7 +19,7 @@ from ..base.progress import Progress
 from ..clutter.layers import resolvable_spans
 from ..frames.frame import SheetFrame
 from ..selection.criteria import Criterion
-from ..selection.search import FEWEST_PERIODIC_SPANS, PointAccess, Search, Selection
+from ..selection.search import FEWEST_PERIODIC_SPANS, PointAccess, Search, Selection, spans_of
 from ..splines.grid import Grid, ratio
 from ..splines.surface import SplineSurface
 from .gaps import covered_cells
@@ -156,7 +156,7 @@ def lattice_spans(control_points: tuple[int, int], periodic: bool) -> tuple[int,
         raise SplineDeformError(f"A cubic surface needs at least 4 x 4 control points, not {n} x {m}.")
     if n * m > MOST_CONTROL_POINTS:
         raise SplineDeformError(f"{n} x {m} control points are more than the limit of {MOST_CONTROL_POINTS:,}.")
-    return n - 3, m if periodic else m - 3
+    return spans_of(control_points, periodic)
 
 
 def _search_grid(domain: Grid, strips: Strips, criterion: Criterion) -> Grid:

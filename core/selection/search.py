@@ -38,8 +38,12 @@ class Candidate:
     score: float
 
     def spans(self, periodic: bool) -> tuple[int, int]:
-        n, m = self.control_points
-        return n - 3, m if periodic else m - 3
+        return spans_of(self.control_points, periodic)
+
+
+def spans_of(control_points: tuple[int, int], periodic: bool) -> Spans:
+    n, m = control_points
+    return n - 3, m if periodic else m - 3
 
 
 @dataclass(frozen=True)

@@ -92,6 +92,10 @@ class Grid:
         """The cells of `mask` that lack one of their eight neighbours."""
         return mask & (self.window_sum(mask, 3) < 8.5)
 
+    def beside(self, mask: Array, axis: int) -> Array:
+        """Whether any of `mask` is at most two steps away along one axis, so that an empty row does not part them."""
+        return ndimage.correlate1d(mask.view(np.uint8), [1, 1, 0, 1, 1], axis, mode=self.modes[axis]) > 0
+
     def connected(self, mask: Array, corners: bool = False) -> Array:
         """Labels of the parts that touch at their sides or also at `corners`, 0 elsewhere. They join across a seam."""
         labels, count = ndimage.label(mask, np.ones((3, 3)) if corners else None)

@@ -50,7 +50,7 @@ class Level(ABC):
     white: Array
 
     def __init__(self, grid: Grid, weight: Array) -> None:
-        self.modes, self._cell_weight = grid.modes, weight
+        self.modes, self.connected, self._cell_weight = grid.modes, grid.connected, weight
 
     @abstractmethod
     def summed(self, cells: Array) -> Array:
