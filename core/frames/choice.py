@@ -8,7 +8,7 @@ from ..base.arrays import Array
 from ..base.errors import SplineDeformError
 from ..clutter.one_layer import NotOneSheet, is_boxlike
 from .base_fit import smooth_base
-from .plane import PlaneBase, dot, tilt
+from .plane import UP, PlaneBase, dot, tilt
 from .sides import ENCLOSING
 from .survey import ENOUGH, FEWEST_POINTS, MOSTLY, Survey, View
 from .tube import tube_coordinates
@@ -18,23 +18,45 @@ from .unroll import Unrolled
 LEVEL, FLAT = 5.0, 10.0
 #: Up to this bend in degrees, the plane's own coordinates are near enough to metres on the surface.
 GENTLE = 25.0
+#: The steepest surface, in degrees, that is mapped in plan.
+GROUND = 60.0
+#: A base follows landforms only if levelling them would use up less than this share of its radius of curvature.
+FOLDING = 0.4
 
 
 def choose_base(survey: Survey) -> tuple[str, View, str]:
     """The simplest kind of frame that fits, and why."""
     plane = survey.plane
     if plane.explained >= MOSTLY and plane.bend <= FLAT:
-        angle = tilt(plane.spread[1][0])
-        reason = f"the surface is flat to within {plane.bend:.0f}° and tilts by {angle:.0f}°"
-        if angle < LEVEL:
-            return "horizontal", View(survey, PlaneBase(np.eye(3))).checked(), reason
-        return "plane", plane.checked(), reason
+        return _flat(survey, f"the surface is flat to within {plane.bend:.0f}°")
     view = _curved(survey, None)
+    if plane.explained >= MOSTLY and is_ground(view.spread[1]) and _folds(view):
+        return _flat(survey, "the ground has heaps, banks or gullies")
     if view.domain.periodic:
         return "tube", view, f"the surface closes round an axis, with a perimeter of {view.domain.extent[1]:.1f} m"
     normals = view.spread[1][::8]
     turn = np.degrees(np.arccos(np.clip(np.quantile((normals @ normals.T).min(axis=1), 0.05), -1, 1)))
     return "freeform", view, f"the surface is open and turns through {'180° or more' if turn > 172 else f'{turn:.0f}°'}"
+
+
+def is_ground(normals: Array) -> bool:
+    upward = normals @ UP
+    return bool(np.quantile(upward * np.sign(upward.mean()), 0.03) > np.cos(np.radians(GROUND)))
+
+
+def _flat(survey: Survey, form: str) -> tuple[str, View, str]:
+    angle = tilt(survey.plane.spread[1][0])
+    kind, view = ("horizontal", View(survey, PlaneBase(np.eye(3)))) if angle < LEVEL else ("plane", survey.plane)
+    return kind, view.checked(), f"{form} and tilts by {angle:.0f}°"
+
+
+def _folds(view: View) -> bool:
+    """Whether a base's normals would cross if the ground were levelled. It then cannot measure cut and fill."""
+    places, (points, normals) = view.domain.about(4000), view.spread
+    up = view.survey.plane.spread[1][0]
+    level = points @ up * np.sign(np.mean(normals @ up))
+    cells = places.cell(*view.base.project(points.T)[:2])
+    return bool(np.quantile(view.base.spreading(places).take(cells) * (level - np.median(level)), 0.99) > FOLDING)
 
 
 def requested_base(survey: Survey, kind: str) -> View:

@@ -13,18 +13,16 @@ from ..base.errors import SplineDeformError
 from ..base.progress import Progress
 from ..splines.grid import Grid
 from .base_fit import mirrored, renumbered, turned_round
-from .choice import choose_base, requested_base
+from .choice import choose_base, is_ground, requested_base
 from .curved import CurvedBase
 from .frame import Base, SheetFrame
-from .plane import UP, PlaneBase, principal_axes, runs_backwards
+from .plane import PlaneBase, principal_axes, runs_backwards
 from .sides import is_guess, open_side
 from .survey import FEWEST_POINTS, Survey, View
 
 SAMPLE_POINTS = 150_000
 #: The cap on the cells of a frame grows between these two for very large clouds.
 MOST_CELLS, MOST_CELLS_WHEN_LARGE, POINTS_A_CELL_WHEN_LARGE = 1_500_000, 4_000_000, 25
-#: The steepest surface, in degrees, that is mapped in plan.
-GROUND = 60.0
 
 
 def build_frame(cloud: Cloud, kind: str, viewpoints: Array, progress: Progress) -> SheetFrame:
@@ -95,11 +93,6 @@ def forwards(base: Base) -> Base:
 
 def _distinct(sample: Array) -> Array:
     return sample[np.sort(np.unique((sample - sample[0]) @ [1.0, np.e, np.pi], return_index=True)[1])]
-
-
-def is_ground(normals: Array) -> bool:
-    upward = normals @ UP
-    return bool(np.quantile(upward * np.sign(upward.mean()), 0.03) > np.cos(np.radians(GROUND)))
 
 
 def _without_strays(sample: Array) -> Array:

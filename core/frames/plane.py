@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..base.arrays import Array
+from ..splines.grid import Grid
 
 UP = np.array([0.0, 0.0, 1.0])
 
@@ -36,6 +37,10 @@ class PlaneBase:
         """The point, its derivatives along u and v, and the unit normal, each of shape (n, 3)."""
         along_u, along_v, normal = (np.broadcast_to(axis, (len(u), 3)) for axis in self.axes)
         return u[:, None] * along_u + v[:, None] * along_v, along_u, along_v, normal
+
+    def spreading(self, grid: Grid) -> Array:
+        """An area does not grow with its offset."""
+        return np.zeros(grid.shape)
 
     def geometry_on_grid(self, u: Array, v: Array) -> tuple[Array, Array, Array, Array]:
         """The same at every pair of `u` and `v`, each of shape (len(u), len(v), 3)."""

@@ -13,14 +13,13 @@ from ..base.cloud import Cloud
 from ..base.errors import SplineDeformError
 from ..base.progress import Progress, in_background
 from ..clutter.one_layer import NotOneSheet, second_layer
-from ..frames.choice import LEVEL
+from ..frames.choice import LEVEL, is_ground
 from ..frames.frame import SheetFrame
 from ..frames.framing import (
     build_frame,
     cell_size,
     forwards,
     frame_on,
-    is_ground,
     moved_to,
     require_spread,
     reversed_base,

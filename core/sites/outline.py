@@ -17,6 +17,8 @@ from .facets import Facets
 
 #: A point is on a sheet if it is within this share of the facets' spacing of the relief there.
 TOLERANCE = 0.3
+#: A facet whose normal has a smaller cosine than this with its sheet's is a side of a step.
+SIDE = 0.25
 MOST_CELLS = 100_000
 NO_SHEET = -1
 

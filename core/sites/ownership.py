@@ -14,12 +14,9 @@ from ..frames.frame import SheetFrame
 from ..splines.grid import ratio
 from .facets import Facets, cube_means
 from .objects import ON_WALL, find_bodies
-from .outline import NO_SHEET, TOLERANCE, Outline, outlines_of
+from .outline import NO_SHEET, SIDE, TOLERANCE, Outline, outlines_of
 from .regions import smooth_regions
 from .site import Site
-
-#: A facet whose normal has a smaller cosine than this with its sheet's is a side of a step.
-SIDE = 0.25
 
 
 def lying_on(facets: Facets, outlines: Mapping[int, Outline]) -> tuple[Array, Array]:

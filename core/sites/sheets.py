@@ -12,14 +12,14 @@ from ..base.arrays import Array
 from ..base.cloud import Cloud
 from ..base.errors import SplineDeformError
 from ..base.progress import Progress
-from ..frames.choice import FLAT, choose_base
+from ..frames.choice import FLAT, GROUND, choose_base
 from ..frames.frame import SheetFrame
-from ..frames.framing import GROUND, frame_on
+from ..frames.framing import frame_on
 from ..frames.plane import PlaneBase, dot, principal_axes, unit
 from ..frames.survey import Survey, View
 from .facets import Facets
 from .objects import BEARING, ON_GROUND, ON_WALL
-from .outline import Outline
+from .outline import SIDE, Outline
 from .regions import CREASE, groups, joined, smooth_regions
 
 #: A sheet has at least so many facets; one amid the relief of another, and a curved one, need more.
@@ -239,11 +239,14 @@ def _relief(outline: Outline, facets: Facets, members: Array, others: list[Array
 def _is_turned(outline: Outline, uv: Array, region: Facets) -> bool:
     """Whether a region is one face, turned from the sheet by more than its own roughness or roundness explains.
 
-    On level ground, a face that loose material could hold is the side of a heap.
+    On level ground, a face that loose material could hold is the side of a heap. A large region that the sheet sees
+    edge-on, such as the shell of a tank, is turned however round it is.
     """
     level, own = (np.median(np.abs(each[:, 2])) for each in (outline.frame.base.geometry(*uv)[3], region.normals))
     if level > math.cos(math.radians(CREASE)) and own > math.cos(math.radians(GROUND)):
         return False
+    if len(region) >= FEWEST_WHEN_CURVED and np.median(outline.facing(uv, region.normals)) < SIDE:
+        return True
     cosine = np.median(outline.facing(uv, np.tile(principal_axes(region.centres)[2], (len(region), 1))))
     bend, most = _bend(region), FLAT if len(region) < FEWEST_WHEN_CURVED else 45
     return (

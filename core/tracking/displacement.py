@@ -18,7 +18,7 @@ from .bodies import Blocks, Motion, likely_size, rigid_bodies
 from .matched import MatchedSheet, block_means, match_sheet, shift_on
 from .relief import Relief
 from .slide import UNKNOWN, Slide
-from .vectors import Registration, SheetDisplacement, sheet_vectors
+from .vectors import Registration, SheetDisplacement, rival_variance, sheet_vectors
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +96,14 @@ def displacement_between(
         sizes,
     )
     removed = rms(np.linalg.norm(rest.at(blocks.places), axis=1)) if rest else 0.0
-    return Displacement(dict(zip(names, found)), [errors.applied(each) for each in motions], removed)
+    bodies = [errors.applied(each, _rivals(sheets, regions, number)) for number, each in enumerate(motions, 1)]
+    return Displacement(dict(zip(names, found)), bodies, removed)
+
+
+def _rivals(sheets: Sequence[MatchedSheet], regions: Sequence[tuple[Array, Array]], number: int) -> Array:
+    """A body whose relief repeats, as that of armour units does, may have moved by a whole pattern more."""
+    parts = np.concatenate([rival_variance(sheet, body == number) for sheet, (body, _) in zip(sheets, regions)])
+    return np.median(parts, axis=0) if len(parts) else np.zeros(3)
 
 
 def _datum_motion(change: Change) -> Motion:

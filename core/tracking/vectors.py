@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..base.arrays import Array
-from ..base.confidence import LEVEL, Z95
+from ..base.confidence import Z95
 from ..base.errors import NoOverlap
 from ..base.progress import Progress
 from ..cells.observations import observe
@@ -22,7 +22,7 @@ from .slide import Slide
 
 #: No slide is known better than this share of a cell, since two scans never sample the relief alike.
 SAMPLING = 0.003
-#: Detail of more than so many times a point's noise is material that came or went.
+#: Detail of more than so many times a point's noise may be material that came or went.
 WORN = 3.0
 
 
@@ -30,7 +30,7 @@ WORN = 3.0
 class SheetDisplacement:
     """`vectors` and `lod95` are indexed [x, y or z, row, column], in metres with NaN where nothing was tracked.
 
-    `worn` marks the cells where material came or went, and `body` holds the number of each cell's body, or 0.
+    `worn` marks the cells of a sharp change along the normal, and `body` holds the number of each cell's body, or 0.
     """
 
     vectors: Array
@@ -62,8 +62,9 @@ class Registration:
     def vectors(self, points: Array) -> Array | float:
         return self.left.at(points) if self.left else 0.0
 
-    def applied(self, motion: Motion) -> Motion:
-        covariance = motion.covariance + np.diag(np.repeat([self.variance, 0], 3))
+    def applied(self, motion: Motion, rivals: Array) -> Motion:
+        """`rivals` is the variance of the shift, along x, y and z, from other matches that are as good."""
+        covariance = motion.covariance + np.diag([*(self.variance + rivals), 0, 0, 0])
         if self.rest:
             carried = np.eye(6)
             carried[:3, 3:] = np.cross(np.eye(3), motion.centre - self.rest.centre).T
@@ -113,24 +114,29 @@ def sheet_vectors(
     for number in np.unique(body[body > 0]):
         own = body == number
         variance[own] = motions[number - 1].variance_at(world[own]) + errors.variance * (1 - normal[own] ** 2)
-        variance[own] += (SAMPLING * frame.cell) ** 2 + (
-            along_u[own] ** 2 * sheet.rival[0, own, None] ** 2 + along_v[own] ** 2 * sheet.rival[1, own, None] ** 2
-        ) / Z95**2 * 1.2
+        variance[own] += (SAMPLING * frame.cell) ** 2 + rival_variance(sheet, own)
     variance += normal**2 * (field.variance + change.budget.shared)[..., None]
     variance += errors.rest.variance_at(world) if errors.rest else 0
     worn = observed.measured & _worn(field.value - field.smooth.value, field.variance, observed.point_noise, sheet)
+    # A new face has no relief in common with the old one, so it may have gone as far along the surface as across it.
+    variance += (1 - normal**2) * (worn * (field.value / Z95) ** 2)[..., None]
     progress(1)
     value, lod95 = (
-        np.where(observed.measured & ~worn, np.moveaxis(each, 2, 0), np.nan).astype(np.float32)
+        np.where(observed.measured, np.moveaxis(each, 2, 0), np.nan).astype(np.float32)
         for each in (vectors, Z95 * np.sqrt(variance))
     )
     # A slide counts if it is twice its error bars on a block's worth of cells; a scar's rim does not count.
     slid = np.count_nonzero(
         np.any(shift[:2] ** 2 > (2 * Z95) ** 2 * (covariance[::2] + errors.variance), axis=0) & observed.measured
     )
-    rose = np.any((change.chance < LEVEL) & ~frame.grid.grown(worn, 2 * relief.block))
-    moved = bool(body.any() or rose or slid > relief.block**2)
+    moved = bool(body.any() or change.moved or slid > relief.block**2)
     return SheetDisplacement(value, lod95, worn, body * (observed.measured & ~worn), moved)
+
+
+def rival_variance(sheet: MatchedSheet, cells: Array) -> Array:
+    """What other matches that are as good add to the variance of these cells along x, y and z, shape (n, 3)."""
+    _, along_u, along_v, _ = sheet.change.frame.base.geometry(*sheet.geometry[1][:2, cells])
+    return 1.2 / Z95**2 * sum((way * far[cells, None]) ** 2 for way, far in zip((along_u, along_v), sheet.rival))
 
 
 def _worn(detail: Array, variance: Array, noise: float, sheet: MatchedSheet) -> Array:
