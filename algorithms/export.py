@@ -35,6 +35,6 @@ class Export(Algorithm):
     def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
         delivery = self.delivery(values)
         result = export(values.get("File", "INPUT"), **self.options(values), progress=progress)
-        delivery.maps(result.map.site, result.rasters, lambda layer: None)
+        delivery.maps(result.rasters, lambda layer: None)
         self.promise(delivery, result, EXPORT_FILES, {"MESH": "surface.ply", "SPLINE": "surface.3dm"})
         return delivery, result

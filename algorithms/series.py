@@ -74,9 +74,7 @@ class Series(ReportingAlgorithm):
         result = series(epochs, dates=dates, **options, progress=progress)
         scale = scale_for(result.rate.values, [result.presentation.brief.rate_limits])
         words = styles.shared_words(summarize(result)["words"])
-        delivery.maps(
-            result.site, result.rasters, styles.diverging_raster(scale, words, "mm a year"), "Rate map", result.record
-        )
+        delivery.maps(result.rasters, styles.diverging_raster(scale, words, "mm a year"), "Rate map", result.record)
         delivery.site_layers(result.map)
         self.promise_terms(delivery, result)
         delivery.cloud(

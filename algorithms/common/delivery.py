@@ -35,7 +35,6 @@ from ...core.io.saved import record_beside, save
 from ...core.io.staging import Writer, deliver, require_writable
 from ...core.monitoring.record import Record
 from ...core.products.site_map import Rasters, SiteMap
-from ...core.sites.site import Site
 from . import styles
 from .enums import FIELD_TYPES
 from .indexing import untwine, write_copc
@@ -116,16 +115,14 @@ class Delivery:
             self._writers[self.paths[name]] = write
             self.results[name] = self._places[name]
 
-    def maps(
-        self, site: Site, rasters: Rasters, style: styles.Style, title: str = "", record: Record | None = None
-    ) -> None:
+    def maps(self, rasters: Rasters, style: styles.Style, title: str = "", record: Record | None = None) -> None:
         """The main map as OUTPUT. A site that also has an unrolled one gets it as UNROLLED, or beside OUTPUT.
 
         The `record` goes beside each, so that a map's layer is all that sampling, sections and the preview need.
         """
         unrolled, wanted = f"{title} (unrolled)" if title else "", self.loads("OUTPUT")
         maps = {"OUTPUT": (rasters.main, "" if rasters.plan else unrolled)}
-        if site.several and rasters.unrolled and (rasters.plan or "UNROLLED" in self.paths):
+        if rasters.unrolled and (rasters.plan or "UNROLLED" in self.paths):
             maps["UNROLLED"] = rasters.unrolled, unrolled
             if "UNROLLED" not in self.paths:
                 path = self.paths["UNROLLED"] = self._beside(".unrolled.tif")

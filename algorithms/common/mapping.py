@@ -95,9 +95,7 @@ class MappingAlgorithm(ReportingAlgorithm):
     def promise_map(self, delivery: Delivery, result: Comparison) -> None:
         brief, words = result.presentation.brief, styles.shared_words(summarize(result)["words"])
         scale = scale_for(result.values, brief.all_limits, brief.colour_range)
-        delivery.maps(
-            result.site, result.rasters, styles.diverging_raster(scale, words), "Deformation map", result.record
-        )
+        delivery.maps(result.rasters, styles.diverging_raster(scale, words), "Deformation map", result.record)
         delivery.site_layers(result.map, result.objects)
         self.promise_terms(delivery, result)
         delivery.cloud(

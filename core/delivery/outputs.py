@@ -15,7 +15,7 @@ import numpy as np
 
 from ..base.cloud import Cloud
 from ..base.errors import SplineDeformError
-from ..base.geodata import Features, Points, Raster
+from ..base.geodata import Features, Points
 from ..base.progress import Progress
 from ..base.version import RESOURCES
 from ..epochs.surface import ownership_of
@@ -29,7 +29,6 @@ from ..io.tables import write_table
 from ..monitoring.brief import Brief, Project
 from ..monitoring.record import epoch_stem
 from ..products.series import Series
-from ..products.site_map import Rasters
 from ..report.pages import comparison_page, surface_page
 from ..report.point_page import samples_page
 from ..report.section_page import profiles_page
@@ -67,12 +66,7 @@ def _write_arrows(arrows: Features, path: Path) -> None:
     shutil.copyfile(ARROW_STYLE, path.with_suffix(".qml"))
 
 
-def unrolled_beside(site: Site, rasters: Rasters) -> Raster | None:
-    """The unrolled map that a site of several sheets has beside its main one."""
-    return rasters.unrolled if site.several else None
-
-
-_UNROLLED_MAP = _if_any(write_raster, lambda result: unrolled_beside(result.map.site, result.rasters))
+_UNROLLED_MAP = _if_any(write_raster, lambda result: result.rasters.unrolled)
 _UNROLLED_SHEETS = _if_any(write_features, lambda result: result.map.unrolled_outlines)
 
 FRAME_FILES: Files = {"frame.npz": save}
@@ -197,7 +191,7 @@ def pair_files(dates: Sequence[datetime]) -> Files:
     """The map of each later epoch of a series against the baseline, and against the one before."""
 
     def write(kind: str, at: int, unrolled: bool, series: Series, path: Path) -> None:
-        if not unrolled or unrolled_beside(series.site, series.rasters):
+        if not unrolled or series.rasters.unrolled:
             write_raster(series.pair_raster(kind, at, unrolled), path)
 
     return {
@@ -237,21 +231,21 @@ class Destination:
 
 
 def write_parameterized(cloud: Cloud, site: Site, path: Path, progress: Progress) -> None:
-    """The cloud's points that lie on a sheet, with u, v and offset in metres and, if there are several, its number."""
-    ownership = ownership_of(cloud, site) if site.several else None
+    """The cloud's points that lie on a sheet, with u, v and offset in metres and its number."""
+    ownership = ownership_of(cloud, site)
 
     def chunks() -> Iterator[Points]:
         for done, chunk in enumerate(cloud.points.chunks):
             progress(done / len(cloud.points.chunks))
             xyz = cloud.points[chunk]
-            owner = ownership(xyz) if ownership else np.zeros(xyz.shape[1], dtype=int)
+            owner = ownership(xyz)
             projected, inside = np.zeros(xyz.shape), np.zeros(len(owner), dtype=bool)
             for k, frame in enumerate(site.frames):
                 own = np.flatnonzero(owner == k)
                 projected[:, own] = frame.project(xyz[:, own])
                 inside[own] = frame.domain.contains(*projected[:2, own])
             values = dict(zip(("u", "v", "offset"), projected[:, inside]))
-            values |= {"sheet": (owner[inside] + 1).astype(np.uint16)} if ownership else {}
+            values["sheet"] = (owner[inside] + 1).astype(np.uint16)
             yield Points(xyz.T[inside], values, cloud.reference, min(cloud.source.steps))
 
     centre = site.frames[0].origin

@@ -32,6 +32,8 @@ from .strips import FEWEST_POINTS, off_the_site
 POINTS_A_CHUNK = 200_000
 #: A sheet with more points than this is not sent to an executor whole.
 MOST_POINTS_A_JOB = 500_000
+#: So many points are looked at for second faces.
+SAMPLED = 100_000
 
 #: The points of one sheet, and its frame.
 SheetJob = tuple[Cloud, SheetFrame]
@@ -104,7 +106,7 @@ def fit_surface(
 
     With an `executor`, each small sheet is one of its jobs, and so is each strip of a large sheet.
     """
-    owning, dealing, fitting, adjusting = progress.split(1, 1 if site.several else 0.1, 10, 1)
+    owning, dealing, fitting, adjusting = progress.split(1, 0.5, 10, 1)
     pose = np.eye(4) if pose is None else pose
     cloud = cloud if np.array_equal(pose, np.eye(4)) else cloud.moved(pose)
     owning(0, "Finding each point's sheet")
@@ -113,7 +115,7 @@ def fit_surface(
     stores = [cloud.points] if ownership.takes_all else _dealt(cloud.points, ownership, len(site.sheets), dealing)
     dealing(1)
     shown = {name: each for name, each in zip(site.sheets, stores) if name in names and each.count >= FEWEST_POINTS}
-    fit = partial(_fitted, not site.several, criterion, control_points)
+    fit = partial(_fitted, len(site.surfaces) == 1, criterion, control_points)
     jobs = {name: (replace(cloud, points=each), site.sheets[name]) for name, each in shown.items()}
     surfaces = _run_sheets(fit, jobs, executor, fitting)
     # A surface that comes back from another process has a copy of its frame.
@@ -170,7 +172,7 @@ def ownership_of(cloud: Cloud, site: Site, progress: Progress | None = None) -> 
     """Which sheet owns each part of a cloud, from its facets on the site's cubes."""
     spacing = site.facets.spacing if site.facets else spacing_for(cloud_sample(cloud), cloud.points.count)
     progress = (progress or Progress()).polling
-    return Ownership.of(cloud_facets(cloud, spacing, progress), site, progress)
+    return Ownership.of(cloud_facets(cloud, spacing, progress), cloud.sample(SAMPLED, progress), site, progress)
 
 
 def _dealt(points: Store, ownership: Ownership, sheets: int, progress: Progress) -> list[Store]:

@@ -72,6 +72,13 @@ class SheetFrame:
         return self.base.geometry_on_grid(places.centres(0), places.centres(1))[3].reshape(-1, 3)
 
     @cached_property
+    def box(self) -> Array:
+        """The lowest and the highest world coordinates of the base, as two rows."""
+        places = self.domain.divided((12, 24))
+        points = self.origin + self.base.geometry_on_grid(places.edges(0), places.edges(1))[0].reshape(-1, 3)
+        return np.array([points.min(axis=0), points.max(axis=0)])
+
+    @cached_property
     def identity(self) -> str:
         """Equal for frames that give every point the same coordinates and cell."""
         numbers = (self.origin, self.base.numbers, self.domain.origin, self.domain.extent, self.cell)

@@ -44,7 +44,7 @@ def build_frame(cloud: Cloud, kind: str, viewpoints: Array, progress: Progress) 
     points = cloud.points.count * view.sample.shape[1] / len(drawn)
     cell = cell_size(_widened(view.domain, margin), math.sqrt(view.area / points), points, survey.patches.line_gap)
     frame = frame_on(view, kind, origin, margin, cell, reason, cloud)
-    guessed = not len(viewpoints) and is_guess(view.spread[1])
+    guessed = not len(viewpoints) and is_guess(*view.spread)
     progress(1)
     return replace(frame, ground=kind == "horizontal" or is_ground(view.spread[1]), sign=sign, guessed=guessed)
 

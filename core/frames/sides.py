@@ -15,6 +15,10 @@ WALL_TILT = 80.0
 WALL_BEARING = 167.0
 #: Normals that average to less than this turn through more than about 150 degrees.
 ENCLOSING = 0.75
+#: Those that average to less than this go nearly all the way round.
+CLOSED = 0.1
+#: A tube with a smaller radius in metres may as well be a pipe, seen from outside.
+NARROW = 1.25
 _COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 
 
@@ -32,9 +36,11 @@ def open_side(points: Array, normals: Array, viewpoints: Array) -> tuple[bool, s
     return bool(keep), side_in_words(points, normals if keep else -normals, bool(len(viewpoints)))
 
 
-def is_guess(normals: Array) -> bool:
-    """Whether the form alone leaves the open side unknown, as that of a wall, or of a shaft that may be a tower."""
-    return bool(np.median(np.abs(normals[:, 2])) < np.cos(np.radians(WALL_TILT)))
+def is_guess(points: Array, normals: Array) -> bool:
+    """Whether the form alone leaves the open side unknown: a wall, a shaft or tower, and a narrow lining or pipe."""
+    radius = abs(np.mean(dot(normals, points - points.mean(axis=0))))
+    narrow = np.linalg.norm(normals.mean(axis=0)) < ENCLOSING and radius < NARROW
+    return bool(narrow or np.median(np.abs(normals[:, 2])) < np.cos(np.radians(WALL_TILT)))
 
 
 def side_in_words(points: Array, normals: Array, viewed: bool = False) -> str:

@@ -8,6 +8,9 @@ from scipy.spatial import cKDTree
 from ..base.arrays import Array
 from ..splines.basis import Basis
 from ..splines.scattered import fit_points
+from ..splines.surface import SplineSurface, surface_design
+from .curved import CurvedBase
+from .form import Form
 from .plane import UP, dot, runs_backwards, unit
 from .unroll import Unrolled
 
@@ -32,6 +35,18 @@ def tube_coordinates(sheet: Unrolled) -> tuple[Array, float]:
     radii = np.interp(angles, angles[seen], [np.median(np.hypot(x, y)[sector == k]) for k in seen], period=2 * np.pi)
     perimeter = np.concatenate([[0], np.cumsum(np.abs(np.diff(radii * np.exp(1j * angles))))])
     return np.column_stack([u, np.interp(angle, angles, perimeter)]), float(perimeter[-1])
+
+
+def cylinder_base(form: Form, radius: float, start: float, end: float) -> CurvedBase:
+    """The outside of a cylinder between two distances along its axis, relative to its centre."""
+    axis, start, end = (-form.axis, -end, -start) if runs_backwards(form.axis) else (form.axis, start, end)
+    seam, perimeter = _seam_directions(axis[None])[0], 2 * np.pi * radius
+    bases = Basis.on(np.array([start, end])), Basis.on(np.linspace(0, perimeter, 13), periodic=True)
+    rings = int(np.clip(4 * (end - start) / radius, 4, 200))
+    u, v = np.linspace(start, end, rings).repeat(24), np.tile(np.arange(24) * perimeter / 24, rings)
+    outwards = np.outer(np.cos(v / radius), seam) + np.outer(np.sin(v / radius), np.cross(seam, axis))
+    control = fit_points(bases, surface_design(bases, u, v), np.outer(u, axis) + radius * outwards)[0]
+    return CurvedBase(SplineSurface(bases, control), np.column_stack([u, v]))
 
 
 def _axis(sheet: Unrolled) -> tuple[Array, Array]:

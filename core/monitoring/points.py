@@ -77,9 +77,9 @@ class Samples:
     @cached_property
     def table(self) -> dict[str, Array]:
         """One row for each point, with its change up to the last epoch."""
-        site, (value, lod95) = self.record.site, self.changes[-1]
+        value, lod95 = self.changes[-1]
         places = self._read(self._places)
-        table = {"name": np.array(self.names, dtype=str), **({"sheet": self.sheets} if site.several else {})}
+        table = {"name": np.array(self.names, dtype=str), "sheet": self.sheets}
         table |= dict(zip("xyzuv", places)) | {"deformation_m": value, "lod95_m": lod95, "state": self._states[-1]}
         if self.record.dates:
             rates = self._read(lambda sheet, u, v: interpolated(sheet.rate, sheet.frame.grid, u, v))
@@ -143,7 +143,7 @@ class Samples:
     def features(self) -> Features:
         """The points that lie on the surface, where the map has them: on a site of several sheets, in plan."""
         site, inside = self.record.site, self.sheets != ""
-        in_plan = site.several or site.frames[0].ground
+        in_plan = site.frames[0].ground or not site.is_only(site.frames[0].name)
         x, y = (self.table[each][inside] for each in ("xy" if in_plan else "uv"))
         fields = {name: each[inside] for name, each in self.table.items()}
         return Features("Point", list(map(point_wkb, x, y)), fields, site.reference.wkt if in_plan else UNROLLED_WKT)

@@ -179,7 +179,7 @@ class Comparison(OfSheets[SheetChange]):
         numbers |= {"volume_m3": "volume", "volume_lod95_m3": "volume_lod95"}
         return {
             "zone": np.arange(1, len(zones) + 1, dtype=np.int32),
-            **({"sheet": np.array([each.sheet for each in zones], dtype=str)} if self.site.several else {}),
+            "sheet": np.array([each.sheet for each in zones], dtype=str),
             "direction": np.array([each.direction for each in zones], dtype=str),
             **{
                 name: np.array([getattr(each, field) for each in zones], dtype=float) for name, field in numbers.items()

@@ -10,8 +10,8 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.errors import SplineDeformError
 from ..deformation.change import SheetChange
+from ..frames.form import Form
 from ..frames.plane import UP, dot, unit
-from ..references.forms import Form
 
 #: A table has about so many levels or stations.
 ROWS = 12

@@ -38,7 +38,7 @@ class Rasters:
 
 @dataclass(frozen=True, eq=False)
 class Layers:
-    """Features on the main map and, on a site of several sheets, those on the unrolled map."""
+    """Features on the main map, and those on the unrolled map if there is one."""
 
     main: Features | None
     unrolled: Features | None
@@ -87,15 +87,14 @@ class SiteMap(OfSheets[SheetMap]):
         return Rasters(_mosaic(plan) if plan else None, _mosaic(unrolled) if unrolled else None)
 
     def points(self, bands: Bands) -> Points:
-        """One point for each cell that has the first band. A site of several sheets also gets their numbers."""
+        """One point for each cell that has the first band. Each has the number of its sheet."""
         places, parts = [], []
         for sheet, view in self.sheets.items():
             known = np.isfinite(next(iter(bands[sheet].values())))
             kinds = {name: np.int8 if name == "significant" else np.float32 for name in bands[sheet]}
             parts.append({name: each[known].astype(kinds[name]) for name, each in bands[sheet].items()})
             places.append(view.world[known])
-            if self.site.several:
-                parts[-1]["sheet"] = np.full(len(places[-1]), self.site.number(sheet), dtype=np.uint16)
+            parts[-1]["sheet"] = np.full(len(places[-1]), self.site.number(sheet), dtype=np.uint16)
         values = {name: np.concatenate([each[name] for each in parts]) for name in parts[0]}
         return Points(np.concatenate(places), values, self.site.reference, min(view.surface.source.steps))
 
@@ -150,13 +149,11 @@ class SiteMap(OfSheets[SheetMap]):
         return self._layers(in_plan, layer(np.reshape(rows, (-1, 3)), UNROLLED_WKT))
 
     def _layers(self, in_plan: Features, unrolled: Features) -> Layers:
-        has_unrolled = self.site.several and not all(each.surface.frame.ground for each in self.sheets.values())
+        has_unrolled = not all(each.surface.frame.ground for each in self.sheets.values())
         return Layers(in_plan if self.has_plan else unrolled, unrolled if has_unrolled else None)
 
-    def outlines(self, objects: Sequence[SiteObject] = ()) -> Features | None:
-        """On a site of several sheets, or with objects: each of them in plan, with its name."""
-        if not (self.site.several or objects):
-            return None
+    def outlines(self, objects: Sequence[SiteObject] = ()) -> Features:
+        """Each sheet and each object in plan, with its name."""
         shapes = [self.in_plan(each.world[each.covered], each.grid.step[0]) for each in self.sheets.values()]
         shapes += [self.in_plan(each.facets.centres, each.facets.spacing) for each in objects]
         notes = [(f"object {k}", f"In the {each.epoch} scan only.") for k, each in enumerate(objects, 1)]
@@ -164,12 +161,12 @@ class SiteMap(OfSheets[SheetMap]):
 
     @cached_property
     def unrolled_outlines(self) -> Features | None:
-        """On a site of several sheets: the rectangle of each on the unrolled map, with its name."""
+        """The rectangle of each sheet on the unrolled map, with its name."""
         names = [name for name in self.sheets if not self.site.sheets[name].ground]
         corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
         domains = (self.site.sheets[name].domain for name in names)
         shapes = [[[each.origin + corners * each.extent]] for each in domains]
-        return self._named(names, shapes, UNROLLED_WKT, []) if names and self.site.several else None
+        return self._named(names, shapes, UNROLLED_WKT, []) if names else None
 
     def _named(
         self, names: list[str], shapes: list[list[list[Array]]], wkt: str, more: list[tuple[str, str]]

@@ -17,7 +17,8 @@ from ..base.arrays import Array
 from ..base.errors import SplineDeformError
 from ..epochs.shape import SheetSurface
 from ..epochs.surface import Surface
-from ..frames.plane import UP, PlaneBase, dot, robust_normal, unit
+from ..frames.form import Form, first_cylinder
+from ..frames.plane import UP, dot, robust_normal, unit
 
 #: What each form is fitted to, in the words of a message.
 FORMS = {
@@ -32,44 +33,6 @@ FITTED_CELLS, BLOCKS, STEPS, TUKEY = 40_000, 40, 25, 4.685
 TRIED = 12
 #: A sheet has a form if the median cosine between their normals is above this.
 ALIKE = 0.97
-#: A cylinder's normals must turn by at least this many radians, as a standard deviation.
-LEAST_TURN = 0.08
-
-
-@dataclass(frozen=True, eq=False)
-class Form:
-    """A plane through `centre` with the normal `axis`; or, with a `radius`, a cylinder round that axis."""
-
-    centre: Array
-    axis: Array
-    radius: float | None = None
-
-    def distance(self, points: Array) -> tuple[Array, Array]:
-        """The signed distance of points of shape (n, 3), and the form's normal at each."""
-        along = (points - self.centre) @ self.axis
-        if self.radius is None:
-            return along, np.broadcast_to(self.axis, points.shape)
-        across = points - self.centre - along[:, None] * self.axis
-        return np.linalg.norm(across, axis=1) - self.radius, unit(across)
-
-    @property
-    def across(self) -> Array:
-        """Two unit vectors at right angles to the axis."""
-        return PlaneBase.facing(self.axis).axes[:2]
-
-    def design(self, points: Array) -> Array:
-        """What each parameter takes off the distance: two turns of the axis, the offset or radius, and two shifts."""
-        relative, ones = points - self.centre, np.ones(len(points))
-        if self.radius is None:
-            return np.column_stack([-relative @ self.across.T, ones])
-        sideways = self.distance(points)[1] @ self.across.T
-        return np.column_stack([sideways * (relative @ self.axis)[:, None], ones, sideways])
-
-    def corrected(self, step: Array) -> Form:
-        axis = unit(self.axis + step[:2] @ self.across)
-        if self.radius is None:
-            return Form(self.centre + step[2] * self.axis, axis)
-        return Form(self.centre + step[3:] @ self.across, axis, self.radius + float(step[2]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +72,7 @@ def fit_form(name: str, scan: Surface) -> FittedForm:
     for key in order[:TRIED]:
         points, normals = cells[key]
         first = (
-            _first_cylinder(points, normals) if name == "cylinder" else Form(points.mean(axis=0), robust_normal(points))
+            first_cylinder(points, normals) if name == "cylinder" else Form(points.mean(axis=0), robust_normal(points))
         )
         if first is None or not _suits(name, form := _fitted(first, points)[0], points, normals):
             continue
@@ -146,17 +109,6 @@ def _suits(name: str, form: Form, points: Array, normals: Array) -> bool:
     rise = abs(form.axis[2])
     upright = {"level": 1 - rise**2 < SLANT**2, "plumb": rise < SLANT}.get(name, True)
     return bool(upright and np.median(np.abs(dot(form.distance(points)[1], normals))) > ALIKE)
-
-
-def _first_cylinder(points: Array, normals: Array) -> Form | None:
-    """The axis is at right angles to all normals, and the circle is the algebraic fit of the points round it."""
-    spreads, axes = np.linalg.eigh(normals.T @ normals / len(normals))
-    if spreads[1] < max(LEAST_TURN**2, 4 * spreads[0]):
-        return None
-    mean = points.mean(axis=0)
-    flat = (points - mean) @ axes[:, 1:]
-    x, y, rest = np.linalg.lstsq(np.column_stack([2 * flat, np.ones(len(flat))]), dot(flat, flat), rcond=None)[0]
-    return Form(mean + axes[:, 1:] @ [x, y], axes[:, 0], float(np.sqrt(rest + x**2 + y**2)))
 
 
 def _scale(distance: Array) -> float:

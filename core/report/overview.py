@@ -47,11 +47,13 @@ def overview_figure(
     scale: Scale,
     label: str,
     objects: Sequence[SiteObject] = (),
-) -> str:
-    """The sheets coloured by their values, and grey where those are within their lod95.
+) -> str | None:
+    """The sheets coloured by their values, and grey where those are within their lod95. One needs no overview.
 
     A sheet is drawn only from its open side, so that one looks into a room or a tunnel through the near wall.
     """
+    if len(surface.site.sheets) == 1:
+        return None
     limit = scale.limit
     dots = _dots(surface, values, limit, objects)
     names = [*values, *(f"object {k}" for k in range(1, len(objects) + 1))]

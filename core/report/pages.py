@@ -38,10 +38,9 @@ CHANGE_LABEL, RESIDUAL_LABEL = "Change (mm)", "Points minus spline, mean of each
 
 def surface_page(surface: Surface, brief: Brief) -> str:
     """The evidence is that of the largest sheet."""
-    main, overview = next(iter(surface.sheets.values())), None
-    if surface.site.several:
-        residuals = {name: (each := _residuals(sheet), 0 * each) for name, sheet in surface.sheets.items()}
-        overview = overview_figure(surface, residuals, Scale(colour_limit(_residuals(main)), {}), RESIDUAL_LABEL)
+    main = next(iter(surface.sheets.values()))
+    residuals = {name: (each := _residuals(sheet), 0 * each) for name, sheet in surface.sheets.items()}
+    overview = overview_figure(surface, residuals, Scale(colour_limit(_residuals(main)), {}), RESIDUAL_LABEL)
     view = SheetMap(main, main.frame.grid)
     raster = view.raster({"residual": _residuals(main)})
     summary = summarize(surface)
@@ -131,8 +130,7 @@ def comparison_page(result: Comparison) -> str:
         plan=location_plan(
             result.site, brief, marks[:6], summary["worst_place"] if summary["limit_reached"] != "none" else peak
         ),
-        overview=result.site.several
-        and overview_figure(result.earlier, result.values, scale, quantity, result.objects),
+        overview=overview_figure(result.earlier, result.values, scale, quantity, result.objects),
         lod_map=map_figure(rasters[name], "lod95", view, brief, "Half-width of the 95 % interval (mm)", signed=False),
         residual_map=map_figure(_misfit(main, view), "misfit", view, brief, "Raw difference minus deformation (mm)"),
         shape_selection=figures.selection_figure(scans[-1].selection),
@@ -153,8 +151,8 @@ def _against_rest(result: Comparison, name: str) -> str | None:
     if not any(each.masked for each in result.zones) and datum.offset < scale_for(result.values).limit / 50:
         return None
     values = {name: (each.against_rest, each.against_rest_lod95) for name, each in result.sheets.items()}
-    if result.site.several:
-        return overview_figure(result.earlier, values, scale_for(values), REST_LABEL, result.objects)
+    if overview := overview_figure(result.earlier, values, scale_for(values), REST_LABEL, result.objects):
+        return overview
     view = result.map.sheets[name]
     raster = view.raster(view.bands("change", *values[name]))
     return map_figure(raster, "change", view, result.presentation.brief, REST_LABEL, scale=scale_for(values))

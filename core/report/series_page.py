@@ -48,7 +48,7 @@ def series_page(series: Series) -> str:
         mapped=[next(each for each in summary["sheets"] if each["name"] == name) for name in names[:MAPPED_SHEETS]],
         maps=maps,
         plan=location_plan(series.site, brief, [(str(each["area"]), each) for each in summary["areas"][:6]], worst),
-        overview=series.site.several and overview_figure(series.surfaces[0], rate.values, on_rate, RATE_LABEL),
+        overview=overview_figure(series.surfaces[0], rate.values, on_rate, RATE_LABEL),
         lod_map=map_figure(
             view.raster(bands[names[0]]),
             "lod95",

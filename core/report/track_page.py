@@ -59,8 +59,7 @@ def track_page(result: Tracking) -> str:
         maps=maps,
         exaggeration=float(result.arrow_table["exaggeration"].max(initial=1)),
         plan=location_plan(result.site, brief, marks[:6], worst),
-        overview=result.site.several
-        and overview_figure(earlier, result.values, scale, LENGTH_LABEL, result.comparison.objects),
+        overview=overview_figure(earlier, result.values, scale, LENGTH_LABEL, result.comparison.objects),
         **annex_content(result.samples, result.profiles),
     )
 

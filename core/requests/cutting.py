@@ -68,7 +68,7 @@ class Cutting:
                 each.name: _across(station, each, chainage, record)
                 for each in (frames if self.chose_sheets else [main.frame])
             }
-            name = f"{station:g} m along" if record.site.several else f"u = {station:g} m"
+            name = f"u = {station:g} m" if record.site.is_only(main.frame.name) else f"{station:g} m along"
             name = f"chainage {station:.10g}" if chainage.stated or self.every else name
             found = _cuts(record, covered, name, station, paths)
             sections += _required(found, name) if count < len(self.stations) else found
@@ -115,7 +115,11 @@ def _cuts(
 ) -> list[Section]:
     """A section for each sheet on whose measured part its path runs."""
     found = (cut(record.sheets[sheet], covered[sheet], name, station, *path) for sheet, path in paths.items())
-    return [replace(each, name=f"{name}: {each.frame.name}") if record.site.several else each for each in found if each]
+    return [
+        each if record.site.is_only(each.frame.name) else replace(each, name=f"{name}: {each.frame.name}")
+        for each in found
+        if each
+    ]
 
 
 def _sampled_line(vertices: Array, wkt: str, record: Record) -> tuple[Array, Array, Array]:

@@ -137,7 +137,7 @@ def on_sheets(coordinates: Array, wkt: str, record: Record) -> tuple[Array, Arra
         heights = coordinates[:, 2] * site.reference.vertical_unit if has_heights else None
     names, uv, least = np.full(len(xy), "", dtype=object), np.full((2, len(xy)), np.nan), np.full(len(xy), np.inf)
     for name, sheet in record.sheets.items():
-        found, distance = _on_map(xy, sheet.frame, site.several) if unrolled else _in_space(plan, heights, sheet)
+        found, distance = _on_map(xy, sheet.frame, len(frames) > 1) if unrolled else _in_space(plan, heights, sheet)
         if len(sheet.changes):
             distance += FARTHEST_MARK * np.isnan(interpolated(sheet.changes[:, 0], sheet.frame.grid, *found)).all(
                 axis=0

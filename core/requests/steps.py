@@ -94,8 +94,8 @@ class Framing:
             saved, kind = None, frame
         else:
             saved = _saved_frame(frame)
-            kind = "site's" if saved.several else saved.frames[0].kind
-            if len(points) and not saved.several:
+            kind = saved.frames[0].kind if saved.is_only(saved.frames[0].name) else "site's"
+            if len(points) and kind in KINDS:
                 saved.frames[0].require_facing(points * saved.reference.units)
         if vertical and kind not in ("auto", "horizontal"):
             raise SplineDeformError(f"The direction 'vertical' needs the horizontal frame, not the {kind} frame.")

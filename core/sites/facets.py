@@ -6,6 +6,7 @@ parts, so they show the form of a site, and not where the scanner stood.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from weakref import WeakKeyDictionary
@@ -13,7 +14,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..base.arrays import Array, first_of_runs, numbered_keys
+from ..base.arrays import Array, first_of_runs, numbered_keys, sorted_keys
 from ..base.cloud import Cloud
 from ..base.progress import Progress, in_batches
 from ..base.store import Store
@@ -65,6 +66,13 @@ class Facets:
         normals, radius, count, areas = (each.astype(np.float32) for each in (normals, radius, count, areas))
         return cls(centres, normals, radius, count, areas, spacing)
 
+    @classmethod
+    def joined(cls, parts: Sequence[Facets]) -> Facets:
+        """All in one, with the spacing of the first."""
+        names = "centres", "normals", "radius", "count", "areas"
+        centres, normals, radius, count, areas = (np.concatenate([getattr(x, name) for x in parts]) for name in names)
+        return cls(centres, normals, radius, count, areas, parts[0].spacing)
+
     def __len__(self) -> int:
         return len(self.centres)
 
@@ -96,7 +104,7 @@ class Facets:
             asking = flat[self.radius[flat] > 1.5 * factor * self.spacing] if factor > 1 else flat
             if not len(asking):
                 continue
-            chosen = flat[np.unique(_cube_keys(self.centres[flat], factor * self.spacing), return_index=True)[1]]
+            chosen = flat[one_in_each_cube(self.centres[flat], factor * self.spacing)[0]]
             if len(chosen) > 1:
                 tree = cKDTree(self.centres[chosen], balanced_tree=False)
                 pairs.append(np.array(in_batches(partial(self._links, tree, chosen, asking), len(asking), BATCH)))
@@ -144,6 +152,13 @@ def _cube_keys(points: Array, side: float) -> Array:
     return keys
 
 
+def one_in_each_cube(points: Array, side: float) -> tuple[Array, Array]:
+    """The index of the first point in each occupied cube, and the number of points there."""
+    ordered, order = sorted_keys(_cube_keys(points, side))
+    starts = np.flatnonzero(first_of_runs(ordered))
+    return order[starts], np.diff(starts, append=len(points))
+
+
 def cloud_sample(cloud: Cloud, progress: Progress | None = None) -> Array:
     """Enough of a cloud's points for its facets, shape (n, 3), in random order."""
     return cloud.sample(round(SAMPLED_A_CUBE * _cubes_for(cloud.points.count)), progress)
@@ -179,7 +194,7 @@ def spacing_for(sample: Array, points: int) -> float:
     return side
 
 
-def _least_axes(moments: Array) -> tuple[Array, Array]:
+def least_axes(moments: Array) -> tuple[Array, Array]:
     """The principal variances of these covariances, smallest first, and the unsigned direction of the smallest.
 
     For the facets' hundreds of thousands, the closed form (Smith, 1961) is many times faster than `np.linalg.eigh`.
@@ -212,7 +227,7 @@ def _normals(places: Array, points: Array, spacing: float, progress: Progress) -
     def planes(at: slice) -> tuple[Array, ...]:
         distance, around = tree.query(points[at], ranks)
         centres, moments = local_moments(points, around)
-        spread, normals = _least_axes(moments)
+        spread, normals = least_axes(moments)
         thickness = np.where(spread[:, 1] > NARROWNESS**2 * spread[:, 2], spread[:, 0], np.inf)
         allowed = np.minimum(FLATNESS**2 * spread[:, 1], _leeway(spacing, distance[:, -1]) ** 2 / 2)
         areas = np.pi * distance[:, count // 2] ** 2 / (count // 2 + 0.5)

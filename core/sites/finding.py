@@ -1,41 +1,30 @@
-"""Finding the site in a cloud: its sheets, their open sides, their names and their cells."""
+"""Finding the site in a cloud: its sheets, and the members among the points that those leave."""
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from ..base.arrays import Array, weighted_median
+from ..base.arrays import Array
 from ..base.cloud import Cloud
 from ..base.errors import SplineDeformError
 from ..base.progress import Progress, in_background
 from ..clutter.one_layer import NotOneSheet, second_layer
-from ..frames.choice import LEVEL, is_ground
 from ..frames.frame import SheetFrame
-from ..frames.framing import (
-    build_frame,
-    cell_size,
-    forwards,
-    frame_on,
-    moved_to,
-    require_spread,
-    reversed_base,
-)
-from ..frames.plane import PlaneBase, tilt
-from ..frames.sides import side_in_words
-from ..frames.survey import Survey, View
-from .atlas import corners, numbered, plain_word
-from .facets import Facets, cloud_facets, cloud_sample, spacing_for
-from .open_sides import Faces, open_sides
+from ..frames.framing import build_frame, require_spread
+from .atlas import plain_word
+from .facets import Facets, cloud_facets, cloud_sample, cube_means, spacing_for
+from .finishing import Finishing
+from .members import THICKEST, find_members
 from .outline import NO_SHEET
-from .sheets import Draft, draft_sheets
+from .ownership import lying_on
+from .sheets import Draft, draft_sheets, width_of
 from .site import Site
 
 #: If the sheets hold less than the first share of the points, facets twice as large are tried, since the
-#: surface may be rough or noisy. If they then hold less than the second, the cloud shows no surface.
+#: surface may be rough or noisy. If they and the members then hold less than the second, the cloud shows no surface.
 MOST_POINTS, SOME_POINTS = 0.5, 0.1
 #: A sheet needs so many points to be measured.
 FEWEST_POINTS = 60
@@ -43,30 +32,44 @@ FEWEST_POINTS = 60
 
 def find_site(cloud: Cloud, kind: str, viewpoints: Array, progress: Progress) -> Site:
     """The sheets of a cloud, or one sheet if a `kind` of frame is named. `viewpoints` are world points in metres."""
-    finding, framing = progress.split(2, 1)
+    finding, framing, completing = progress.split(4, 2, 1)
     finding(0, "Finding the sheets")
     sample = cloud_sample(cloud, finding)
     require_spread(sample, cloud)
     finding()
-    viewpoints = viewpoints if len(viewpoints) else cloud.viewpoints
+    viewpoints, spacing = viewpoints if len(viewpoints) else cloud.viewpoints, spacing_for(sample, cloud.points.count)
     # Most clouds are one sheet, so its frame is fitted while the sheets are still being sought.
     with in_background(partial(build_frame, cloud, kind, viewpoints), framing) as fitted:
-        facets, drafts = _drafted(sample, cloud, finding)
+        facets, drafts = _drafted(sample, spacing, cloud, finding)
         frame = None
-        if kind != "auto" or len(drafts) <= 1:
+        if drafts and (kind != "auto" or len(drafts) == 1):
             framing(0, "Fitting the frame")
             try:
                 frame = fitted()
             except NotOneSheet:
                 if kind != "auto":
                     raise
-    if frame is None:
-        return _several(drafts, facets, sample, cloud, viewpoints, framing)
+    finishing = Finishing(cloud, facets, cloud.points.count / len(sample), viewpoints)
+    facet = cube_means(sample, facets.spacing)[2]  # the facets are those of this very sample
+    if frame:
+        owner = np.full(len(facets), NO_SHEET)
+        owner[np.concatenate([each.members for each in drafts])] = 0
+        site = site_of_one(frame, facets, owner)
+    else:
+        drafts = _without_pipes(drafts, facets, sample, facet, framing.polling)
+        site = finishing.site([each for each in drafts if not _is_plate(each, sample, facet, cloud)])
     framing(1)
-    owner = np.full(len(facets), NO_SHEET)
-    for each in drafts:
-        owner[each.members] = 0
-    return site_of_one(frame, facets, owner)
+    if kind == "auto" and cloud.source.kind != "dem":
+        completing(0, "Finding the members")
+        left = sample[(lying_on(facets, site.outlines)[0] == NO_SHEET)[facet]]
+        site = finishing.with_members(site, find_members(left, spacing, completing.polling))
+    if facets.count[site.owner != NO_SHEET].sum() < SOME_POINTS * len(sample):
+        raise SplineDeformError(
+            f"{cloud.source.name} has nothing like a surface in it: its points are scattered, as those of foliage "
+            "or wires are. Check the file, and the classes and the crop polygons that were used."
+        )
+    completing(1)
+    return site
 
 
 def site_of_one(frame: SheetFrame, facets: Facets | None = None, owner: Array | None = None) -> Site:
@@ -76,8 +79,8 @@ def site_of_one(frame: SheetFrame, facets: Facets | None = None, owner: Array | 
     return Site({name: replace(frame, name=name)}, facets, np.zeros(0, dtype=int) if owner is None else owner)
 
 
-def _drafted(sample: Array, cloud: Cloud, progress: Progress) -> tuple[Facets, list[Draft]]:
-    spacing, attempts = spacing_for(sample, cloud.points.count), []
+def _drafted(sample: Array, spacing: float, cloud: Cloud, progress: Progress) -> tuple[Facets, list[Draft]]:
+    attempts = []
     for factor in (1, 2, 4):
         facets = cloud_facets(cloud, factor * spacing, progress, sample)
         scale = cloud.points.count / len(sample)
@@ -90,91 +93,25 @@ def _drafted(sample: Array, cloud: Cloud, progress: Progress) -> tuple[Facets, l
         if share >= MOST_POINTS:
             break
     _, share, facets, drafts = max(attempts, key=lambda each: each[0])
-    if share < SOME_POINTS:
-        raise SplineDeformError(
-            f"{cloud.source.name} has nothing like a surface in it: its points are scattered, as those of foliage "
-            "or wires are. Check the file, and the classes and the crop polygons that were used."
-        )
     progress(1)
-    return facets, drafts
+    return facets, drafts if share >= SOME_POINTS else []
 
 
-def _several(
-    drafts: list[Draft], facets: Facets, sample: Array, cloud: Cloud, viewpoints: Array, progress: Progress
-) -> Site:
-    drafts = _single_layers(drafts, facets, sample, cloud)
-    progress(0.2)
-    members = np.concatenate([each.members for each in drafts])
-    owner = np.repeat(np.arange(len(drafts)), [len(each.members) for each in drafts])
-    normals = np.concatenate([_normals(each.frame, facets.centres[each.members]) for each in drafts])
-    faces = Faces(facets[members], owner, normals)
-    progress(0.3)
-    (signs, guessed), parts = open_sides(faces, viewpoints), [facets[each.members] for each in drafts]
-    progress(0.5)
-    frames, words = [], []
-    for k, (draft, own) in enumerate(zip(drafts, parts)):
-        open_normals = signs[k] * normals[owner == k]
-        frames.append(_finished(draft.frame, signs[k] > 0, own, open_normals, cloud.points.count / len(sample), cloud))
-        frames[k] = replace(frames[k], guessed=bool(guessed[k]))
-        words.append(plain_word(own.centres, open_normals))
-    unrolled = [k for k, each in enumerate(frames) if not each.ground]
-    for k, corner in zip(unrolled, corners(*zip(*((frames[k], parts[k]) for k in unrolled))) if unrolled else ()):
-        frames[k] = moved_to(frames[k], corner)
-    owners = np.full(len(facets), NO_SHEET)
-    owners[members] = owner
-    progress(1)
-    return Site({name: replace(each, name=name) for name, each in zip(numbered(words), frames)}, facets, owners)
+def _without_pipes(drafts: list[Draft], facets: Facets, sample: Array, facet: Array, progress: Progress) -> list[Draft]:
+    """Without the narrow sheets that are only a side of a round member."""
+    narrow = [each for each in drafts if width_of(facets[each.members]) < 3 * THICKEST]
+    if not narrow:
+        return drafts
+    left, round_ones = np.ones(len(facets), dtype=bool), np.zeros(len(facets), dtype=bool)
+    for each in drafts:
+        left[each.members] = each in narrow
+    for member in find_members(sample[left[facet]], facets.spacing, progress, flat=False):
+        round_ones[facets.tree.query(member.facets.centres)[1]] = True
+    return [each for each in drafts if round_ones[each.members].mean() < 0.5]
 
 
-def _normals(frame: SheetFrame, points: Array) -> Array:
-    u, v, _ = np.nan_to_num(frame.project(points.T))
-    return frame.base.geometry(u, v)[3]
-
-
-def _single_layers(drafts: list[Draft], facets: Facets, sample: Array, cloud: Cloud) -> list[Draft]:
-    """Without the sheets that are both faces of a plate, too thin for the facets to tell apart."""
-    sample = sample[:150_000]
-    kept: list[Draft] = []
-    facet, distance = facets.tree.query(sample, workers=-1)[1], None
-    for draft in drafts:
-        frame = draft.frame
-        own = frame.project(sample[np.isin(facet, draft.members)].T)
-        own = own[:, frame.domain.contains(*own[:2])]
-        doubled = second_layer(frame.domain, own, max(cloud.source.steps)) if own.shape[1] > 1000 else None
-        kept, distance = kept + [draft] * (doubled is None), distance or doubled
-    if not kept:
-        raise NotOneSheet(cloud.source.name, f"two surfaces lie behind each other, about {distance:.2g} m apart")
-    return kept
-
-
-def _finished(draft: SheetFrame, keep: bool, own: Facets, normals: Array, scale: float, cloud: Cloud) -> SheetFrame:
-    """The frame turned to its open side, with cells that suit the `scale` points for each one that `own` counts."""
-    mean, origin = normals.mean(axis=0), draft.origin
-    ground, kind, base = bool(mean[2] > 0) and is_ground(normals), draft.kind, draft.base
-    if isinstance(base, PlaneBase):
-        kind, base = _flat_base(base.axes[2] * (1 if keep else -1), own.centres, ground)
-    elif not keep:
-        base = reversed_base(base, kind)
-    view = View(Survey(own.centres - origin, 0.0, cloud.source.name, Progress()), forwards(base))
-    # The points of a scan crowd near its stations, so their mean spacing says little of the far parts.
-    # But those must not make the cells much coarser than the facets, which suit the parts where the points are.
-    typical = weighted_median(np.sqrt(own.areas / (scale * own.count)), own.areas)
-    mean_spacing = math.sqrt(own.areas.sum() / (scale * own.count.sum()))
-    cell = cell_size(view.domain, max(mean_spacing, min(typical, own.spacing)), scale * own.count.sum(), 0.0)
-    frame = frame_on(view, kind, origin, own.spacing, cell, draft.reason, cloud)
-    return replace(frame, ground=ground, sign=side_in_words(own.centres, normals))
-
-
-def _flat_base(normal: Array, points: Array, ground: bool) -> tuple[str, PlaneBase]:
-    """Level ground lies along east and north, unless it is a strip that runs askew. Other sheets lie lengthwise."""
-    base = PlaneBase.facing(normal)
-    if tilt(normal) >= LEVEL:
-        return "plane", base
-    angles = np.radians(np.arange(-90, 90, 0.5))
-    along = np.outer(np.cos(angles), base.axes[0]) + np.outer(np.sin(angles), base.axes[1])
-    lengths = np.ptp((points - points[0])[:: len(points) // 3000 + 1] @ along.T, axis=0)
-    widths = np.roll(lengths, len(angles) // 2)
-    best = np.argmin(np.where(lengths >= widths, lengths * widths, np.inf))
-    if ground and lengths[0] * widths[0] < 2 * lengths[best] * widths[best]:
-        return "horizontal", PlaneBase(np.eye(3))
-    return "plane", PlaneBase(np.array([along[best], np.cross(normal, along[best]), normal]))
+def _is_plate(draft: Draft, sample: Array, facet: Array, cloud: Cloud) -> bool:
+    """Whether a sheet is both faces of a plate, too thin for the facets to tell apart. They become members."""
+    own = draft.frame.project(sample[:150_000][np.isin(facet[:150_000], draft.members)].T)
+    own = own[:, draft.frame.domain.contains(*own[:2])]
+    return own.shape[1] > 1000 and second_layer(draft.frame.domain, own, max(cloud.source.steps)) is not None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.spatial import cKDTree
 
 from ..base.arrays import Array
 from ..frames.plane import UP, dot, unit
-from ..frames.sides import ENCLOSING, is_guess, open_side
+from ..frames.sides import CLOSED, ENCLOSING, is_guess, open_side, points_inwards
 from .facets import Facets
 
 #: So many facets of each sheet look for the viewpoints, each along a ray of at most so many steps.
@@ -18,6 +19,8 @@ WITNESSES, RAY_STEPS, NEAREST_VIEWPOINTS = 16, 300, 4
 FEWEST_PAIRS = 4.0
 #: A scanner stands about this many metres from the surface that it saw most densely.
 STANDOFF = 1.0
+#: No scanner stood between two faces that are less than so many metres apart.
+PLATE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,18 +35,23 @@ class Faces:
         return np.flatnonzero(self.owner == sheet)
 
 
-def open_sides(faces: Faces, viewpoints: Array) -> tuple[Array, Array]:
+def open_sides(faces: Faces, viewpoints: Array, settled: Sequence[bool] = ()) -> tuple[Array, Array]:
     """For each sheet, 1 if its normals point to the open side and -1 if not; and whether that is only a guess.
 
-    A sheet faces the viewpoints that can see it. Two sheets that meet at a crease share their open space.
-    Where neither tells, the lowest ground faces up, the two faces of a wall face apart, and other
-    sheets face the places where the points are densest. The surest sheet is settled first, and then counts as
-    evidence for the rest.
+    A sheet faces the viewpoints that can see it, and the two faces of a plate face apart. Two sheets that meet at a
+    crease share their open space. Where none of that tells, the lowest ground faces up, the two faces of a wall face
+    apart, and other sheets face the places where the points are densest. The surest sheet is settled first, and then
+    counts as evidence for the rest. The first sheets may be `settled` already, each as a guess or not.
     """
     count = int(faces.owner.max()) + 1
-    creases, signs = _creases(faces, count), _towards_viewpoints(faces, viewpoints, count)
-    areas, grounds = np.bincount(faces.owner, faces.facets.areas), _grounds(faces, count)
-    guessed = np.zeros(count, dtype=bool)
+    signs, guessed = np.ones(count), np.array([*settled, *[False] * (count - len(settled))])
+    for sheet in range(len(settled), count):
+        signs[sheet] = _towards_viewpoints(faces, sheet, viewpoints) or _away_from_back(faces, sheet, PLATE)
+    creases, areas, grounds = (
+        _creases(faces, count),
+        np.bincount(faces.owner, faces.facets.areas),
+        _grounds(faces, count),
+    )
     while not signs.all():
         evidence = (creases @ signs) * (signs == 0)
         sheet = int(np.abs(evidence).argmax())
@@ -55,31 +63,28 @@ def open_sides(faces: Faces, viewpoints: Array) -> tuple[Array, Array]:
             signs[sheet], guessed[sheet] = grounds[sheet], _may_be_soffit(faces, grounds != 0)
         else:
             sheet = int((areas * (signs == 0)).argmax())
-            signs[sheet] = _away_from_back(faces, sheet)
-            guessed[sheet] = not signs[sheet] and is_guess(faces.normals[faces.of(sheet)])
-            signs[sheet] = signs[sheet] or (
-                _towards_open_space(faces, sheet, signs) if signs.any() else _by_form(faces, sheet)
-            )
+            own, back = faces.of(sheet), _away_from_back(faces, sheet, 2 * STANDOFF)
+            guessed[sheet] = not back and (signs.any() or is_guess(faces.facets.centres[own], faces.normals[own]))
+            signs[sheet] = back or (_towards_open_space(faces, sheet, signs) if signs.any() else _by_form(faces, sheet))
     return signs, guessed
 
 
-def _towards_viewpoints(faces: Faces, viewpoints: Array, count: int) -> Array:
+def _towards_viewpoints(faces: Faces, sheet: int, viewpoints: Array) -> float:
     """The side on which a sheet is seen from the viewpoints, or 0 if it is hidden or the views disagree."""
-    signs, facets = np.zeros(count), faces.facets
-    for sheet in range(count) if len(viewpoints) else ():
-        own = faces.of(sheet)
-        own = own[np.linspace(0, len(own) - 1, WITNESSES).astype(int)]
-        nearest = np.argsort(np.linalg.norm(viewpoints - facets.centres[own, None], axis=2))[:, :NEAREST_VIEWPOINTS]
-        start, normals = (each[own].repeat(nearest.shape[1], axis=0) for each in (facets.centres, faces.normals))
-        rays = viewpoints[nearest.ravel()] - start
-        along = start[:, None] + np.linspace(0, 1, RAY_STEPS)[:, None] * rays[:, None]
-        reach = np.maximum(facets.spacing, np.linalg.norm(rays, axis=1) / RAY_STEPS)
-        distance, other = facets.tree.query(along, distance_upper_bound=reach.max())
-        blocked = (distance <= reach[:, None]) & (np.append(faces.owner, sheet)[other] != sheet)
-        sines = dot(unit(rays), normals) * ~blocked.any(axis=1)
-        if np.count_nonzero(np.abs(sines) > 0.05) >= WITNESSES / 4 and abs(sines.sum()) > 0.5 * np.abs(sines).sum():
-            signs[sheet] = np.sign(sines.sum())
-    return signs
+    if not len(viewpoints):
+        return 0.0
+    facets, own = faces.facets, faces.of(sheet)
+    own = own[np.linspace(0, len(own) - 1, WITNESSES).astype(int)]
+    nearest = np.argsort(np.linalg.norm(viewpoints - facets.centres[own, None], axis=2))[:, :NEAREST_VIEWPOINTS]
+    start, normals = (each[own].repeat(nearest.shape[1], axis=0) for each in (facets.centres, faces.normals))
+    rays = viewpoints[nearest.ravel()] - start
+    along = start[:, None] + np.linspace(0, 1, RAY_STEPS)[:, None] * rays[:, None]
+    reach = np.maximum(facets.spacing, np.linalg.norm(rays, axis=1) / RAY_STEPS)
+    distance, other = facets.tree.query(along, distance_upper_bound=reach.max())
+    blocked = (distance <= reach[:, None]) & (np.append(faces.owner, sheet)[other] != sheet)
+    sines = dot(unit(rays), normals) * ~blocked.any(axis=1)
+    agreed = np.count_nonzero(np.abs(sines) > 0.05) >= WITNESSES / 4 and abs(sines.sum()) > 0.5 * np.abs(sines).sum()
+    return float(np.sign(sines.sum())) * agreed
 
 
 def _creases(faces: Faces, count: int) -> Array:
@@ -119,21 +124,29 @@ def _may_be_soffit(faces: Faces, grounds: Array) -> bool:
     return bool((~own).any() and np.quantile(levels[own], 0.02) > np.median(levels[~own]))
 
 
-def _away_from_back(faces: Faces, sheet: int) -> float:
-    """The side away from another sheet that lies close behind most of this one, or 0 if none does."""
-    own, others, centres = faces.of(sheet), np.flatnonzero(faces.owner != sheet), faces.facets.centres
+def _away_from_back(faces: Faces, sheet: int, thickest: float) -> float:
+    """The side away from another sheet that lies at most so many metres behind most of this one, or 0 if none does."""
+    own, centres = faces.of(sheet), faces.facets.centres
+    low, high = centres[own].min(axis=0) - thickest, centres[own].max(axis=0) + thickest
+    others = np.flatnonzero((faces.owner != sheet) & np.all((centres >= low) & (centres <= high), axis=1))
     own = own[:: len(own) // 200 + 1]
     if not len(others):
         return 0.0
     distance, nearest = cKDTree(centres[others], balanced_tree=False).query(centres[own])
-    sines = dot(unit(centres[others[nearest]] - centres[own]), faces.normals[own])
-    behind = np.mean(np.sign(sines) * (np.abs(sines) > 0.8) * (distance < 2 * STANDOFF))
+    step, parallel = centres[others[nearest]] - centres[own], dot(faces.normals[others[nearest]], faces.normals[own])
+    across = dot(step, faces.normals[own])
+    facing = (np.abs(parallel) > 0.8) & (
+        distance**2 - across**2 < np.maximum(across / 2, faces.facets.radius[own] / 2) ** 2
+    )
+    behind = np.mean(np.sign(across) * facing * (distance < thickest))
     return -float(np.sign(behind)) * (abs(behind) > 0.6)
 
 
 def _towards_open_space(faces: Faces, sheet: int, signs: Array) -> float:
     """The side that faces the likely stations: the places in front of the densest facets of the settled sheets."""
     settled, own, centres = np.flatnonzero(signs[faces.owner]), faces.of(sheet), faces.facets.centres
+    if np.linalg.norm(faces.normals[own].mean(axis=0)) < CLOSED:  # the rest of the site lies outside it
+        return -1.0 if points_inwards(centres[own], faces.normals[own]) else 1.0
     densest = settled[np.argsort(-faces.facets.count[settled], kind="stable")[: len(settled) // 20 + 1]]
     densest, own = (each[:: len(each) // 200 + 1] for each in (densest, own))
     stations = centres[densest] + STANDOFF * signs[faces.owner[densest], None] * faces.normals[densest]

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..base.arrays import Array
+from ..base.sheets import is_member
 from ..frames.frame import SheetFrame
 from ..frames.plane import dot
 from ..splines.grid import Grid, ratio
@@ -119,6 +120,7 @@ class Outline:
 
 
 def outlines_of(frames: Sequence[SheetFrame], facets: Facets, owner: Array) -> dict[int, Outline]:
-    """The outlines of the sheets that own some of the facets, by their place in `frames`."""
-    found = ((k, Outline.of(frames[k], facets[owner == k])) for k in np.unique(owner[owner != NO_SHEET]).tolist())
+    """The outlines of the sheets that own some of the facets, by their place in `frames`. Members have none."""
+    owners = (k for k in np.unique(owner[owner != NO_SHEET]).tolist() if not is_member(frames[k].name))
+    found = ((k, Outline.of(frames[k], facets[owner == k])) for k in owners)
     return {k: each for k, each in found if each}

@@ -1,8 +1,8 @@
-"""Which sheet owns a point. Plants, poles, mixed pixels and objects belong to none."""
+"""Which sheet owns a point. Plants, wires, mixed pixels and objects belong to none."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,12 +10,14 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.progress import Progress
+from ..base.sheets import is_member
 from ..frames.frame import SheetFrame
 from ..splines.grid import ratio
 from .facets import Facets, cube_means
 from .objects import ON_WALL, find_bodies
 from .outline import NO_SHEET, SIDE, TOLERANCE, Outline, outlines_of
 from .regions import smooth_regions
+from .second_face import SecondFace
 from .site import Site
 
 
@@ -37,33 +39,41 @@ def lying_on(facets: Facets, outlines: Mapping[int, Outline]) -> tuple[Array, Ar
 class Ownership:
     """The sheet of each of an epoch's facets. Near a crease or a rim, facets are `contested`.
 
-    A sheet that is `alone` in its site gets all but objects and the sides of steps, and rejects clutter itself.
+    The points of facets that are `at_members`, and that no other sheet takes, go to the nearest member.
     """
 
     frames: list[SheetFrame]
     facets: Facets
     owner: Array
     contested: Array
+    at_members: Array
+    second_faces: dict[int, SecondFace]
 
     @classmethod
-    def of(cls, facets: Facets, site: Site, progress: Progress) -> Ownership:
-        """Facets off every sheet are a change of one, unless they are an object or the site had them too."""
+    def of(cls, facets: Facets, sample: Array, site: Site, progress: Progress) -> Ownership:
+        """Facets off every sheet are a change of one, unless they are an object or the site had them too.
+
+        A `sample` of the epoch's points, shape (n, 3), shows what is too fine for the facets.
+        """
         owner, beside = lying_on(facets, site.outlines)
         progress()
-        loose = owner == NO_SHEET
-        changed = loose & (not site.several)
-        for body in find_bodies(facets, owner, loose, site.outlines, ON_WALL):
-            changed[body.facets] = not (body.object or (body.afloat and site.several))
+        changed, at_members = owner == NO_SHEET, np.zeros(len(facets), dtype=bool)
+        for body in find_bodies(facets, owner, changed.copy(), site.outlines, ON_WALL):
+            changed[body.facets] = not (body.object or body.afloat)
         progress()
-        if site.several and site.facets:
-            changed &= facets.flat
-            changed[changed] = ~facets[changed].shared_with(site.facets[site.owner == NO_SHEET])
-        owner[changed] = _faced(facets[changed], site.outlines, not site.several)
-        return cls(site.frames, facets, owner, (beside > 1) | ((owner == NO_SHEET) & (beside > 0)))
-
-    @property
-    def alone(self) -> bool:
-        return len(self.frames) == 1
+        if site.facets:
+            apart = ~np.isin(site.owner, list(site.outlines))
+            changed[changed] = ~facets[changed].shared_with(site.facets[apart])
+            if len(members := site.facets[apart & (site.owner != NO_SHEET)]):
+                distance = members.tree.query(facets.centres, distance_upper_bound=3 * float(members.radius.max()))[0]
+                at_members = distance <= facets.radius
+        owner[changed] = _faced(facets[changed], site.outlines) if site.outlines or site.facets else 0
+        contested = (beside > 1) | ((owner == NO_SHEET) & (beside > 0))
+        loose = np.flatnonzero(at_members & (owner == NO_SHEET))
+        owner[loose] = nearest_member(site.frames, facets.centres[loose], facets.spacing)
+        sheet = owner[facets.tree.query(sample, workers=-1)[1]]
+        faces = {k: SecondFace.of(each, sample[sheet == k], facets.spacing) for k, each in site.outlines.items()}
+        return cls(site.frames, facets, owner, contested, at_members, {k: each for k, each in faces.items() if each})
 
     @cached_property
     def outlines(self) -> dict[int, Outline]:
@@ -72,19 +82,28 @@ class Ownership:
 
     @property
     def takes_all(self) -> bool:
-        """Whether the site's only sheet gets every point."""
-        return self.alone and not np.any(self.owner == NO_SHEET)
+        """Whether the first sheet gets every point."""
+        return len(self.frames) == 1 and not (self.owner.any() or self.second_faces)
 
     def __call__(self, xyz: Array) -> Array:
         """The sheet of each world point, for points of shape (3, n)."""
         facets = self.facets
         centres, _, cube = cube_means(xyz.T, facets.spacing)
         distance, facet = facets.tree.query(centres)
-        known = self.alone | (distance <= facets.radius[facet])
-        owner = np.where(known, self.owner[facet], NO_SHEET)[cube]
+        known = distance <= facets.radius[facet]
+        owner = np.where(known & np.isin(self.owner[facet], self._surfaces), self.owner[facet], NO_SHEET)[cube]
         unsure = np.flatnonzero((self.contested[facet] | ~known)[cube])
         owner[unsure] = self._nearest(xyz[:, unsure].T)
+        for k, face in self.second_faces.items():
+            own = np.flatnonzero(owner == k)
+            owner[own[face.holds(xyz[:, own].T)]] = NO_SHEET
+        left = np.flatnonzero((owner == NO_SHEET) & self.at_members[facet][cube])
+        owner[left] = nearest_member(self.frames, xyz[:, left].T, facets.spacing)
         return owner
+
+    @cached_property
+    def _surfaces(self) -> list[int]:
+        return [k for k, each in enumerate(self.frames) if not is_member(each.name)]
 
     def _nearest(self, points: Array) -> Array:
         """The sheet on which each point lies, unless another lies about as near."""
@@ -100,19 +119,31 @@ class Ownership:
         return np.where(second > least + TOLERANCE * spacing, owner, NO_SHEET)
 
 
-def _faced(facets: Facets, outlines: Mapping[int, Outline], alone: bool) -> Array:
+def nearest_member(frames: Sequence[SheetFrame], points: Array, reach: float) -> Array:
+    """For world points of shape (n, 3), the member that each lies over and is nearest to, within `reach`."""
+    owner, least = np.full(len(points), NO_SHEET), np.full(len(points), reach)
+    for k, frame in enumerate(frames if len(points) else ()):
+        if is_member(frame.name):
+            near = np.flatnonzero(np.all((points >= frame.box[0] - reach) & (points <= frame.box[1] + reach), axis=1))
+            u, v, offset = frame.project(points[near].T)
+            nearer = frame.domain.contains(u, v) & (np.abs(offset) < least[near])
+            owner[near[nearer]], least[near[nearer]] = k, np.abs(offset[nearer])
+    return owner
+
+
+def _faced(facets: Facets, outlines: Mapping[int, Outline]) -> Array:
     """For facets of a surface that has changed: the sheet that each smooth part of it is near to and faces.
 
     So a heap against a wall belongs to the ground, and the sides of a pit to no sheet.
     """
-    owner, least = np.full(len(facets), 0 if alone else NO_SHEET), np.full(len(facets), np.inf)
+    owner, least = np.full(len(facets), NO_SHEET), np.full(len(facets), np.inf)
     part = smooth_regions(facets, facets.links()) if len(facets) else owner
     for k, outline in outlines.items():
         found = outline.against(facets.centres, outline.size, deep=True)
         index, misfit = found.index[found.inside], found.misfit[found.inside]
         facing = outline.facing(found.uv[:, found.inside], facets.normals[index])
         cost = ratio(np.bincount(part[index], misfit), np.bincount(part[index], facing**2 + 0.2))[part[index]]
-        better = (cost < least[index]) & (alone | (misfit <= outline.size) | (found.height[found.inside] < 0))
+        better = (cost < least[index]) & ((misfit <= outline.size) | (found.height[found.inside] < 0))
         is_side = facets.flat[index] & (facing < SIDE)
         owner[index[better]], least[index[better]] = np.where(is_side, NO_SHEET, k)[better], cost[better]
     return owner

@@ -70,7 +70,7 @@ def draft_sheets(facets: Facets, cloud: Cloud, progress: Progress) -> list[Draft
 def _surfaces(facets: Facets, labels: Array) -> list[Array]:
     """The regions that are wider than the neighbourhoods that made them look flat. Poles and shrubs are not."""
     regions = groups(np.where(facets.flat, labels, -1), FEWEST_FACETS)
-    return [each for each in regions if _width(facets[each]) >= np.median(facets.radius[each])]
+    return [each for each in regions if width_of(facets[each]) >= np.median(facets.radius[each])]
 
 
 def _expanse(points: Array) -> float:
@@ -78,7 +78,7 @@ def _expanse(points: Array) -> float:
     return float(np.sqrt(np.prod(np.linalg.eigvalsh(np.cov(points.T))[1:])))
 
 
-def _width(region: Facets) -> float:
+def width_of(region: Facets) -> float:
     """The breadth of a strip of the same area and length."""
     sides = np.sqrt(12 * np.maximum(np.linalg.eigvalsh(np.cov(region.centres.T)), 0))
     return float(min(sides[1], 1.5 * region.areas.sum() / sides[2]))
@@ -170,7 +170,7 @@ def _followed(region: Facets, cloud: Cloud, progress: Progress) -> SheetFrame | 
     if len(region) < FEWEST_WHEN_CURVED or bend < FLAT / 2:
         kind, view = "plane", View(survey, PlaneBase.facing(principal_axes(region.centres)[2]))
         reason = f"the surface is flat to within {bend:.0f}°"
-        if np.std(view.sample[2]) > THICKEST * _width(region):
+        if np.std(view.sample[2]) > THICKEST * width_of(region):
             return None
     else:
         try:
@@ -219,7 +219,7 @@ def _relief(outline: Outline, facets: Facets, members: Array, others: list[Array
         return []
     for k, each in enumerate(others):
         region = facets[each[:: len(each) // 1000 + 1]]
-        width, rim = _width(facets[each]), 2 * facets.spacing
+        width, rim = width_of(facets[each]), 2 * facets.spacing
         found = outline.against(region.centres, outline.size)
         margin = max(rim, width * (len(each) < len(members) / 50))
         if np.count_nonzero(np.all(hull[:, :2] @ found.uv + hull[:, 2:] <= margin, axis=0)) < 0.7 * len(region):

@@ -10,7 +10,7 @@ from functools import cached_property
 from ..base.arrays import Array
 from ..base.cloud import Reference
 from ..base.errors import SplineDeformError
-from ..base.sheets import OfSheets
+from ..base.sheets import OfSheets, is_member
 from ..frames.frame import SheetFrame
 from .facets import Facets
 from .outline import Outline, outlines_of
@@ -18,7 +18,8 @@ from .outline import Outline, outlines_of
 
 @dataclass(frozen=True, eq=False)
 class Site(OfSheets[SheetFrame]):
-    """The frame of each sheet by its name, largest first. A site of one sheet also stands for that frame.
+    """The frame of each sheet by its name, largest first and members last. A site of one surface
+    also stands for that frame.
 
     `facets` are those of the cloud in which the site was found, and `owner` is the place of each one's
     sheet. A frame that was saved in format 1 has none.
@@ -33,8 +34,13 @@ class Site(OfSheets[SheetFrame]):
         return list(self.sheets.values())
 
     @property
-    def several(self) -> bool:
-        return len(self.sheets) > 1
+    def surfaces(self) -> list[SheetFrame]:
+        """The sheets that are no members, unless there are only those."""
+        return [each for each in self.frames if not is_member(each.name)] or self.frames
+
+    def is_only(self, name: str) -> bool:
+        """Whether a sheet is the site's only surface, so that a title need not name it."""
+        return [each.name for each in self.surfaces] == [name]
 
     @property
     def reference(self) -> Reference:

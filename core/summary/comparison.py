@@ -34,7 +34,7 @@ MUCH_LESS = 0.75
 #: So many of the largest sheets are examined for a slide.
 SLID_SHEETS = 8
 SLID = (
-    "The map{} repeats the relief, as it does where a surface has slid along itself. It shows only a part of that "
+    "The map of {} repeats the relief, as it does where a surface has slid along itself. It shows only a part of that "
     "movement. Use track to measure all of it."
 )
 
@@ -198,7 +198,7 @@ def _notes(result: Comparison, slid: list[str]) -> list[str]:
     if result.form and len(result.later.sheets) > 1:
         notes.append(f"The form is that of {', '.join(result.form.sheets[:8])}. The other surfaces were not checked.")
     if slid:
-        notes.append(SLID.format(f" of {', '.join(slid[:5])}" * result.site.several))
+        notes.append(SLID.format(", ".join(slid[:5])))
     if result.dates and result.dates[0] > result.dates[1]:
         notes.append(
             "By the dates in their names, the earlier scan is the later one. Every sign would then be reversed."

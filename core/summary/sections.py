@@ -46,7 +46,7 @@ def _section(profiles: Profiles, section: Section) -> Summary:
     title = section.name if section.chainage is None else f"Chainage {section.chainage:.10g}"
     return {
         "name": section.name,
-        "title": title + f", {frame.name}" * (profiles.site.several and section.chainage is not None),
+        "title": title + f", {frame.name}" * (not profiles.site.is_only(frame.name) and section.chainage is not None),
         "sheet": frame.name,
         "length_m": float(np.ptp(section.distance)),
         "control_points": section.control_points,

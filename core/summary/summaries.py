@@ -33,7 +33,7 @@ Summary = dict[str, Any]
 NOTABLE_SHARE = 0.02
 #: So does one that loses more than this share as clutter.
 MUCH = 0.2
-GUESSED = "The open side{} is a guess, since nothing shows from where it was scanned. Give a viewpoint to settle it."
+GUESSED = "The open side of {} is a guess, since nothing shows where the scanner stood. Give a viewpoint to settle it."
 
 
 #: The module that summarizes each kind of result.
@@ -63,7 +63,7 @@ def summary_of(result: object) -> Summary:
 @summary_of.register(Site)
 def _site(site: Site) -> Summary:
     """With several sheets, the extent and the cell size are those of the largest."""
-    main, guessed = site.frames[0], [each.name for each in site.frames if each.guessed]
+    main, guessed = site.frames[0], [each.name for each in site.surfaces if each.guessed]
     several = {
         "frame": "site",
         "frame_reason": f"the scan shows {len(site.sheets)} sheets",
@@ -76,11 +76,11 @@ def _site(site: Site) -> Summary:
     return {
         "version": VERSION,
         **_frame(main),
-        **(several if site.several else {}),
+        **(several if len(site.sheets) > 1 else {}),
         "crs": describe(site.reference),
         "sheets": [sheet_summary(site, name) for name in site.sheets],
         "words": {each.name: dict(zip(("positive", "negative"), movement_words(each))) for each in site.frames},
-        "notes": [GUESSED.format(f" of {', '.join(guessed[:5])}" * site.several)] if guessed else [],
+        "notes": [GUESSED.format(", ".join(guessed[:5]))] if guessed else [],
     }
 
 
@@ -278,8 +278,7 @@ def columns(rows: Sequence[Summary]) -> dict[str, Array]:
 def scores(surface: Surface) -> dict[str, list[Any]]:
     """One row for each candidate lattice of each sheet."""
     tables = {name: _scores(each.selection) for name, each in surface.sheets.items()}
-    sheets = {"sheet": [name for name, each in tables.items() for _ in each["weight"]]} if surface.site.several else {}
-    return sheets | {
+    return {"sheet": [name for name, each in tables.items() for _ in each["weight"]]} | {
         title: [x for each in tables.values() for x in each[title]] for title in next(iter(tables.values()))
     }
 

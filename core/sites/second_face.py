@@ -1,0 +1,46 @@
+"""The other face of a thin wall, where a later scan shows it and the site does not."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..splines.grid import Grid
+from .outline import TOLERANCE, Outline
+
+POINTS_A_BLOCK, FEWEST_BLOCKS = 16, 6
+
+
+@dataclass(frozen=True, eq=False)
+class SecondFace:
+    """The `blocks` of a `grid` in which a layer lies off a sheet that is still in its old place, so is no change."""
+
+    outline: Outline
+    grid: Grid
+    blocks: Array
+
+    @classmethod
+    def of(cls, outline: Outline, sample: Array, spacing: float) -> SecondFace | None:
+        """From a `sample` of the points that were given to the sheet, shape (n, 3).
+
+        A step has the two levels side by side, so a patch is judged on its core. Noise and plants fill the space
+        between them.
+        """
+        found = outline.against(sample, outline.size)
+        grid, apart = outline.frame.domain.about(len(sample) / POINTS_A_BLOCK), np.abs(found.beyond)
+        block, layer = grid.cell(*found.uv), (apart > 0) * 1 + (apart > TOLERANCE * spacing / 2)
+        on, between, off = (np.bincount(block[layer == k], minlength=grid.size).reshape(grid.shape) for k in range(3))
+        patches = grid.connected(4 * off > on)
+        core = (patches > 0) & ~grid.rim(patches > 0)
+        size, showing, on, between, off = (
+            np.bincount(patches[core], each[core], patches.max() + 1) for each in (core, on > 0, on, between, off)
+        )
+        doubled = (size >= FEWEST_BLOCKS) & (showing > size / 2) & (4 * between < np.minimum(on, off))
+        return cls(outline, grid, grid.grown(doubled[patches], 1)) if doubled.any() else None
+
+    def holds(self, points: Array) -> Array:
+        """The indices of those of the sheet's points, shape (n, 3), that lie on the second face."""
+        found = self.outline.against(points, self.outline.size)
+        return found.index[(found.beyond != 0) & self.blocks.take(self.grid.cell(*found.uv))]
