@@ -48,6 +48,7 @@ class Series(ReportingAlgorithm):
         "behaviour": (str, "none, steady, accelerating, slowing, step or irregular"),
         "peak_rate_m_per_year": (float, "Largest mean rate (m a year)"),
         "median_lod95_m_per_year": (float, "Median lod95 of the rate (m a year)"),
+        "missing_area_m2": (float, "Surface that is gone or was not scanned (m²)"),
         "limit_reached": (str, "Highest limit reached: none, warning or alarm"),
     }
 

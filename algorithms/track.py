@@ -33,6 +33,7 @@ class Track(ReportingAlgorithm):
         "verdict": (str, "moved, offset or none"),
         "peak_displacement_m": (float, "Longest certain vector (m)"),
         "measured_area_m2": (float, "Tracked area (m²)"),
+        "missing_area_m2": (float, "Surface that is gone or was not scanned (m²)"),
         "limit_reached": (str, "Highest limit reached: none, warning or alarm"),
     }
 

@@ -20,6 +20,14 @@ def box(low, high, inwards=False):
     return [each[[0, 2, 1]] for each in faces] if inwards else faces
 
 
+def around(outer, low, high):
+    """A face with a rectangular hole, whose corners are given as shares of its sides."""
+    corner, along, across = outer
+    strips = (0, 0, 1, low[1]), (0, high[1], 1, 1), (0, low[1], low[0], high[1]), (high[0], low[1], 1, high[1])
+    parts = (face(corner + a * along + b * across, (c - a) * along, (d - b) * across) for a, b, c, d in strips)
+    return [each for each in parts if np.cross(each[1], each[2]).any()]
+
+
 def normal_of(one):
     normal = np.cross(one[1], one[2])
     return normal / np.linalg.norm(normal)
@@ -51,8 +59,8 @@ def scanned(faces, stations, rays=70_000, seed=0, noise=0.0015):
     return SITE + np.concatenate(parts)
 
 
-def compared(earlier, later, **options):
-    return splinedeform.difference(*surfaces([earlier, later]), **options)
+def compared(earlier, later, viewpoint=None, **options):
+    return splinedeform.difference(*surfaces([earlier, later], viewpoint=viewpoint), **options)
 
 
 def facing(result, normal):

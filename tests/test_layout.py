@@ -13,7 +13,7 @@ from splinedeform.core.requests.options import OPTIONS
 
 ROOT = Path(splinedeform.__file__).parent
 LAYERS = ["base", "splines", "selection", "parametric", "clutter", "frames", "sites", "epochs", "references"]
-LAYERS += ["cells", "registration", "deformation", "tracking", "monitoring", "products", "io", "summary"]
+LAYERS += ["cells", "accounting", "registration", "deformation", "tracking", "monitoring", "products", "io", "summary"]
 LAYERS += ["report", "preview", "requests", "delivery", "verbs"]
 
 

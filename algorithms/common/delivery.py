@@ -27,10 +27,10 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
+from ...core.accounting.objects import SiteObject
 from ...core.base.errors import SplineDeformError
 from ...core.base.geodata import Features, Raster
 from ...core.base.progress import Progress
-from ...core.cells.occlusion import SiteObject
 from ...core.io.saved import record_beside, save
 from ...core.io.staging import Writer, deliver, require_writable
 from ...core.monitoring.record import Record

@@ -10,7 +10,7 @@ from qgis.core import (
     QgsProcessingParameterPointCloudDestination,
 )
 
-from ...core.delivery.layers import chainage_layers, named_area_layer, zone_layers
+from ...core.delivery.layers import chainage_layers, missing_layers, named_area_layer, zone_layers
 from ...core.delivery.outputs import AREA_FILES, COMPARISON_FILES, POINT_FILES, SECTION_FILES
 from ...core.products.comparison import Comparison
 from ...core.products.series import Series
@@ -52,7 +52,10 @@ class ReportingAlgorithm(Algorithm):
         self.promise_annexes(delivery, result)
 
     def promise_annexes(self, delivery: Delivery, result: Comparison | Series | Tracking) -> None:
-        """The named areas, the monitoring points and the sections, if any were asked for."""
+        """What is missing or new, and the named areas, the monitoring points and the sections, if there are any."""
+        missing, title = missing_layers(result), "Missing and new surface"
+        delivery.layer_beside(".missing.gpkg", missing.main, styles.missing, title)
+        delivery.layer_beside(".unrolled-missing.gpkg", missing.unrolled, styles.missing, f"{title} (unrolled)")
         delivery.layer_beside(".areas.gpkg", named_area_layer(result), styles.named_areas, "Named areas")
         points = result.samples.features if result.samples else None
         delivery.layer_beside(".points.gpkg", points, styles.monitoring_points, "Monitoring points")
@@ -76,6 +79,7 @@ class MappingAlgorithm(ReportingAlgorithm):
         "significant_share": (float, "Significant share of the area"),
         "measured_area_m2": (float, "Measured area (m²)"),
         "measured_share": (float, "Share of the earlier points on measured cells"),
+        "missing_area_m2": (float, "Surface that is gone or was not scanned (m²)"),
         "net_volume_m3": (float, "Net volume (m³)"),
         "fill_volume_m3": (float, "Fill (m³)"),
         "cut_volume_m3": (float, "Cut (m³)"),

@@ -36,7 +36,7 @@ from qgis.PyQt.QtCore import QDateTime, Qt
 from qgis.PyQt.QtGui import QColor
 
 from ...core.delivery.outputs import ARROW_STYLE
-from ...core.report.palette import DIVERGING, LIMIT_COLOURS, NO_CHANGE, OBJECT, RAMP, Scale
+from ...core.report.palette import DIVERGING, LIMIT_COLOURS, MISSING, NEW, NO_CHANGE, OBJECT, RAMP, Scale
 
 Style = Callable[[Any], None]
 #: What a "positive" and a "negative" change are called.
@@ -194,6 +194,22 @@ def sheets(layer: Any) -> None:
     ]
     layer.setRenderer(QgsCategorizedSymbolRenderer('if("sheet" > 0, 1, 0)', categories))
     _name_at(layer, "'moved'", "closest_point($geometry, centroid($geometry))", Qgis.LabelPlacement.AroundPoint)
+
+
+def missing(layer: Any) -> None:
+    """Hatched patches, labelled with their area and what is known of them."""
+    categories = [
+        QgsRendererCategory(
+            kind,
+            QgsFillSymbol.createSimple(
+                {"style": "diagonal_x", "color": colour, "outline_color": colour, "outline_width": "0.6"}
+            ),
+            f"{kind} surface",
+        )
+        for kind, colour in (("missing", MISSING), ("new", NEW))
+    ]
+    layer.setRenderer(QgsCategorizedSymbolRenderer("kind", categories))
+    _label_by(layer, """format_number("area_m2", 1) || ' m² ' || "state" """)
 
 
 def unrolled_sheets(layer: Any) -> None:

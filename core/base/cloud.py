@@ -81,7 +81,7 @@ class Cloud:
         store = Store()
         for chunk in self.points.chunks:
             store.append(chunk, pose[:3, :3] @ self.points[chunk] + pose[:3, 3:])
-        return replace(self, points=store)
+        return replace(self, points=store, viewpoints=self.viewpoints @ pose[:3, :3].T + pose[:3, 3])
 
     def sample(self, count: int, progress: Progress | None = None) -> Array:
         """At most `count` points, shape (n, 3), in random order. The same cloud gives the same ones.

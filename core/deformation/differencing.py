@@ -8,12 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..accounting.account import Account
+from ..accounting.objects import hidden_cells
 from ..base.arrays import Array
 from ..base.cloud import ALL_POINTS, GROUND_POINTS
 from ..base.errors import NoOverlap, SplineDeformError
 from ..base.progress import Progress, side_by_side
+from ..cells.layered import layered_cells
 from ..cells.observations import FEWEST_CELLS, Observations, no_overlap, observe
-from ..cells.occlusion import SiteObject, hidden_cells, layered_cells, objects_between
 from ..epochs.surface import Surface
 from ..registration.assumption import Assumption, Mode
 from ..registration.ceilings import Ceilings
@@ -45,8 +47,8 @@ def _station_offsets(earlier: Surface, later: Surface, name: str) -> Array:
 
 def change_between(
     earlier: Surface, later: Surface, terms: Terms, progress: Progress, *, executor: Executor | None = None
-) -> tuple[Change, list[SiteObject]]:
-    """Difference two epochs on one site. Returns the change, and the objects that stand in only one of them.
+) -> tuple[Change, Account]:
+    """Difference two epochs on one site. Returns the change, and the account of what only one of them shows.
 
     With an `executor`, the estimate of each sheet is one of its jobs.
     """
@@ -54,14 +56,14 @@ def change_between(
     pairing, estimating = progress.split(1, 7)
     pairing(0, "Differencing the cells")
     scans = [each for each in (earlier, later) if not each.source.exact]
-    objects = objects_between(earlier, later) if len(scans) == 2 else []
+    account = Account.of_objects(earlier, later) if len(scans) == 2 else Account()
     pairs = {name: (each, later.sheets[name]) for name, each in earlier.sheets.items() if name in later.sheets}
+    masked = terms.masked or {}
+    hidden = {name: hidden_cells(account.objects, earlier, name) | masked.get(name, False) for name in pairs}
 
     def observed(name: str, part: Progress) -> Observations | None:
         try:
-            found = observe(
-                *pairs[name], hidden_cells(objects, earlier, name) | (terms.masked or {}).get(name, False), part
-            )
+            found = observe(*pairs[name], hidden[name], part)
         except NoOverlap:
             part(1)
             return None
@@ -73,6 +75,8 @@ def change_between(
     observations = {name: each for name, each in zip(pairs, found) if each}
     if not observations:
         raise no_overlap(earlier.source.name, later.source.name)
+    if len(scans) == 2:
+        account, observations = account.completed(earlier, later, observations, masked, pairing.polling)
     pairs = {name: pairs[name] for name in observations}
     model = RigidModel.of(pairs, {name: each.measured for name, each in observations.items()})
     ceilings = Ceilings.of(scans, observations, terms.assumption.error, model.size)
@@ -90,7 +94,7 @@ def change_between(
         ceilings,
         model.amounts_undone_by(later.pose) - model.amounts_undone_by(earlier.pose),
     )
-    return estimate_change(differences, terms, estimating, executor), objects
+    return estimate_change(differences, terms, estimating, executor), account
 
 
 def _against_exact(assumption: Assumption, form: bool, observations: Mapping[str, Observations]) -> Assumption:

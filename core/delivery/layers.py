@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..base.geodata import Features, multipolygon_wkb
+from ..base.geodata import UNROLLED_WKT, Features, multipolygon_wkb
 from ..products.comparison import Comparison
 from ..products.series import Series
 from ..products.site_map import Layers
@@ -11,6 +11,7 @@ from ..summary.summaries import columns, summarize
 
 #: A layer without features still has these fields.
 _ZONE = {"zone": 0, "direction": "", "behaviour": "", "peak_m": 0.0, "limit_reached": ""}
+_KINDS = {"missing": "missing", "new": "new_surface"}
 
 
 def zone_layers(result: Comparison | Series) -> Layers:
@@ -24,6 +25,20 @@ def zone_layers(result: Comparison | Series) -> Layers:
     fields = columns(rows) or {key: each[:0] for key, each in columns([_ZONE]).items()}
     fields.pop("step_between", None)
     return result.map.patches([(each.sheet, each.cells) for each in result.areas], fields)
+
+
+def missing_layers(result: Comparison | Series | Tracking) -> Layers:
+    """The missing and the new surface, if there is any: all of it in plan, and that of upright sheets unrolled too."""
+    summary, site, patches = summarize(result), result.site, [*result.account.missing, *result.account.new]
+    rows = [{"kind": kind, **row, "sheet": row["sheet"] or ""} for kind, key in _KINDS.items() for row in summary[key]]
+
+    def layer(chosen: list[int], unrolled: bool) -> Features | None:
+        shapes = [multipolygon_wkb(result.map.around_patch(patches[k], unrolled)) for k in chosen]
+        wkt = UNROLLED_WKT if unrolled else site.reference.wkt
+        return Features("MultiPolygon", shapes, columns([rows[k] for k in chosen]), wkt) if chosen else None
+
+    upright = [k for k, each in enumerate(patches) if each.sheet and not site.sheets[each.sheet].ground]
+    return Layers(layer(list(range(len(patches))), False), layer(upright, True))
 
 
 def named_area_layer(result: Comparison | Series | Tracking) -> Features | None:

@@ -38,7 +38,7 @@ from ..requests.campaign import SETTINGS_FILE, write_settings
 from ..sites.site import Site
 from ..summary.series import area_rows
 from ..summary.summaries import columns, scores, summarize
-from .layers import chainage_layers, named_area_layer, zone_layers
+from .layers import chainage_layers, missing_layers, named_area_layer, zone_layers
 
 #: For each file name, a function that writes that part of a result to a path.
 Files = Mapping[str, Callable[[Any, Path], object]]
@@ -68,6 +68,10 @@ def _write_arrows(arrows: Features, path: Path) -> None:
 
 _UNROLLED_MAP = _if_any(write_raster, lambda result: result.rasters.unrolled)
 _UNROLLED_SHEETS = _if_any(write_features, lambda result: result.map.unrolled_outlines)
+_MISSING: Files = {
+    "missing.gpkg": _if_any(write_features, lambda result: missing_layers(result).main),
+    "unrolled-missing.gpkg": _if_any(write_features, lambda result: missing_layers(result).unrolled),
+}
 
 FRAME_FILES: Files = {"frame.npz": save}
 SURFACE_FILES: Files = {
@@ -84,6 +88,7 @@ COMPARISON_FILES: Files = {
     "unrolled-zones.gpkg": _if_any(write_features, lambda result: zone_layers(result).unrolled),
     "unrolled-sheets.gpkg": _UNROLLED_SHEETS,
     "sheets.gpkg": _if_any(write_features, lambda result: result.map.outlines(result.objects)),
+    **_MISSING,
     "deformation.npz": lambda result, path: save(result.record, path),
     "summary.json": write_summary,
 }
@@ -95,6 +100,7 @@ SERIES_FILES: Files = {
     **{name: COMPARISON_FILES[name] for name in ("zones.gpkg", "unrolled-zones.gpkg")},
     "unrolled-sheets.gpkg": _UNROLLED_SHEETS,
     "sheets.gpkg": _if_any(write_features, lambda series: series.map.outlines()),
+    **_MISSING,
     "rate.npz": COMPARISON_FILES["deformation.npz"],
     "summary.json": write_summary,
 }
@@ -103,6 +109,7 @@ TRACK_FILES: Files = {
     "displacement.laz": COMPARISON_FILES["deformation.laz"],
     "displacement.gpkg": _if_any(_write_arrows, lambda result: result.arrows.main),
     "unrolled-displacement.gpkg": _if_any(_write_arrows, lambda result: result.arrows.unrolled),
+    **_MISSING,
     "displacement.npz": COMPARISON_FILES["deformation.npz"],
     "summary.json": write_summary,
 }

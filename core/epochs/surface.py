@@ -45,7 +45,8 @@ class Surface(OfSheets[SheetSurface]):
 
     `facets` are the cloud thinned evenly, and `owner` the place of each one's sheet in the site. Of the cloud's
     `points`, those `on_no_sheet` are plants, poles, mixed pixels and objects. `pose` is the 4 x 4 matrix by which
-    the cloud was moved before the fit, which is the identity unless an alignment was asked for.
+    the cloud was moved before the fit, which is the identity unless an alignment was asked for. `viewpoints` are the
+    scanner's positions in metres, shape (n, 3), as far as they are known.
     """
 
     site: Site
@@ -57,6 +58,7 @@ class Surface(OfSheets[SheetSurface]):
     on_no_sheet: int
     stations: Stations
     pose: Array
+    viewpoints: Array
 
     @property
     def frame(self) -> Site:
@@ -126,7 +128,9 @@ def fit_surface(
     stations = adjust_stations(cloud, ownership, sheets, adjusting)
     adjusting(1)
     counts = cloud.points.count, on_no_sheet
-    return Surface(site, sheets, ownership.facets, ownership.owner, cloud.source, *counts, stations, pose)
+    return Surface(
+        site, sheets, ownership.facets, ownership.owner, cloud.source, *counts, stations, pose, cloud.viewpoints
+    )
 
 
 def _fitted(

@@ -130,6 +130,11 @@ class SheetFrame:
         """(u, v, offset) of world points, both of shape (3, n). NaN where a point has no foot."""
         return self.base.project(xyz - self.origin[:, None])
 
+    def normals_at(self, points: Array) -> Array:
+        """The base's normal under world points, both of shape (n, 3)."""
+        u, v, _ = np.nan_to_num(self.project(points.T))
+        return self.base.geometry(u, v)[3]
+
     def require_facing(self, viewpoints: Array) -> None:
         """Refuse viewpoints that contradict the sign, which is fixed once a frame exists."""
         if np.all(self.project(viewpoints.T)[2] < 0) and not self.ground:

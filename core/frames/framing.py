@@ -42,7 +42,7 @@ def build_frame(cloud: Cloud, kind: str, viewpoints: Array, progress: Progress) 
         view = View(survey, base)
     margin = math.sqrt(view.area / len(sample)) / 2 if cloud.points.count > SAMPLE_POINTS else 0
     points = cloud.points.count * view.sample.shape[1] / len(drawn)
-    cell = cell_size(_widened(view.domain, margin), math.sqrt(view.area / points), points, survey.patches.line_gap)
+    cell = cell_size(view.domain.widened(margin), math.sqrt(view.area / points), points, survey.patches.line_gap)
     frame = frame_on(view, kind, origin, margin, cell, reason, cloud)
     guessed = not len(viewpoints) and is_guess(*view.spread)
     progress(1)
@@ -61,7 +61,7 @@ def require_spread(sample: Array, cloud: Cloud) -> None:
 
 def frame_on(view: View, kind: str, origin: Array, margin: float, cell: float, reason: str, cloud: Cloud) -> SheetFrame:
     """The frame on a view's base, with a `margin` round its points. Its sign and its kind of map are still open."""
-    domain = _widened(view.domain, margin)
+    domain = view.domain.widened(margin)
     frame = SheetFrame(
         kind, origin, view.base, domain, cell, False, "", reason, cloud.reference, cloud.source.selection
     )
@@ -101,13 +101,6 @@ def _without_strays(sample: Array) -> Array:
     low, high = np.sort(sample, axis=0)[[few, -1 - few]]
     margin = 0.5 * np.linalg.norm(high - low)
     return sample[np.all((sample >= low - margin) & (sample <= high + margin), axis=1)]
-
-
-def _widened(domain: Grid, margin: float) -> Grid:
-    """With room for the points at the rim that the sample missed."""
-    across = 0 if domain.periodic else margin
-    origin = domain.origin[0] - margin, domain.origin[1] - across
-    return Grid(origin, (domain.extent[0] + 2 * margin, domain.extent[1] + 2 * across), (1, 1), domain.periodic)
 
 
 def cell_size(domain: Grid, spacing: float, points: float, line_gap: float) -> float:

@@ -12,9 +12,14 @@ from ..base.arrays import Array
 
 def migrated(header: dict[str, Any], file: Mapping[str, Array]) -> tuple[dict[str, Any], Mapping[str, Array]]:
     """The header and the arrays of a file of any format, as the present one has them."""
-    for step in (_from_format_1, _from_format_2, _from_format_3)[header["version"] - 1 :]:
+    for step in (_from_format_1, _from_format_2, _from_format_3, _from_format_4)[header["version"] - 1 :]:
         header, file = step(header, file)
     return header, file
+
+
+def _from_format_4(header: dict[str, Any], file: Mapping[str, Array]) -> tuple[dict[str, Any], Mapping[str, Array]]:
+    """Format 4 does not hold the scanner's positions."""
+    return header, {**file, "viewpoints": np.zeros((0, 3))}
 
 
 def _from_format_3(header: dict[str, Any], file: Mapping[str, Array]) -> tuple[dict[str, Any], Mapping[str, Array]]:

@@ -33,7 +33,7 @@ from ..splines.surface import SplineSurface
 from .migration import migrated
 from .tiles import require_file
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 _COUNTS = "points", "outside", "repeated", "rejected"
 _DATES = "dates", "surveyed"
 _FACETS = "centres", "normals", "radius", "count", "areas", "spacing"
@@ -50,7 +50,7 @@ def save(item: Site | Surface | Record, path: str | Path) -> None:
         header["surface"] = {"source": asdict(item.source), "points": item.points, "on_no_sheet": item.on_no_sheet}
         header["surface"] |= {"stations": item.stations.count, "station_misfit": item.stations.misfit}
         header["surface"] |= {"station_distortion": item.stations.distortion, "station_overlap": item.stations.overlap}
-        arrays |= _facet_arrays("facets", item.facets, item.owner) | {"pose": item.pose}
+        arrays |= _facet_arrays("facets", item.facets, item.owner) | {"pose": item.pose, "viewpoints": item.viewpoints}
         arrays |= {f"sheet{site.number(name)}_cell_misfit": each for name, each in item.stations.offsets.items()}
     if isinstance(item, Record):
         header["result"] = {"names": item.names, "verdicts": item.verdicts, "settings": item.settings}
@@ -179,7 +179,8 @@ def _item(header: dict[str, Any], file: Arrays) -> Site | Surface | Record:
     stations = Stations(
         entry["stations"], entry["station_misfit"], offsets, entry["station_distortion"], entry["station_overlap"]
     )
-    return Surface(site, surfaces, facets, owner, source, entry["points"], entry["on_no_sheet"], stations, file["pose"])
+    counts = entry["points"], entry["on_no_sheet"]
+    return Surface(site, surfaces, facets, owner, source, *counts, stations, file["pose"], file["viewpoints"])
 
 
 def _facets_of_cells(surface: SheetSurface) -> tuple[Facets, Array]:

@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from ..accounting.account import Account
 from ..base.arrays import Array
 from ..base.confidence import LEVEL, Z95
 from ..base.errors import NoOverlap
@@ -82,11 +83,12 @@ class Pair(OfSheets[SheetPair]):
     sheets: dict[str, SheetPair]
     ceilings: Ceilings
     summary: dict[str, Any]
+    account: Account
 
     @classmethod
-    def of(cls, change: Change, zones: list[Zone], summary: dict[str, Any]) -> Pair:
+    def of(cls, change: Change, zones: list[Zone], summary: dict[str, Any], account: Account) -> Pair:
         sheets = {name: SheetPair.of(each, zones, change.assumption) for name, each in change.sheets.items()}
-        return cls(sheets, change.ceilings, summary)
+        return cls(sheets, change.ceilings, summary, account)
 
     @property
     def values(self) -> dict[str, tuple[Array, Array]]:
@@ -172,7 +174,7 @@ def find_course(campaign: Campaign, named: Sequence[NamedArea], progress: Progre
     first, second = progress.split(1, 1)
     model = linear(years(campaign.dates))
     rate = campaign.change(model, None, first)
-    maps = [Pair.of(rate, find_zones(rate), {}), *campaign.baseline]
+    maps = [Pair.of(rate, find_zones(rate), {}, Account()), *campaign.baseline]
     areas = _areas(maps, campaign)
     parts = [_areas(maps, campaign, each) if areas else [] for each in named]
     timelines = [each.timeline for group in (areas, *parts) for each in group]

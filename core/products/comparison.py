@@ -8,10 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
+from ..accounting.account import Account
+from ..accounting.objects import SiteObject
 from ..base.arrays import Array
 from ..base.geodata import Points, Raster
 from ..base.sheets import OfSheets
-from ..cells.occlusion import SiteObject
 from ..deformation.change import Change, SheetChange
 from ..epochs.surface import Surface
 from ..frames.frame import SheetFrame
@@ -46,14 +47,14 @@ class Comparison(OfSheets[SheetChange]):
     """What moved between two epochs: the estimated change with its zones, maps and layers.
 
     `sheets` holds the change of each measured sheet by its name. With only one, the comparison also stands for it.
-    `samples` and `profiles` are the monitoring points and the sections that were asked for with it. `form` is the
-    ideal form, if the earlier epoch is one.
+    The `account` has what only one scan shows. `samples` and `profiles` are the monitoring points and the sections
+    that were asked for with it. `form` is the ideal form, if the earlier epoch is one.
     """
 
     earlier: Surface
     later: Surface
     change: Change
-    objects: list[SiteObject]
+    account: Account
     presentation: Presentation
     dates: tuple[datetime, datetime] | None = None
     samples: Samples | None = None
@@ -76,7 +77,11 @@ class Comparison(OfSheets[SheetChange]):
 
     @property
     def verdict(self) -> str:
-        return self.change.verdict
+        return "moved" if self.account.moved else self.change.verdict
+
+    @property
+    def objects(self) -> list[SiteObject]:
+        return self.account.objects
 
     @property
     def moved(self) -> bool | None:

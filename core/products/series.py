@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..accounting.account import Account
 from ..base.arrays import Array
 from ..base.errors import SplineDeformError
 from ..base.geodata import Points, Raster
@@ -100,10 +101,15 @@ class Series:
     frame = site
 
     @property
+    def account(self) -> Account:
+        """What only the baseline or only the last epoch shows."""
+        return self.baseline[-1].account
+
+    @property
     def verdict(self) -> str:
         """As that of a comparison: moved if an area has, and offset if an epoch differs only as a whole."""
         offset = "offset" in (self.course.rate.verdict, *(each.summary["verdict"] for each in self.baseline))
-        return "moved" if self.areas else "offset" if offset else "none"
+        return "moved" if self.areas or self.account.moved else "offset" if offset else "none"
 
     @property
     def behaviour(self) -> str:
@@ -175,4 +181,6 @@ class Series:
         return self._presented(change, self.presentation.brief)
 
     def _presented(self, change: Change, brief: Brief) -> Comparison:
-        return Comparison(self.surfaces[0], self.surfaces[-1], change, [], replace(self.presentation, brief=brief))
+        return Comparison(
+            self.surfaces[0], self.surfaces[-1], change, Account(), replace(self.presentation, brief=brief)
+        )

@@ -9,10 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
+from ..accounting.account import Account
+from ..accounting.objects import SiteObject
+from ..accounting.patches import Patch
 from ..base.arrays import Array
 from ..base.geodata import UNROLLED_WKT, Features, Points, Raster, multipolygon_wkb, point_wkb
 from ..base.sheets import OfSheets
-from ..cells.occlusion import SiteObject
 from ..epochs.surface import Surface
 from ..frames.chainage import Chainage, round_values
 from ..sites.site import Site
@@ -126,6 +128,19 @@ class SiteMap(OfSheets[SheetMap]):
             surface = self.sheets[patches[k][0]].surface
             shapes[k] = self.in_plan(surface.place_of(patches[k][1])[:3].T, surface.frame.cell)
         return self._layers(layer(np.ones_like(upright), self.site.reference.wkt), unrolled)
+
+    def around_patch(self, patch: Patch, unrolled: bool) -> list[list[Array]]:
+        """The polygons round surface that only one scan shows: in plan, or on the unrolled map of its sheet."""
+        points, side = patch.facets.centres, float(np.sqrt(np.median(patch.facets.areas)))
+        if not (unrolled and patch.sheet):
+            return self.in_plan(points, side)
+        places = self.site.sheets[patch.sheet].project(points.T)[:2].T
+        return footprint(places[np.isfinite(places[:, 0])], side)
+
+    def missing_on(self, sheet: str, account: Account) -> list[list[Array]]:
+        """The polygons round what is missing of one sheet, on that sheet's own map."""
+        own = (each for each in account.missing if each.sheet == sheet)
+        return [rings for each in own for rings in self.around_patch(each, not self.site.sheets[sheet].ground)]
 
     def chainage_marks(self, chainage: Chainage) -> Layers:
         """Points at round chainages, along the centreline and along the foot of each unrolled sheet."""

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..accounting.account import Account
 from ..base.arrays import Array
 from ..base.geodata import UNROLLED_WKT, Features, Points, line_wkb
 from ..base.sheets import OfSheets
@@ -53,6 +54,10 @@ class Tracking(OfSheets[SheetDisplacement]):
         return self.comparison.site
 
     @property
+    def account(self) -> Account:
+        return self.comparison.account
+
+    @property
     def presentation(self) -> Presentation:
         return self.comparison.presentation
 
@@ -64,8 +69,8 @@ class Tracking(OfSheets[SheetDisplacement]):
 
     @property
     def verdict(self) -> str:
-        """As that of a comparison, except that material which came or went is no movement."""
-        if any(each.moved for each in self.sheets.values()):
+        """As that of a comparison, and moved also where the surface slid along itself."""
+        if self.account.moved or any(each.moved for each in self.sheets.values()):
             return "moved"
         doubtful = self.comparison.change.is_doubtful(self.displacement.removed)
         return "offset" if doubtful or self.comparison.verdict == "offset" else "none"

@@ -24,7 +24,7 @@ from ..products.polygons import around_cells, footprint
 from ..sites.site import Site
 from ..summary.summaries import Summary
 from .figures import DPI, WIDTH, add_key, finished, plain
-from .palette import LENGTHS, LIMIT_COLOURS, NO_CHANGE, RAMP, Scale, colour_limit
+from .palette import LENGTHS, LIMIT_COLOURS, MISSING, NO_CHANGE, RAMP, Scale, colour_limit
 
 #: A larger raster is thinned to about the pixels that the page can show.
 MOST_PIXELS = 1100
@@ -44,6 +44,7 @@ def map_figure(
     scale: Scale | None = None,
     signed: bool = True,
     outlines: Sequence[list[list[Array]]] = (),
+    missing: Sequence[list[Array]] = (),
     marks: Sequence[tuple[str, Summary]] = (),
     arrows: Arrows | None = None,
     tallest: float = 3.2,
@@ -51,8 +52,8 @@ def map_figure(
 ) -> str:
     """One band in millimetres. With a `scale`, cells that are not significant are grey, and the areas are drawn.
 
-    `marks` are labels with their places. Values that are not `signed` are coloured from 0 to `top` metres, if given.
-    A tank or a tower is turned to stand upright.
+    `missing` polygons are hatched, and `marks` are labels with their places. Values that are not `signed` are coloured
+    from 0 to `top` metres, if given. A tank or a tower is turned to stand upright.
     """
     frame, skip = view.surface.frame, math.ceil(max(raster.shape) / MOST_PIXELS)
     values, bounds = 1e3 * raster.bands[band][::skip, ::skip], raster.bounds
@@ -86,6 +87,8 @@ def map_figure(
         color="0.15",
         linewidth=0.5,
     )
+    for rings in missing:
+        axes.fill(*rings[0][:, order].T, facecolor="none", edgecolor=MISSING, hatch="xxx", linewidth=1)
     for area in brief.areas[:MOST_NAMED_AREAS] if scale else ():
         polygons = around_cells(area.mostly_inside(frame.name), frame.grid)
         as_drawn = polygons and area.unrolled != frame.ground

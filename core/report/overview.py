@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,13 +13,14 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from scipy import ndimage
 
+from ..accounting.account import Account
 from ..base.arrays import Array
-from ..cells.occlusion import SiteObject
 from ..epochs.surface import Surface
 from ..frames.plane import UP, unit
 from ..frames.sides import compass_point
+from ..sites.facets import Facets
 from .figures import DPI, WIDTH, add_key, finished, plain
-from .palette import NO_CHANGE, OBJECT, RAMP, Scale
+from .palette import MISSING, NO_CHANGE, OBJECT, RAMP, Scale
 
 #: About so many cells are drawn, on a picture of so many pixels across.
 DRAWN_CELLS, PIXELS = 250_000, 1000
@@ -46,7 +47,7 @@ def overview_figure(
     values: Mapping[str, tuple[Array, Array]],
     scale: Scale,
     label: str,
-    objects: Sequence[SiteObject] = (),
+    account: Account | None = None,
 ) -> str | None:
     """The sheets coloured by their values, and grey where those are within their lod95. One needs no overview.
 
@@ -55,8 +56,10 @@ def overview_figure(
     if len(surface.site.sheets) == 1:
         return None
     limit = scale.limit
-    dots = _dots(surface, values, limit, objects)
-    names = [*values, *(f"object {k}" for k in range(1, len(objects) + 1))]
+    account = account or Account()
+    others = {f"object {k}": (each.facets, OBJECT) for k, each in enumerate(account.objects, 1)}
+    others |= {f"missing {k}": (each.facets, MISSING) for k, each in enumerate(account.missing, 1)}
+    dots, names = _dots(surface, values, limit, others.values()), [*values, *others]
     eyes = _best_views(dots)
     pictures = [_picture(dots, eye) for eye in eyes]
     heights = [min(WIDTH * image.shape[0] / image.shape[1], 4.6 / len(eyes) ** 0.5) + 0.45 for image, _ in pictures]
@@ -73,7 +76,7 @@ def overview_figure(
 
 
 def _dots(
-    surface: Surface, values: Mapping[str, tuple[Array, Array]], limit: float, objects: Sequence[SiteObject]
+    surface: Surface, values: Mapping[str, tuple[Array, Array]], limit: float, others: Iterable[tuple[Facets, str]]
 ) -> _Dots:
     sheets = [surface.sheets[name] for name in values]
     area = sum(
@@ -92,8 +95,8 @@ def _dots(
         colours = RAMP(np.clip(0.5 + 0.5 * value[known] / limit, 0, 1))[:, :3]
         colours[np.abs(value[known]) <= lod95[known]] = colors.to_rgb(NO_CHANGE)
         parts.append((places, normals[known], np.full(len(places), skip * frame.cell), colours))
-    for facets in (each.facets for each in objects):
-        colours = np.tile(colors.to_rgb(OBJECT), (len(facets), 1)) * (0.7 + 0.3 * np.abs(facets.normals[:, :1]))
+    for facets, colour in others:
+        colours = np.tile(colors.to_rgb(colour), (len(facets), 1)) * (0.7 + 0.3 * np.abs(facets.normals[:, :1]))
         parts.append((facets.centres, 0 * facets.normals, np.full(len(facets), facets.spacing), colours))
     places, normals, sizes, colours = (np.concatenate(each) for each in zip(*parts))
     labels = np.repeat(np.arange(len(parts)), [len(each[0]) for each in parts])

@@ -29,8 +29,8 @@ from .section_page import DRAWN_IN_REPORT, section_content
 
 #: Zones beyond this many are in the zone layer only.
 LISTED_ZONES = 15
-#: So many sheets get a line in the table, and so many a map of their own.
-LISTED_SHEETS, MAPPED_SHEETS = 25, 6
+#: So many sheets get a map of their own, and at most so many of those are members.
+MAPPED_SHEETS, MAPPED_MEMBERS = 6, 2
 DEVIATION_LABEL = "Deviation (mm)"
 REST_LABEL = "Change against the stable area (mm)"
 CHANGE_LABEL, RESIDUAL_LABEL = "Change (mm)", "Points minus spline, mean of each cell (mm)"
@@ -48,7 +48,6 @@ def surface_page(surface: Surface, brief: Brief) -> str:
         "surface.html",
         brief,
         s=summary,
-        sheets=summary["sheets"][:LISTED_SHEETS],
         overview=overview,
         residual_map=map_figure(raster, "residual", view, brief, RESIDUAL_LABEL, tallest=5.2),
         selection=figures.selection_figure(main.selection),
@@ -60,9 +59,9 @@ def _residuals(surface: SheetSurface) -> Array:
     return np.where(surface.cells.covered, surface.cells.residual, np.nan)
 
 
-def sheets_that_matter(sheets: list[Summary]) -> list[Summary]:
-    """The sheets that moved most or reach a limit, or else the largest."""
-    moved = (each for each in sheets if each["moved"] or each["limit_reached"] != "none")
+def sheets_that_matter(summary: Summary) -> list[Summary]:
+    """The sheets that moved most or reach a limit come first."""
+    moved = (each for each in summary["sheets"] if each["moved"] or each["limit_reached"] != "none")
     ranks = {"alarm": 2, "warning": 1, "none": 0}
 
     def weight(sheet: Summary) -> tuple[int, float]:
@@ -70,7 +69,19 @@ def sheets_that_matter(sheets: list[Summary]) -> list[Summary]:
             abs(sheet["peak_deformation_m"]), abs(sheet["peak_against_rest_m"])
         ) * sheet["area_m2"] ** 0.25
 
-    return sorted(moved, key=weight, reverse=True)[:MAPPED_SHEETS] or sheets[:1]
+    return sheets_to_map(sorted(moved, key=weight, reverse=True), summary)
+
+
+def sheets_to_map(moved: list[Summary], summary: Summary) -> list[Summary]:
+    """The first of the sheets that moved, then those that lack a part; or else the largest."""
+    lacking = {each["sheet"] for each in summary["missing"]}
+    wanted = moved + [each for each in summary["sheets"] if each["name"] in lacking and each not in moved]
+    members = [each for each in wanted if each["member"]][MAPPED_MEMBERS:]
+    return [each for each in wanted if each not in members][:MAPPED_SHEETS] or summary["sheets"][:1]
+
+
+def missing_marks(summary: Summary) -> list[tuple[str, Summary]]:
+    return [(f"M{each['patch']}", each) for each in summary["missing"][:4]]
 
 
 def annex_content(samples: Samples | None, profiles: Profiles | None, words: Summary | None = None) -> dict[str, Any]:
@@ -87,9 +98,9 @@ def annex_content(samples: Samples | None, profiles: Profiles | None, words: Sum
 def comparison_page(result: Comparison) -> str:
     """The evidence is that of the sheet that matters most."""
     summary, bands, brief, maps = summarize(result), result.bands(), result.presentation.brief, []
-    listed, mapped = summary["zones"][:LISTED_ZONES], sheets_that_matter(summary["sheets"])
+    listed, mapped = summary["zones"][:LISTED_ZONES], sheets_that_matter(summary)
     if summary["verdict"] == "offset" and summary["limit_reached"] == "none":
-        mapped = [each for each in summary["sheets"] if each["name"] == summary["difference"]["sheet"]]
+        mapped = sheets_to_map([x for x in summary["sheets"] if x["name"] == summary["difference"]["sheet"]], summary)
     scale, marks = (
         scale_for(result.values, brief.all_limits, brief.colour_range),
         [(str(each["zone"]), each) for each in listed],
@@ -111,6 +122,7 @@ def comparison_page(result: Comparison) -> str:
                 scale=scale,
                 outlines=outlines,
                 marks=own,
+                missing=result.map.missing_on(name, result.account),
                 tallest=3.0,
             )
         )
@@ -124,13 +136,15 @@ def comparison_page(result: Comparison) -> str:
         s=summary,
         zones=listed,
         peak=peak,
-        sheets=[each for k, each in enumerate(summary["sheets"]) if k < LISTED_SHEETS or each in mapped],
         mapped=mapped,
         maps=maps,
         plan=location_plan(
-            result.site, brief, marks[:6], summary["worst_place"] if summary["limit_reached"] != "none" else peak
+            result.site,
+            brief,
+            marks[:6] + missing_marks(summary),
+            summary["worst_place"] if summary["limit_reached"] != "none" else peak,
         ),
-        overview=overview_figure(result.earlier, result.values, scale, quantity, result.objects),
+        overview=overview_figure(result.earlier, result.values, scale, quantity, result.account),
         lod_map=map_figure(rasters[name], "lod95", view, brief, "Half-width of the 95 % interval (mm)", signed=False),
         residual_map=map_figure(_misfit(main, view), "misfit", view, brief, "Raw difference minus deformation (mm)"),
         shape_selection=figures.selection_figure(scans[-1].selection),
@@ -151,7 +165,7 @@ def _against_rest(result: Comparison, name: str) -> str | None:
     if not any(each.masked for each in result.zones) and datum.offset < scale_for(result.values).limit / 50:
         return None
     values = {name: (each.against_rest, each.against_rest_lod95) for name, each in result.sheets.items()}
-    if overview := overview_figure(result.earlier, values, scale_for(values), REST_LABEL, result.objects):
+    if overview := overview_figure(result.earlier, values, scale_for(values), REST_LABEL, result.account):
         return overview
     view = result.map.sheets[name]
     raster = view.raster(view.bands("change", *values[name]))

@@ -18,7 +18,7 @@ DIVERGING = ("#053061", "#2166ac", "#4393c3", "#a6d3e8", "#fdf6d8", "#f7b799", "
 RAMP: Colormap = LinearSegmentedColormap.from_list("change", DIVERGING)
 #: For sizes without a sign: the warm half of the same.
 LENGTHS: Colormap = LinearSegmentedColormap.from_list("length", DIVERGING[4:-1])
-NO_CHANGE, OBJECT = "#d0d0d0", "#3c9455"
+NO_CHANGE, OBJECT, MISSING, NEW = "#d0d0d0", "#3c9455", "#8e44ad", "#b8860b"
 LIMIT_COLOURS = {"warning": "#e69f00", "alarm": "#c00000"}
 #: Okabe and Ito's colours for lines and markers.
 LINES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import platform
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import jinja2
@@ -14,7 +15,12 @@ import scipy
 from ..base.version import RESOURCES
 from ..monitoring.brief import Brief
 from ..selection.criteria import CRITERIA
+from ..summary.account import account_sentences, unmoved_sentence
+from ..summary.summaries import listed_sheets
 from ..summary.verdicts import offset_sentences
+
+#: So many sheets get a line in a table.
+LISTED_SHEETS = 25
 
 
 def figure_of(value: float, digits: int = 3) -> str:
@@ -61,6 +67,9 @@ _TEMPLATES.filters.update(
     mm=millimetres,
     css=css_text,
     offset_sentences=offset_sentences,
+    account_sentences=account_sentences,
+    unmoved_sentence=unmoved_sentence,
+    listed=partial(listed_sheets, most=LISTED_SHEETS),
     volume=volume,
     within=within,
     percent=lambda share: f"{100 * share:.1f}\u202f%",

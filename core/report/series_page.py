@@ -13,7 +13,7 @@ from ..summary.summaries import Summary, summarize
 from .figures import chart, draw_limits, finished, noise_figure, plot_history
 from .maps import location_plan, map_figure
 from .overview import overview_figure
-from .pages import LISTED_SHEETS, MAPPED_SHEETS, annex_content
+from .pages import annex_content, missing_marks, sheets_to_map
 from .palette import LINES, scale_for
 from .rendering import render
 
@@ -24,17 +24,29 @@ MOST_CHARTS = 24
 def series_page(series: Series) -> str:
     """The sheets with a moving area are mapped, or else the largest. The evidence is that of the first."""
     summary, rate, brief = summarize(series), series.rate, series.presentation.brief
-    names = [*dict.fromkeys(each.sheet for each in series.areas if each.sheet in rate.sheets)] or [*rate.sheets][:1]
+    sheets = {each["name"]: each for each in summary["sheets"]}
+    mapped = sheets_to_map(
+        [sheets[x] for x in dict.fromkeys(each.sheet for each in series.areas) if x in sheets], summary
+    )
+    names = [each["name"] for each in mapped]
     bands, latest, maps = rate.bands("rate"), series.baseline[-1].values, []
     changes, on_rate = series.map.bands("change", latest), scale_for(rate.values, [brief.rate_limits])
     on_change = scale_for(latest, brief.all_limits, brief.colour_range)
-    for name in names[:MAPPED_SHEETS]:
+    for name in names:
         view, marks = (
             series.map.sheets[name],
             [(str(each["area"]), each) for each in summary["areas"] if each["sheet"] == name],
         )
         change = map_figure(
-            view.raster(changes[name]), "change", view, brief, CHANGE_LABEL, scale=on_change, marks=marks, tallest=2.4
+            view.raster(changes[name]),
+            "change",
+            view,
+            brief,
+            CHANGE_LABEL,
+            scale=on_change,
+            marks=marks,
+            missing=series.map.missing_on(name, series.account),
+            tallest=2.4,
         )
         maps.append((change, map_figure(view.raster(bands[name]), "rate", view, brief, RATE_LABEL, scale=on_rate)))
     view, lead = series.map.sheets[names[0]], leading_area(summary)
@@ -44,11 +56,15 @@ def series_page(series: Series) -> str:
         brief,
         s=summary,
         lead=lead,
-        sheets=summary["sheets"][:LISTED_SHEETS],
-        mapped=[next(each for each in summary["sheets"] if each["name"] == name) for name in names[:MAPPED_SHEETS]],
+        mapped=mapped,
         maps=maps,
-        plan=location_plan(series.site, brief, [(str(each["area"]), each) for each in summary["areas"][:6]], worst),
-        overview=overview_figure(series.surfaces[0], rate.values, on_rate, RATE_LABEL),
+        plan=location_plan(
+            series.site,
+            brief,
+            [(str(each["area"]), each) for each in summary["areas"][:6]] + missing_marks(summary),
+            worst,
+        ),
+        overview=overview_figure(series.surfaces[0], rate.values, on_rate, RATE_LABEL, series.account),
         lod_map=map_figure(
             view.raster(bands[names[0]]),
             "lod95",

@@ -8,7 +8,7 @@ from ..products.tracking import Tracking
 from ..summary.summaries import Summary, summarize
 from .maps import Arrows, location_plan, map_figure
 from .overview import overview_figure
-from .pages import LISTED_SHEETS, MAPPED_SHEETS, annex_content
+from .pages import annex_content, missing_marks, sheets_to_map
 from .palette import scale_for
 from .rendering import render
 
@@ -23,7 +23,7 @@ def track_page(result: Tracking) -> str:
         key=lambda each: -each["peak_displacement_m"] * each["area_m2"] * each["significant_share"],
     )
     mapped, scale = (
-        moved[:MAPPED_SHEETS] or summary["sheets"][:1],
+        sheets_to_map(moved, summary),
         scale_for(result.values, brief.all_limits, brief.colour_range),
     )
     marks, bands, maps = (
@@ -46,6 +46,7 @@ def track_page(result: Tracking) -> str:
                 tallest=3.0,
                 outlines=outlines,
                 marks=own,
+                missing=result.map.missing_on(name, result.account),
                 arrows=_arrows(result, name),
             )
         )
@@ -54,12 +55,11 @@ def track_page(result: Tracking) -> str:
         "track.html",
         brief,
         s=summary,
-        sheets=summary["sheets"][:LISTED_SHEETS],
         mapped=mapped,
         maps=maps,
         exaggeration=float(result.arrow_table["exaggeration"].max(initial=1)),
-        plan=location_plan(result.site, brief, marks[:6], worst),
-        overview=overview_figure(earlier, result.values, scale, LENGTH_LABEL, result.comparison.objects),
+        plan=location_plan(result.site, brief, marks[:6] + missing_marks(summary), worst),
+        overview=overview_figure(earlier, result.values, scale, LENGTH_LABEL, result.account),
         **annex_content(result.samples, result.profiles),
     )
 

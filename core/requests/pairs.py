@@ -51,7 +51,7 @@ class Pairing:
     def __init__(self, earlier: SurfaceLike, later: SurfaceLike, settings: Settings) -> None:
         self._inputs, self._settings, self.judging = (earlier, later), settings, Judging.of(settings)
         self._reading = Reading.of(*(settings[each] for each in ("classes", "crop", "exclude", "crs")))
-        self._fitting = Fitting.of(*(settings[each] for each in ("sheets", "criterion", "control_points")))
+        self._fitting = Fitting.of(*(settings[each] for each in ("sheets", "criterion", "control_points", "viewpoint")))
         self._form = _form_named(earlier, later, settings)
         given_dates(settings["dates"])
         for each in (None if self._form else earlier, later, settings["readings"]):

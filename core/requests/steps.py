@@ -115,29 +115,31 @@ class Framing:
 
 @dataclass(frozen=True, eq=False)
 class Fitting:
-    """Which sheets of an epoch to fit, and how."""
+    """Which sheets of an epoch to fit, and how. The `viewpoints` count for a file that has none of its own."""
 
     sheets: list[str] | None
     criterion: Criterion
     control_points: tuple[int, int] | None
+    viewpoints: Array
 
     @classmethod
-    def of(cls, sheets: Sheets, criterion: str, control_points: Sequence[int] | None) -> Fitting:
+    def of(cls, sheets: Sheets, criterion: str, control_points: Sequence[int] | None, viewpoint: Viewpoints) -> Fitting:
         if control_points is None:
-            return cls(sheet_names(sheets), criterion_named(criterion), None)
+            return cls(sheet_names(sheets), criterion_named(criterion), None, _viewpoints(viewpoint))
         if len(control_points) != 2:
             raise SplineDeformError("The control points must be two numbers: along u and along v.")
         lattice = int(control_points[0]), int(control_points[1])
         lattice_spans(lattice, periodic=False)
-        return cls(sheet_names(sheets), criterion_named(criterion), lattice)
+        return cls(sheet_names(sheets), criterion_named(criterion), lattice, _viewpoints(viewpoint))
 
     def __call__(
         self, cloud: Cloud, site: Site, progress: Progress, pose: Array | None = None, executor: Executor | None = None
     ) -> Surface:
         require_same_system(site.reference, cloud.reference, "the frame", cloud.source.name)
-        return fit_surface(
+        surface = fit_surface(
             cloud, site, site.named(self.sheets), self.criterion, self.control_points, progress, pose, executor=executor
         )
+        return surface if len(cloud.viewpoints) else replace(surface, viewpoints=self.viewpoints * site.reference.units)
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,8 +200,8 @@ class Judging:
     ) -> Comparison:
         self.require_usable(earlier.site)
         presentation, dates = self.presentation(earlier), survey_dates(self.settings["dates"], earlier, later)
-        change, objects = change_between(earlier, later, self.terms(earlier), progress, executor=executor)
-        return Comparison(earlier, later, change, objects, presentation, dates, form=form)
+        change, account = change_between(earlier, later, self.terms(earlier), progress, executor=executor)
+        return Comparison(earlier, later, change, account, presentation, dates, form=form)
 
 
 def given_dates(dates: Sequence[str | date] | None) -> tuple[datetime, datetime] | None:

@@ -86,6 +86,11 @@ class Facets:
     def flat(self) -> Array:
         return self.normals.any(axis=1)
 
+    @property
+    def solid(self) -> Array:
+        """The facets that are flat among their nearest neighbours, and not only among larger cubes."""
+        return self.flat & (self.radius**2 < NEIGHBOURS * self.areas)
+
     @cached_property
     def tree(self) -> cKDTree:
         return cKDTree(self.centres, balanced_tree=False)
@@ -96,6 +101,13 @@ class Facets:
             return np.zeros(len(self), dtype=bool)
         distance, nearest = other.tree.query(self.centres)
         return distance <= 1.2 * np.sqrt(np.maximum(np.minimum(self.areas, other.areas[nearest]), self.spacing**2))
+
+    def beside(self, other: Facets) -> Array:
+        """Whether each of these lies on the other cloud's surface, however much sparser that cloud is."""
+        if not (len(self) and len(other)):
+            return np.zeros(len(self), dtype=bool)
+        distance, nearest = other.tree.query(self.centres, workers=-1)
+        return distance <= 1.2 * np.sqrt(np.maximum(other.areas[nearest], self.spacing**2))
 
     def links(self) -> tuple[Array, Array]:
         """The pairs of flat facets that are neighbours. Between distant scan lines they reach across."""

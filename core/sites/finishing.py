@@ -41,8 +41,7 @@ class _Part:
 
     @classmethod
     def on(cls, frame: SheetFrame, facets: Facets) -> _Part:
-        u, v, _ = np.nan_to_num(frame.project(facets.centres.T))
-        return cls(frame.kind, frame.origin, frame.base, frame.reason, facets, frame.base.geometry(u, v)[3])
+        return cls(frame.kind, frame.origin, frame.base, frame.reason, facets, frame.normals_at(facets.centres))
 
     @classmethod
     def of(cls, member: Member) -> _Part:

@@ -1,7 +1,8 @@
 """Objects: things that stand proud of their surroundings, with steep sides of their own.
 
 A van, a pallet and a fallen boulder are objects. A pit and a scar lie behind the surface, a heap has no
-steep sides, and a new slab and a displaced block are low beside their width: those are change.
+steep sides, a new slab and a displaced block are low beside their width, a ledge is a part of its face, and nobody
+carries off a building or a wall: those are change.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..base.arrays import Array
-from .facets import NEIGHBOURS, Facets
+from .facets import Facets
 from .outline import NO_SHEET, Outline
 from .regions import groups, joined, smooth_regions
 
@@ -28,6 +29,10 @@ ON_GROUND, ON_WALL = 1 / 6, 1 / 2
 BEARING = 0.64
 #: This share of a body's facets may be strays, which say nothing of its height or of what it touches.
 FRINGE = 0.02
+#: What can be driven or carried is at most so many metres long, wide and high.
+PORTABLE = 19.0, 4.0, 4.5
+#: Beyond so many metres it is longer than high, and beyond twice that no mere plate.
+SMALL = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,21 +49,47 @@ class Body:
     seen_behind: float
 
 
+def box_of(facets: Facets) -> tuple[Array, Array]:
+    """The world centre of the upright box round some facets, and its length, width and height, in metres."""
+    points, angles = facets.centres, np.radians(np.arange(0, 180, 2))
+    along = np.array([np.cos(angles), np.sin(angles)])
+    low, high = np.quantile((points[:, :2] - points[0, :2]) @ along, [0.01, 0.99], axis=0)
+    first = int(np.argmin((high - low) + np.roll(high - low, len(angles) // 2)))
+    axes = [first, (first + len(angles) // 2) % len(angles)]
+    plan = points[0, :2] + along[:, axes] @ (low + high)[axes] / 2
+    bottom, top = points[:, 2].min(), points[:, 2].max()
+    sides = sorted((high - low)[axes], reverse=True)
+    return np.array([*plan, (bottom + top) / 2]), np.array([*sides, top - bottom]) + facets.spacing / 2
+
+
+def is_portable(facets: Facets) -> bool:
+    """Whether a thing has the size of a vehicle or a load, and not that of a building, a pier or a wall."""
+    length, width, height = size = box_of(facets)[1]
+    pier, wall = height > max(length, SMALL), length > max(2 * SMALL, 12 * width)
+    return bool(np.all(size <= PORTABLE) and not (pier or wall))
+
+
+def touching(facets: Facets, fewest: int = FEWEST_FACETS) -> list[Array]:
+    """The indices of each group of facets that hang together."""
+    if len(facets) < fewest:
+        return []
+    distance, other = facets.tree.query(facets.centres, min(FEWEST_FACETS, len(facets)), workers=-1)
+    near = distance <= np.minimum(facets.radius[:, None], facets.radius[other])
+    return groups(joined(np.nonzero(near)[0], other[near], len(facets)), fewest)
+
+
 def find_bodies(
-    facets: Facets, owner: Array, loose: Array, outlines: Mapping[int, Outline], lifted: float
+    facets: Facets, owner: Array, loose: Array, outlines: Mapping[int, Outline], gone: bool = False
 ) -> list[Body]:
     """Group the facets marked `loose`, and judge each group against the sheets on which the others lie.
 
     A piece of a sheet that has moved may touch an object, or nothing at all. So a smooth part is a body of its own if
-    it hides a sheet, and stands off it by less than the share `lifted` of its width.
+    it hides a sheet, and is low beside its width. What is `gone` from a face that it touched was a part of that face.
     """
     index = np.flatnonzero(loose)
     if len(index) < FEWEST_FACETS:
         return []
     free = facets[index]
-    distance, other = free.tree.query(free.centres, FEWEST_FACETS, workers=-1)
-    near = distance <= np.minimum(free.radius[:, None], free.radius[other])
-    parts = groups(joined(np.nonzero(near)[0], other[near], len(free)), FEWEST_FACETS)
     held = np.flatnonzero(owner != NO_SHEET)
     shown = cKDTree(facets.centres[held], balanced_tree=False)
     distance, nearest = shown.query(free.centres)
@@ -68,40 +99,37 @@ def find_bodies(
         np.where(distance <= np.minimum(free.radius, 3 * free.spacing), nearest, -1)
     ]
     bodies = []
-    for each in parts:
-        body = Body(index[each], *_judged(free[each], touched[each], open_above[each].mean() > 0.5, outlines))
+    for each in touching(free):
+        body = Body(index[each], *_judged(free[each], touched[each], open_above[each].mean() > 0.5, outlines, gone))
         if body.object or body.afloat:
-            pieces = [body.facets[piece] for piece in _lifted(free[each], outlines, shown, lifted)]
+            pieces = [body.facets[piece] for piece in _lifted(free[each], outlines, shown)]
             bodies += [Body(piece, False, False, 1.0) for piece in pieces]
             body = replace(body, facets=np.setdiff1d(body.facets, np.concatenate([index[:0], *pieces])))
         bodies.append(body)
     return [each for each in bodies if len(each.facets) >= FEWEST_FACETS]
 
 
-def _lifted(body: Facets, outlines: Mapping[int, Outline], shown: cKDTree, share: float) -> list[Array]:
-    """The smooth parts of a body that lie along a sheet, where their own scan has mostly `shown` none behind them."""
+def _lifted(body: Facets, outlines: Mapping[int, Outline], shown: cKDTree) -> list[Array]:
+    """The smooth parts of a body that lie low over a sheet, where their scan has mostly `shown` none behind them."""
 
-    def replaces(part: Facets, outline: Outline) -> bool:
-        found = outline.against(part.centres, share * float(np.linalg.norm(np.ptp(part.centres, axis=0))))
-        if np.count_nonzero(over := found.gap == 0) < max(len(part) / 2, 3):
-            return False
-        height, own = found.height[over], part[found.index[over]]
-        foot, _, _, normals = outline.frame.base.geometry(*found.uv[:, over])
-        low = np.quantile(np.abs(height), 1 - FRINGE) < share * _width(foot)
-        return bool(low and np.median(shown.query(own.centres - height[:, None] * normals)[0] ** 2 / own.areas) > 1)
+    def replaces(part: Facets) -> bool:
+        reach = ON_WALL * float(np.linalg.norm(np.ptp(part.centres, axis=0)))
+        stances = (_Stance.of(part, each, reach) for each in outlines.values())
+        return any(
+            each and each.low and np.median(shown.query(each.feet)[0] ** 2) > np.median(part.areas) for each in stances
+        )
 
-    flat = np.flatnonzero(body.flat)
-    if len(flat) < FEWEST_FACETS:
-        return []
-    parts = [flat[each] for each in groups(smooth_regions(body[flat], body[flat].links()), FEWEST_FACETS)]
-    return [each for each in parts if any(replaces(body[each], outline) for outline in outlines.values())]
+    flat = body[index := np.flatnonzero(body.flat)]
+    parts = groups(smooth_regions(flat, flat.links()), FEWEST_FACETS) if len(flat) >= FEWEST_FACETS else []
+    return [index[each] for each in parts if replaces(flat[each])]
 
 
 @dataclass(frozen=True)
 class _Stance:
     """How a body stands against one sheet: its least and greatest distance, and its width along the sheet.
 
-    `steep` is the share of its facets that are sides, and `seen` the share that has scanned surface behind it.
+    `feet` are the places on the sheet behind it. `steep` is the share of its facets that are sides, and `seen` the
+    share that has scanned surface behind it.
     """
 
     bottom: float
@@ -112,11 +140,12 @@ class _Stance:
     flat_topped: bool
     steep: float
     seen: float
+    feet: Array
 
     @classmethod
-    def of(cls, body: Facets, outline: Outline) -> _Stance | None:
-        """None unless the sheet lies behind most of the body."""
-        found = outline.against(body.centres, outline.size, deep=True)
+    def of(cls, body: Facets, outline: Outline, reach: float | None = None) -> _Stance | None:
+        """None unless the sheet lies behind most of the body, and within `reach` if that is given."""
+        found = outline.against(body.centres, reach or outline.size, deep=reach is None)
         if np.count_nonzero(found.inside) < 0.5 * len(body):
             return None
         uv, height, own = found.uv[:, found.inside], found.height[found.inside], body[found.index[found.inside]]
@@ -125,12 +154,13 @@ class _Stance:
         return cls(
             bottom,
             top,
-            _width(foot),
+            width_of_feet(foot),
             bool(np.median(height) > 0),
             bool(np.median(normals[:, 2]) > BEARING),
             middle > 0.85 * top,
             float(np.mean(own.flat & (outline.facing(uv, own.normals) < STEEP))),
             float(np.mean(outline.is_amid(uv))),
+            own.centres - height[:, None] * normals,
         )
 
     @property
@@ -143,7 +173,9 @@ class _Stance:
         return self.steep >= (SIDES / 4 if self.flat_topped else SIDES)
 
 
-def _judged(body: Facets, touched: Array, bare: bool, outlines: Mapping[int, Outline]) -> tuple[bool, bool, float]:
+def _judged(
+    body: Facets, touched: Array, bare: bool, outlines: Mapping[int, Outline], gone: bool
+) -> tuple[bool, bool, float]:
     """A body is `bare` if no sheet lies over it now. Under ground that is gone, it is that ground, however deep."""
     body = body[:: max(1, len(body) // 2000)]
     centre, extent = body.centres.mean(axis=0), float(np.linalg.norm(np.ptp(body.centres, axis=0)))
@@ -164,13 +196,12 @@ def _judged(body: Facets, touched: Array, bare: bool, outlines: Mapping[int, Out
         for k, each in near.items()
     )
     nearest = min(stances, key=lambda each: each.top)
-    ground = min(
-        (each for each in stances if each.on_ground and each.in_front), key=lambda each: each.top, default=None
-    )
-    # What merely sticks out of a rock face or a wall is a part of it.
-    apart = nearest.top >= nearest.width or nearest.bottom > 2 * body.spacing
+    bearing = (each for k, each in near.items() if each.on_ground and each.in_front and outlines[k].size > extent)
+    ground = min((each for each in bearing if each.bottom < 0.75 * each.top), key=lambda each: each.top, default=None)
+    # What merely sticks out of a rock face or a wall is a part of it. But rock does not grow.
+    apart = (nearest.top >= nearest.width and not gone) or nearest.bottom > 2 * body.spacing
     sided = ground.sided if ground else nearest.sided and apart
-    solid = float(np.mean(body.flat & (body.radius**2 < NEIGHBOURS * body.areas))) > SOLID
+    solid = body.solid.mean() > SOLID and is_portable(body)
     is_object = nearest.in_front and sided and solid and not any(each.low for each in stances)
     return is_object, not any(attached), max(each.seen for each in stances if each.on_ground or each is nearest)
 
@@ -179,6 +210,6 @@ def _reach(outline: Outline, extent: float) -> Array:
     return np.ptp(outline.box, axis=0) / 2 + outline.size + extent
 
 
-def _width(feet: Array) -> float:
+def width_of_feet(feet: Array) -> float:
     """The shorter side of the rectangle that has the same second moments."""
     return float(np.sqrt(12 * max(np.linalg.eigvalsh(np.cov(feet.T, bias=True))[1], 0)))

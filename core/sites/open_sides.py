@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial import cKDTree
 
 from ..base.arrays import Array
@@ -104,7 +105,10 @@ def _creases(faces: Faces, count: int) -> Array:
 
 
 def _grounds(faces: Faces, count: int) -> Array:
-    """For the gently sloping sheets that have no other beneath them, the sign that turns them up; otherwise 0."""
+    """For the gently sloping sheets that have no other beneath them, the sign that turns them up; otherwise 0.
+
+    A ledge half way up a cliff has none beneath it either, but far more of the site lies below it than on it.
+    """
     facets, upward = faces.facets, faces.normals @ UP
     level = np.flatnonzero(np.abs(upward) > 0.5)
     signs = np.zeros(count)
@@ -115,7 +119,10 @@ def _grounds(faces: Faces, count: int) -> Array:
     lower = facets.centres[level[other], 2] < facets.centres[level, 2, None] - 2 * distance - facets.spacing
     covering = np.bincount(faces.owner[level], lower.any(axis=1), count)
     size, rise = np.bincount(faces.owner), np.bincount(faces.owner, upward)
-    return np.where((np.abs(rise) > 0.4 * size) & (covering < 0.2 * size), np.sign(rise), signs)
+    lowest = ndimage.minimum(facets.centres[:, 2], faces.owner, np.arange(count))
+    steep = np.sort(np.delete(facets.centres[:, 2], level))
+    ledge = np.searchsorted(steep, lowest - 2 * facets.spacing) > 5 * size
+    return np.where((np.abs(rise) > 0.4 * size) & (covering < 0.2 * size) & ~ledge, np.sign(rise), signs)
 
 
 def _may_be_soffit(faces: Faces, grounds: Array) -> bool:

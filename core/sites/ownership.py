@@ -14,7 +14,7 @@ from ..base.sheets import is_member
 from ..frames.frame import SheetFrame
 from ..splines.grid import ratio
 from .facets import Facets, cube_means
-from .objects import ON_WALL, find_bodies
+from .objects import find_bodies
 from .outline import NO_SHEET, SIDE, TOLERANCE, Outline, outlines_of
 from .regions import smooth_regions
 from .second_face import SecondFace
@@ -58,8 +58,9 @@ class Ownership:
         owner, beside = lying_on(facets, site.outlines)
         progress()
         changed, at_members = owner == NO_SHEET, np.zeros(len(facets), dtype=bool)
-        for body in find_bodies(facets, owner, changed.copy(), site.outlines, ON_WALL):
-            changed[body.facets] = not (body.object or body.afloat)
+        sides_show = len(site.outlines) > 1  # a scan of one face shows no sides, so there any block looks afloat
+        for body in find_bodies(facets, owner, changed.copy(), site.outlines):
+            changed[body.facets] = not (body.object or (body.afloat and sides_show))
         progress()
         if site.facets:
             apart = ~np.isin(site.owner, list(site.outlines))
@@ -67,7 +68,7 @@ class Ownership:
             if len(members := site.facets[apart & (site.owner != NO_SHEET)]):
                 distance = members.tree.query(facets.centres, distance_upper_bound=3 * float(members.radius.max()))[0]
                 at_members = distance <= facets.radius
-        owner[changed] = _faced(facets[changed], site.outlines) if site.outlines or site.facets else 0
+        owner[changed] = _faced(facets[changed], site.outlines) if site.facets else 0
         contested = (beside > 1) | ((owner == NO_SHEET) & (beside > 0))
         loose = np.flatnonzero(at_members & (owner == NO_SHEET))
         owner[loose] = nearest_member(site.frames, facets.centres[loose], facets.spacing)
@@ -134,9 +135,10 @@ def nearest_member(frames: Sequence[SheetFrame], points: Array, reach: float) ->
 def _faced(facets: Facets, outlines: Mapping[int, Outline]) -> Array:
     """For facets of a surface that has changed: the sheet that each smooth part of it is near to and faces.
 
-    So a heap against a wall belongs to the ground, and the sides of a pit to no sheet.
+    So a heap against a wall belongs to the ground, and the sides of a pit to no sheet. What lies over no sheet goes to
+    the first, which counts it as outside its frame.
     """
-    owner, least = np.full(len(facets), NO_SHEET), np.full(len(facets), np.inf)
+    owner, least = np.full(len(facets), 0 if 0 in outlines else NO_SHEET), np.full(len(facets), np.inf)
     part = smooth_regions(facets, facets.links()) if len(facets) else owner
     for k, outline in outlines.items():
         found = outline.against(facets.centres, outline.size, deep=True)

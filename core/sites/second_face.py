@@ -15,7 +15,7 @@ POINTS_A_BLOCK, FEWEST_BLOCKS = 16, 6
 
 @dataclass(frozen=True, eq=False)
 class SecondFace:
-    """The `blocks` of a `grid` in which a layer lies off a sheet that is still in its old place, so is no change."""
+    """The `blocks` of a `grid` in which a layer lies behind a sheet that is still in its old place, so is no change."""
 
     outline: Outline
     grid: Grid
@@ -29,7 +29,7 @@ class SecondFace:
         between them.
         """
         found = outline.against(sample, outline.size)
-        grid, apart = outline.frame.domain.about(len(sample) / POINTS_A_BLOCK), np.abs(found.beyond)
+        grid, apart = outline.frame.domain.about(len(sample) / POINTS_A_BLOCK), _behind(outline, found.beyond)
         block, layer = grid.cell(*found.uv), (apart > 0) * 1 + (apart > TOLERANCE * spacing / 2)
         on, between, off = (np.bincount(block[layer == k], minlength=grid.size).reshape(grid.shape) for k in range(3))
         patches = grid.connected(4 * off > on)
@@ -43,4 +43,9 @@ class SecondFace:
     def holds(self, points: Array) -> Array:
         """The indices of those of the sheet's points, shape (n, 3), that lie on the second face."""
         found = self.outline.against(points, self.outline.size)
-        return found.index[(found.beyond != 0) & self.blocks.take(self.grid.cell(*found.uv))]
+        return found.index[(_behind(self.outline, found.beyond) > 0) & self.blocks.take(self.grid.cell(*found.uv))]
+
+
+def _behind(outline: Outline, beyond: Array) -> Array:
+    """How far points lie behind a sheet. If its open side is a guess, that may be either side."""
+    return np.abs(beyond) if outline.frame.guessed else np.maximum(-beyond, 0)

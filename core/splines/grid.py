@@ -39,6 +39,12 @@ class Grid:
         """The same rectangle in another number of cells."""
         return Grid(self.origin, (self.extent[0] / shape[0], self.extent[1] / shape[1]), shape, self.periodic)
 
+    def widened(self, margin: float) -> Grid:
+        """The rectangle as one cell, with a margin all round."""
+        across = 0 if self.periodic else margin
+        origin = self.origin[0] - margin, self.origin[1] - across
+        return Grid(origin, (self.extent[0] + 2 * margin, self.extent[1] + 2 * across), (1, 1), self.periodic)
+
     def about(self, cells: float) -> Grid:
         """The same rectangle in about this many nearly square cells."""
         side = np.sqrt(self.extent[0] * self.extent[1] / max(cells, 1))

@@ -13,7 +13,8 @@ from ..monitoring.course import years
 from ..monitoring.record import date_label
 from ..products.comparison import Comparison
 from ..tracking.sliding import looks_slid
-from .limits import area_figures, closure_findings, limit_figures, volume_figures, with_findings
+from .account import account_figures
+from .limits import area_figures, closure_findings, displaced_findings, limit_figures, volume_figures, with_findings
 from .reference import reference_figures
 from .registration import registration_figures, registration_notes
 from .summaries import (
@@ -48,7 +49,7 @@ def _comparison(result: Comparison) -> Summary:
         sheets.append(sheet_summary(site, name) | {"area_m2": figures["measured_area_m2"]} | figures | _estimate(each))
     whole, brief = _figures(result, list(result.sheets)), result.presentation.brief
     reference = reference_figures(result)
-    whole |= with_findings(whole, [(reference["reference"] or {}).get("straightedge")])
+    whole |= with_findings(whole, [(reference["reference"] or {}).get("straightedge"), *displaced_findings(result)])
     return {
         **summarize(site),
         **whole,
@@ -62,7 +63,7 @@ def _comparison(result: Comparison) -> Summary:
         "measured_share": result.measured_share,
         "sheets": sheets,
         "sheets_not_measured": [name for name in site.sheets if name not in result.sheets],
-        "objects": _objects(result),
+        **account_figures(result.account, site),
         "zones": records(result.zone_table),
         "named_areas": [area_figures(result, each) for each in brief.areas],
         **annex_figures(result.samples, result.profiles),
@@ -140,15 +141,6 @@ def _estimate(change: SheetChange) -> Summary:
         "noise": _noise(change),
         "deformation_model": _model(change),
     }
-
-
-def _objects(result: Comparison) -> list[Summary]:
-    rows = []
-    for number, each in enumerate(result.objects, 1):
-        centre, size = each.box
-        place = dict(zip("xyz", (centre / result.site.reference.units).tolist()))
-        rows.append({"object": number, "epoch": each.epoch, **place, "size_m": size.tolist()})
-    return rows
 
 
 def _noise(change: SheetChange) -> Summary:

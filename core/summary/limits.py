@@ -97,6 +97,17 @@ def closure_findings(result: Comparison) -> list[Summary]:
     return findings
 
 
+def displaced_findings(result: Comparison) -> list[Summary]:
+    """The displacement of each part of the structure that has left its place."""
+    findings, brief, site = [], result.presentation.brief, result.site
+    for each in (each for each in result.account.displaced if not each.portable):
+        frame = site.frames[max(int(np.median(result.earlier.owner[each.indices[0]])), 0)]
+        place = records(brief.place(frame, np.vstack([centre := each.centre[:, None], frame.project(centre)[:2]])))[0]
+        found = finding("displacement", float(np.linalg.norm(each.shift)), each.lod95, brief.limits)
+        findings.append(found | {"sheet": frame.name, "named_area": None} | place)
+    return findings
+
+
 def volume_figures(
     result: Comparison, cells: Mapping[str, Array], shares: Mapping[str, Array] | None = None
 ) -> Summary:

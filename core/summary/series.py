@@ -13,6 +13,7 @@ from ..monitoring.limits import STATES, Limits, worst
 from ..monitoring.record import date_label
 from ..products.comparison import MOVED
 from ..products.series import Series
+from .account import ACCOUNT
 from .limits import limit_figures, peak_within, place_of, worst_of
 from .summaries import (
     Summary,
@@ -30,7 +31,7 @@ _PAIR_FIGURES = (
     *("verdict", "moved", "alignment", "p_value", "peak_deformation_m", "median_deformation_m", "median_lod95_m"),
     *("significant_share", "measured_area_m2", "net_volume_m3", "net_volume_lod95_m3", "measured_share"),
     *("cut_volume_m3", "cut_volume_lod95_m3", "fill_volume_m3", "fill_volume_lod95_m3"),
-    *("limit_reached", "worst_place", "datum", "difference", "objects"),
+    *("limit_reached", "worst_place", "datum", "difference", *ACCOUNT),
 )
 
 
@@ -61,7 +62,7 @@ def _series(series: Series) -> Summary:
             {"patch_m": each["patch_m"], "rate_m_per_year": each["change_m"]} for each in rate["smallest_detectable"]
         ],
         **{name: rate[name] for name in ("significant_share", "measured_area_m2", "cell_size_m", "measured_share")},
-        **{name: last[name] for name in ("datum", "budget", "registration_error_m", "reference")},
+        **{name: last[name] for name in ("datum", "budget", "registration_error_m", "reference", *ACCOUNT)},
         "difference": max((each.summary["difference"] for each in series.baseline), key=_extent),
         **_limits(series),
         **brief_figures(series.site, brief),

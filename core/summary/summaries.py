@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import asdict
@@ -15,6 +16,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..base.arrays import Array, weighted_median
+from ..base.sheets import is_member
 from ..base.version import VERSION
 from ..epochs.shape import SheetSurface
 from ..epochs.surface import Surface
@@ -84,6 +86,21 @@ def _site(site: Site) -> Summary:
     }
 
 
+def listed_sheets(sheets: list[Summary], most: int) -> tuple[list[Summary], str]:
+    """The sheets that get a line of their own, those that moved first to be chosen; and a sentence on the others."""
+    wanted = [each for each in sheets if each.get("moved") or each.get("limit_reached", "none") != "none"]
+    wanted += [each for each in sheets if not (each["member"] or each in wanted)]
+    names = {each["name"] for each in wanted[:most]}
+    listed, others = ([each for each in sheets if (each["name"] in names) == kept] for kept in (True, False))
+    kinds = Counter(each["name"].split()[0] if each["member"] else "smaller sheet" for each in others)
+    counts = ", ".join(f"{count} {kind}{'s' * (count > 1)}" for kind, count in kinds.items())
+    moved = sum(bool(each.get("moved")) for each in others)
+    state = f" Of them, {moved or 'none'} moved." * any("moved" in each for each in others)
+    return listed, f"Not listed: {counts}, with {sum(x['area_m2'] for x in others):,.1f} m² in all.{state}" * bool(
+        others
+    )
+
+
 def _frame(frame: SheetFrame) -> Summary:
     return {
         "frame": frame.kind,
@@ -105,6 +122,7 @@ def sheet_summary(site: Site, name: str) -> Summary:
     return {
         "sheet": number,
         "name": name,
+        "member": is_member(name),
         "area_m2": float(own.areas.sum(dtype=float)) if own else math.prod(frame.domain.extent),
         "centre": (centre / site.reference.units).tolist(),
         "normal": frame.normals.mean(axis=0).tolist(),

@@ -12,12 +12,13 @@ from ..monitoring.brief import NamedArea
 from ..monitoring.limits import Limits
 from ..products.tracking import Tracking
 from ..tracking.bodies import Motion
-from .limits import closure_findings, limit_figures, peak_within, place_of, with_findings
+from .account import ACCOUNT
+from .limits import closure_findings, displaced_findings, limit_figures, peak_within, place_of, with_findings
 from .summaries import Summary, annex_figures, records, sheet_summary, summarize, summary_of
 
 #: What a tracking shares with the comparison of the same surfaces.
 _SHARED = (
-    *("dates", "interval_days", "project", "chainage", "reference", "alignment", "datum", "budget", "objects"),
+    *("dates", "interval_days", "project", "chainage", "reference", "alignment", "datum", "budget", *ACCOUNT),
     *("cell_size_m", "registration_error_m", "earlier", "later", "sheets_not_measured", "measured_share"),
 )
 
@@ -31,7 +32,7 @@ def _tracking(result: Tracking) -> Summary:
         **summarize(result.site),
         **{key: compared[key] for key in _SHARED},
         **_figures(result, list(result.sheets)),
-        **with_findings(limits, closure_findings(result.comparison)),
+        **with_findings(limits, [*closure_findings(result.comparison), *displaced_findings(result.comparison)]),
         "difference": compared["difference"] and compared["difference"] | _removed(result, compared["difference"]),
         "verdict": result.verdict,
         "moved": result.moved,

@@ -5,14 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from .summaries import Summary
+from .account import account_sentences, size_in_words, unmoved_sentence
+from .summaries import Summary, listed_sheets
 
 #: So many sheets and objects are named; the summary has all.
 LISTED = 12
 
 
 def _sheets(sheets: list[Summary], verb: str) -> Iterator[str]:
-    for each in sheets[:LISTED]:
+    listed, others = listed_sheets(sheets, LISTED)
+    for each in listed:
         peak = each.get("peak_deformation_m") or each.get("peak_displacement_m") or each.get("peak_against_rest_m")
         how = " against the rest" * (each.get("peak_deformation_m") == 0)
         state = (
@@ -23,13 +25,29 @@ def _sheets(sheets: list[Summary], verb: str) -> Iterator[str]:
             else ""
         )
         yield f"  Sheet {each['sheet']}, {each['name']}: {each['area_m2']:,.1f} m2. {each['sign']}{state}"
-    if len(sheets) > LISTED:
-        yield f"  There are {len(sheets) - LISTED} smaller sheets."
+    if others:
+        yield f"  {others}".replace("²", "2")
+
+
+def _account(summary: Summary) -> Iterator[str]:
+    for key, title in (("missing", "Missing"), ("new_surface", "New surface")):
+        for each in summary[key][:LISTED]:
+            where = f"{each['x']:.1f}, {each['y']:.1f}, {each['z']:.1f}"
+            sheet = f" of {each['sheet']}" * bool(each["sheet"])
+            yield f"{title} {each['patch']}: {each['area_m2']:,.1f} m2{sheet} at {where}; {each['state']}."
+    for each in summary["objects"][:LISTED]:
+        size, place = size_in_words(each["size_m"]), f"{each['x']:.1f}, {each['y']:.1f}"
+        yield f"Object {each['object']}: {size} at {place}, in the {each['epoch']} scan only."
+
+
+def _has_moved(summary: Summary) -> bool:
+    """Whether a measured sheet has. The verdict is also "moved" for a surface that is gone."""
+    return any(each["moved"] for each in summary["sheets"])
 
 
 def _unmoved(summary: Summary) -> str:
-    if summary["verdict"] == "none":
-        return f"No {'deviation' if summary.get('reference') else 'movement'} was detected."
+    if summary["verdict"] != "offset":
+        return unmoved_sentence(summary)
     return " ".join(offset_sentences(summary))
 
 
@@ -121,13 +139,15 @@ def verdict(summary: Summary) -> Iterator[str]:
         yield f"{subject}{n} x {m} spline control points, with knots {along:.3g} m and {across:.3g} m apart."
         yield f"Residual RMS {mm('residual_rms_m')}; {summary['rejected_share']:.1%} of the points rejected."
         yield f"Used: {summary['selection']}."
+    if "missing" in summary:
+        yield from (each.replace("²", "2").replace("°", " degrees") for each in account_sentences(summary))
     if "zones" in summary:
         zones = len(summary["zones"])
         peak = summary["peak_deformation_m"]
         size = mm("peak_deformation_m", "+") if peak else f"{mm('peak_against_rest_m', '+')} against the rest"
         found = f" in {zones} zone{'s' * (zones != 1)}, by up to {size}" if zones else ""
         verb = "deviates from the reference" if summary.get("reference") else "has moved"
-        yield f"The surface {verb}{found}." if summary["moved"] else _unmoved(summary)
+        yield f"The surface {verb}{found}." if _has_moved(summary) else _unmoved(summary)
         if "form" in (summary.get("reference") or {}):
             yield from _form(summary["reference"])
         yield (
@@ -139,12 +159,10 @@ def verdict(summary: Summary) -> Iterator[str]:
             f"Used: {summary['earlier'].get('selection') or summary['later']['selection']}; "
             f"{summary['measured_share']:.0%} lie on measured cells."
         )
-        for each in summary["objects"][:LISTED]:
-            size = " x ".join(f"{side:.1f}" for side in each["size_m"])
-            place = f"{each['x']:.1f}, {each['y']:.1f}"
-            yield f"Object {each['object']}: {size} m at {place}, in the {each['epoch']} scan only."
     if "bodies" in summary:
-        yield f"The surface has moved by up to {mm('peak_displacement_m')}." if summary["moved"] else _unmoved(summary)
+        yield (
+            f"The surface has moved by up to {mm('peak_displacement_m')}." if _has_moved(summary) else _unmoved(summary)
+        )
         yield from map(_body, summary["bodies"][:LISTED])
     if "behaviour" in summary:
         if summary["verdict"] == "offset":
@@ -160,6 +178,8 @@ def verdict(summary: Summary) -> Iterator[str]:
                 f"  Area {area['area']}: {area['behaviour']}; {1e3 * area['peak_m']:+.2f} mm by now, at {_place(area)}."
             )
         yield f"Median lod95 {mm('median_lod95_m_per_year')} a year. Used: {summary['epochs'][0]['selection']}."
+    if "missing" in summary:
+        yield from _account(summary)
     if (datum := summary.get("datum", {})).get("stable_share"):
         offset, misfit = (
             datum["removed_m" if datum["aligned"] else "offset_m"],

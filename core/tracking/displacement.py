@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
+from ..accounting.objects import SiteObject, hidden_cells
 from ..base.arrays import Array, rms
 from ..base.progress import Progress, in_threads, side_by_side
-from ..cells.occlusion import SiteObject, hidden_cells
 from ..deformation.change import Change, Terms
 from ..epochs.surface import Surface
 from ..splines.grid import pooled

@@ -40,7 +40,7 @@ def fit(
         Reading.of(classes, settings["crop"], settings["exclude"], crs),
         Framing.of(frame, viewpoint, direction),
     )
-    fitting = Fitting.of(sheets, criterion, control_points)
+    fitting = Fitting.of(sheets, criterion, control_points, viewpoint)
     destination = Destination(out, surface_fit_files(settings["project"]), input_files(arguments))
     decoding, building, solving, writing = Progress(progress).split(2, 1, 6, 1 if out else 0.01)
     points = choose_points([reading(cloud, decoding)], framing.takes_ground)[0]

@@ -96,7 +96,7 @@ def series(
     ordered, files = dated(epochs, dates)
     settings = settled("series", arguments | {"sheets": sheet_names(sheets)}, kept_beside(files))
     reading = Reading.of(settings["classes"], settings["crop"], settings["exclude"], crs)
-    fitting = Fitting.of(settings["sheets"], settings["criterion"], None)
+    fitting = Fitting.of(settings["sheets"], settings["criterion"], None, viewpoint)
     judging = Judging.of(settings)
     if out is not None:
         require_same_campaign(Path(out), ordered, files, settings)
@@ -212,7 +212,7 @@ def _fitted(
 
 def _compared(terms: Terms, presentation: Presentation, surfaces: tuple[Surface, Surface], progress: Progress) -> Pair:
     result = Comparison(*surfaces, *change_between(*surfaces, terms, progress), presentation)
-    return Pair.of(result.change, result.zones, summarize(result))
+    return Pair.of(result.change, result.zones, summarize(result), result.account)
 
 
 def _if_overlapping(

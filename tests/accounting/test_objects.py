@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scanned import GROUND, LONG_WALL, STATIONS, VAN, box, compared, face, facing, sampled, scanned
+from scanned import GROUND, LONG_WALL, STATIONS, VAN, around, box, compared, face, facing, sampled, scanned
 from simulated import SITE
 
 import splinedeform
@@ -35,21 +35,14 @@ def test_a_thing_that_stays_is_no_object():
     assert compared(*(scanned(CORNER + VAN, STATIONS, seed=k) for k in (0, 1))).objects == []
 
 
-def _around(outer, low, high):
-    """A face with a rectangular hole, whose corners are given as shares of its sides."""
-    corner, along, across = outer
-    strips = (0, 0, 1, low[1]), (0, high[1], 1, 1), (0, low[1], low[0], high[1]), (high[0], low[1], 1, high[1])
-    return [face(corner + a * along + b * across, (c - a) * along, (d - b) * across) for a, b, c, d in strips]
-
-
 def _pyramid(x, y, half, height):
     """Faces that run on below the ground, so that what shows of them is a pyramid."""
     corners = np.array([[1, 1, 0], [-1, 1, 0], [-1, -1, 0], [1, -1, 0]]) * half - [0, 0, height]
     return [face((x, y, height), a, b) for a, b in zip(corners, np.roll(corners, 1, axis=0))]
 
 
-PIT = [*_around(GROUND, (4.5 / 12, 3 / 8), (7.5 / 12, 5 / 8)), *box((4.5, -5, -1), (7.5, -3, 0))[:5], LONG_WALL]
-SCAR = [GROUND, *_around(LONG_WALL, (5 / 12, 1.5 / 4), (7 / 12, 3 / 4)), *box((5, 0, 1.5), (7, 0.4, 3))]
+PIT = [*around(GROUND, (4.5 / 12, 3 / 8), (7.5 / 12, 5 / 8)), *box((4.5, -5, -1), (7.5, -3, 0))[:5], LONG_WALL]
+SCAR = [GROUND, *around(LONG_WALL, (5 / 12, 1.5 / 4), (7 / 12, 3 / 4)), *box((5, 0, 1.5), (7, 0.4, 3))]
 CHANGES = {
     "a pit with vertical sides": (PIT, HIGH, -6),
     "a heap": (CORNER + _pyramid(6, -4, 2, 1.4), HIGH, 16 * 1.4 / 3),
@@ -79,6 +72,6 @@ def test_a_wall_that_moved_as_a_whole_is_no_object_and_leaves_the_ground_alone(p
 
 
 def test_a_shelf_that_only_one_epoch_saw_is_not_a_risen_floor():
-    shelf, floor = face((5, -5, 1.2), (1, 0, 0), (0, 1, 0)), _around(GROUND, (5 / 12, 3 / 8), (6 / 12, 4 / 8))
+    shelf, floor = face((5, -5, 1.2), (1, 0, 0), (0, 1, 0)), around(GROUND, (5 / 12, 3 / 8), (6 / 12, 4 / 8))
     result = compared(sampled(CORNER), sampled([*floor, shelf, LONG_WALL], seed=1))
     assert np.abs(result.points.attributes["deformation"]).max() < 0.003

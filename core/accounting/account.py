@@ -1,0 +1,89 @@
+"""The account of a pair of scans: everything that one of them shows and the other does not."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..base.progress import Progress, together
+from ..base.sheets import is_member
+from ..cells.observations import Observations
+from ..epochs.surface import Surface
+from .closing import closed
+from .displaced import Displaced, displaced_between
+from .objects import EPOCHS, SiteObject, hidden_cells, objects_between
+from .patches import ABSENT, Patch, patches_of
+from .unmatched import Unmatched
+
+
+@dataclass(frozen=True, eq=False)
+class Account:
+    """The `missing` patches are those of the earlier scan, and the `new` ones those of the later.
+
+    `shadows` is the area, in square metres, of the earlier surface that is hidden later or too small to list.
+    """
+
+    objects: list[SiteObject] = field(default_factory=list)
+    displaced: list[Displaced] = field(default_factory=list)
+    missing: list[Patch] = field(default_factory=list)
+    new: list[Patch] = field(default_factory=list)
+    shadows: float = 0.0
+
+    @classmethod
+    def of_objects(cls, earlier: Surface, later: Surface) -> Account:
+        """The first step, since the cells that objects hide are not measured."""
+        epochs, objects, displaced = (
+            (earlier, later),
+            objects_between(earlier, later),
+            displaced_between(earlier, later),
+        )
+        for thing in displaced:
+            for name, epoch, own in zip(EPOCHS, epochs, thing.indices):
+                whole = SiteObject(name, epoch.facets[own], epoch.owner[own])
+                objects = [x for x in objects if x.epoch != name or x.facets.beside(whole.facets).mean() < 0.5]
+                objects += [whole] * thing.portable
+        return cls(objects, displaced)
+
+    def completed(
+        self,
+        earlier: Surface,
+        later: Surface,
+        observations: Mapping[str, Observations],
+        masked: Mapping[str, Array],
+        progress: Progress,
+    ) -> tuple[Account, dict[str, Observations]]:
+        """With what the `observations` and the user's masks leave over; and those, with their gaps closed."""
+        epochs, frames, observed = (earlier, later), earlier.site.sheets, dict(observations)
+        objects = [[each for each in self.objects if each.epoch == name] for name in EPOCHS]
+        settled = {
+            name: np.zeros(frame.grid.shape, dtype=bool) | masked.get(name, False) for name, frame in frames.items()
+        }
+        settled |= {name: settled[name] | each.measured for name, each in observed.items()}
+        left = together(
+            *(
+                lambda k=k: Unmatched.of(epochs[k], epochs[1 - k], list(earlier.sheets), settled, objects[k])
+                for k in (0, 1)
+            )
+        )
+        surfaces = [name for name in observed if not is_member(name)]
+        for name in surfaces:
+            left = [each.outside(frames[name], observed[name]) for each in left]
+        for name in surfaces:
+            for k, sign in ((0, -1), (1, 1)):
+                progress()
+                found = closed(observed[name], epochs[1 - k].sheets[name], epochs[k].sheets[name], left[k], sign)
+                if found is not observed[name]:
+                    observed[name] = found.without(hidden_cells(self.objects, earlier, name) | masked.get(name, False))
+                    left = [each.outside(frames[name], found) for each in left]
+        (missing, shadows), (new, _) = (
+            patches_of(left[k], epochs[k], epochs[1 - k], objects[1 - k], progress) for k in (0, 1)
+        )
+        return replace(self, missing=missing, new=new, shadows=shadows), observed
+
+    @property
+    def moved(self) -> bool:
+        """Whether a surface is known to be gone, or a part of the structure was displaced."""
+        return any(each.state == ABSENT for each in self.missing) or any(not each.portable for each in self.displaced)

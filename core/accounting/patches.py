@@ -1,0 +1,122 @@
+"""Surface that only one scan shows, and whether the other could have seen it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..base.progress import Progress
+from ..base.sheets import is_member
+from ..epochs.surface import Surface
+from ..frames.plane import dot, unit
+from ..sites.facets import Facets
+from ..sites.objects import BEARING, STEEP, touching
+from ..sites.outline import NO_SHEET
+from ..sites.sheets import width_of
+from .objects import SiteObject
+from .unmatched import Unmatched, open_normals
+
+#: The other scanner saw through the place, had something else in the way, or does not tell.
+ABSENT, HIDDEN, UNKNOWN = "absent", "hidden", "unknown"
+MOST_PATCHES = 100
+#: Unless it is known to be absent, a patch is a small shadow if it has fewer facets, or is fewer of them wide.
+FEWEST_FACETS, NARROWEST = 40, 4.0
+#: So it is with less than so many square metres, unless that is more than this share of its sheet.
+LEAST_AREA, LEAST_SHARE = 1.0, 0.1
+#: So many facets of a patch are looked at from so many of the nearest viewpoints, in so many steps.
+WITNESSES, NEAREST_VIEWPOINTS, RAY_STEPS = 24, 4, 800
+#: Within so many metres of a scanner there are only its tripod and its operator.
+TRIPOD = 1.0
+#: The shadow of an object is at most so many times its side view: on a wall, and on the ground.
+ON_WALL, ON_GROUND = 4.0, 12.0
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """Connected facets that the other scan lacks, with the name of their `sheet` if they lie on one."""
+
+    sheet: str | None
+    facets: Facets
+    area: float
+    state: str
+
+    @property
+    def place(self) -> Array:
+        """The world point on the patch that is nearest to its middle, in metres."""
+        middle = np.average(self.facets.centres, axis=0, weights=self.facets.areas)
+        return self.facets.centres[np.argmin(np.linalg.norm(self.facets.centres - middle, axis=1))]
+
+
+def patches_of(
+    left: Unmatched, own: Surface, other: Surface, objects: Sequence[SiteObject], progress: Progress
+) -> tuple[list[Patch], float]:
+    """The patches that are worth listing, largest first; and the area of the rest, which is hidden or small.
+
+    The `objects` are those of the `other` epoch.
+    """
+    frames, patches = own.site.frames, []
+    parts = [
+        at[each]
+        for k in np.unique(left.owner)
+        for at in [np.flatnonzero(left.owner == k)]
+        for each in touching(left.facets[at])
+    ]
+    for part in sorted(parts, key=lambda each: -left.facets.areas[each].sum())[:MOST_PATCHES]:
+        progress()
+        found, sheet = left[part], int(left.owner[part[0]])
+        name, area = None if sheet == NO_SHEET else frames[sheet].name, float(found.facets.areas.sum(dtype=float))
+        share = area / float(own.facets.areas[own.owner == sheet].sum()) if name else 0.0
+        broad = len(part) >= FEWEST_FACETS and width_of(found.facets) > NARROWEST * np.sqrt(
+            np.median(found.facets.areas)
+        )
+        large = (broad and (area >= LEAST_AREA or share > LEAST_SHARE)) or (
+            name and is_member(name) and share > 0.5 and area >= LEAST_AREA / 2
+        )
+        state = _seen_from(found.facets, own, other, bool(large)) if len(other.viewpoints) else UNKNOWN
+        if state == UNKNOWN and any(_in_shadow(found, each) for each in objects):
+            state = HIDDEN
+        if state == ABSENT or (state == UNKNOWN and large):
+            patches.append(Patch(name, found.facets, area, state))
+    return patches, max(float(left.facets.areas.sum(dtype=float)) - sum(each.area for each in patches), 0.0)
+
+
+def _in_shadow(patch: Unmatched, thing: SiteObject) -> bool:
+    """Whether an object stands close before a patch, and is large enough to hide it from a scanner."""
+    (length, _, height), facets = thing.box[1], patch.facets
+    distance, nearest = thing.facets.tree.query(facets.centres)
+    if np.median(np.abs(facets.normals[:, 2])) > BEARING:
+        return bool(distance.min() < height and facets.areas.sum() < ON_GROUND * length * height)
+    before = np.abs(dot(unit(thing.facets.centres[nearest] - facets.centres), facets.normals)) > STEEP
+    return bool(
+        np.mean(before & (distance < 2 * max(length, height))) > 0.5 and facets.areas.sum() < ON_WALL * length * height
+    )
+
+
+def _seen_from(patch: Facets, own: Surface, other: Surface, large: bool) -> str:
+    """Follow rays from the other scan's viewpoints to the first of its surfaces that each one meets.
+
+    A viewpoint may be only near the scanner. So a patch that is not `large` must have hidden what the rays now meet.
+    """
+    facets, patch = other.facets, patch[np.linspace(0, len(patch) - 1, WITNESSES).astype(int)]
+    nearest = np.argsort(np.linalg.norm(other.viewpoints - patch.centres[:, None], axis=2))[:, :NEAREST_VIEWPOINTS]
+    places, normals = (each.repeat(nearest.shape[1], axis=0) for each in (patch.centres, patch.normals))
+    starts = other.viewpoints[nearest.ravel()]
+    rays, ranges = unit(places - starts), np.linalg.norm(places - starts, axis=1)
+    # The steps are short up to the patch, and grow beyond it.
+    shares = np.concatenate([np.linspace(0, 1, RAY_STEPS // 2), np.geomspace(1, 8, RAY_STEPS // 2)])
+    lengths = np.maximum(ranges[:, None] * shares, TRIPOD)
+    reach = np.maximum(0.7 * facets.spacing, np.gradient(lengths, axis=1) / 2)
+    distance, met = facets.tree.query(
+        starts[:, None] + lengths[..., None] * rays[:, None], distance_upper_bound=reach.max()
+    )
+    hit = distance <= reach
+    met = np.where(hit.any(axis=1), met[np.arange(len(met)), hit.argmax(axis=1)], 0)
+    ahead = np.where(normals.any(axis=1)[:, None], normals * np.sign(dot(normals, rays))[:, None], rays)
+    depth = dot(facets.centres[met] - places, ahead) * hit.any(axis=1) / facets.spacing
+    from_behind = dot(open_normals(other.site.frames, facets.centres[met], other.owner[met]), rays) > 0
+    seen = ~from_behind & (large | ~facets[met].beside(own.facets))
+    through, blocked = (each.reshape(nearest.shape) for each in ((depth > 2) & seen, depth < -2))
+    return ABSENT if through.any(axis=1).mean() > 0.3 else HIDDEN if blocked.all(axis=1).mean() > 0.7 else UNKNOWN

@@ -1,0 +1,84 @@
+"""The facets of one epoch that have no counterpart in the other, and that no measured change explains."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from ..base.arrays import Array
+from ..base.sheets import is_member
+from ..cells.observations import Observations
+from ..epochs.surface import Surface
+from ..frames.frame import SheetFrame
+from ..sites.facets import Facets
+from ..sites.outline import NO_SHEET
+from .objects import SiteObject
+
+
+@dataclass(frozen=True, eq=False)
+class Unmatched:
+    """Solid facets of one epoch, each with the place of its sheet. `normals` point to the open side, where known."""
+
+    facets: Facets
+    owner: Array
+    normals: Array
+
+    @classmethod
+    def of(
+        cls,
+        own: Surface,
+        other: Surface,
+        names: Sequence[str],
+        settled: Mapping[str, Array],
+        objects: Sequence[SiteObject],
+    ) -> Unmatched:
+        """Those on the sheets with these `names`, but not on their `settled` cells; and those on no sheet."""
+        frames, facets = own.site.frames, own.facets
+        wanted = [k for k, each in enumerate(frames) if each.name in names]
+        wanted += [NO_SHEET] * all(each.name in names for each in own.site.surfaces)
+        members = [k for k, each in enumerate(frames) if is_member(each.name)]
+        solid = np.where(own.owner == NO_SHEET, facets.solid, facets.flat | np.isin(own.owner, members))
+        index = np.flatnonzero(solid & np.isin(own.owner, wanted))
+        for known in (other.facets, *(each.facets for each in objects)):
+            index = index[~facets[index].beside(known)]
+        facets, owner = facets[index], own.owner[index]
+        normals, left = open_normals(frames, facets.centres, owner), np.ones(len(index), dtype=bool)
+        for k in np.unique(owner[owner != NO_SHEET]).tolist():
+            at, grid = np.flatnonzero(owner == k), frames[k].grid
+            u, v, _ = frames[k].project(facets.centres[at].T)
+            inside = grid.contains(u, v)
+            owner[at[~inside]], normals[at[~inside]] = NO_SHEET, 0
+            if frames[k].name in settled:
+                left[at[inside]] = ~settled[frames[k].name].take(grid.cell(u[inside], v[inside]))
+        return cls(facets, owner, normals)[left]
+
+    def __getitem__(self, chosen: Array) -> Unmatched:
+        return replace(self, facets=self.facets[chosen], owner=self.owner[chosen], normals=self.normals[chosen])
+
+    def outside(self, frame: SheetFrame, observed: Observations) -> Unmatched:
+        """Without those that lie in the space between a sheet's two surfaces, as the sides of a pit do."""
+        spacing, grid = self.facets.spacing, frame.grid
+        if not (len(self.facets) and (large := (np.abs(observed.value) > spacing) & (observed.weight > 0)).any()):
+            return self
+        size, half = 2 * round(2 * spacing / frame.cell) + 1, np.abs(observed.value) / 2
+        high, low = (
+            sign
+            * ndimage.maximum_filter(
+                np.where(large, sign * observed.shape + half, -np.inf), size, mode=grid.modes, cval=-np.inf
+            )
+            for sign in (1, -1)
+        )
+        u, v, offset = np.nan_to_num(frame.project(self.facets.centres.T), nan=1e9)
+        cell, near = grid.cell(u, v), grid.widened(2 * spacing).contains(u, v)
+        return self[~(near & (offset >= low.take(cell) - spacing) & (offset <= high.take(cell) + spacing))]
+
+
+def open_normals(frames: Sequence[SheetFrame], points: Array, owner: Array) -> Array:
+    """The normal of each point's sheet, and 0 for a point on none."""
+    normals = np.zeros_like(points)
+    for k in np.unique(owner[owner != NO_SHEET]).tolist():
+        normals[owner == k] = frames[k].normals_at(points[owner == k])
+    return normals
