@@ -137,6 +137,7 @@ def _frame(first, kind, viewpoint):
 def _fitted(scan, name, *framing):
     """Many tests start from the same earlier scan, which is then fitted once."""
     cloud, frame = cloud_of(np.frombuffer(scan).reshape(-1, 3), name), _frame(*framing)
+    cloud = replace(cloud, viewpoints=np.reshape(framing[2] or (), (-1, 3)))
     return fit_surface(cloud, frame, list(frame.sheets), CRITERIA["bic"], None, Progress())
 
 

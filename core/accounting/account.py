@@ -12,9 +12,10 @@ from ..base.progress import Progress, together
 from ..base.sheets import is_member
 from ..cells.observations import Observations
 from ..epochs.surface import Surface
-from .closing import closed
+from .closing import bridged, closed
 from .displaced import Displaced, displaced_between
-from .objects import EPOCHS, SiteObject, hidden_cells, objects_between
+from .earthworks import levelled
+from .objects import EPOCHS, SiteObject, objects_between
 from .patches import ABSENT, Patch, patches_of
 from .unmatched import Unmatched
 
@@ -53,9 +54,13 @@ class Account:
         later: Surface,
         observations: Mapping[str, Observations],
         masked: Mapping[str, Array],
+        hidden: Mapping[str, Array],
         progress: Progress,
     ) -> tuple[Account, dict[str, Observations]]:
-        """With what the `observations` and the user's masks leave over; and those, with their gaps closed."""
+        """With what the `observations` and the user's masks leave over; and those, with their gaps closed.
+
+        The `hidden` cells are those under a mask or an object.
+        """
         epochs, frames, observed = (earlier, later), earlier.site.sheets, dict(observations)
         objects = [[each for each in self.objects if each.epoch == name] for name in EPOCHS]
         settled = {
@@ -76,8 +81,9 @@ class Account:
                 progress()
                 found = closed(observed[name], epochs[1 - k].sheets[name], epochs[k].sheets[name], left[k], sign)
                 if found is not observed[name]:
-                    observed[name] = found.without(hidden_cells(self.objects, earlier, name) | masked.get(name, False))
-                    left = [each.outside(frames[name], found) for each in left]
+                    observed[name], left = found, [each.outside(frames[name], found) for each in left]
+            observed[name] = bridged(observed[name], earlier.facets.spacing).without(hidden[name])
+        observed, left = levelled(earlier, later, observed, left)
         (missing, shadows), (new, _) = (
             patches_of(left[k], epochs[k], epochs[1 - k], objects[1 - k], progress) for k in (0, 1)
         )

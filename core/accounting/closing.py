@@ -9,6 +9,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial import cKDTree
 
 from ..base.arrays import Array
@@ -23,6 +24,9 @@ from .unmatched import Unmatched
 OVER_THE_GAP = 0.5
 #: A facet stands for the places within this share of the distance between facets.
 REACH = 0.7
+FEWEST_FACETS = 3
+#: A gap within a large change is bridged if it is at most twice so many cells wide.
+BRIDGED = 2
 
 
 def closed(
@@ -42,13 +46,10 @@ def closed(
     facets, cells = left.facets[chosen], np.flatnonzero(gap)
     *places, u, v = shown.place_of(cells)
     distance, nearest = cKDTree(frame.project(facets.centres.T)[:2].T).query(np.column_stack([u, v]), 2)
-    reached = distance[:, 0] <= REACH * np.sqrt(np.maximum(facets.areas[nearest[:, 0]], facets.spacing**2))
-    cells, nearest, starts, (u, v) = (
-        cells[reached],
-        nearest[reached],
-        np.transpose(places)[reached],
-        (u[reached], v[reached]),
-    )
+    within = np.zeros(gap.shape, dtype=bool)
+    within.flat[cells] = distance[:, 0] <= REACH * np.sqrt(np.maximum(facets.areas[nearest[:, 0]], facets.spacing**2))
+    reached = (within | (frame.grid.window_sum(within, 3) > 4.5)).take(cells)
+    cells, nearest, starts, u, v = (each[reached] for each in (cells, nearest, np.transpose(places), u, v))
     normals = frame.base.geometry(u, v)[3]
     first, second = (_distances(facets[each], starts, normals) for each in nearest.T)
     variance = 2 * observed.point_noise**2 + np.minimum(np.abs(first - second), facets.spacing) ** 2 / 2
@@ -60,6 +61,15 @@ def closed(
     return replace(observed, value=value, weight=weight, shape=shape, measured=measured)
 
 
+def bridged(observed: Observations, spacing: float) -> Observations:
+    """With the narrow gaps within a large change measured too. A scan grazes its flanks, and leaves them thin."""
+    grid, deep = observed.grid, observed.deep(spacing)
+    if not deep.any():
+        return observed
+    within = ndimage.minimum_filter(grid.grown(deep, BRIDGED), 2 * BRIDGED + 1, mode=grid.modes)
+    return replace(observed, measured=observed.measured | within)
+
+
 def _distances(facets: Facets, starts: Array, directions: Array) -> Array:
     """How far each line runs to the plane of its facet."""
     return dot(facets.normals, facets.centres - starts) / dot(facets.normals, directions)
@@ -68,18 +78,20 @@ def _distances(facets: Facets, starts: Array, directions: Array) -> Array:
 def _closing(left: Unmatched, shown: SheetSurface, gap: Array) -> Array:
     """The facets that face the sheet's way over its gaps, in pieces that belong to it.
 
-    A piece belongs if its sides reach down to the sheet, or if it is low or large. A shelf is none of these.
+    A piece belongs if its sides reach down to the sheet, or if it is low or large. A shelf is none of these. Nor does
+    another sheet belong that a breach has revealed.
     """
     frame, facets, chosen = shown.frame, left.facets, [np.zeros(0, dtype=int)]
     u, v, offset = np.nan_to_num(frame.project(facets.centres.T), nan=1e9)
     inside = frame.grid.contains(u, v)
     u, v = (np.where(inside, each, start) for each, start in zip((u, v), frame.grid.origin))
-    (foot, _, _, normals), height = frame.base.geometry(u, v), np.abs(offset - shown.spline(u, v))
-    facing = (np.abs(dot(facets.normals, normals)) > STEEP) & (dot(left.normals, normals) >= 0)
+    (foot, _, _, normals), height = frame.base.geometry(u, v), offset - shown.spline(u, v)
+    revealed, height = (height < 0) & (left.continued != "") & (left.continued != frame.name), np.abs(height)
+    facing = (np.abs(dot(facets.normals, normals)) > STEEP) & (dot(left.normals, normals) >= 0) & ~revealed
     over = inside & gap.take(frame.grid.cell(u, v))
-    for body in touching(facets) if np.any(over & facing) else ():
+    for body in touching(facets, FEWEST_FACETS) if np.any(over & facing) else ():
         attached, front = height[body].min() < 2 * facets.spacing, body[facing[body]]
-        for piece in (front[each] for each in touching(facets[front], 4)):
+        for piece in (front[each] for each in touching(facets[front], FEWEST_FACETS)):
             if over[piece].mean() >= OVER_THE_GAP:
                 width, middle = width_of_feet(foot[piece[inside[piece]]]), np.median(height[piece])
                 if attached or middle < width * (2 if width > PORTABLE[1] else ON_WALL):

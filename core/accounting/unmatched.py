@@ -15,16 +15,21 @@ from ..epochs.surface import Surface
 from ..frames.frame import SheetFrame
 from ..sites.facets import Facets
 from ..sites.outline import NO_SHEET
+from ..sites.ownership import lying_on
 from .objects import SiteObject
 
 
 @dataclass(frozen=True, eq=False)
 class Unmatched:
-    """Solid facets of one epoch, each with the place of its sheet. `normals` point to the open side, where known."""
+    """Solid facets of one epoch, each with the place of its sheet. `normals` point to the open side, where known.
+
+    `continued` names the sheet that each lies on or continues, and is empty for none.
+    """
 
     facets: Facets
     owner: Array
     normals: Array
+    continued: Array
 
     @classmethod
     def of(
@@ -53,15 +58,17 @@ class Unmatched:
             owner[at[~inside]], normals[at[~inside]] = NO_SHEET, 0
             if frames[k].name in settled:
                 left[at[inside]] = ~settled[frames[k].name].take(grid.cell(u[inside], v[inside]))
-        return cls(facets, owner, normals)[left]
+        continued = np.array([*own.site.sheets, ""])[lying_on(facets, own.site.outlines, onwards=1)[0]]
+        facets = replace(facets, normals=np.where(facets.flat[:, None], facets.normals, normals))
+        return cls(facets, owner, normals, continued)[left]
 
     def __getitem__(self, chosen: Array) -> Unmatched:
-        return replace(self, facets=self.facets[chosen], owner=self.owner[chosen], normals=self.normals[chosen])
+        return Unmatched(self.facets[chosen], self.owner[chosen], self.normals[chosen], self.continued[chosen])
 
     def outside(self, frame: SheetFrame, observed: Observations) -> Unmatched:
         """Without those that lie in the space between a sheet's two surfaces, as the sides of a pit do."""
         spacing, grid = self.facets.spacing, frame.grid
-        if not (len(self.facets) and (large := (np.abs(observed.value) > spacing) & (observed.weight > 0)).any()):
+        if not (len(self.facets) and (large := observed.deep(spacing)).any()):
             return self
         size, half = 2 * round(2 * spacing / frame.cell) + 1, np.abs(observed.value) / 2
         high, low = (

@@ -20,7 +20,7 @@ def layered_cells(earlier: Surface, later: Surface, name: str, observed: Observa
     since the rim of a small pit is close to its old place too.
     """
     before, spacing = earlier.sheets[name], earlier.facets.spacing
-    labels = ndimage.label((np.abs(observed.value) > spacing) & (observed.weight > 0))[0]
+    labels = ndimage.label(observed.deep(spacing))[0]
     grid, inner = observed.grid, observed.grid.window_sum(labels > 0, 3) > 7.5
     cored = np.bincount(labels[inner], minlength=labels.max() + 1)[labels] > 0
     judged = (labels > 0) & (inner | ~cored)

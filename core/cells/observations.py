@@ -31,7 +31,8 @@ class Observations:
     `unevenness` the ratio of its upper quartile to that. `roughness` is a point's variance in the rougher epoch, and
     `step_variance` what the steep steps of the shape add to a cell. `joint_variance` is the part of a rough cell's
     variance that it may share with its neighbours, as along a joint. All are in the values' unit. `imbalance` is the
-    later epoch's share of the noise minus the earlier's.
+    later epoch's share of the noise minus the earlier's. `widening` is the factor on a cell's area in a volume, where
+    that is known from elsewhere.
     """
 
     grid: Grid
@@ -45,6 +46,7 @@ class Observations:
     joint_variance: Array | float = 0.0
     imbalance: float = 0.0
     unevenness: float = 1.0
+    widening: Array | float = np.nan
 
     @property
     def area(self) -> float:
@@ -59,6 +61,10 @@ class Observations:
     def alone(self) -> list[Array]:
         """For each axis, the cells that have no measured one beside them along it."""
         return [~self.grid.beside(self.measured, axis) for axis in (0, 1)]
+
+    def deep(self, least: float) -> Array:
+        """The cells with points whose difference is larger than this."""
+        return (np.abs(self.value) > least) & (self.weight > 0)
 
     def minus(self, model: Array) -> Observations:
         return replace(self, value=(self.value - model).astype(np.float32))

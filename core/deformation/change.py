@@ -86,16 +86,19 @@ class SheetChange:
     @cached_property
     def areas(self) -> Array:
         """The area of each cell half way between the two surfaces. On a curved sheet it differs from the base's."""
-        frame = self.frame
+        frame, given = self.frame, self.observations.widening
         if isinstance(frame.base, PlaneBase):
-            return frame.cell_areas
+            return frame.cell_areas * np.nan_to_num(given, nan=1).astype(np.float32)
         offset = self.earlier.spline.on_grid(frame.grid.centres(0), frame.grid.centres(1))
         widening = 1 + frame.base.spreading(frame.grid) * (offset + np.nan_to_num(self.deformation) / 2)
-        return (frame.cell_areas * np.clip(widening, 0.5, 2)).astype(np.float32)
+        return (frame.cell_areas * np.where(np.isnan(given), np.clip(widening, 0.5, 2), given)).astype(np.float32)
 
     @cached_property
     def _steps(self) -> Array:
-        return steep_rises(self.deformation, self.frame.cell)
+        """A change ends in a step at the edge of what was measured, too."""
+        around = np.pad(np.nan_to_num(self.deformation), ((1, 1), (0, 0)))
+        around = np.pad(around, ((0, 0), (1, 1)), "wrap" if self.frame.grid.periodic else "constant")
+        return steep_rises(around, self.frame.cell)[1:-1, 1:-1]
 
 
 @dataclass(frozen=True, eq=False)

@@ -76,7 +76,7 @@ def change_between(
     if not observations:
         raise no_overlap(earlier.source.name, later.source.name)
     if len(scans) == 2:
-        account, observations = account.completed(earlier, later, observations, masked, pairing.polling)
+        account, observations = account.completed(earlier, later, observations, masked, hidden, pairing.polling)
     pairs = {name: pairs[name] for name in observations}
     model = RigidModel.of(pairs, {name: each.measured for name, each in observations.items()})
     ceilings = Ceilings.of(scans, observations, terms.assumption.error, model.size)

@@ -15,6 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from ..base.arrays import Array
+from ..base.sheets import is_member
 from ..cells.observations import Observations
 from ..splines.grid import pooled, ratio, spread
 
@@ -62,7 +63,11 @@ class Squares:
         length, numbers, parts, pairs, count = square_side(observations), {}, [], [], 0
         whole = sum(each.area for each in observations.values())
         for k, (name, each) in enumerate(observations.items()):
-            side = max(1, round(length / each.grid.step[0]))
+            # A pipe that shifts comes nearer on one side and recedes on the other, so its sides are judged apart.
+            slender = is_member(name) and each.grid.periodic
+            side = max(
+                1, min(round(length / each.grid.step[0]), each.grid.shape[1] // 3 if slender else each.grid.size)
+            )
             sums = _sums(each, responses[name], side)
             row, column = np.nonzero(sums[..., 0, 0] > 0)
             number = np.full(sums.shape[:2], -1)
@@ -71,7 +76,11 @@ class Squares:
             patch = (k << 32) + (row // across << 16) + column // across
             area = pooled(each.measured, side)[row, column] * each.grid.step[0] ** 2
             parts.append((sums[row, column], area, np.full(len(row), k), patch))
-            pairs.append(_neighbours(number, each.grid.periodic))
+            pairs += (
+                [_neighbours(x, False) for x in number.T[..., None]]
+                if slender
+                else [_neighbours(number, each.grid.periodic)]
+            )
             numbers[name], count = (side, number), count + len(row)
         sums, area, sheet, patch = (np.concatenate(each) for each in zip(*parts))
         first, second = np.concatenate(pairs, axis=1)

@@ -20,19 +20,27 @@ from .regions import smooth_regions
 from .second_face import SecondFace
 from .site import Site
 
+#: What stands off a sheet by fewer facets than this may be relief that is too small for them.
+RELIEF = 3.0
 
-def lying_on(facets: Facets, outlines: Mapping[int, Outline]) -> tuple[Array, Array]:
-    """For each facet: the sheet on which it lies, or none; and the number of sheets within a spacing of it."""
+
+def lying_on(facets: Facets, outlines: Mapping[int, Outline], onwards: float = 0.5) -> tuple[Array, Array, Array]:
+    """For each facet: the sheet on which it lies, or none; the sheets within a spacing; how far it is off one.
+
+    A sheet is carried `onwards` by this share of its size.
+    """
+    off = np.full(len(facets), np.inf)
     owner, least, beside = np.full(len(facets), NO_SHEET), np.full(len(facets), np.inf), np.zeros(len(facets), int)
     for k, outline in outlines.items():
-        found = outline.against(facets.centres, outline.size / 2 + 2 * facets.spacing)
+        found = outline.against(facets.centres, onwards * outline.size + 2 * facets.spacing)
         beside[found.index] += np.hypot(found.beyond, found.gap) <= facets.spacing
+        off[found.index] = np.minimum(off[found.index], np.where(found.inside, np.abs(found.beyond), np.inf))
         misfit = found.misfit
-        on = (found.beyond == 0) & (found.gap <= outline.size / 2) & (misfit < least[found.index])
+        on = (found.beyond == 0) & (found.gap <= onwards * outline.size) & (misfit < least[found.index])
         normals = facets.normals[found.index[on]]
         on[on] = ~normals.any(axis=1) | (outline.facing(found.uv[:, on], normals) >= SIDE)
         owner[found.index[on]], least[found.index[on]] = k, misfit[on]
-    return owner, beside
+    return owner, beside, off
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +63,7 @@ class Ownership:
 
         A `sample` of the epoch's points, shape (n, 3), shows what is too fine for the facets.
         """
-        owner, beside = lying_on(facets, site.outlines)
+        owner, beside, distance_to_sheet = lying_on(facets, site.outlines)
         progress()
         changed, at_members = owner == NO_SHEET, np.zeros(len(facets), dtype=bool)
         sides_show = len(site.outlines) > 1  # a scan of one face shows no sides, so there any block looks afloat
@@ -64,10 +72,11 @@ class Ownership:
         progress()
         if site.facets:
             apart = ~np.isin(site.owner, list(site.outlines))
-            changed[changed] = ~facets[changed].shared_with(site.facets[apart])
             if len(members := site.facets[apart & (site.owner != NO_SHEET)]):
                 distance = members.tree.query(facets.centres, distance_upper_bound=3 * float(members.radius.max()))[0]
                 at_members = distance <= facets.radius
+            known = changed & (at_members | (distance_to_sheet > RELIEF * facets.spacing))
+            changed[known] = ~facets[known].shared_with(site.facets[apart])
         owner[changed] = _faced(facets[changed], site.outlines) if site.facets else 0
         contested = (beside > 1) | ((owner == NO_SHEET) & (beside > 0))
         loose = np.flatnonzero(at_members & (owner == NO_SHEET))
@@ -142,10 +151,13 @@ def _faced(facets: Facets, outlines: Mapping[int, Outline]) -> Array:
     part = smooth_regions(facets, facets.links()) if len(facets) else owner
     for k, outline in outlines.items():
         found = outline.against(facets.centres, outline.size, deep=True)
-        index, misfit = found.index[found.inside], found.misfit[found.inside]
-        facing = outline.facing(found.uv[:, found.inside], facets.normals[index])
+        # A part that continues a sheet, however far, belongs to that sheet, and is no change of another.
+        continuing = ratio(*(np.bincount(part[found.index], each) for each in (found.beyond == 0, None))) > 0.9
+        tried = found.inside | (continuing := continuing[part[found.index]])
+        index, misfit = found.index[tried], np.where(continuing, found.gap / 10, found.misfit)[tried]
+        facing = outline.facing(found.uv[:, tried], facets.normals[index])
         cost = ratio(np.bincount(part[index], misfit), np.bincount(part[index], facing**2 + 0.2))[part[index]]
-        better = (cost < least[index]) & ((misfit <= outline.size) | (found.height[found.inside] < 0))
+        better = (cost < least[index]) & ((misfit <= outline.size) | (found.height[tried] < 0))
         is_side = facets.flat[index] & (facing < SIDE)
         owner[index[better]], least[index[better]] = np.where(is_side, NO_SHEET, k)[better], cost[better]
     return owner

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..base.arrays import Array
-from ..splines.grid import Grid
+from ..splines.grid import Grid, ratio
 from .outline import TOLERANCE, Outline
 
 POINTS_A_BLOCK, FEWEST_BLOCKS = 16, 6
@@ -25,8 +25,8 @@ class SecondFace:
     def of(cls, outline: Outline, sample: Array, spacing: float) -> SecondFace | None:
         """From a `sample` of the points that were given to the sheet, shape (n, 3).
 
-        A step has the two levels side by side, so a patch is judged on its core. Noise and plants fill the space
-        between them.
+        A step has the two levels side by side, so a patch is judged on its core. Noise and stray echoes form no
+        layer of their own.
         """
         found = outline.against(sample, outline.size)
         grid, apart = outline.frame.domain.about(len(sample) / POINTS_A_BLOCK), _behind(outline, found.beyond)
@@ -37,7 +37,10 @@ class SecondFace:
         size, showing, on, between, off = (
             np.bincount(patches[core], each[core], patches.max() + 1) for each in (core, on > 0, on, between, off)
         )
-        doubled = (size >= FEWEST_BLOCKS) & (showing > size / 2) & (4 * between < np.minimum(on, off))
+        own, depth = patches.take(block[layer == 2]), apart[layer == 2]
+        mean, square = (ratio(*(np.bincount(own, x, len(size)) for x in (depth**k, None))) for k in (1, 2))
+        layered = (4 * between < np.minimum(on, off)) & (square - mean**2 < spacing**2)
+        doubled = (size >= FEWEST_BLOCKS) & (showing > size / 2) & layered
         return cls(outline, grid, grid.grown(doubled[patches], 1)) if doubled.any() else None
 
     def holds(self, points: Array) -> Array:

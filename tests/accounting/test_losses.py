@@ -69,7 +69,11 @@ def _ledge(width, depth, height):
 
 
 def _quarry(y):
-    return [face((0, -10, 0), (20, 0, 0), (0, 10 + y, 0)), face((0, y, 0), (20, 0, 0), (0, 0, 6)), face((0, y, 6), (20, 0, 0), (0, 9 - y, 0))]
+    return [
+        face((0, -10, 0), (20, 0, 0), (0, 10 + y, 0)),
+        face((0, y, 0), (20, 0, 0), (0, 0, 6)),
+        face((0, y, 6), (20, 0, 0), (0, 9 - y, 0)),
+    ]
 
 
 BUILDING = box((6, 6, 0), (14, 12, 5))
@@ -114,7 +118,9 @@ def test_earthworks_that_were_taken_away_have_their_volume(before, after, volume
 
 def test_a_wall_that_toppled_is_missing_and_lies_on_the_ground():
     lying = box((4, -4, 0), (8, 0, 0.3))
-    summary = summary_of([GROUND, LONG_WALL], [*around(GROUND, (1 / 3, 0.5), (2 / 3, 1)), *BREACHED, *lying[:3], lying[5]])
+    summary = summary_of(
+        [GROUND, LONG_WALL], [*around(GROUND, (1 / 3, 0.5), (2 / 3, 1)), *BREACHED, *lying[:3], lying[5]]
+    )
     assert summary["missing_area_m2"] == pytest.approx(16, rel=0.2)
     assert (summary["verdict"], summary["gain_volume_m3"]) == ("moved", pytest.approx(4.8, rel=0.1))
 

@@ -114,9 +114,9 @@ def test_a_cloud_without_a_surface_is_refused(make, kind):
         frame_of(SITE + make(np.random.default_rng(0)), kind)
 
 
-def test_a_plate_too_thin_to_part_is_refused():
-    with pytest.raises(SplineDeformError, match="two surfaces lie behind each other"):
-        frame_of(sampled(box((0, 0, 0), (15, 0.05, 4))[2:4], 80_000))
+def test_a_thin_plate_on_its_own_has_two_faces_that_face_apart():
+    faces = box((0, 0, 0), (15, 0.05, 4))[2:4]
+    assert_sheets_are(frame_of(sampled(faces, 80_000)), faces)
 
 
 @pytest.mark.parametrize("kind", ["plane", "freeform", "tube"])

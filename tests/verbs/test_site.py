@@ -75,8 +75,8 @@ def test_the_cloud_the_maps_and_the_layers_agree(result, out):
 def test_a_run_on_one_sheet_leaves_no_map_of_an_earlier_site_behind(slab_files, tmp_path):
     (tmp_path / "unrolled.tif").write_bytes(b"old")
     splinedeform.compare(*slab_files, tmp_path)
-    names = "deformation.laz", "deformation.npz", "deformation.tif", "report.html", "summary.json", "zones.gpkg"
-    assert tuple(sorted(each.name for each in tmp_path.iterdir())) == names
+    names = "deformation.laz", "deformation.npz", "deformation.tif", "report.html", "sheets.gpkg", "summary.json"
+    assert tuple(sorted(each.name for each in tmp_path.iterdir())) == (*names, "zones.gpkg")
 
 
 def test_the_chain_through_files_gives_the_same_numbers(yard_files, result, tmp_path):
@@ -187,5 +187,6 @@ def test_the_demo_site_shows_its_wall_its_ground_and_its_van(tmp_path):
     assert main(["demo", "--site", "--out", str(tmp_path)]) == 0
     summary = json.loads((tmp_path / "summary.json").read_text())
     peaks = {each["name"]: each["peak_deformation_m"] for each in summary["sheets"]}
-    assert peaks == pytest.approx({"ground": -0.01, "wall 1": 0.008, "wall 2": 0}, abs=0.001)
+    post = {f"face {k}": 0 for k in (1, 2, 3)}
+    assert peaks == pytest.approx({"ground": -0.01, "wall 1": 0.008, "wall 2": 0, **post}, abs=0.001)
     assert [each["epoch"] for each in summary["objects"]] == ["later"]

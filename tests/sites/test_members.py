@@ -1,0 +1,110 @@
+"""Pipes, posts, beams and the faces of thin walls are measured."""
+
+import numpy as np
+import pytest
+from scanned import GROUND, LONG_WALL, box, compared, face, sampled
+from simulated import SITE, frame_of
+
+import splinedeform
+from splinedeform.core.report.pages import comparison_page
+from splinedeform.core.summary.verdicts import verdict
+
+
+def pipe(start, end, radius, rng, density=1500):
+    """Points on a cylinder, their normals, and the share of the way along it."""
+    axis = np.subtract(end, start)
+    along, turn = rng.uniform(size=(2, round(density * 2 * np.pi * radius * np.linalg.norm(axis))))
+    normals = np.column_stack([np.cos(2 * np.pi * turn), np.sin(2 * np.pi * turn)]) @ np.linalg.svd([axis])[2][1:]
+    return SITE + start + np.outer(along, axis) + (radius + rng.normal(0, 0.0015, (len(turn), 1))) * normals, along
+
+
+def frame_scan(epoch):
+    """A post leans by 12 mm at its top, and the pipe that it carries sags by 15 mm."""
+    rng = np.random.default_rng(epoch)
+    still, (post, up), (beam, along) = (
+        pipe(*each, rng)
+        for each in (((2, -4, 0), (2, -4, 3), 0.1), ((9, -4, 0), (9, -4, 3), 0.1), ((2, -4, 3.2), (9, -4, 3.2), 0.15))
+    )
+    post[:, 1] += epoch * 0.012 * up
+    beam[:, 2] -= epoch * 0.015 * np.sin(np.pi * along)
+    return np.vstack([sampled([GROUND, LONG_WALL], 40_000, epoch), still[0], post, beam])
+
+
+def test_a_leaning_post_and_a_sagging_pipe_are_measured_within_their_bars():
+    result = compared(frame_scan(0), frame_scan(1))
+    assert sorted(result.sheets) == ["ground", "pipe", "post 1", "post 2", "wall"]
+    points = result.points
+    (x, y, z), value, lod95 = (points.xyz - SITE).T, points.attributes["deformation"], points.attributes["lod95"]
+    on_pipe, on_post = (
+        points.attributes["sheet"] == result.site.number("pipe"),
+        (np.hypot(x - 9, y + 4) < 0.12) & (z > 0.1) & (z < 2.9),
+    )
+    sag, lean = -0.015 * np.sin(np.pi * (x - 2) / 7) * (z - 3.2) / 0.15, 0.012 * z / 3 * (y + 4) / 0.1
+    for own, truth in ((on_pipe, sag), (on_post, lean)):
+        assert np.mean(np.abs(value - truth)[own] < lod95[own] + 0.03 * np.abs(truth[own])) > 0.85
+        assert np.median(lod95[own]) < 0.002
+    assert sum(each.moved for each in result.sheets.values()) == 2
+    assert result.measured_share > 0.95
+
+
+@pytest.mark.parametrize(("thickness", "count"), [(0.2, 25_000), (0.05, 60_000)])
+def test_the_faces_of_a_thin_wall_face_apart_and_are_measured_apart(thickness, count):
+    def scan(epoch):
+        xyz = sampled([GROUND, *box((0, -4, 0), (12, thickness - 4, 3))[2:4]], count, epoch)
+        x, _, z = (xyz - SITE).T
+        xyz[:, 1] -= epoch * 0.015 * np.exp(-((x - 6) ** 2 + (z - 2) ** 2) / 2) * (z > 0.02)
+        return xyz
+
+    sheets = [each for each in splinedeform.summarize(compared(scan(0), scan(1)))["sheets"] if each["name"] != "ground"]
+    peaks = {round(each["normal"][1]): each["peak_deformation_m"] for each in sheets}
+    assert peaks == pytest.approx({-1: 0.015, 1: -0.015}, abs=0.002)
+    assert [each["area_m2"] for each in sheets] == pytest.approx([36, 36], rel=0.12)
+
+
+def test_the_back_of_a_thin_wall_that_only_the_later_scan_shows_is_no_movement():
+    front, back = box((0, -4, 0), (12, -3.85, 3))[2:4]
+    later = np.vstack([sampled([GROUND, front], 5000, 1), sampled([back], 7000, 2)])
+    result = compared(sampled([GROUND, front], 12_000), later)
+    assert not result.moved
+    assert np.isfinite(result.sheets["wall"].deformation).mean() > 0.7
+
+
+def test_the_web_and_the_flange_of_a_beam_show_its_sag():
+    web, flange = box((2, -4.01, 3), (10, -3.99, 3.4))[2:4], face((2, -4.15, 3), (0, 0.3, 0), (8, 0, 0))
+
+    def scan(epoch):
+        beam = sampled([*web, flange], 15_000, epoch, noise=0.001)
+        beam[:, 2] -= epoch * 0.01 * np.sin(np.pi * (beam[:, 0] - SITE[0] - 2) / 8)
+        return np.vstack([sampled([GROUND, LONG_WALL], 25_000, epoch), beam])
+
+    summary = splinedeform.summarize(compared(scan(0), scan(1)))
+    level = [each for each in summary["sheets"] if abs(each["normal"][2]) > 0.9 and each["name"] != "ground"]
+    assert max(abs(each["peak_deformation_m"]) for each in level) == pytest.approx(0.01, abs=0.0015)
+    assert summary["measured_share"] > 0.9
+
+
+def test_shrubs_hold_no_members():
+    rng = np.random.default_rng(0)
+    shrubs = SITE + (rng.uniform((1, -7, 1), (11, -1, 1.5), (8, 1, 3)) + rng.normal(0, 0.4, (8, 2000, 3))).reshape(
+        -1, 3
+    )
+    assert list(frame_of(np.vstack([sampled([GROUND], 40_000), shrubs])).sheets) == ["ground"]
+
+
+def test_twenty_posts_make_one_line_and_the_result_still_stands_for_its_surface():
+    def scan(epoch):
+        rng, places = np.random.default_rng(epoch), [(1 + 2.4 * (k % 5), -1 - 2 * (k // 5)) for k in range(20)]
+        return np.vstack(
+            [sampled([GROUND], 30_000, epoch), *(pipe((*each, 0), (*each, 1.5), 0.06, rng)[0] for each in places)]
+        )
+
+    result = compared(scan(0), scan(1))
+    page, lines = comparison_page(result), list(verdict(splinedeform.summarize(result)))
+    assert "Not listed: 20 posts" in page
+    assert page.count("<img") < 13
+    assert len(lines) < 12
+    assert result.deformation is result.sheets["ground"].deformation
+
+
+def test_a_narrow_tube_on_its_own_has_a_guessed_side():
+    assert frame_of(pipe((0, 0, 0), (8, 0, 0), 0.6, np.random.default_rng(0), 500)[0]).guessed
