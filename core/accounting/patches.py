@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from ..base.arrays import Array
 from ..base.progress import Progress
 from ..base.sheets import is_member
 from ..epochs.surface import Surface
-from ..frames.plane import dot, unit
+from ..frames.plane import dot, principal_axes, unit
 from ..sites.facets import Facets
-from ..sites.objects import BEARING, STEEP, touching
+from ..sites.objects import BEARING, touching
 from ..sites.outline import NO_SHEET
 from ..sites.sheets import width_of
 from .objects import SiteObject
@@ -76,23 +77,23 @@ def patches_of(
             name and is_member(name) and share > 0.5 and area >= LEAST_AREA / 2
         )
         state = _seen_from(found.facets, own, other, bool(large)) if len(other.viewpoints) else UNKNOWN
-        if state == UNKNOWN and any(_in_shadow(found, each) for each in objects):
+        if state == UNKNOWN and any(_in_shadow(found.facets, each) for each in objects):
             state = HIDDEN
         if state == ABSENT or (state == UNKNOWN and large):
             patches.append(Patch(name, found.facets, area, state))
     return patches, max(float(left.facets.areas.sum(dtype=float)) - sum(each.area for each in patches), 0.0)
 
 
-def _in_shadow(patch: Unmatched, thing: SiteObject) -> bool:
+def _in_shadow(patch: Facets, thing: SiteObject) -> bool:
     """Whether an object stands close before a patch, and is large enough to hide it from a scanner."""
-    (length, _, height), facets = thing.box[1], patch.facets
-    distance, nearest = thing.facets.tree.query(facets.centres)
-    if np.median(np.abs(facets.normals[:, 2])) > BEARING:
-        return bool(distance.min() < height and facets.areas.sum() < ON_GROUND * length * height)
-    before = np.abs(dot(unit(thing.facets.centres[nearest] - facets.centres), facets.normals)) > STEEP
-    return bool(
-        np.mean(before & (distance < 2 * max(length, height))) > 0.5 and facets.areas.sum() < ON_WALL * length * height
-    )
+    (length, _, height), area = thing.box[1], patch.areas.sum()
+    if np.median(np.abs(patch.normals[:, 2])) > BEARING:
+        return bool(thing.facets.tree.query(patch.centres)[0].min() < height and area < ON_GROUND * length * height)
+    axes, middle = principal_axes(patch.centres), patch.centres.mean(axis=0)
+    own, before = ((each.centres - middle) @ axes.T for each in (patch, thing.facets))
+    distance, beside = np.median(np.abs(before[:, 2])), cKDTree(before[:, :2]).query(own[:, :2])[0]
+    covered = np.mean(beside < distance + patch.spacing) > 0.8
+    return bool(covered and distance < 2 * max(length, height) and area < ON_WALL * length * height)
 
 
 def _seen_from(patch: Facets, own: Surface, other: Surface, large: bool) -> str:
@@ -110,9 +111,9 @@ def _seen_from(patch: Facets, own: Surface, other: Surface, large: bool) -> str:
     lengths = np.maximum(ranges[:, None] * shares, TRIPOD)
     reach = np.maximum(0.7 * facets.spacing, np.gradient(lengths, axis=1) / 2)
     distance, met = facets.tree.query(
-        starts[:, None] + lengths[..., None] * rays[:, None], distance_upper_bound=reach.max()
+        starts[:, None] + lengths[..., None] * rays[:, None], distance_upper_bound=max(reach.max(), 4 * facets.spacing)
     )
-    hit = distance <= reach
+    hit = distance <= np.maximum(reach, 0.7 * np.sqrt(facets.areas.take(met, mode="clip")))
     met = np.where(hit.any(axis=1), met[np.arange(len(met)), hit.argmax(axis=1)], 0)
     ahead = np.where(normals.any(axis=1)[:, None], normals * np.sign(dot(normals, rays))[:, None], rays)
     depth = dot(facets.centres[met] - places, ahead) * hit.any(axis=1) / facets.spacing

@@ -22,10 +22,12 @@ from .site import Site
 
 #: What stands off a sheet by fewer facets than this may be relief that is too small for them.
 RELIEF = 3.0
+#: A body in front of a sheet is a plant if less than this share of its facets are flat.
+FOLIAGE = 0.1
 
 
 def lying_on(facets: Facets, outlines: Mapping[int, Outline], onwards: float = 0.5) -> tuple[Array, Array, Array]:
-    """For each facet: the sheet on which it lies, or none; the sheets within a spacing; how far it is off one.
+    """For each facet: its sheet, or none; the number of sheets within a spacing; its height off the nearest.
 
     A sheet is carried `onwards` by this share of its size.
     """
@@ -34,7 +36,8 @@ def lying_on(facets: Facets, outlines: Mapping[int, Outline], onwards: float = 0
     for k, outline in outlines.items():
         found = outline.against(facets.centres, onwards * outline.size + 2 * facets.spacing)
         beside[found.index] += np.hypot(found.beyond, found.gap) <= facets.spacing
-        off[found.index] = np.minimum(off[found.index], np.where(found.inside, np.abs(found.beyond), np.inf))
+        nearer = found.inside & (np.abs(found.beyond) < np.abs(off[found.index]))
+        off[found.index[nearer]] = found.beyond[nearer]
         misfit = found.misfit
         on = (found.beyond == 0) & (found.gap <= onwards * outline.size) & (misfit < least[found.index])
         normals = facets.normals[found.index[on]]
@@ -59,23 +62,25 @@ class Ownership:
 
     @classmethod
     def of(cls, facets: Facets, sample: Array, site: Site, progress: Progress) -> Ownership:
-        """Facets off every sheet are a change of one, unless they are an object or the site had them too.
+        """Facets off every sheet are a change of one, unless they are an object, a plant or were left out before.
 
         A `sample` of the epoch's points, shape (n, 3), shows what is too fine for the facets.
         """
-        owner, beside, distance_to_sheet = lying_on(facets, site.outlines)
+        owner, beside, height = lying_on(facets, site.outlines)
         progress()
         changed, at_members = owner == NO_SHEET, np.zeros(len(facets), dtype=bool)
         sides_show = len(site.outlines) > 1  # a scan of one face shows no sides, so there any block looks afloat
         for body in find_bodies(facets, owner, changed.copy(), site.outlines):
             changed[body.facets] = not (body.object or (body.afloat and sides_show))
+            if facets.flat[body.facets].mean() < FOLIAGE:
+                changed[body.facets] &= height[body.facets] < facets.spacing
         progress()
         if site.facets:
             apart = ~np.isin(site.owner, list(site.outlines))
             if len(members := site.facets[apart & (site.owner != NO_SHEET)]):
                 distance = members.tree.query(facets.centres, distance_upper_bound=3 * float(members.radius.max()))[0]
                 at_members = distance <= facets.radius
-            known = changed & (at_members | (distance_to_sheet > RELIEF * facets.spacing))
+            known = changed & (at_members | (np.abs(height) > RELIEF * facets.spacing))
             changed[known] = ~facets[known].shared_with(site.facets[apart])
         owner[changed] = _faced(facets[changed], site.outlines) if site.facets else 0
         contested = (beside > 1) | ((owner == NO_SHEET) & (beside > 0))

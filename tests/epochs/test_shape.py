@@ -38,7 +38,7 @@ def test_clutter_is_rejected_where_it_is_half_of_the_points(region, heights):
     hit = (region(*(later - SITE).T[:2]) > 0) & (rng.uniform(size=len(later)) < 0.5)
     later[hit, 2] += heights(rng, hit.sum())
     result = compared(STILL.scan(0, 80_000), later)
-    assert result.later.rejected == pytest.approx(hit.sum(), rel=0.1)
+    assert result.later.rejected + result.later.on_no_sheet == pytest.approx(hit.sum(), rel=0.1)
     assert np.abs(within(result, region)["deformation"]).max() < 0.0005
     assert not result.moved
 

@@ -30,6 +30,11 @@ def frame_scan(epoch):
     return np.vstack([sampled([GROUND, LONG_WALL], 40_000, epoch), still[0], post, beam])
 
 
+def radial(shift, cosine, radius):
+    """What the shift of a circle does to its radius at an angle to that shift."""
+    return shift * cosine - shift**2 * (1 - cosine**2) / (2 * radius)
+
+
 def test_a_leaning_post_and_a_sagging_pipe_are_measured_within_their_bars():
     result = compared(frame_scan(0), frame_scan(1))
     assert sorted(result.sheets) == ["ground", "pipe", "post 1", "post 2", "wall"]
@@ -39,9 +44,10 @@ def test_a_leaning_post_and_a_sagging_pipe_are_measured_within_their_bars():
         points.attributes["sheet"] == result.site.number("pipe"),
         (np.hypot(x - 9, y + 4) < 0.12) & (z > 0.1) & (z < 2.9),
     )
-    sag, lean = -0.015 * np.sin(np.pi * (x - 2) / 7) * (z - 3.2) / 0.15, 0.012 * z / 3 * (y + 4) / 0.1
+    sag = radial(-0.015 * np.sin(np.pi * (x - 2) / 7), (z - 3.2) / 0.15, 0.15)
+    lean = radial(0.012 * z / 3, (y + 4) / 0.1, 0.1)
     for own, truth in ((on_pipe, sag), (on_post, lean)):
-        assert np.mean(np.abs(value - truth)[own] < lod95[own] + 0.03 * np.abs(truth[own])) > 0.85
+        assert np.mean(np.abs(value - truth)[own] < lod95[own]) > 0.85
         assert np.median(lod95[own]) < 0.002
     assert sum(each.moved for each in result.sheets.values()) == 2
     assert result.measured_share > 0.95
