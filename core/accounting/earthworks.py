@@ -56,7 +56,7 @@ def levelled(
             np.bincount(work[name], (values[name] * earlier.site.sheets[name].cell_areas).take(cells), len(true))
             for name, cells in deep.items()
         )
-        factor = ratio(sign * true, sign * counted)
+        factor = ratio(sign * true, sign * np.asarray(counted))
         known = (factor > 1 / 3) & (factor < 3) & (np.arange(len(true)) > 0)
         for name, cells in deep.items():
             widening = np.full(observed[name].grid.shape, observed[name].widening, dtype=np.float32)

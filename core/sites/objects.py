@@ -201,7 +201,7 @@ def _judged(
     # What merely sticks out of a rock face or a wall is a part of it. But rock does not grow.
     apart = (nearest.top >= nearest.width and not gone) or nearest.bottom > 2 * body.spacing
     sided = ground.sided if ground else nearest.sided and apart
-    solid = body.solid.mean() > SOLID and is_portable(body)
+    solid = float(body.solid.mean()) > SOLID and is_portable(body)
     is_object = nearest.in_front and sided and solid and not any(each.low for each in stances)
     return is_object, not any(attached), max(each.seen for each in stances if each.on_ground or each is nearest)
 

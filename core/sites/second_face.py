@@ -34,12 +34,12 @@ class SecondFace:
         on, between, off = (np.bincount(block[layer == k], minlength=grid.size).reshape(grid.shape) for k in range(3))
         patches = grid.connected(4 * off > on)
         core = (patches > 0) & ~grid.rim(patches > 0)
-        size, showing, on, between, off = (
-            np.bincount(patches[core], each[core], patches.max() + 1) for each in (core, on > 0, on, between, off)
+        size, showing, *counts = (
+            np.bincount(patches[core], each[core], patches.max() + 1) for each in (core, on > 0, between, on, off)
         )
         own, depth = patches.take(block[layer == 2]), apart[layer == 2]
         mean, square = (ratio(*(np.bincount(own, x, len(size)) for x in (depth**k, None))) for k in (1, 2))
-        layered = (4 * between < np.minimum(on, off)) & (square - mean**2 < spacing**2)
+        layered = (4 * counts[0] < np.minimum(*counts[1:])) & (square - mean**2 < spacing**2)
         doubled = (size >= FEWEST_BLOCKS) & (showing > size / 2) & layered
         return cls(outline, grid, grid.grown(doubled[patches], 1)) if doubled.any() else None
 

@@ -65,7 +65,7 @@ def profile(
     if item is None and isinstance(source, (str, os.PathLike)):
         framing = Framing.of(frame, viewpoint, direction)
         cloud = choose_points([Reading.of(classes, crop, exclude, crs)(source, decoding)], framing.takes_ground)[0]
-        item = Fitting.of(sheets, criterion, None)(cloud, framing(cloud, building), solving)
+        item = Fitting.of(sheets, criterion, None, None)(cloud, framing(cloud, building), solving)
     if not isinstance(item, (Record, Surface)):
         raise SplineDeformError("A frame has no surface to cut. Give a result, a fitted surface or a cloud.")
     for each in (decoding, building, solving):
