@@ -48,3 +48,8 @@ def slab_result(slab_files):
 def yard_files(tmp_path_factory):
     """Three yearly scans of the ground and two walls, of which one bulges by 8 mm a year. The second has a van."""
     return scanned.write_yard(tmp_path_factory.mktemp("yard"))
+
+
+@pytest.fixture(scope="session")
+def collapse_files(tmp_path_factory):
+    return scanned.write_collapse(tmp_path_factory.mktemp("collapse"))

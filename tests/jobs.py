@@ -98,7 +98,7 @@ def draw(number, points=14_000):
     scans = [turn(each[:, :3]) for each in epochs]
     scans[1] += error[0] + np.cross(error[1] / 20, scans[1] - scans[1].mean(axis=0))
     verb, align = [("compare", False), ("compare", True), ("compare", False), ("compare", True), ("track", False)][
-        rng.integers(4 if change == "most of it" else 5)
+        rng.integers(5)
     ]
     name = f"{number}: {layout}, {change}, {verb}{' --align' * align}"
     return Job(name, scans, turn(epochs[0][:, 3:6]), epochs[0][:, 6], noise, verb, align)
@@ -110,7 +110,7 @@ def broken_promises(job, folder):
     summary = json.loads(json.dumps(splinedeform.summarize(result), allow_nan=False))
     verdict, alarm = summary["verdict"], summary["limit_reached"] == "alarm"
     if not job.peak:
-        broken = {"false movement": verdict == "moved", "false alarm": alarm}
+        broken = {"false movement": verdict == "moved", "false alarm": alarm, "false loss": summary["missing"]}
     else:
         broken = {"called unmoved": verdict == "none", "called an offset": verdict == "offset" and not job.is_rigid}
     if job.peak and not (job.is_rigid and job.align):

@@ -84,5 +84,15 @@ def yard_scan(amount, seed=0, van=False):
     return xyz
 
 
+BREACHED = around(LONG_WALL, (1 / 3, 0), (2 / 3, 1))
+
+
+def write_collapse(folder):
+    """The middle third of the wall is missing from the last of three scans."""
+    walls = [LONG_WALL], [LONG_WALL], BREACHED
+    scans = (sampled([GROUND, *each], 12_000, k) for k, each in enumerate(walls))
+    return [write_las(folder / f"wall_202{k}-01-01.laz", each) for k, each in enumerate(scans)]
+
+
 def write_yard(folder):
     return [write_las(folder / f"yard_202{k}-01-01.laz", yard_scan(k, k, van=k == 1)) for k in range(3)]

@@ -31,8 +31,8 @@ LEAST_AREA, LEAST_SHARE = 1.0, 0.1
 WITNESSES, NEAREST_VIEWPOINTS, RAY_STEPS = 24, 4, 800
 #: Within so many metres of a scanner there are only its tripod and its operator.
 TRIPOD = 1.0
-#: The shadow of an object is at most so many times its side view: on a wall, and on the ground.
-ON_WALL, ON_GROUND = 4.0, 12.0
+#: The shadow of an object on the ground is at most so many times its side view.
+ON_GROUND = 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,15 +85,15 @@ def patches_of(
 
 
 def _in_shadow(patch: Facets, thing: SiteObject) -> bool:
-    """Whether an object stands close before a patch, and is large enough to hide it from a scanner."""
-    (length, _, height), area = thing.box[1], patch.areas.sum()
-    if np.median(np.abs(patch.normals[:, 2])) > BEARING:
-        return bool(thing.facets.tree.query(patch.centres)[0].min() < height and area < ON_GROUND * length * height)
-    axes, middle = principal_axes(patch.centres), patch.centres.mean(axis=0)
-    own, before = ((each.centres - middle) @ axes.T for each in (patch, thing.facets))
-    distance, beside = np.median(np.abs(before[:, 2])), cKDTree(before[:, :2]).query(own[:, :2])[0]
-    covered = np.mean(beside < distance + patch.spacing) > 0.8
-    return bool(covered and distance < 2 * max(length, height) and area < ON_WALL * length * height)
+    """Whether a patch is hidden by an object wherever the scanner stood: on the ground beside it, or close behind it."""
+    (_, _, middle), (length, _, height) = thing.box
+    if np.median(np.abs(patch.normals[:, 2])) > BEARING and np.median(patch.centres[:, 2]) < middle:
+        beside = thing.facets.tree.query(patch.centres)[0].min() < height / 2
+        return bool(beside and patch.areas.sum() < ON_GROUND * length * height)
+    axes, centre = principal_axes(patch.centres), patch.centres.mean(axis=0)
+    own, before = ((each.centres - centre) @ axes.T for each in (patch, thing.facets))
+    covered = np.mean(cKDTree(before[:, :2]).query(own[:, :2])[0] < height / 2) > 0.9
+    return bool(covered and np.abs(before[:, 2]).min() < height)
 
 
 def _seen_from(patch: Facets, own: Surface, other: Surface, large: bool) -> str:

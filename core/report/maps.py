@@ -77,7 +77,7 @@ def map_figure(
     image = colouring.to_rgba(np.ma.masked_invalid(values), bytes=True)
     if scale:
         image[raster.bands["significant"][::skip, ::skip] == 0] = np.rint(255 * np.array(colors.to_rgba(NO_CHANGE)))
-    stretched = 6.9 * proportion < 0.7
+    stretched = 6.9 * proportion < 0.7 or (turned and proportion > 2)
     image, bounds = (np.rot90(image), (bounds[3], bounds[2], bounds[0], bounds[1])) if turned else (image, bounds)
     axes.imshow(image, extent=bounds, interpolation="nearest", aspect="auto" if stretched else "equal")
     axes.set_autoscale_on(False)

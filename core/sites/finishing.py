@@ -106,7 +106,9 @@ class Finishing:
         return replace(
             frame,
             ground=ground,
-            sign=side_in_words(own.centres, normals),
+            sign="Positive is away from the axis."
+            if member and kind == "tube"
+            else side_in_words(own.centres, normals),
             name=word if member else plain_word(own.centres, normals),
             guessed=bool(guessed),
         )

@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
-from scanned import GROUND, LONG_WALL, STATIONS, VAN, YARD, around, box, compared, face, sampled, scanned
+from scanned import BREACHED, GROUND, LONG_WALL, STATIONS, VAN, YARD, around, box, compared, face, sampled, scanned
 from simulated import SITE, SLAB
 
 import splinedeform
 
-BREACHED = around(LONG_WALL, (1 / 3, 0), (2 / 3, 1))
 ROOM = box((0, 0, 0), (10, 6, 3), inwards=True)
 HOLED = around(ROOM[5], (0.2, 0.3), (0.7, 0.7))
 
@@ -56,6 +55,12 @@ def test_a_wall_that_the_scanner_saw_through_is_gone_and_one_behind_a_van_is_hid
 def test_the_shadow_of_a_van_is_not_missing_without_viewpoints_either():
     result = compared(scanned(YARD, STATIONS, 40_000), scanned(YARD + VAN, STATIONS, 40_000, 1))
     assert result.account.missing == []
+
+
+def test_a_van_in_the_yard_does_not_explain_a_collapse_away():
+    van = box((4, -7, 0.2), (7.5, -5.3, 2.1))
+    summary = summary_of([GROUND, LONG_WALL], [GROUND, *BREACHED, *van])
+    assert (len(summary["objects"]), summary["missing_area_m2"]) == (1, pytest.approx(16, rel=0.2))
 
 
 CLIFF = face((0, 0, 0), (16, 0, 0), (0, 0, 8))

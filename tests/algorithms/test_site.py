@@ -61,3 +61,12 @@ def test_track_loads_styled_arrows_that_can_be_sampled(run, project, yard_files)
         )
     sampled = run("sample", MAP=results["OUTPUT"], POINTS=points_layer((8.5, 0, 2)), OUTPUT=TEMPORARY)["OUTPUT"]
     assert next(sampled.getFeatures())["dy_m"] == pytest.approx(-0.008, abs=0.001)
+
+
+def test_a_collapse_is_a_figure_and_a_layer(run, project, collapse_files):
+    results = run("compare", load=True, EARLIER=collapse_files[0], LATER=collapse_files[-1], OUTPUT=TEMPORARY)
+    assert results["MISSING_AREA_M2"] == pytest.approx(16, rel=0.2)
+    for name in ("Missing and new surface", "Missing and new surface (unrolled)"):
+        (layer,) = project.mapLayersByName(name)
+        assert [(each["kind"], each["sheet"]) for each in layer.getFeatures()] == [("missing", "wall")]
+    assert next(layer.getFeatures()).geometry().area() == pytest.approx(16, rel=0.3)

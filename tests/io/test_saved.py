@@ -69,7 +69,7 @@ def test_a_surface_of_format_1_is_a_site_of_one_sheet_that_takes_a_new_epoch(tmp
     new = splinedeform.fit(write_las(tmp_path / "new.las", xyz, frame.reference.wkt), frame=tmp_path / "again.npz")
     assert np.nanmedian(splinedeform.difference(old, new).deformation) == pytest.approx(0.02, abs=0.001)
     with np.load(tmp_path / "again.npz") as file:
-        assert json.loads(str(file["header"]))["version"] == 4
+        assert json.loads(str(file["header"]))["version"] == 5
         np.testing.assert_array_equal(file["sheet1_cell_count"], old.cells.count)
 
 
@@ -91,6 +91,14 @@ def test_files_of_format_3_open_whole():
     result = splinedeform.difference(folder / "earlier.npz", folder / "later.npz")
     assert (result.earlier.stations.count, result.earlier.points) == (2, 2400)
     assert result.earlier.stations.misfit == pytest.approx(0.002 / np.sqrt(2), rel=0.1)
+    assert [each.peak for each in result.zones] == [pytest.approx(-0.02, abs=0.002)]
+
+
+def test_files_of_format_4_open_whole():
+    """A bowl of 20 mm. Never write these files anew."""
+    folder = Path(__file__).with_name("format4")
+    result = splinedeform.difference(folder / "earlier.npz", folder / "later.npz")
+    assert (result.earlier.points, result.later.viewpoints.shape) == (1200, (0, 3))
     assert [each.peak for each in result.zones] == [pytest.approx(-0.02, abs=0.002)]
 
 

@@ -130,3 +130,10 @@ def test_hundreds_of_small_faces_are_all_found():
     turns = Rotation.random(150, random_state=1).as_matrix()
     plates = [face(3.0 * np.array([*divmod(k, 15), rng.uniform()]), *each[:2]) for k, each in enumerate(turns)]
     assert len(frame_of(sampled(plates, 150_000)).sheets) == pytest.approx(150, abs=8)
+
+
+def test_a_tank_on_a_narrow_apron_keeps_its_shell():
+    rng = np.random.default_rng(0)
+    turn, radius = rng.uniform(0, 2 * np.pi, 30_000), np.concatenate([np.full(22_000, 10), rng.uniform(10.7, 15, 8000)])
+    xyz = np.column_stack([radius * np.cos(turn), radius * np.sin(turn), (radius == 10) * rng.uniform(0.3, 12, 30_000)])
+    assert list(frame_of(SITE + xyz + rng.normal(0, 0.002, xyz.shape)).sheets) == ["shell", "ground"]

@@ -150,3 +150,10 @@ def test_all_three_components_are_checked_against_prism_readings(pier, tmp_path)
             "north": "no",
             "up": "yes",
         }
+
+
+def test_a_slab_that_sank_has_moved_although_it_has_no_relief():
+    floor = Structure((10, 8), flat(0, 0), change=lambda a, b: -0.05 * square(a, b, (5, 4), 3))
+    summary = splinedeform.summarize(splinedeform.track(*floor.surfaces(15_000), alarm="20mm"))
+    assert (summary["verdict"], summary["limit_reached"]) == ("moved", "alarm")
+    assert summary["peak"]["shift_m"][2] == pytest.approx(-0.05, abs=0.004)
