@@ -17,7 +17,7 @@ from ..cells.observations import Observations
 from ..epochs.shape import SheetSurface
 from ..frames.plane import dot
 from ..sites.facets import Facets
-from ..sites.objects import ON_WALL, PORTABLE, STEEP, touching, width_of_feet
+from ..sites.objects import BEARING, ON_WALL, PORTABLE, STEEP, touching, width_of_feet
 from .unmatched import Unmatched
 
 #: A surface closes a gap if this share of it lies over the gap.
@@ -78,8 +78,8 @@ def _distances(facets: Facets, starts: Array, directions: Array) -> Array:
 def _closing(left: Unmatched, shown: SheetSurface, gap: Array) -> Array:
     """The facets that face the sheet's way over its gaps, in pieces that belong to it.
 
-    A piece belongs if its sides reach down to the sheet, or if it is low or large. A shelf is none of these. Nor does
-    another sheet belong that a breach has revealed.
+    A piece belongs if its sides reach down to the sheet, or if it is low, large or on a wall. A shelf is none of
+    these. Nor does another sheet belong that a breach has revealed.
     """
     frame, facets, chosen = shown.frame, left.facets, [np.zeros(0, dtype=int)]
     u, v, offset = np.nan_to_num(frame.project(facets.centres.T), nan=1e9)
@@ -94,6 +94,7 @@ def _closing(left: Unmatched, shown: SheetSurface, gap: Array) -> Array:
         for piece in (front[each] for each in touching(facets[front], FEWEST_FACETS)):
             if over[piece].mean() >= OVER_THE_GAP:
                 width, middle = width_of_feet(foot[piece[inside[piece]]]), np.median(height[piece])
-                if attached or middle < width * (2 if width > PORTABLE[1] else ON_WALL):
+                upright = np.median(normals[piece, 2]) < BEARING
+                if attached or middle < width * (2 if upright or width > PORTABLE[1] else ON_WALL):
                     chosen.append(piece[inside[piece]])
     return np.concatenate(chosen)

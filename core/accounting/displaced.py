@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,13 +13,13 @@ from ..epochs.motion import motion_of, pose_of
 from ..epochs.surface import Surface
 from ..frames.plane import UP, dot
 from ..sites.facets import Facets
-from ..sites.objects import SOLID, is_portable, touching
+from ..sites.objects import SMALL, SOLID, box_of, is_portable, touching
 from ..sites.ownership import lying_on
 
 MOST_THINGS, FEWEST_FACETS, MATCHED_FACETS, STEPS = 12, 30, 400, 15
 #: Two things are one if this share of the smaller lies on the other, and it is at least half as large.
 ALIKE = 0.8
-#: A thing reaches at most so many times as far as the part of it that the other scan lacks.
+#: A thing reaches at most so many times as far as the part of it that the other scan lacks, unless it is small.
 WHOLE = 3.0
 #: A thing has faces in two directions: the second holds at least this share of its normals.
 TWO_WAYS = 0.08
@@ -58,7 +58,11 @@ def displaced_between(earlier: Surface, later: Surface) -> list[Displaced]:
     taken: set[tuple[int, int]] = set()
     for a, b in sorted(itertools.product(range(len(before)), range(len(after))), key=apart):
         first, second = earlier.facets[before[a]], later.facets[after[b]]
-        if not taken & {(0, a), (1, b)} and (pose := _matched(first, second)) is not None:
+        if (
+            not taken & {(0, a), (1, b)}
+            and (pose := _matched(first, second)) is not None
+            and _explains(pose, first, second)
+        ):
             shift, turn = motion_of(pose, centre := first.centres.mean(axis=0))
             if np.linalg.norm(shift) + abs(turn[2]) * np.linalg.norm(first.centres.std(axis=0)) > first.spacing:
                 found.append(Displaced((before[a], after[b]), first, centre, shift, float(turn[2]), is_portable(first)))
@@ -82,7 +86,10 @@ def _things(own: Surface, other: Surface) -> list[Array]:
         if len(seed) < 2 or any(np.isin(seed, each).mean() > 0.5 for each in things):
             continue
         points = facets.centres[seed]
-        reach, foot = WHOLE * float(np.linalg.norm(np.ptp(points, axis=0))), points[:, 2].min() + 2 * facets.spacing
+        reach, foot = (
+            max(WHOLE * float(np.linalg.norm(np.ptp(points, axis=0))), 2 * SMALL),
+            points[:, 2].min() + 2 * facets.spacing,
+        )
         around = [
             k
             for k, each in outlines.items()
@@ -126,6 +133,19 @@ def _matched(first: Facets, second: Facets) -> Array | None:
         if share > most:
             best, most = pose, share + 0.1  # a box fits as well when it is turned round
     return best
+
+
+def _explains(pose: Array, first: Facets, second: Facets) -> bool:
+    """Whether the two are of one size, and the motion brings most of what each has alone on to the other."""
+    sizes = box_of(first)[1], box_of(second)[1]
+    if np.any((np.abs(sizes[0] - sizes[1]) > np.maximum(*sizes) / 10 + 2 * first.spacing)[::2]):
+        return False
+    for own, other, motion in ((first, second, pose), (second, first, np.linalg.inv(pose))):
+        alone = own[~own.beside(other)]
+        moved = replace(alone, centres=alone.centres @ motion[:3, :3].T + motion[:3, 3])
+        if np.count_nonzero(moved.beside(other)) <= len(alone) / 2:
+            return False
+    return True
 
 
 def _heading(facets: Facets) -> float:

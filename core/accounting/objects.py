@@ -62,6 +62,8 @@ def objects_between(earlier: Surface, later: Surface) -> list[SiteObject]:
 def _only_in(own: Surface, other: Surface, owner: Array, gone: bool) -> list[Array]:
     """The facets of each object in one epoch, against the `other` epoch's facets that have an `owner`."""
     facets, outlines = own.facets, outlines_of(other.site.frames, other.facets, owner)
+    # The side of a van that has left is a sheet of which the other epoch has strays at most.
+    outlines = {k: each for k, each in outlines.items() if each.size > own.site.outlines[k].size / 3}
     lying = lying_on(facets, outlines)[0]
     loose = lying == NO_SHEET
     loose[loose] = ~facets[loose].shared_with(other.facets)

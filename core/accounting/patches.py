@@ -18,7 +18,7 @@ from ..sites.objects import BEARING, touching
 from ..sites.outline import NO_SHEET
 from ..sites.sheets import width_of
 from .objects import SiteObject
-from .unmatched import Unmatched, open_normals
+from .unmatched import Unmatched
 
 #: The other scanner saw through the place, had something else in the way, or does not tell.
 ABSENT, HIDDEN, UNKNOWN = "absent", "hidden", "unknown"
@@ -26,7 +26,11 @@ MOST_PATCHES = 100
 #: Unless it is known to be absent, a patch is a small shadow if it has fewer facets, or is fewer of them wide.
 FEWEST_FACETS, NARROWEST = 40, 4.0
 #: So it is with less than so many square metres, unless that is more than this share of its sheet.
-LEAST_AREA, LEAST_SHARE = 1.0, 0.1
+LEAST_AREA, LEAST_SHARE = 1.0, 0.25
+#: One of so many square metres is none, whatever its shape. Nor is most of a member that is so many metres long.
+PLAIN, LEAST_LENGTH = 3.0, 2.0
+#: A ray that meets a surface at a smaller sine than this may well miss it.
+GRAZING = 0.3
 #: So many facets of a patch are looked at from so many of the nearest viewpoints, in so many steps.
 WITNESSES, NEAREST_VIEWPOINTS, RAY_STEPS = 24, 4, 800
 #: Within so many metres of a scanner there are only its tripod and its operator.
@@ -59,33 +63,36 @@ def patches_of(
     The `objects` are those of the `other` epoch.
     """
     frames, patches = own.site.frames, []
-    parts = [
-        at[each]
-        for k in np.unique(left.owner)
-        for at in [np.flatnonzero(left.owner == k)]
-        for each in touching(left.facets[at])
-    ]
+    owners = (np.flatnonzero(left.owner == k) for k in np.unique(left.owner))
+    parts = [own_ones[each] for own_ones in owners for each in touching(left.facets[own_ones])]
+    rest = float(left.facets.areas.sum(dtype=float))
     for part in sorted(parts, key=lambda each: -left.facets.areas[each].sum())[:MOST_PATCHES]:
         progress()
-        found, sheet = left[part], int(left.owner[part[0]])
-        name, area = None if sheet == NO_SHEET else frames[sheet].name, float(found.facets.areas.sum(dtype=float))
-        share = area / float(own.facets.areas[own.owner == sheet].sum()) if name else 0.0
-        broad = len(part) >= FEWEST_FACETS and width_of(found.facets) > NARROWEST * np.sqrt(
-            np.median(found.facets.areas)
-        )
-        large = (broad and (area >= LEAST_AREA or share > LEAST_SHARE)) or (
-            name and is_member(name) and share > 0.5 and area >= LEAST_AREA / 2
-        )
-        state = _seen_from(found.facets, own, other, bool(large)) if len(other.viewpoints) else UNKNOWN
-        if state == UNKNOWN and any(_in_shadow(found.facets, each) for each in objects):
+        core, sheet = left.facets[part], int(left.owner[part[0]])
+        name, whole = None if sheet == NO_SHEET else frames[sheet].name, own.facets[own.owner == sheet]
+        # Its rim is as near to the other scan as a match would be.
+        facets = whole[whole.beside(core)] if name else core
+        area = float(facets.areas.sum(dtype=float))
+        share = area / float(whole.areas.sum()) if name else 0.0
+        state = _seen_from(core, own, other, area > PLAIN) if len(other.viewpoints) else UNKNOWN
+        if state == UNKNOWN and any(_in_shadow(core, each) for each in objects):
             state = HIDDEN
-        if state == ABSENT or (state == UNKNOWN and large):
-            patches.append(Patch(name, found.facets, area, state))
-    return patches, max(float(left.facets.areas.sum(dtype=float)) - sum(each.area for each in patches), 0.0)
+        if state == ABSENT or (state == UNKNOWN and _is_large(core, area, share, not name or is_member(name))):
+            patches.append(Patch(name, facets, area, state))
+            rest -= float(core.areas.sum(dtype=float))
+    return patches, max(rest, 0.0)
+
+
+def _is_large(core: Facets, area: float, share: float, slender: bool) -> bool:
+    """Whether a patch, which is this `share` of its sheet, is more than a small shadow."""
+    if slender and (share > 0.5 or not share) and np.linalg.norm(np.ptp(core.centres, axis=0)) > LEAST_LENGTH:
+        return len(core) >= FEWEST_FACETS / 2
+    broad = width_of(core) > NARROWEST * np.sqrt(np.median(core.areas))
+    return len(core) >= FEWEST_FACETS and (area > PLAIN or (broad and (area > LEAST_AREA or share > LEAST_SHARE)))
 
 
 def _in_shadow(patch: Facets, thing: SiteObject) -> bool:
-    """Whether a patch is hidden by an object wherever the scanner stood: on the ground beside it, or close behind it."""
+    """Whether an object hides a patch wherever the scanner stood: on the ground beside it, or close behind it."""
     (_, _, middle), (length, _, height) = thing.box
     if np.median(np.abs(patch.normals[:, 2])) > BEARING and np.median(patch.centres[:, 2]) < middle:
         beside = thing.facets.tree.query(patch.centres)[0].min() < height / 2
@@ -117,7 +124,7 @@ def _seen_from(patch: Facets, own: Surface, other: Surface, large: bool) -> str:
     met = np.where(hit.any(axis=1), met[np.arange(len(met)), hit.argmax(axis=1)], 0)
     ahead = np.where(normals.any(axis=1)[:, None], normals * np.sign(dot(normals, rays))[:, None], rays)
     depth = dot(facets.centres[met] - places, ahead) * hit.any(axis=1) / facets.spacing
-    from_behind = dot(open_normals(other.site.frames, facets.centres[met], other.owner[met]), rays) > 0
-    seen = ~from_behind & (large | ~facets[met].beside(own.facets))
+    from_behind = dot(other.site.open_normals(facets.centres[met], other.owner[met]), rays) > 0
+    seen = ~from_behind & (dot(ahead, rays) > GRAZING) & (large | ~facets[met].beside(own.facets))
     through, blocked = (each.reshape(nearest.shape) for each in ((depth > 2) & seen, depth < -2))
     return ABSENT if through.any(axis=1).mean() > 0.3 else HIDDEN if blocked.all(axis=1).mean() > 0.7 else UNKNOWN

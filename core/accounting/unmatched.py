@@ -13,7 +13,8 @@ from ..base.sheets import is_member
 from ..cells.observations import Observations
 from ..epochs.surface import Surface
 from ..frames.frame import SheetFrame
-from ..sites.facets import Facets
+from ..frames.plane import local_moments
+from ..sites.facets import FLATNESS, NEIGHBOURS, Facets, least_axes
 from ..sites.outline import NO_SHEET
 from ..sites.ownership import lying_on
 from .objects import SiteObject
@@ -45,12 +46,13 @@ class Unmatched:
         wanted = [k for k, each in enumerate(frames) if each.name in names]
         wanted += [NO_SHEET] * all(each.name in names for each in own.site.surfaces)
         members = [k for k, each in enumerate(frames) if is_member(each.name)]
-        solid = np.where(own.owner == NO_SHEET, facets.solid, facets.flat | np.isin(own.owner, members))
-        index = np.flatnonzero(solid & np.isin(own.owner, wanted))
+        index = np.flatnonzero(np.isin(own.owner, wanted))
         for known in (other.facets, *(each.facets for each in objects)):
             index = index[~facets[index].beside(known)]
+        solid = np.where(own.owner == NO_SHEET, facets.solid, facets.flat | np.isin(own.owner, members))
+        index = index[solid[index] | _on_bars(facets[index])]
         facets, owner = facets[index], own.owner[index]
-        normals, left = open_normals(frames, facets.centres, owner), np.ones(len(index), dtype=bool)
+        normals, left = own.site.open_normals(facets.centres, owner), np.ones(len(index), dtype=bool)
         for k in np.unique(owner[owner != NO_SHEET]).tolist():
             at, grid = np.flatnonzero(owner == k), frames[k].grid
             u, v, _ = frames[k].project(facets.centres[at].T)
@@ -83,9 +85,10 @@ class Unmatched:
         return self[~(near & (offset >= low.take(cell) - spacing) & (offset <= high.take(cell) + spacing))]
 
 
-def open_normals(frames: Sequence[SheetFrame], points: Array, owner: Array) -> Array:
-    """The normal of each point's sheet, and 0 for a point on none."""
-    normals = np.zeros_like(points)
-    for k in np.unique(owner[owner != NO_SHEET]).tolist():
-        normals[owner == k] = frames[k].normals_at(points[owner == k])
-    return normals
+def _on_bars(facets: Facets) -> Array:
+    """The facets that lie along an unbroken line, as those of a thin pipe do and those of foliage do not."""
+    if len(facets) < NEIGHBOURS:
+        return np.zeros(len(facets), dtype=bool)
+    distance, around = facets.tree.query(facets.centres, NEIGHBOURS)
+    spread = least_axes(local_moments(facets.centres, around)[1])[0]
+    return (spread[:, 1] < FLATNESS**2 * spread[:, 2]) & (distance[:, -1] < NEIGHBOURS / 2 * facets.spacing)

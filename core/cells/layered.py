@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from ..base.arrays import Array
 from ..epochs.surface import Surface
+from ..frames.plane import dot
 from ..splines.grid import ratio
 from .observations import Observations
 
@@ -26,9 +27,12 @@ def layered_cells(earlier: Surface, later: Surface, name: str, observed: Observa
     judged = (labels > 0) & (inner | ~cored)
     cells = np.flatnonzero(judged)
     layered = np.zeros(len(cells), dtype=bool)
-    for own, other in ((before, later.facets), (later.sheets[name], earlier.facets)) if len(cells) else ():
-        distance, nearest = other.tree.query(own.mean_points(cells).T)
+    for own, epoch in ((before, later), (later.sheets[name], earlier)) if len(cells) else ():
+        other, points = epoch.facets, own.mean_points(cells).T
+        distance, nearest = other.tree.query(points)
         near = distance < np.minimum(0.5 * np.abs(observed.value.take(cells)), 1.2 * np.sqrt(other.areas[nearest]))
+        facing = epoch.site.open_normals(other.centres[nearest[near]], epoch.owner[nearest[near]])
+        near[near] = dot(facing, own.frame.normals_at(points[near])) > -0.5  # the back of a wall is not its front
         u, v, _ = np.nan_to_num(before.frame.project(other.centres[nearest].T))
         layered |= near & (judged.take(grid.cell(u, v)) | ~cored.take(cells))
     patch = labels.take(cells)

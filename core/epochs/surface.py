@@ -32,8 +32,6 @@ from .strips import FEWEST_POINTS, off_the_site
 POINTS_A_CHUNK = 200_000
 #: A sheet with more points than this is not sent to an executor whole.
 MOST_POINTS_A_JOB = 500_000
-#: So many points are looked at for second faces.
-SAMPLED = 100_000
 
 #: The points of one sheet, and its frame.
 SheetJob = tuple[Cloud, SheetFrame]
@@ -118,7 +116,8 @@ def fit_surface(
     dealing(1)
     shown = {name: each for name, each in zip(site.sheets, stores) if name in names and each.count >= FEWEST_POINTS}
     fit = partial(_fitted, len(site.surfaces) == 1, criterion, control_points)
-    jobs = {name: (replace(cloud, points=each), site.sheets[name]) for name, each in shown.items()}
+    frames = site.sheets | {each.frame.name: each.measuring for each in ownership.members.values()}
+    jobs = {name: (replace(cloud, points=each), frames[name]) for name, each in shown.items()}
     surfaces = _run_sheets(fit, jobs, executor, fitting)
     # A surface that comes back from another process has a copy of its frame.
     sheets = {name: replace(each, frame=site.sheets[name]) for name in shown if (each := surfaces[name])}
@@ -176,7 +175,7 @@ def ownership_of(cloud: Cloud, site: Site, progress: Progress | None = None) -> 
     """Which sheet owns each part of a cloud, from its facets on the site's cubes."""
     spacing = site.facets.spacing if site.facets else spacing_for(cloud_sample(cloud), cloud.points.count)
     progress = (progress or Progress()).polling
-    return Ownership.of(cloud_facets(cloud, spacing, progress), cloud.sample(SAMPLED, progress), site, progress)
+    return Ownership.of(cloud_facets(cloud, spacing, progress), cloud_sample(cloud, progress), site, progress)
 
 
 def _dealt(points: Store, ownership: Ownership, sheets: int, progress: Progress) -> list[Store]:

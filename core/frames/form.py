@@ -50,11 +50,16 @@ class Form:
 
 
 def first_cylinder(points: Array, normals: Array) -> Form | None:
-    """The axis is at right angles to all normals, and the circle is the algebraic fit of the points round it."""
+    """The axis is at right angles to all normals."""
     spreads, axes = np.linalg.eigh(normals.T @ normals / len(normals))
     if spreads[1] < max(LEAST_TURN**2, 4 * spreads[0]):
         return None
-    mean = points.mean(axis=0)
-    flat = (points - mean) @ axes[:, 1:]
+    return cylinder_along(points, axes[:, 0])
+
+
+def cylinder_along(points: Array, axis: Array) -> Form:
+    """The circle is the algebraic fit of the points round the axis."""
+    mean, across = points.mean(axis=0), PlaneBase.facing(axis).axes[:2]
+    flat = (points - mean) @ across.T
     x, y, rest = np.linalg.lstsq(np.column_stack([2 * flat, np.ones(len(flat))]), dot(flat, flat), rcond=None)[0]
-    return Form(mean + axes[:, 1:] @ [x, y], axes[:, 0], float(np.sqrt(rest + x**2 + y**2)))
+    return Form(mean + np.array([x, y]) @ across, axis, float(np.sqrt(rest + x**2 + y**2)))

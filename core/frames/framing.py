@@ -103,7 +103,7 @@ def _without_strays(sample: Array) -> Array:
     return sample[np.all((sample >= low - margin) & (sample <= high + margin), axis=1)]
 
 
-def cell_size(domain: Grid, spacing: float, points: float, line_gap: float) -> float:
+def cell_size(domain: Grid, spacing: float, points: float, line_gap: float, fewest_round: int = 12) -> float:
     """Twice the `spacing` of the points, to two digits, or a whole share of a tube's perimeter.
 
     Between distant profiles the cells are larger, so that two scans' profiles meet in them.
@@ -111,4 +111,4 @@ def cell_size(domain: Grid, spacing: float, points: float, line_gap: float) -> f
     length, width = domain.extent
     most = min(max(MOST_CELLS, points / POINTS_A_CELL_WHEN_LARGE), MOST_CELLS_WHEN_LARGE)
     cell = float(f"{max(2 * spacing, 0.6 * line_gap, np.sqrt(length * width / most)):.2g}")
-    return width / max(12, 6 * round(width / cell / 6)) if domain.periodic else cell
+    return width / max(fewest_round, 6 * round(width / cell / 6)) if domain.periodic else cell

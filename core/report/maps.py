@@ -120,7 +120,7 @@ def map_figure(
         axes.yaxis if turned else axes.xaxis, axes.xaxis if turned else axes.yaxis, frame, brief.chainage
     )
     along, across = titles[turned], titles[not turned]
-    return finished(figure, axes, along + "; the two axes differ in scale" * stretched, across)
+    return finished(figure, axes, (along + "; the two axes differ in scale" * stretched).lstrip("; "), across)
 
 
 def location_plan(site: Site, brief: Brief, marks: Sequence[tuple[str, Summary]], worst: Summary | None) -> str:

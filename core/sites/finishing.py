@@ -100,8 +100,10 @@ class Finishing:
         # But those must not make the cells much coarser than the facets, which suit the parts where the points are.
         typical, points = weighted_median(np.sqrt(own.areas / (self.scale * own.count)), own.areas), own.count.sum()
         spacing = max(math.sqrt(own.areas.sum() / (self.scale * points)), min(typical, own.spacing))
-        cell = cell_size(view.domain, spacing, self.scale * points, 0.0)
-        frame = frame_on(view, kind, part.origin, own.spacing, cell, part.reason, self.cloud)
+        cell = cell_size(view.domain, spacing, self.scale * points, 0.0, 6 if member else 12)
+        # The points at the very edge of a flat member are those of the face round the corner.
+        margin = -min(own.spacing, min(view.domain.extent) / 10) if member and kind != "tube" else own.spacing
+        frame = frame_on(view, kind, part.origin, margin, cell, part.reason, self.cloud)
         word = FACE if kind != "tube" else POST if frame.is_upright else PIPE
         return replace(
             frame,

@@ -15,7 +15,7 @@ from scipy.spatial import cKDTree
 
 from ..base.arrays import Array, distinct, rms
 from ..base.progress import Progress
-from ..frames.form import Form, first_cylinder
+from ..frames.form import Form, cylinder_along, first_cylinder
 from ..frames.plane import dot, local_moments, unit
 from .facets import FLATNESS, NARROWNESS, NEIGHBOURS, Facets, least_axes, one_in_each_cube
 
@@ -82,13 +82,19 @@ class _Search:
         return distance[:, -1], around
 
     def round_seeds(self) -> Iterator[tuple[Form, Array, float]]:
-        """The places where the normals turn about one axis, and a cylinder fits."""
+        """The places where a cylinder fits: along the points if they are drawn out, or else where the normals turn."""
         around = self.surroundings[1]
         normals = self.normals[around]
         turns = np.linalg.eigvalsh(normals.swapaxes(1, 2) @ normals / AROUND)
-        likely = (turns[:, 1] > np.maximum(4 * turns[:, 0], 0.01)) & self.wide[around[:, 0]]
-        for own in around[likely][np.argsort(turns[likely, 0] / turns[likely, 1])]:
-            if not self.tried[own[0]] and (form := first_cylinder(self.points[own], self.normals[own])):
+        spread, axes = np.linalg.eigh(local_moments(self.points, around)[1].T)
+        along, turning = spread[:, 1] / spread[:, 2], turns[:, 0] / np.where(turns[:, 1] > 0.01, turns[:, 1], np.nan)
+        doubt = np.fmin(np.where(spread[:, 0] > spread[:, 1] / 50, along, np.nan), turning)
+        for k in np.argsort(doubt)[: np.count_nonzero(doubt < 0.25)]:
+            own, points = around[k], self.points[around[k]]
+            if self.tried[own[0]]:
+                continue
+            form = cylinder_along(points, axes[k, :, 2]) if along[k] < 0.25 else first_cylinder(points, normals[k])
+            if form:
                 form, scatter = self._fitted(form, own)
                 if form.radius and scatter < ROUGHEST * form.radius < ROUGHEST * THICKEST:
                     yield form, own, scatter
@@ -156,13 +162,13 @@ class _Search:
         return form, rms(form.distance(points)[0])
 
     def _is_member(self, form: Form, own: Array, beside: Array, scatter: float) -> bool:
-        """It is thin, its points' own planes agree with it, and it is neither a line nor a strip of a cylinder."""
+        """It is thin and no mere line. A plane agrees with its points' own, and a cylinder is more than a strip."""
         normals, flat = form.distance(self.points[own])[1], self.flat[own]
         close = np.abs(form.distance(self.points[beside])[0]) < 3 * BAND * scatter
         agreeing = np.abs(dot(normals, self.normals[own])[flat]) > 0.9
-        if close.sum() > BESIDE * len(own) or agreeing.sum() < 0.6 * flat.sum() or self.wide[own].mean() < 0.5:
+        if close.sum() > BESIDE * len(own) or self.wide[own].mean() < 0.5:
             return False
         if form.radius is None:
-            return True
+            return bool(agreeing.sum() >= 0.6 * flat.sum())
         round_enough = scatter < ROUGHEST * form.radius and np.linalg.norm(normals.mean(axis=0)) < ARC
         return bool(round_enough and np.ptp(self.points[own] @ form.axis) > 4 * form.radius)

@@ -31,8 +31,10 @@ BEARING = 0.64
 FRINGE = 0.02
 #: What can be driven or carried is at most so many metres long, wide and high.
 PORTABLE = 19.0, 4.0, 4.5
-#: Beyond so many metres it is longer than high, and beyond twice that no mere plate.
-SMALL = 2.5
+#: Beyond so many metres it is longer than high, and no mere plate on the ground, and not built against a wall.
+SMALL = 3.0
+#: A vehicle clears the ground by between so many metres.
+CLEARANCE = 0.15, 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +64,13 @@ def box_of(facets: Facets) -> tuple[Array, Array]:
     return np.array([*plan, (bottom + top) / 2]), np.array([*sides, top - bottom]) + facets.spacing / 2
 
 
-def is_portable(facets: Facets) -> bool:
-    """Whether a thing has the size of a vehicle or a load, and not that of a building, a pier or a wall."""
+def is_portable(facets: Facets, clear: bool = False) -> bool:
+    """Whether a thing has the size of a vehicle or a load, and not that of a building, a pier or a wall.
+
+    One side of a lorry looks like a wall, but is `clear` of the ground.
+    """
     length, width, height = size = box_of(facets)[1]
-    pier, wall = height > max(length, SMALL), length > max(2 * SMALL, 12 * width)
+    pier, wall = height > max(length, SMALL), length > max(SMALL, 12 * width) and not clear
     return bool(np.all(size <= PORTABLE) and not (pier or wall))
 
 
@@ -100,7 +105,10 @@ def find_bodies(
     ]
     bodies = []
     for each in touching(free):
-        body = Body(index[each], *_judged(free[each], touched[each], open_above[each].mean() > 0.5, outlines, gone))
+        body = Body(
+            index[each],
+            *_judged(free[each], touched[each], open_above[each].mean() > 0.5, outlines, shown if gone else None),
+        )
         if body.object or body.afloat:
             pieces = [body.facets[piece] for piece in _lifted(free[each], outlines, shown)]
             bodies += [Body(piece, False, False, 1.0) for piece in pieces]
@@ -115,9 +123,7 @@ def _lifted(body: Facets, outlines: Mapping[int, Outline], shown: cKDTree) -> li
     def replaces(part: Facets) -> bool:
         reach = ON_WALL * float(np.linalg.norm(np.ptp(part.centres, axis=0)))
         stances = (_Stance.of(part, each, reach) for each in outlines.values())
-        return any(
-            each and each.low and np.median(shown.query(each.feet)[0] ** 2) > np.median(part.areas) for each in stances
-        )
+        return any(each and each.low and each.hides(shown, part) for each in stances)
 
     flat = body[index := np.flatnonzero(body.flat)]
     parts = groups(smooth_regions(flat, flat.links()), FEWEST_FACETS) if len(flat) >= FEWEST_FACETS else []
@@ -163,6 +169,10 @@ class _Stance:
             own.centres - height[:, None] * normals,
         )
 
+    def hides(self, shown: cKDTree, body: Facets) -> bool:
+        """Whether most of the sheet behind the body is not `shown`."""
+        return bool(np.median(shown.query(self.feet)[0] ** 2) > np.median(body.areas))
+
     @property
     def low(self) -> bool:
         return self.top < self.width * (ON_GROUND if self.on_ground else ON_WALL)
@@ -174,9 +184,12 @@ class _Stance:
 
 
 def _judged(
-    body: Facets, touched: Array, bare: bool, outlines: Mapping[int, Outline], gone: bool
+    body: Facets, touched: Array, bare: bool, outlines: Mapping[int, Outline], before: cKDTree | None
 ) -> tuple[bool, bool, float]:
-    """A body is `bare` if no sheet lies over it now. Under ground that is gone, it is that ground, however deep."""
+    """A body is `bare` if no sheet lies over it now. Under ground that is gone, it is that ground, however deep.
+
+    For a body that is gone, `before` holds the sheets as they were scanned with it.
+    """
     body = body[:: max(1, len(body) // 2000)]
     centre, extent = body.centres.mean(axis=0), float(np.linalg.norm(np.ptp(body.centres, axis=0)))
     near = {
@@ -197,11 +210,18 @@ def _judged(
     )
     nearest = min(stances, key=lambda each: each.top)
     bearing = (each for k, each in near.items() if each.on_ground and each.in_front and outlines[k].size > extent)
-    ground = min((each for each in bearing if each.bottom < 0.75 * each.top), key=lambda each: each.top, default=None)
-    # What merely sticks out of a rock face or a wall is a part of it. But rock does not grow.
-    apart = (nearest.top >= nearest.width and not gone) or nearest.bottom > 2 * body.spacing
+    ground = min((each for each in bearing if each.bottom < CLEARANCE[1]), key=lambda each: each.top, default=None)
+    # What merely sticks out of a rock face or a wall is a part of it. What is gone from one is a loss, however far it
+    # stood out, unless it hung clear or is a small thing on the ground.
+    apart = nearest.top >= nearest.width or nearest.bottom > 2 * body.spacing
     sided = ground.sided if ground else nearest.sided and apart
-    solid = float(body.solid.mean()) > SOLID and is_portable(body)
+    if before and ground:
+        sided &= extent < SMALL or not any(
+            x.bottom < 2 * body.spacing and x.width > ground.top / 2 for x in stances if not x.on_ground
+        )
+    elif before:
+        sided &= not nearest.hides(before, body)
+    solid = float(body.solid.mean()) > SOLID and is_portable(body, bool(ground and ground.bottom > CLEARANCE[0]))
     is_object = nearest.in_front and sided and solid and not any(each.low for each in stances)
     return is_object, not any(attached), max(each.seen for each in stances if each.on_ground or each is nearest)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,8 +14,11 @@ from ..base.sheets import is_member
 from ..frames.frame import SheetFrame
 from ..splines.grid import ratio
 from .facets import Facets, cube_means
+from .following import FARTHEST, Followed, follow
+from .members import find_members
 from .objects import find_bodies
 from .outline import NO_SHEET, SIDE, TOLERANCE, Outline, outlines_of
+from .plates import faces_in_order
 from .regions import smooth_regions
 from .second_face import SecondFace
 from .site import Site
@@ -24,6 +27,8 @@ from .site import Site
 RELIEF = 3.0
 #: A body in front of a sheet is a plant if less than this share of its facets are flat.
 FOLIAGE = 0.1
+#: So many points are looked at for second faces.
+SAMPLED = 100_000
 
 
 def lying_on(facets: Facets, outlines: Mapping[int, Outline], onwards: float = 0.5) -> tuple[Array, Array, Array]:
@@ -50,13 +55,15 @@ def lying_on(facets: Facets, outlines: Mapping[int, Outline], onwards: float = 0
 class Ownership:
     """The sheet of each of an epoch's facets. Near a crease or a rim, facets are `contested`.
 
-    The points of facets that are `at_members`, and that no other sheet takes, go to the nearest member.
+    The points that no other sheet takes go to the nearest of the `members`. So do those that lie right on one, in the
+    facets that are `at_members`, since a facet may hold both faces of a thin wall.
     """
 
     frames: list[SheetFrame]
     facets: Facets
     owner: Array
     contested: Array
+    members: dict[int, Followed]
     at_members: Array
     second_faces: dict[int, SecondFace]
 
@@ -68,27 +75,29 @@ class Ownership:
         """
         owner, beside, height = lying_on(facets, site.outlines)
         progress()
-        changed, at_members = owner == NO_SHEET, np.zeros(len(facets), dtype=bool)
+        face = faces_in_order(facets, site.facets, site.owner, site.outlines) if site.facets else owner
+        changed = (owner := np.where(face == NO_SHEET, owner, face)) == NO_SHEET
         sides_show = len(site.outlines) > 1  # a scan of one face shows no sides, so there any block looks afloat
         for body in find_bodies(facets, owner, changed.copy(), site.outlines):
             changed[body.facets] = not (body.object or (body.afloat and sides_show))
             if facets.flat[body.facets].mean() < FOLIAGE:
                 changed[body.facets] &= height[body.facets] < facets.spacing
         progress()
+        members = _members_in(facets, sample, owner == NO_SHEET, site, progress)
+        at_members = (nearest := nearest_member(members, facets.centres, facets.spacing, facets.spacing)) != NO_SHEET
         if site.facets:
-            apart = ~np.isin(site.owner, list(site.outlines))
-            if len(members := site.facets[apart & (site.owner != NO_SHEET)]):
-                distance = members.tree.query(facets.centres, distance_upper_bound=3 * float(members.radius.max()))[0]
-                at_members = distance <= facets.radius
-            known = changed & (at_members | (np.abs(height) > RELIEF * facets.spacing))
-            changed[known] = ~facets[known].shared_with(site.facets[apart])
+            known = changed & (np.abs(height) > RELIEF * facets.spacing)
+            changed[known] = ~facets[known].shared_with(site.facets[~np.isin(site.owner, list(site.outlines))])
+        changed &= ~at_members
         owner[changed] = _faced(facets[changed], site.outlines) if site.facets else 0
         contested = (beside > 1) | ((owner == NO_SHEET) & (beside > 0))
         loose = np.flatnonzero(at_members & (owner == NO_SHEET))
-        owner[loose] = nearest_member(site.frames, facets.centres[loose], facets.spacing)
-        sheet = owner[facets.tree.query(sample, workers=-1)[1]]
+        owner[loose] = nearest[loose]
+        sheet = owner[facets.tree.query(sample := sample[:SAMPLED], workers=-1)[1]]
         faces = {k: SecondFace.of(each, sample[sheet == k], facets.spacing) for k, each in site.outlines.items()}
-        return cls(site.frames, facets, owner, contested, at_members, {k: each for k, each in faces.items() if each})
+        return cls(
+            site.frames, facets, owner, contested, members, at_members, {k: each for k, each in faces.items() if each}
+        )
 
     @cached_property
     def outlines(self) -> dict[int, Outline]:
@@ -112,8 +121,11 @@ class Ownership:
         for k, face in self.second_faces.items():
             own = np.flatnonzero(owner == k)
             owner[own[face.holds(xyz[:, own].T)]] = NO_SHEET
-        left = np.flatnonzero((owner == NO_SHEET) & self.at_members[facet][cube])
-        owner[left] = nearest_member(self.frames, xyz[:, left].T, facets.spacing)
+        if self.members:
+            left, shared = owner == NO_SHEET, np.flatnonzero((owner != NO_SHEET) & self.at_members[facet][cube])
+            owner[left] = nearest_member(self.members, xyz[:, left].T, facets.spacing)
+            member = nearest_member(self.members, xyz[:, shared].T, TOLERANCE * facets.spacing)
+            owner[shared] = np.where(member == NO_SHEET, owner[shared], member)
         return owner
 
     @cached_property
@@ -134,15 +146,27 @@ class Ownership:
         return np.where(second > least + TOLERANCE * spacing, owner, NO_SHEET)
 
 
-def nearest_member(frames: Sequence[SheetFrame], points: Array, reach: float) -> Array:
-    """For world points of shape (n, 3), the member that each lies over and is nearest to, within `reach`."""
+def _members_in(facets: Facets, sample: Array, loose: Array, site: Site, progress: Progress) -> dict[int, Followed]:
+    """The site's members in this epoch. They are sought among the `loose` facets near their old places."""
+    places = [k for k, each in enumerate(site.frames) if is_member(each.name)]
+    if not (places and site.facets) or facets is site.facets:
+        return follow(site.frames, [])
+    ours = np.isin(site.owner, places)
+    near = loose & (site.facets[ours].tree.query(facets.centres, distance_upper_bound=2 * FARTHEST)[0] < np.inf)
+    found = find_members(sample[near[facets.tree.query(sample, workers=-1)[1]]], facets.spacing, progress)
+    # What stands where the site had something else is that other thing.
+    return follow(site.frames, [each for each in found if each.facets.shared_with(site.facets[~ours]).mean() < 0.9])
+
+
+def nearest_member(members: Mapping[int, Followed], points: Array, reach: float, margin: float = 0.0) -> Array:
+    """For world points of shape (n, 3), the nearest member within `reach` that each lies over, or within a `margin`."""
     owner, least = np.full(len(points), NO_SHEET), np.full(len(points), reach)
-    for k, frame in enumerate(frames if len(points) else ()):
-        if is_member(frame.name):
-            near = np.flatnonzero(np.all((points >= frame.box[0] - reach) & (points <= frame.box[1] + reach), axis=1))
-            u, v, offset = frame.project(points[near].T)
-            nearer = frame.domain.contains(u, v) & (np.abs(offset) < least[near])
-            owner[near[nearer]], least[near[nearer]] = k, np.abs(offset[nearer])
+    for k, member in members.items() if len(points) else ():
+        frame, around = member.frame, reach + margin + member.largest
+        near = np.flatnonzero(np.all((points >= frame.box[0] - around) & (points <= frame.box[1] + around), axis=1))
+        u, v, offset = member.carried_back(points[near].T)[0]
+        nearer = frame.domain.widened(margin).contains(u, v) & (np.abs(offset) < least[near])
+        owner[near[nearer]], least[near[nearer]] = k, np.abs(offset[nearer])
     return owner
 
 
@@ -163,6 +187,7 @@ def _faced(facets: Facets, outlines: Mapping[int, Outline]) -> Array:
         facing = outline.facing(found.uv[:, tried], facets.normals[index])
         cost = ratio(np.bincount(part[index], misfit), np.bincount(part[index], facing**2 + 0.2))[part[index]]
         better = (cost < least[index]) & ((misfit <= outline.size) | (found.height[tried] < 0))
+        better &= facets.flat[index] | (misfit < outline.size / 4)  # rubble is small beside the face that it is on
         is_side = facets.flat[index] & (facing < SIDE)
         owner[index[better]], least[index[better]] = np.where(is_side, NO_SHEET, k)[better], cost[better]
     return owner

@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from ..base.arrays import Array
 from ..base.cloud import Reference
 from ..base.errors import SplineDeformError
 from ..base.sheets import OfSheets, is_member
 from ..frames.frame import SheetFrame
 from .facets import Facets
-from .outline import Outline, outlines_of
+from .outline import NO_SHEET, Outline, outlines_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +66,13 @@ class Site(OfSheets[SheetFrame]):
     @cached_property
     def outlines(self) -> dict[int, Outline]:
         return outlines_of(self.frames, self.facets, self.owner) if self.facets else {}
+
+    def open_normals(self, points: Array, owner: Array) -> Array:
+        """For world points of shape (n, 3) and the places of their sheets, those sheets' normals; 0 for none."""
+        normals = np.zeros_like(points)
+        for k in np.unique(owner[owner != NO_SHEET]).tolist():
+            normals[owner == k] = self.frames[k].normals_at(points[owner == k])
+        return normals
 
     def number(self, name: str) -> int:
         """The number of a sheet in the outputs, from 1."""

@@ -1,0 +1,106 @@
+"""Where the members of a site are in a later scan. One that has moved by its thickness lies on its own back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from ..base.arrays import Array
+from ..base.sheets import is_member
+from ..frames.curved import CurvedBase
+from ..frames.frame import SheetFrame
+from ..frames.plane import PlaneBase, dot
+from .members import Member
+
+#: A member is followed for so many metres.
+FARTHEST = 0.5
+#: It keeps its direction to within this cosine, and its radius to within this share.
+PARALLEL, SAME_RADIUS = 0.98, 0.15
+#: At least this share of each lies along the other.
+OVERLAP = 0.5
+#: A round member is carried back if it has moved by more than this share of its radius.
+CARRIED = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Followed:
+    """A member's `frame`, and its shift across itself, in metres: `start` at u = 0, and `rate` for each metre."""
+
+    frame: SheetFrame
+    start: Array
+    rate: Array
+
+    def carried_back(self, xyz: Array) -> tuple[Array, Array]:
+        """(u, v, offset) of world points without the shift, both of shape (3, n); and their shifts, shape (n, 3)."""
+        corner, along_u = (each[0] for each in self.frame.base.geometry(np.zeros(1), np.zeros(1))[:2])
+        shifts = self.start + np.outer((xyz.T - self.frame.origin - corner) @ along_u, self.rate)
+        return self.frame.project(xyz - shifts.T), shifts
+
+    @property
+    def largest(self) -> float:
+        ends = self.start + np.outer(self.frame.domain.edges(0), self.rate)
+        return float(np.linalg.norm(ends, axis=1).max())
+
+    @property
+    def measuring(self) -> SheetFrame:
+        """The frame on which to fit it. The normals of a round one miss it once it has left its old place."""
+        base = self.frame.base
+        if isinstance(base, PlaneBase) or self.largest < CARRIED * self.frame.domain.extent[1] / (2 * np.pi):
+            return self.frame
+        return replace(self.frame, base=_CarriedBase(base.surface, base.seeds, self))
+
+
+@dataclass(frozen=True, eq=False)
+class _CarriedBase(CurvedBase):
+    """A point keeps its place round the member, and its offset includes the shift along the normal there."""
+
+    followed: Followed
+
+    def project(self, xyz: Array) -> Array:
+        points, shifts = self.followed.carried_back(xyz + self.followed.frame.origin[:, None])
+        points[2] += dot(self.geometry(*np.nan_to_num(points[:2]))[3], shifts)
+        return points
+
+    def __reduce__(self) -> tuple:
+        return _CarriedBase, (self.surface, self.seeds, self.followed)
+
+
+def follow(frames: Sequence[SheetFrame], found: Sequence[Member]) -> dict[int, Followed]:
+    """Each member of the site, by its place: at the one of those `found` that it has become, or else where it was.
+
+    The sum of the squared shifts is least, which keeps the two faces of a wall in their order.
+    """
+    followed = {k: Followed(each, np.zeros(3), np.zeros(3)) for k, each in enumerate(frames) if is_member(each.name)}
+    tried = [[_shifted(frames[k], each) for each in found] for k in followed]
+    costs = np.array([[each.largest**2 if each else 4 * FARTHEST**2 for each in row] for row in tried])
+    places = list(followed)
+    for row, column in zip(*linear_sum_assignment(costs)) if costs.size else ():
+        followed[places[row]] = tried[row][column] or followed[places[row]]
+    return followed
+
+
+def _shifted(frame: SheetFrame, member: Member) -> Followed | None:
+    """The frame at a later member, if that is alike and lies along it."""
+    form, points, domain = member.form, member.facets.centres, frame.domain
+    apart = np.maximum(frame.box[0] - points.max(axis=0), points.min(axis=0) - frame.box[1])
+    if domain.periodic != (form.radius is not None) or apart.max() > FARTHEST:
+        return None
+    ends = frame.middle(domain.edges(0)).T
+    way = (ends[1] - ends[0]) / domain.extent[0]
+    if form.radius is None:
+        u, v, offset = frame.project(points.T)
+        alike, inside = abs(form.axis @ frame.normals[0]) > PARALLEL, domain.contains(u, v)
+        covered = np.ptp(u[inside]) * np.ptp(v[inside]) / np.prod(domain.extent) if inside.any() else 0
+        shifts = np.tile(np.median(offset) * frame.normals[0], (2, 1))
+    else:
+        u = domain.origin[0] + (points - ends[0]) @ way
+        same = abs(2 * np.pi * form.radius / domain.extent[1] - 1) < SAME_RADIUS
+        alike, inside = same and abs(form.axis @ way) > PARALLEL, domain.contains(u, u)
+        covered = np.ptp(u[inside]) / domain.extent[0] if inside.any() else 0
+        shifts = form.centre + np.outer((ends - form.centre) @ way / ((form.axis @ way) or 1), form.axis) - ends
+    rate = (shifts[1] - shifts[0]) / domain.extent[0]
+    result = Followed(frame, shifts[0] - domain.origin[0] * rate, rate)
+    return result if alike and min(inside.mean(), covered) > OVERLAP and result.largest < FARTHEST else None
