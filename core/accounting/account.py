@@ -62,16 +62,16 @@ class Account:
         The `hidden` cells are those under a mask or an object.
         """
         epochs, frames, observed = (earlier, later), earlier.site.sheets, dict(observations)
+        spacing = earlier.facets.spacing
         objects = [[each for each in self.objects if each.epoch == name] for name in EPOCHS]
         settled = {
             name: np.zeros(frame.grid.shape, dtype=bool) | masked.get(name, False) for name, frame in frames.items()
         }
         settled |= {name: settled[name] | each.measured for name, each in observed.items()}
+        # A member that was measured far from its old place is accounted for.
+        names = [x for x in earlier.sheets if not (is_member(x) and x in observed and observed[x].deep(spacing).any())]
         left = together(
-            *(
-                lambda k=k: Unmatched.of(epochs[k], epochs[1 - k], list(earlier.sheets), settled, objects[k])
-                for k in (0, 1)
-            )
+            *(lambda k=k: Unmatched.of(epochs[k], epochs[1 - k], names, settled, objects[k]) for k in (0, 1))
         )
         surfaces = [name for name in observed if not is_member(name)]
         for name in surfaces:
@@ -82,7 +82,7 @@ class Account:
                 found = closed(observed[name], epochs[1 - k].sheets[name], epochs[k].sheets[name], left[k], sign)
                 if found is not observed[name]:
                     observed[name], left = found, [each.outside(frames[name], found) for each in left]
-            observed[name] = bridged(observed[name], earlier.facets.spacing).without(hidden[name])
+            observed[name] = bridged(observed[name], spacing).without(hidden[name])
         observed, left = levelled(earlier, later, observed, left)
         (missing, shadows), (new, _) = (
             patches_of(left[k], epochs[k], epochs[1 - k], objects[1 - k], progress) for k in (0, 1)

@@ -17,13 +17,13 @@ from ..cells.observations import Observations
 from ..epochs.shape import SheetSurface
 from ..frames.plane import dot
 from ..sites.facets import Facets
-from ..sites.objects import BEARING, ON_WALL, PORTABLE, STEEP, touching, width_of_feet
+from ..sites.objects import BEARING, ON_WALL, PORTABLE, SMALL, STEEP, touching, width_of_feet
 from .unmatched import Unmatched
 
 #: A surface closes a gap if this share of it lies over the gap.
 OVER_THE_GAP = 0.5
 #: A facet stands for the places within this share of the distance between facets.
-REACH = 0.7
+REACH = 0.6
 FEWEST_FACETS = 3
 #: A gap within a large change is bridged if it is at most twice so many cells wide.
 BRIDGED = 2
@@ -47,7 +47,7 @@ def closed(
     *places, u, v = shown.place_of(cells)
     distance, nearest = cKDTree(frame.project(facets.centres.T)[:2].T).query(np.column_stack([u, v]), 2)
     within = np.zeros(gap.shape, dtype=bool)
-    within.flat[cells] = distance[:, 0] <= REACH * np.sqrt(np.maximum(facets.areas[nearest[:, 0]], facets.spacing**2))
+    within.flat[cells] = distance[:, 0] <= REACH * np.sqrt(max(np.median(facets.areas), facets.spacing**2))
     reached = (within | (frame.grid.window_sum(within, 3) > 4.5)).take(cells)
     cells, nearest, starts, u, v = (each[reached] for each in (cells, nearest, np.transpose(places), u, v))
     normals = frame.base.geometry(u, v)[3]
@@ -79,14 +79,15 @@ def _closing(left: Unmatched, shown: SheetSurface, gap: Array) -> Array:
     """The facets that face the sheet's way over its gaps, in pieces that belong to it.
 
     A piece belongs if its sides reach down to the sheet, or if it is low, large or on a wall. A shelf is none of
-    these. Nor does another sheet belong that a breach has revealed.
+    these. Nor does another sheet belong that has a breach, or that a breach has revealed.
     """
     frame, facets, chosen = shown.frame, left.facets, [np.zeros(0, dtype=int)]
     u, v, offset = np.nan_to_num(frame.project(facets.centres.T), nan=1e9)
     inside = frame.grid.contains(u, v)
     u, v = (np.where(inside, each, start) for each, start in zip((u, v), frame.grid.origin))
     (foot, _, _, normals), height = frame.base.geometry(u, v), offset - shown.spline(u, v)
-    revealed, height = (height < 0) & (left.continued != "") & (left.continued != frame.name), np.abs(height)
+    upright, another = normals[:, 2] < BEARING, (left.continued != "") & (left.continued != frame.name)
+    revealed, height = another & (upright | (height < 0)), np.abs(height)
     facing = (np.abs(dot(facets.normals, normals)) > STEEP) & (dot(left.normals, normals) >= 0) & ~revealed
     over = inside & gap.take(frame.grid.cell(u, v))
     for body in touching(facets, FEWEST_FACETS) if np.any(over & facing) else ():
@@ -94,7 +95,11 @@ def _closing(left: Unmatched, shown: SheetSurface, gap: Array) -> Array:
         for piece in (front[each] for each in touching(facets[front], FEWEST_FACETS)):
             if over[piece].mean() >= OVER_THE_GAP:
                 width, middle = width_of_feet(foot[piece[inside[piece]]]), np.median(height[piece])
-                upright = np.median(normals[piece, 2]) < BEARING
-                if attached or middle < width * (2 if upright or width > PORTABLE[1] else ON_WALL):
+                highest = (
+                    min(2 * width, SMALL)
+                    if upright[piece].mean() > 0.5
+                    else width * (2 if width > PORTABLE[1] else ON_WALL)
+                )
+                if attached or middle < highest:
                     chosen.append(piece[inside[piece]])
     return np.concatenate(chosen)

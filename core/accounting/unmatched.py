@@ -24,7 +24,7 @@ from .objects import SiteObject
 class Unmatched:
     """Solid facets of one epoch, each with the place of its sheet. `normals` point to the open side, where known.
 
-    `continued` names the sheet that each lies on or continues, and is empty for none.
+    `continued` names the measured sheet that each lies on or continues, and is empty for none.
     """
 
     facets: Facets
@@ -53,16 +53,17 @@ class Unmatched:
         index = index[solid[index] | _on_bars(facets[index])]
         facets, owner = facets[index], own.owner[index]
         normals, left = own.site.open_normals(facets.centres, owner), np.ones(len(index), dtype=bool)
+        measured = {k: x for k, x in own.site.outlines.items() if np.any(settled[frames[k].name])}
+        continued = lying_on(facets, measured, onwards=1)[0]
         for k in np.unique(owner[owner != NO_SHEET]).tolist():
             at, grid = np.flatnonzero(owner == k), frames[k].grid
             u, v, _ = frames[k].project(facets.centres[at].T)
             inside = grid.contains(u, v)
-            owner[at[~inside]], normals[at[~inside]] = NO_SHEET, 0
-            if frames[k].name in settled:
-                left[at[inside]] = ~settled[frames[k].name].take(grid.cell(u[inside], v[inside]))
-        continued = np.array([*own.site.sheets, ""])[lying_on(facets, own.site.outlines, onwards=1)[0]]
+            left[at[inside]] = ~settled[frames[k].name].take(grid.cell(u[inside], v[inside]))
+            beyond = at[~inside & (continued[at] != k)]
+            owner[beyond], normals[beyond] = NO_SHEET, 0
         facets = replace(facets, normals=np.where(facets.flat[:, None], facets.normals, normals))
-        return cls(facets, owner, normals, continued)[left]
+        return cls(facets, owner, normals, np.array([*own.site.sheets, ""])[continued])[left]
 
     def __getitem__(self, chosen: Array) -> Unmatched:
         return Unmatched(self.facets[chosen], self.owner[chosen], self.normals[chosen], self.continued[chosen])

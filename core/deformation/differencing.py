@@ -14,6 +14,7 @@ from ..base.arrays import Array
 from ..base.cloud import ALL_POINTS, GROUND_POINTS
 from ..base.errors import NoOverlap, SplineDeformError
 from ..base.progress import Progress, side_by_side
+from ..base.sheets import is_member
 from ..cells.layered import layered_cells
 from ..cells.observations import FEWEST_CELLS, Observations, no_overlap, observe
 from ..epochs.surface import Surface
@@ -67,7 +68,7 @@ def change_between(
         except NoOverlap:
             part(1)
             return None
-        if len(scans) == 2:
+        if len(scans) == 2 and not is_member(name):
             found = found.without(layered_cells(earlier, later, name, found))
         return found if np.count_nonzero(found.weight) >= FEWEST_CELLS else None
 

@@ -89,6 +89,9 @@ def estimate_field(observations: Observations, criterion: Criterion, progress: P
     value = kept_to_steps(observations, noise.nugget, smooth.value + detail.value, variance, detail, refining)
     value = smooth.value + _without_overshoot(observations, value - smooth.value)
     unresolved = detail.missed + _within_cells(observations, value - smooth.value)
+    if grid.periodic:  # a tube that shifts has one wave round it, and a cell's mean of that is not its middle
+        height = np.max(np.abs(smooth.value) * observations.measured, axis=1, keepdims=True)
+        unresolved += (np.float32(1 - np.sinc(1 / grid.shape[1])) * height) ** 2
     resolution = np.full(grid.shape, np.inf, dtype=np.float32)
     span = math.sqrt(grid.size / smooth.spline.control_points.size)
     for level, gain in zip(levels, detail.gains):

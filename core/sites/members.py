@@ -170,5 +170,11 @@ class _Search:
             return False
         if form.radius is None:
             return bool(agreeing.sum() >= 0.6 * flat.sum())
-        round_enough = scatter < ROUGHEST * form.radius and np.linalg.norm(normals.mean(axis=0)) < ARC
+        # What neighbours share of their residuals is form and not noise, as in the trough of a sheet pile.
+        first, second = (form.distance(self.points[each])[0] for each in (own, self.neighbours[own, 1]))
+        noise = 1.05 * float(np.median(np.abs(first - second)))
+        round_enough = (
+            scatter < np.clip(1.5 * noise, ROUGHEST / 3 * form.radius, ROUGHEST * form.radius)
+            and np.linalg.norm(normals.mean(axis=0)) < ARC
+        )
         return bool(round_enough and np.ptp(self.points[own] @ form.axis) > 4 * form.radius)

@@ -84,12 +84,18 @@ def touching(facets: Facets, fewest: int = FEWEST_FACETS) -> list[Array]:
 
 
 def find_bodies(
-    facets: Facets, owner: Array, loose: Array, outlines: Mapping[int, Outline], gone: bool = False
+    facets: Facets,
+    owner: Array,
+    loose: Array,
+    outlines: Mapping[int, Outline],
+    gone: bool = False,
+    generous: bool = False,
 ) -> list[Body]:
     """Group the facets marked `loose`, and judge each group against the sheets on which the others lie.
 
     A piece of a sheet that has moved may touch an object, or nothing at all. So a smooth part is a body of its own if
     it hides a sheet, and is low beside its width. What is `gone` from a face that it touched was a part of that face.
+    A fit can be `generous` with such parts, since the comparison still hides those that turn out to be objects.
     """
     index = np.flatnonzero(loose)
     if len(index) < FEWEST_FACETS:
@@ -110,20 +116,20 @@ def find_bodies(
             *_judged(free[each], touched[each], open_above[each].mean() > 0.5, outlines, shown if gone else None),
         )
         if body.object or body.afloat:
-            pieces = [body.facets[piece] for piece in _lifted(free[each], outlines, shown)]
+            pieces = [body.facets[piece] for piece in _lifted(free[each], outlines, shown, generous)]
             bodies += [Body(piece, False, False, 1.0) for piece in pieces]
             body = replace(body, facets=np.setdiff1d(body.facets, np.concatenate([index[:0], *pieces])))
         bodies.append(body)
     return [each for each in bodies if len(each.facets) >= FEWEST_FACETS]
 
 
-def _lifted(body: Facets, outlines: Mapping[int, Outline], shown: cKDTree) -> list[Array]:
+def _lifted(body: Facets, outlines: Mapping[int, Outline], shown: cKDTree, generous: bool) -> list[Array]:
     """The smooth parts of a body that lie low over a sheet, where their scan has mostly `shown` none behind them."""
 
     def replaces(part: Facets) -> bool:
         reach = ON_WALL * float(np.linalg.norm(np.ptp(part.centres, axis=0)))
         stances = (_Stance.of(part, each, reach) for each in outlines.values())
-        return any(each and each.low and each.hides(shown, part) for each in stances)
+        return any(x and (x.low or (generous and x.top < ON_WALL * x.width)) and x.hides(shown, part) for x in stances)
 
     flat = body[index := np.flatnonzero(body.flat)]
     parts = groups(smooth_regions(flat, flat.links()), FEWEST_FACETS) if len(flat) >= FEWEST_FACETS else []
@@ -134,8 +140,8 @@ def _lifted(body: Facets, outlines: Mapping[int, Outline], shown: cKDTree) -> li
 class _Stance:
     """How a body stands against one sheet: its least and greatest distance, and its width along the sheet.
 
-    `feet` are the places on the sheet behind it. `steep` is the share of its facets that are sides, and `seen` the
-    share that has scanned surface behind it.
+    `feet` are the places on the sheet behind its front. `steep` is the share of its facets that are sides, and
+    `seen` the share that has scanned surface behind it.
     """
 
     bottom: float
@@ -156,6 +162,7 @@ class _Stance:
             return None
         uv, height, own = found.uv[:, found.inside], found.height[found.inside], body[found.index[found.inside]]
         foot, _, _, normals = outline.frame.base.geometry(*uv)
+        side = own.flat & (outline.facing(uv, own.normals) < STEEP)
         bottom, middle, top = np.quantile(np.abs(height), [FRINGE, 0.5, 1 - FRINGE]).tolist()
         return cls(
             bottom,
@@ -164,9 +171,9 @@ class _Stance:
             bool(np.median(height) > 0),
             bool(np.median(normals[:, 2]) > BEARING),
             middle > 0.85 * top,
-            float(np.mean(own.flat & (outline.facing(uv, own.normals) < STEEP))),
+            float(side.mean()),
             float(np.mean(outline.is_amid(uv))),
-            own.centres - height[:, None] * normals,
+            (own.centres - height[:, None] * normals)[~side | side.all()],
         )
 
     def hides(self, shown: cKDTree, body: Facets) -> bool:

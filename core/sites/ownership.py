@@ -12,6 +12,7 @@ from ..base.arrays import Array
 from ..base.progress import Progress
 from ..base.sheets import is_member
 from ..frames.frame import SheetFrame
+from ..frames.plane import dot
 from ..splines.grid import ratio
 from .facets import Facets, cube_means
 from .following import FARTHEST, Followed, follow
@@ -78,7 +79,7 @@ class Ownership:
         face = faces_in_order(facets, site.facets, site.owner, site.outlines) if site.facets else owner
         changed = (owner := np.where(face == NO_SHEET, owner, face)) == NO_SHEET
         sides_show = len(site.outlines) > 1  # a scan of one face shows no sides, so there any block looks afloat
-        for body in find_bodies(facets, owner, changed.copy(), site.outlines):
+        for body in find_bodies(facets, owner, changed.copy(), site.outlines, generous=True):
             changed[body.facets] = not (body.object or (body.afloat and sides_show))
             if facets.flat[body.facets].mean() < FOLIAGE:
                 changed[body.facets] &= height[body.facets] < facets.spacing
@@ -88,7 +89,9 @@ class Ownership:
         if site.facets:
             known = changed & (np.abs(height) > RELIEF * facets.spacing)
             changed[known] = ~facets[known].shared_with(site.facets[~np.isin(site.owner, list(site.outlines))])
-        changed &= ~at_members
+        close = np.flatnonzero(changed & at_members)
+        across = np.abs(dot(site.open_normals(facets.centres[close], nearest[close]), facets.normals[close])) < SIDE
+        changed[close] = across & facets.flat[close]
         owner[changed] = _faced(facets[changed], site.outlines) if site.facets else 0
         contested = (beside > 1) | ((owner == NO_SHEET) & (beside > 0))
         loose = np.flatnonzero(at_members & (owner == NO_SHEET))

@@ -22,6 +22,7 @@ LOST = {
     "a third of a wall": ([GROUND, LONG_WALL], [GROUND, *BREACHED], 16, (6, 0, 2)),
     "a whole wall": (YARD, YARD[:2], 24, (0, -3, 2)),
     "a wall in the open": ([GROUND, face((2, -4, 0), (8, 0, 0), (0, 0, 2))], [GROUND], 16, (6, -4, 1)),
+    "a parapet": ([GROUND, LONG_WALL], [GROUND, face((0, 0, 0), (12, 0, 0), (0, 0, 3.5))], 6, (6, 0, 3.75)),
     "a part of a roof": (ROOM, ROOM[:5] + HOLED, 12, (5, 2.7, 3)),
 }
 
@@ -146,3 +147,11 @@ def test_a_thing_at_another_place_is_displaced(size, portable, shift):
     assert (thing["length_lod95_m"] < 0.1, thing["portable"]) == (True, portable)
     assert (summary["verdict"], summary["limit_reached"]) == (("none", "none") if portable else ("moved", "alarm"))
     assert summary["missing"] == []
+
+
+def test_a_ledge_that_was_scanned_from_below_is_a_loss_and_a_lorry_is_an_object():
+    site, stations = [face((0, -12, 0), (16, 0, 0), (0, 12, 0)), CLIFF], [(4, -10, 1.6), (12, -10, 1.6)]
+    things = box((2, -1.5, 3), (6, 0, 5)) + box((8, -3, 0.3), (15, -0.6, 3.2))
+    summary = splinedeform.summarize(compared(scanned(site + things, stations), scanned(site, stations, seed=1)))
+    assert abs(summary["net_volume_m3"] + 12) < summary["net_volume_lod95_m3"] < 4
+    assert [each["x"] - SITE[0] for each in summary["objects"]] == [pytest.approx(11.5, abs=0.5)]

@@ -114,3 +114,24 @@ def test_twenty_posts_make_one_line_and_the_result_still_stands_for_its_surface(
 
 def test_a_narrow_tube_on_its_own_has_a_guessed_side():
     assert frame_of(pipe((0, 0, 0), (8, 0, 0), 0.6, np.random.default_rng(0), 500)[0]).guessed
+
+
+def test_a_post_that_was_shoved_by_its_own_thickness_is_followed():
+    def scan(epoch):
+        post = pipe((6, -4, 0), (6, -4, 3.5), 0.08, np.random.default_rng(epoch))[0] + [0, 0.16 * epoch, 0]
+        return np.vstack([sampled([GROUND, LONG_WALL], 25_000, epoch), post])
+
+    result = compared(scan(0), scan(1))
+    post = result.sheets["post"]
+    normals = post.frame.base.geometry_on_grid(*map(post.frame.grid.centres, (0, 1)))[3]
+    known = np.isfinite(post.deformation)
+    assert (result.verdict, known.mean() > 0.8) == ("moved", True)
+    assert np.mean((np.abs(post.deformation - 0.16 * normals[..., 1]) < post.lod95)[known]) > 0.85
+    assert np.nanmedian(post.lod95) < 0.02
+
+
+def test_the_faces_of_a_wall_that_moved_by_its_thickness_keep_their_order():
+    walls = [box((0, y, 0), (12, y + 0.4, 3))[2:4] for y in (-4, -3.6)]
+    summary = splinedeform.summarize(compared(*(sampled([GROUND, *x], 40_000, k) for k, x in enumerate(walls))))
+    medians = {round(x["normal"][1]): x["median_deformation_m"] for x in summary["sheets"] if x["name"] != "ground"}
+    assert medians == pytest.approx({-1: -0.4, 1: 0.4}, abs=0.002)
