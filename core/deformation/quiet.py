@@ -39,6 +39,8 @@ MODEL_ERROR = 0.05
 FEWEST_PATCHES = 400
 #: What each parameter of a correlation has to gain in twice the log-likelihood.
 CHARGE = 3.0
+#: The nugget is at least this, and a scan is sparse if less than the second share of its cells have a difference.
+LEAST_NUGGET, SPARSE = 0.05, 1 / 3
 
 
 @dataclass(frozen=True)
@@ -61,15 +63,20 @@ class Reading:
 
 def estimate_noise(observations: Observations, levels: Sequence[Level]) -> tuple[NoiseModel, list[Array]]:
     """The noise, and the energy of the difference at the knots of each level."""
-    readings, energies = [], []
+    readings, energies, least = [], [], LEAST_NUGGET
+    filled = np.count_nonzero(observations.weight) / np.count_nonzero(observations.measured)
     for level, band, shape in zip(levels, bands(levels, observations.value), bands(levels, observations.shape)):
         energies.append(level.energy(band, band))
         if np.count_nonzero(level.occupied > 0.5) >= FEWEST_KNOTS or level.spacing <= FINEST:
             readings.append(_reading(level, band, shape, energies[-1], observations.imbalance))
+        # The finest levels pass through isolated points, so a sparse scan shows its noise only in a coarser one.
+        if filled < SPARSE and filled * level.spacing**2 >= 1:
+            knots = _quiet(level, energies[-1], (level.filled > level.filled.max() / 2) & (level.weight > 0))
+            least = float(np.clip(energies[-1][knots].sum() / level.white[knots].sum(), LEAST_NUGGET, 1))
     limit = np.count_nonzero(observations.measured) / FEWEST_PATCHES
     # A smooth change is loud in the coarse levels, and says nothing of the noise.
     ceiling = 2 * observations.point_noise**2 * min(each.share for each in readings[-3:]) ** 4
-    return _fitted(readings[::-1], ceiling, limit), energies
+    return _fitted(readings[::-1], least, ceiling, limit), energies
 
 
 def _reading(level: Level, band: Array, shape: Array, energy: Array, imbalance: float) -> Reading:
@@ -117,7 +124,7 @@ def _shapes() -> tuple[Array, Array, Array, Array]:
     return across * stretch, across, variances, striped
 
 
-def _fitted(readings: list[Reading], ceiling: float, largest: float) -> NoiseModel:
+def _fitted(readings: list[Reading], least: float, ceiling: float, largest: float) -> NoiseModel:
     """The model that best explains the readings, which start with the cells'. Change can only raise a reading."""
     energy, error, white, weight, stripes = (
         np.array([getattr(each, name) for each in readings])
@@ -128,7 +135,7 @@ def _fitted(readings: list[Reading], ceiling: float, largest: float) -> NoiseMod
     variance, striped = (each[tried, None, : len(readings)] * weight for each in (variance, striped))
     sills = np.append(0, ceiling * np.geomspace(1e-4, 1, 80))[:, None]
     # The cells give the nugget. The scatter of their points is its ceiling, but for the tails.
-    nugget = np.clip((energy[0] - sills * variance[..., :1]) / white[0], 0.05, TAILS / (TAILS - 2))
+    nugget = np.clip((energy[0] - sills * variance[..., :1]) / white[0], least, TAILS / (TAILS - 2))
     expected, direction = nugget * white + sills * variance, np.sum(stripes / error**2)
     excess = np.log(energy / expected) / error
     turned = ((stripes * np.exp(-1j * np.angle(direction))).real - sills * striped / expected) / error

@@ -87,7 +87,7 @@ def _zone(change: SheetChange, cells: Array, sign: int, ranks: Array, trusted: A
         if len(shown)
         else (cells, (change.against_rest, change.against_rest_lod95))
     )
-    top = int(among[peak_index(*(each.take(among) for each in (*judged, ranks)))])
+    top = int(among[peak_index(_borne_out(judged[0], sign, among), *(x.take(among) for x in (judged[1], ranks)))])
     area = float(change.frame.cell_areas.take(cells).sum(dtype=float))
     volume, own, shared = change.volume(cells[sign * change.deformation.take(cells) > 0])
     return Zone(
@@ -105,3 +105,14 @@ def _zone(change: SheetChange, cells: Array, sign: int, ranks: Array, trusted: A
         STATES[ranks.flat[top]],
         not len(shown),
     )
+
+
+def _borne_out(values: Array, sign: int, cells: Array) -> Array:
+    """The values of these cells, less nearly half of what they have over all their neighbours, as beside a step."""
+    row, column = np.divmod(cells, values.shape[1])
+    steps = [(row + a, column + b) for a in (-1, 0, 1) for b in (-1, 0, 1) if a or b]
+    around = np.fmax.reduce(
+        [sign * values.take(np.ravel_multi_index(each, values.shape, mode="wrap")) for each in steps]
+    )
+    own = sign * values.take(cells)
+    return own - 0.45 * np.fmax(own - around, 0)

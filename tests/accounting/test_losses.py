@@ -31,10 +31,10 @@ LOST = {
 def test_what_only_one_scan_shows_is_missing_or_new(whole, rest, area, middle):
     for key, other, epochs in (("missing", "new_surface", (whole, rest)), ("new_surface", "missing", (rest, whole))):
         summary = summary_of(*epochs)
-        (patch,) = summary[key]
-        assert patch["area_m2"] == pytest.approx(area, rel=0.2)
-        assert [patch[axis] for axis in "xyz"] == pytest.approx(SITE + middle, abs=0.5)
-        assert "not scanned" in patch["state"]
+        areas, places = zip(*((each["area_m2"], [each[axis] for axis in "xyz"]) for each in summary[key]))
+        assert sum(areas) == pytest.approx(area, rel=0.2)
+        assert np.average(places, axis=0, weights=areas) == pytest.approx(SITE + middle, abs=0.5)
+        assert all("not scanned" in each["state"] for each in summary[key])
         assert (summary[other], summary["objects"], summary["verdict"]) == ([], [], "none")
 
 

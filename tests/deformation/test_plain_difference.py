@@ -88,3 +88,10 @@ def test_a_slab_that_rose_is_no_part_of_a_new_bin_beside_it():
     result = compared(earlier, later)
     assert len(result.objects) == 1
     assert [(each.peak, each.volume) for each in result.zones] == [pytest.approx((0.15, 0.45), rel=0.07)]
+
+
+def test_the_noise_of_a_sparse_later_scan_is_smoothed_away():
+    rough = GROUND.but(relief=lambda a, b: 0.06 * np.sin(4 * a) * np.cos(3 * b + a))
+    result = compared(rough.scan(0, 24_000), rough.but(noise=0.02).scan(0, 700, 1))
+    assert np.nanstd(result.deformation) < 0.006
+    assert np.nanmean(np.abs(result.significant)) < 0.07
