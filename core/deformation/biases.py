@@ -37,10 +37,11 @@ def _terrace_variance(earlier: SheetSurface, later: SheetSurface, model: RigidMo
 
     Rounding to a step q is a sawtooth whose k-th wave has the amplitude q / (k pi). Noise and slope blur it,
     with a standard deviation b, by the factor exp(-2 (k pi b / q)^2): to nothing, in most scans.
+    The error is bounded, so its 95 % quantile is 1.65 standard deviations for one epoch, and 1.90 for two alike.
     """
     frame = earlier.frame
-    variance = np.zeros(frame.grid.shape, dtype=np.float32)
-    for surface in (earlier, later):
+    first, second = np.zeros((2, *frame.grid.shape), dtype=np.float32)
+    for surface, variance in ((earlier, first), (later, second)):
         noise = max(surface.point_variance - surface.source.resolution(frame.normals) ** 2 / 12, 0)
         for axis, step in enumerate(surface.source.steps):
             if step**2 > 2 * noise and step > 0:
@@ -49,4 +50,4 @@ def _terrace_variance(earlier: SheetSurface, later: SheetSurface, model: RigidMo
                 blur = noise / np.maximum(share, 1e-9) + (1 - share) * (AVERAGED_CELLS * frame.cell) ** 2 / 12
                 for wave in step / np.pi / np.arange(1, 4):
                     variance += share * wave**2 / 2 * np.exp(-np.minimum(4 * blur / wave**2, 50))
-    return variance
+    return np.float32(0.71) * (first + second) + np.float32(0.46) * np.sqrt(first * second)

@@ -100,8 +100,10 @@ def _creases(faces: Faces, count: int) -> Array:
     a, b, step = faces.normals[first], faces.normals[second], unit(facets.centres[second] - facets.centres[first])
     # Of two parallel sheets, one may be the other's back or a shelf in front of it.
     agreement = (dot(a, b) - 2 * dot(a, step) * dot(b, step)) * (np.abs(dot(a, step) * dot(b, step)) < 0.55)
-    votes = np.bincount(faces.owner[first] * count + faces.owner[second], agreement, count**2).reshape(count, count)
-    return (votes + votes.T) / 8
+    pair = faces.owner[first] * count + faces.owner[second]
+    votes, cast = (np.bincount(pair, each, count**2).reshape(count, count) for each in (agreement, np.abs(agreement)))
+    # A wall with ground on both sides gets as many votes for the one as for the other.
+    return (votes + votes.T) / 8 * (np.abs(votes + votes.T) > (cast + cast.T) / 3)
 
 
 def _grounds(faces: Faces, count: int) -> Array:

@@ -15,11 +15,15 @@ POINTS_A_BLOCK, FEWEST_BLOCKS = 16, 6
 
 @dataclass(frozen=True, eq=False)
 class SecondFace:
-    """The `blocks` of a `grid` in which a layer lies behind a sheet that is still in its old place, so is no change."""
+    """The `blocks` of a `grid` in which a layer lies behind a sheet that is still in its old place, so is no change.
+
+    It lies `depth` metres behind.
+    """
 
     outline: Outline
     grid: Grid
     blocks: Array
+    depth: float
 
     @classmethod
     def of(cls, outline: Outline, sample: Array, spacing: float) -> SecondFace | None:
@@ -41,12 +45,17 @@ class SecondFace:
         mean, square = (ratio(*(np.bincount(own, x, len(size)) for x in (depth**k, None))) for k in (1, 2))
         layered = (4 * counts[0] < np.minimum(*counts[1:])) & (square - mean**2 < spacing**2)
         doubled = (size >= FEWEST_BLOCKS) & (showing > size / 2) & layered
-        return cls(outline, grid, grid.grown(doubled[patches], 1)) if doubled.any() else None
+        if not doubled.any():
+            return None
+        behind = float(np.median(np.abs(found.height[layer == 2][doubled[own]])))
+        return cls(outline, grid, grid.grown(doubled[patches], 1), behind)
 
     def holds(self, points: Array) -> Array:
         """The indices of those of the sheet's points, shape (n, 3), that lie on the second face."""
         found = self.outline.against(points, self.outline.size)
-        return found.index[(_behind(self.outline, found.beyond) > 0) & self.blocks.take(self.grid.cell(*found.uv))]
+        return found.index[
+            (_behind(self.outline, found.height) > self.depth / 2) & self.blocks.take(self.grid.cell(*found.uv))
+        ]
 
 
 def _behind(outline: Outline, beyond: Array) -> Array:
