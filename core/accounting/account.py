@@ -35,18 +35,14 @@ class Account:
 
     @classmethod
     def of_objects(cls, earlier: Surface, later: Surface) -> Account:
-        """The first step, since the cells that objects hide are not measured."""
-        epochs, objects, displaced = (
-            (earlier, later),
-            objects_between(earlier, later),
-            displaced_between(earlier, later),
-        )
+        """The first step, since the cells that objects hide are not measured. The largest object comes first."""
+        objects, displaced = objects_between(earlier, later), displaced_between(earlier, later)
         for thing in displaced:
-            for name, epoch, own in zip(EPOCHS, epochs, thing.indices):
+            for name, epoch, own in zip(EPOCHS, (earlier, later), thing.indices):
                 whole = SiteObject(name, epoch.facets[own], epoch.owner[own])
                 objects = [x for x in objects if x.epoch != name or x.facets.beside(whole.facets).mean() < 0.5]
                 objects += [whole] * thing.portable
-        return cls(objects, displaced)
+        return cls(sorted(objects, key=lambda each: -each.facets.areas.sum()), displaced)
 
     def completed(
         self,
@@ -87,7 +83,8 @@ class Account:
         (missing, shadows), (new, _) = (
             patches_of(left[k], epochs[k], epochs[1 - k], objects[1 - k], progress) for k in (0, 1)
         )
-        return replace(self, missing=missing, new=new, shadows=shadows), observed
+        displaced = [each for each in self.displaced if not each.left_out(earlier, masked)]
+        return replace(self, displaced=displaced, missing=missing, new=new, shadows=shadows), observed
 
     @property
     def moved(self) -> bool:

@@ -95,11 +95,13 @@ def _closing(left: Unmatched, shown: SheetSurface, gap: Array) -> Array:
         for piece in (front[each] for each in touching(facets[front], FEWEST_FACETS)):
             if over[piece].mean() >= OVER_THE_GAP:
                 width, middle = width_of_feet(foot[piece[inside[piece]]]), np.median(height[piece])
-                highest = (
-                    min(2 * width, SMALL)
-                    if upright[piece].mean() > 0.5
-                    else width * (2 if width > PORTABLE[1] else ON_WALL)
-                )
-                if attached or middle < highest:
+                if attached or middle < _farthest(width, upright[piece].mean() > 0.5):
                     chosen.append(piece[inside[piece]])
     return np.concatenate(chosen)
+
+
+def _farthest(width: float, on_wall: bool) -> float:
+    """How far a piece of this width may stand off a sheet that its sides are not seen to reach, in metres."""
+    if on_wall:
+        return min(2 * width, SMALL)
+    return width * (2 if width > PORTABLE[1] else ON_WALL)

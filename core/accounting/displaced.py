@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..epochs.surface import Surface
 from ..frames.plane import UP, dot
 from ..sites.facets import Facets
 from ..sites.objects import SMALL, SOLID, box_of, is_portable, touching
+from ..sites.outline import NO_SHEET
 from ..sites.ownership import lying_on
 
 MOST_THINGS, FEWEST_FACETS, MATCHED_FACETS, STEPS = 12, 30, 400, 15
@@ -44,6 +46,18 @@ class Displaced:
     def lod95(self) -> float:
         """Facets place it to about half of their spacing."""
         return self.facets.spacing / 2
+
+    def left_out(self, earlier: Surface, masked: Mapping[str, Array]) -> bool:
+        """Whether most of it lies on cells that the user has `masked`, or on sheets that were not chosen."""
+        owner, count = earlier.owner[self.indices[0]], 0
+        for k, frame in enumerate(earlier.site.frames):
+            points = self.facets.centres[owner == k]
+            if frame.name not in earlier.sheets:
+                count += len(points)
+            elif frame.name in masked and len(points):
+                u, v, _ = np.nan_to_num(frame.project(points.T))
+                count += np.count_nonzero(masked[frame.name].take(frame.grid.cell(u, v)))
+        return count > np.count_nonzero(owner != NO_SHEET) / 2
 
 
 def displaced_between(earlier: Surface, later: Surface) -> list[Displaced]:
@@ -86,10 +100,8 @@ def _things(own: Surface, other: Surface) -> list[Array]:
         if len(seed) < 2 or any(np.isin(seed, each).mean() > 0.5 for each in things):
             continue
         points = facets.centres[seed]
-        reach, foot = (
-            max(WHOLE * float(np.linalg.norm(np.ptp(points, axis=0))), 2 * SMALL),
-            points[:, 2].min() + 2 * facets.spacing,
-        )
+        reach = max(WHOLE * float(np.linalg.norm(np.ptp(points, axis=0))), 2 * SMALL)
+        foot = points[:, 2].min() + 2 * facets.spacing
         around = [
             k
             for k, each in outlines.items()

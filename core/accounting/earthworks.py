@@ -34,10 +34,11 @@ def levelled(
     """The observations with the `widening` that gives each earthwork its volume, and what is `left` beside those."""
     spacing, frames, observed = earlier.facets.spacing, earlier.site.frames, dict(observations)
     grounds = [k for k, each in enumerate(frames) if each.ground]
+    if len(grounds) == 1 and isinstance(frames[grounds[0]].base, PlaneBase):
+        return observed, left
     values = {name: _filled(each) for name, each in observed.items() if each.deep(spacing).any()}
     deep = {name: np.flatnonzero(np.abs(each) > spacing / 2) for name, each in values.items()}
-    one_plane = len(grounds) == 1 and isinstance(frames[grounds[0]].base, PlaneBase)
-    if one_plane or not any(earlier.site.sheets[name].ground for name in deep):
+    if not any(earlier.site.sheets[name].ground for name in deep):
         return observed, left
     middles = {name: _middles(earlier, name, observed[name], cells) for name, cells in deep.items()}
     plan = np.concatenate(list(middles.values()))

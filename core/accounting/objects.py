@@ -39,7 +39,7 @@ class SiteObject:
 
 
 def objects_between(earlier: Surface, later: Surface) -> list[SiteObject]:
-    """The objects of each epoch that stand where the other shows open space, largest first."""
+    """The objects of each epoch that stand where the other shows open space."""
     epochs, owners = (earlier, later), [earlier.owner, later.owner]
 
     def look() -> list[list[Array]]:
@@ -51,12 +51,11 @@ def objects_between(earlier: Surface, later: Surface) -> list[SiteObject]:
             for own, each in zip(owners, found)
         ]
         found = look()
-    objects = [
+    return [
         SiteObject(name, epoch.facets[each], epoch.owner[each])
         for name, epoch, bodies in zip(EPOCHS, epochs, found)
         for each in bodies
     ]
-    return sorted(objects, key=lambda each: -each.facets.areas.sum())
 
 
 def _only_in(own: Surface, other: Surface, owner: Array, gone: bool) -> list[Array]:

@@ -96,7 +96,7 @@ class Facets:
         return cKDTree(self.centres, balanced_tree=False)
 
     def shared_with(self, other: Facets) -> Array:
-        """Whether the other cloud has a facet at each of these, to within the distance between facets there."""
+        """Whether the other cloud has a facet at each of these, to within the spacing of the denser of the two."""
         if not (len(self) and len(other)):
             return np.zeros(len(self), dtype=bool)
         distance, nearest = other.tree.query(self.centres)

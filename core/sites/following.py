@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from ..base.arrays import Array
+from ..base.progress import Progress
 from ..base.sheets import is_member
 from ..frames.curved import CurvedBase
 from ..frames.frame import SheetFrame
 from ..frames.plane import PlaneBase, dot
-from .members import Member
+from .facets import Facets
+from .members import Member, find_members
+from .outline import NO_SHEET
+from .site import Site
 
 #: A member is followed for so many metres.
 FARTHEST = 0.5
@@ -68,7 +72,36 @@ class _CarriedBase(CurvedBase):
         return _CarriedBase, (self.surface, self.seeds, self.followed)
 
 
-def follow(frames: Sequence[SheetFrame], found: Sequence[Member]) -> dict[int, Followed]:
+def members_in(
+    site: Site, facets: Facets, loose: Array, sample: Array, facet: Array, progress: Progress
+) -> dict[int, Followed]:
+    """The site's members in an epoch. They are sought among its `loose` facets near their old places.
+
+    Each point of the `sample`, shape (n, 3), lies in its `facet`.
+    """
+    places = [k for k, each in enumerate(site.frames) if is_member(each.name)]
+    if not (places and site.facets) or facets is site.facets:
+        return _follow(site.frames, [])
+    ours = np.isin(site.owner, places)
+    near = loose & (site.facets[ours].tree.query(facets.centres, distance_upper_bound=2 * FARTHEST)[0] < np.inf)
+    found, others = find_members(sample[near[facet]], facets.spacing, progress), site.facets[~ours]
+    # What stands where the site had something else is that other thing.
+    return _follow(site.frames, [each for each in found if each.facets.shared_with(others).mean() < 0.9])
+
+
+def nearest_member(members: Mapping[int, Followed], points: Array, reach: float, margin: float = 0.0) -> Array:
+    """For world points of shape (n, 3), the nearest member within `reach` that each lies over, or within a `margin`."""
+    owner, least = np.full(len(points), NO_SHEET), np.full(len(points), reach)
+    for k, member in members.items() if len(points) else ():
+        frame, around = member.frame, reach + margin + member.largest
+        near = np.flatnonzero(np.all((points >= frame.box[0] - around) & (points <= frame.box[1] + around), axis=1))
+        u, v, offset = member.carried_back(points[near].T)[0]
+        nearer = frame.domain.widened(margin).contains(u, v) & (np.abs(offset) < least[near])
+        owner[near[nearer]], least[near[nearer]] = k, np.abs(offset[nearer])
+    return owner
+
+
+def _follow(frames: Sequence[SheetFrame], found: Sequence[Member]) -> dict[int, Followed]:
     """Each member of the site, by its place: at the one of those `found` that it has become, or else where it was.
 
     The sum of the squared shifts is least, which keeps the two faces of a wall in their order.

@@ -15,8 +15,7 @@ from ..frames.frame import SheetFrame
 from ..frames.plane import dot
 from ..splines.grid import ratio
 from .facets import Facets, cube_means
-from .following import FARTHEST, Followed, follow
-from .members import find_members
+from .following import Followed, members_in, nearest_member
 from .objects import find_bodies
 from .outline import NO_SHEET, SIDE, TOLERANCE, Outline, outlines_of
 from .plates import faces_in_order
@@ -72,23 +71,19 @@ class Ownership:
     def of(cls, facets: Facets, sample: Array, site: Site, progress: Progress) -> Ownership:
         """Facets off every sheet are a change of one, unless they are an object, a plant or were left out before.
 
-        A `sample` of the epoch's points, shape (n, 3), shows what is too fine for the facets.
+        The facets are those of the `sample` of the epoch's points, shape (n, 3), which shows what is too fine for them.
         """
         owner, beside, height = lying_on(facets, site.outlines)
         progress()
-        face = faces_in_order(facets, site.facets, site.owner, site.outlines) if site.facets else owner
-        changed = (owner := np.where(face == NO_SHEET, owner, face)) == NO_SHEET
-        sides_show = len(site.outlines) > 1  # a scan of one face shows no sides, so there any block looks afloat
-        for body in find_bodies(facets, owner, changed.copy(), site.outlines, generous=True):
-            changed[body.facets] = not (body.object or (body.afloat and sides_show))
-            if facets.flat[body.facets].mean() < FOLIAGE:
-                changed[body.facets] &= height[body.facets] < facets.spacing
-        progress()
-        members = _members_in(facets, sample, owner == NO_SHEET, site, progress)
-        at_members = (nearest := nearest_member(members, facets.centres, facets.spacing, facets.spacing)) != NO_SHEET
         if site.facets:
-            known = changed & (np.abs(height) > RELIEF * facets.spacing)
-            changed[known] = ~facets[known].shared_with(site.facets[~np.isin(site.owner, list(site.outlines))])
+            face = faces_in_order(facets, site.facets, site.owner, site.outlines)
+            owner = np.where(face == NO_SHEET, owner, face)
+        changed = _changed(facets, owner, height, site)
+        progress()
+        facet = cube_means(sample, facets.spacing)[2]
+        members = members_in(site, facets, owner == NO_SHEET, sample, facet, progress)
+        nearest = nearest_member(members, facets.centres, facets.spacing, facets.spacing)
+        at_members = nearest != NO_SHEET
         close = np.flatnonzero(changed & at_members)
         across = np.abs(dot(site.open_normals(facets.centres[close], nearest[close]), facets.normals[close])) < SIDE
         changed[close] = across & facets.flat[close]
@@ -96,11 +91,10 @@ class Ownership:
         contested = (beside > 1) | ((owner == NO_SHEET) & (beside > 0))
         loose = np.flatnonzero(at_members & (owner == NO_SHEET))
         owner[loose] = nearest[loose]
-        sheet = owner[facets.tree.query(sample := sample[:SAMPLED], workers=-1)[1]]
-        faces = {k: SecondFace.of(each, sample[sheet == k], facets.spacing) for k, each in site.outlines.items()}
-        return cls(
-            site.frames, facets, owner, contested, members, at_members, {k: each for k, each in faces.items() if each}
-        )
+        points, sheet = sample[:SAMPLED], owner[facet[:SAMPLED]]
+        faces = {k: SecondFace.of(each, points[sheet == k], facets.spacing) for k, each in site.outlines.items()}
+        faces_found = {k: each for k, each in faces.items() if each}
+        return cls(site.frames, facets, owner, contested, members, at_members, faces_found)
 
     @cached_property
     def outlines(self) -> dict[int, Outline]:
@@ -149,28 +143,18 @@ class Ownership:
         return np.where(second > least + TOLERANCE * spacing, owner, NO_SHEET)
 
 
-def _members_in(facets: Facets, sample: Array, loose: Array, site: Site, progress: Progress) -> dict[int, Followed]:
-    """The site's members in this epoch. They are sought among the `loose` facets near their old places."""
-    places = [k for k, each in enumerate(site.frames) if is_member(each.name)]
-    if not (places and site.facets) or facets is site.facets:
-        return follow(site.frames, [])
-    ours = np.isin(site.owner, places)
-    near = loose & (site.facets[ours].tree.query(facets.centres, distance_upper_bound=2 * FARTHEST)[0] < np.inf)
-    found = find_members(sample[near[facets.tree.query(sample, workers=-1)[1]]], facets.spacing, progress)
-    # What stands where the site had something else is that other thing.
-    return follow(site.frames, [each for each in found if each.facets.shared_with(site.facets[~ours]).mean() < 0.9])
-
-
-def nearest_member(members: Mapping[int, Followed], points: Array, reach: float, margin: float = 0.0) -> Array:
-    """For world points of shape (n, 3), the nearest member within `reach` that each lies over, or within a `margin`."""
-    owner, least = np.full(len(points), NO_SHEET), np.full(len(points), reach)
-    for k, member in members.items() if len(points) else ():
-        frame, around = member.frame, reach + margin + member.largest
-        near = np.flatnonzero(np.all((points >= frame.box[0] - around) & (points <= frame.box[1] + around), axis=1))
-        u, v, offset = member.carried_back(points[near].T)[0]
-        nearer = frame.domain.widened(margin).contains(u, v) & (np.abs(offset) < least[near])
-        owner[near[nearer]], least[near[nearer]] = k, np.abs(offset[nearer])
-    return owner
+def _changed(facets: Facets, owner: Array, height: Array, site: Site) -> Array:
+    """The facets without an `owner` that are the change of a sheet. Each has its `height` off the nearest sheet."""
+    changed = owner == NO_SHEET
+    sides_show = len(site.outlines) > 1  # a scan of one face shows no sides, so there any block looks afloat
+    for body in find_bodies(facets, owner, changed.copy(), site.outlines, generous=True):
+        changed[body.facets] = not (body.object or (body.afloat and sides_show))
+        if facets.flat[body.facets].mean() < FOLIAGE:
+            changed[body.facets] &= height[body.facets] < facets.spacing
+    if site.facets:
+        known = changed & (np.abs(height) > RELIEF * facets.spacing)
+        changed[known] = ~facets[known].shared_with(site.facets[~np.isin(site.owner, list(site.outlines))])
+    return changed
 
 
 def _faced(facets: Facets, outlines: Mapping[int, Outline]) -> Array:

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from scanned import BREACHED, GROUND, LONG_WALL, STATIONS, VAN, YARD, around, box, compared, face, sampled, scanned
-from simulated import SITE, SLAB
+from simulated import SITE, SLAB, surfaces
 
 import splinedeform
+from splinedeform.core.base.geodata import Polygons
 
 ROOM = box((0, 0, 0), (10, 6, 3), inwards=True)
 HOLED = around(ROOM[5], (0.2, 0.3), (0.7, 0.7))
@@ -147,6 +148,17 @@ def test_a_thing_at_another_place_is_displaced(size, portable, shift):
     assert (thing["length_lod95_m"] < 0.1, thing["portable"]) == (True, portable)
     assert (summary["verdict"], summary["limit_reached"]) == (("none", "none") if portable else ("moved", "alarm"))
     assert summary["missing"] == []
+
+
+def test_a_pier_that_the_user_has_left_out_is_not_displaced(tmp_path):
+    scans = (sampled(_standing((2, -5, 0), (2, 1.5, 5), (shift, 0, 0)), 15_000, shift) for shift in (0, 4))
+    epochs, corners = surfaces(list(scans)), SITE[:2] + [(1, -6), (9, -6), (9, -2.5), (1, -2.5), (1, -6)]
+    whole, *parts = (
+        splinedeform.difference(*epochs, **options)
+        for options in ({}, {"exclude": Polygons([[corners]])}, {"sheets": ["wall 1"]})
+    )
+    assert (len(whole.account.displaced), whole.verdict) == (1, "moved")
+    assert [(each.account.displaced, each.verdict) for each in parts] == [([], "none")] * 2
 
 
 def test_a_ledge_that_was_scanned_from_below_is_a_loss_and_a_lorry_is_an_object():
