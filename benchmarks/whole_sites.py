@@ -4,7 +4,7 @@
 
 SHARED holds `sites`: the scanner, its scorer and M3C2's figures. Each site is scanned with its stations numbered and
 with nothing moved. Those with a local change are also scanned with the stations merged, and those that move as a whole
-with a flawed scanner. The exit status is 1 if a target is missed.
+with a flawed scanner. The gantry is made of steel tubes. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -24,6 +24,7 @@ from splinedeform.core.io.las import write_las
 
 KINDS = dict.fromkeys(("yard", "underpass", "pier", "cliff"), ("numbered", "merged", "still"))
 KINDS |= dict.fromkeys(("dam", "bridge"), ("numbered", "flawed", "still", "still and flawed"))
+KINDS |= {"gantry": ("numbered", "still")}
 COLUMNS = "mae_mm", "median_lod95_mm", "coverage", "coverage_moved", "false_alarms", "detected"
 COLUMNS += "answered", "worst_part", "ghosts"
 #: For the structures that move as a whole, the largest mean error with an alignment, over that of M3C2.
