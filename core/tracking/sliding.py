@@ -15,6 +15,8 @@ from .relief import Relief
 
 #: A window of so many cells a side has slid if one slide explains this share of the detail of its change.
 WINDOW, EXPLAINED = 15, 0.5
+#: A slide keeps at least this share of the variance of the relief, which a heap that was carted away does not.
+KEPT = 0.25
 #: A slide of less than so many times a point's noise may be an error of registration.
 LEAST_SLIDE = 10.0
 #: A slide of more than a cell is looked for on at most so many pooled cells, and must show on this share of them.
@@ -65,11 +67,13 @@ def _explained(value: Array, shape: Array, known: Array, grid: Grid) -> tuple[Ar
     """
     inner = (grid.window_sum(known, 3) > 8.5).astype(np.float32)
     mass = np.maximum(grid.window_sum(inner, 7), 1)
-    x, a, b = (inner * (each - grid.window_sum(inner * each, 7) / mass) for each in (value, *np.gradient(shape)))
+    fields = value, *np.gradient(shape), shape - value / 2, shape + value / 2
+    x, a, b, *reliefs = (inner * (each - grid.window_sum(inner * each, 7) / mass) for each in fields)
     xx, xa, xb, aa, ab, bb = (
         grid.window_sum(each, WINDOW).astype(float) for each in (x * x, x * a, x * b, a * a, a * b, b * b)
     )
     explained = ratio(bb * xa**2 - 2 * ab * xa * xb + aa * xb**2, (aa * bb - 0.999 * ab**2) * xx)
-    return explained * (grid.window_sum(inner, WINDOW) > 3 * WINDOW), np.sqrt(
-        np.abs(ratio(2 * explained * xx, aa + bb))
-    )
+    before, after = (grid.window_sum(each**2, WINDOW) for each in reliefs)
+    kept = np.minimum(before, after) > KEPT * np.maximum(before, after)
+    size = np.sqrt(np.abs(ratio(2 * explained * xx, aa + bb)))
+    return explained * (kept & (grid.window_sum(inner, WINDOW) > 3 * WINDOW)), size

@@ -120,7 +120,9 @@ EARTHWORKS = {
 @pytest.mark.parametrize(("before", "after", "volume"), EARTHWORKS.values(), ids=EARTHWORKS)
 def test_earthworks_that_were_taken_away_have_their_volume(before, after, volume):
     result = compared(*(SLAB.but(relief=each).scan(0, 25_000, k) for k, each in enumerate((before, after))))
-    assert splinedeform.summarize(result)["net_volume_m3"] == pytest.approx(volume, rel=0.02)
+    summary = splinedeform.summarize(result)
+    assert summary["net_volume_m3"] == pytest.approx(volume, rel=0.02)
+    assert not [each for each in summary["notes"] if "slid" in each]
 
 
 def test_a_wall_that_toppled_is_missing_and_lies_on_the_ground():
