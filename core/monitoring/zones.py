@@ -80,12 +80,13 @@ def _zone(change: SheetChange, cells: Array, sign: int, ranks: Array, trusted: A
     The peak is a `trusted` cell, and so none on the edge of a girder, unless only others reach a limit.
     """
     shown = cells[change.significant.take(cells) == sign]
-    sure = shown[trusted.take(shown) & (ranks.take(shown) == ranks.take(shown).max(initial=0))]
-    shown = sure if len(sure) else shown
+    rank = ranks.take(shown)
+    sure = shown[trusted.take(shown) & (rank == rank.max(initial=0))]
+    shown = sure if len(sure) or not rank.any() else shown
     among, judged = (
         (shown, (change.deformation, change.lod95))
         if len(shown)
-        else (cells, (change.against_rest, change.against_rest_lod95))
+        else (cells[trusted.take(cells)], (change.against_rest, change.against_rest_lod95))
     )
     top = int(among[peak_index(_borne_out(judged[0], sign, among), *(x.take(among) for x in (judged[1], ranks)))])
     area = float(change.frame.cell_areas.take(cells).sum(dtype=float))

@@ -62,7 +62,8 @@ def find_site(cloud: Cloud, kind: str, viewpoints: Array, progress: Progress) ->
     if kind == "auto" and cloud.source.kind != "dem":
         completing(0, "Finding the members")
         left = sample[(lying_on(facets, site.outlines)[0] == NO_SHEET)[facet]]
-        site = finishing.with_members(site, find_members(left, spacing, completing.polling))
+        members = find_members(left, spacing, completing.polling)
+        site = finishing.with_members(site, [each for each in members if not each.is_stray(facets)])
     if facets.count[site.owner != NO_SHEET].sum() < SOME_POINTS * len(sample):
         raise SplineDeformError(
             f"{cloud.source.name} has nothing like a surface in it: its points are scattered, as those of foliage "

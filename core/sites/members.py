@@ -30,6 +30,8 @@ ROUGHEST = 0.06
 BAND = 3.0
 #: Beside its band, in one that is twice as thick, a member has less than this share of its points again.
 BESIDE = 0.35
+#: Within the neighbourhood of a member's point, the scan has at most so many times as many facets.
+SPARSER = 4
 #: A round member has a radius of at most so many metres, so that no scanner stood inside it.
 THICKEST = 0.5
 #: The mean of its normals is shorter than this, as it is on an arc of more than about 100 degrees.
@@ -42,6 +44,15 @@ class Member:
 
     form: Form
     facets: Facets
+
+    def is_stray(self, scan: Facets) -> bool:
+        """Whether its points are far sparser than those of the `scan` round them, as mixed pixels are.
+
+        Those of one edge lie in the plane of the rays that grazed it.
+        """
+        some = self.facets[:: len(self.facets) // FEWEST_POINTS]
+        around = scan.tree.query_ball_point(some.centres, some.radius, return_length=True)
+        return bool(around.mean() > SPARSER * NEIGHBOURS)
 
 
 def find_members(points: Array, spacing: float, progress: Progress, flat: bool = True) -> list[Member]:
@@ -119,9 +130,9 @@ class _Search:
 
     def grown(self, form: Form, own: Array, scatter: float) -> Member | None:
         """The member that grows from these points, if it is one."""
-        roughest = ROUGHEST * (form.radius or self.spacing + 2 * float(np.median(self.distance[own, -1])))
-        seed, beside = own, own[:0]
+        seed, beside, radius = own, own[:0], form.radius
         for _ in range(20):
+            roughest = ROUGHEST * (radius or self.spacing + 2 * float(np.median(self.distance[own, -1])))
             # A real member is not quite straight, so even a noiseless scan of it gets some room.
             band, before = BAND * float(np.clip(scatter, roughest / 8, roughest)), len(own)
             own, beside = self._flooded(form, own, band)

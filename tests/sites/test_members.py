@@ -97,6 +97,12 @@ def test_shrubs_hold_no_members():
     assert list(frame_of(np.vstack([sampled([GROUND], 40_000), shrubs])).sheets) == ["ground"]
 
 
+def test_the_mixed_pixels_behind_an_edge_are_no_member():
+    rng = np.random.default_rng(0)
+    curtain = SITE + rng.uniform((6, -7.5, 0.3), (6.002, -0.3, 3), (50, 3))
+    assert list(frame_of(np.vstack([sampled([GROUND, LONG_WALL], 40_000), curtain])).sheets) == ["ground", "wall"]
+
+
 def test_twenty_posts_make_one_line_and_the_result_still_stands_for_its_surface():
     def scan(epoch):
         rng, places = np.random.default_rng(epoch), [(1 + 2.4 * (k % 5), -1 - 2 * (k // 5)) for k in range(20)]
