@@ -152,9 +152,9 @@ def test_a_thing_at_another_place_is_displaced(size, portable, shift):
     assert summary["missing"] == []
 
 
-def test_a_pier_that_the_user_has_left_out_is_not_displaced(tmp_path):
+def test_a_pier_that_the_user_has_left_out_is_not_displaced():
     scans = (sampled(_standing((2, -5, 0), (2, 1.5, 5), (shift, 0, 0)), 15_000, shift) for shift in (0, 4))
-    epochs, corners = surfaces(list(scans)), SITE[:2] + [(1, -6), (9, -6), (9, -2.5), (1, -2.5), (1, -6)]
+    epochs, corners = surfaces(list(scans)), np.add(SITE[:2], [(1, -6), (9, -6), (9, -2.5), (1, -2.5), (1, -6)])
     whole, *parts = (
         splinedeform.difference(*epochs, **options)
         for options in ({}, {"exclude": Polygons([[corners]])}, {"sheets": ["wall 1"]})
