@@ -56,8 +56,8 @@ class Displaced:
                 count += len(points)
             elif frame.name in masked and len(points):
                 u, v, _ = np.nan_to_num(frame.project(points.T))
-                count += np.count_nonzero(masked[frame.name].take(frame.grid.cell(u, v)))
-        return count > np.count_nonzero(owner != NO_SHEET) / 2
+                count += int(masked[frame.name].take(frame.grid.cell(u, v)).sum())
+        return count > int(np.count_nonzero(owner != NO_SHEET)) / 2
 
 
 def displaced_between(earlier: Surface, later: Surface) -> list[Displaced]:
