@@ -64,6 +64,7 @@ class Squares:
         whole = sum(each.area for each in observations.values())
         for k, (name, each) in enumerate(observations.items()):
             # A pipe that shifts comes nearer on one side and recedes on the other, so its sides are judged apart.
+            # Each has its own misfit too, since one that went all round would cancel in a shift.
             slender = is_member(name) and each.grid.periodic
             side = max(
                 1, min(round(length / each.grid.step[0]), each.grid.shape[1] // 3 if slender else each.grid.size)
@@ -73,7 +74,7 @@ class Squares:
             number = np.full(sums.shape[:2], -1)
             number[row, column] = count + np.arange(len(row))
             across = max(1, round(math.sqrt(whole / PATCHES) / (side * each.grid.step[0])))
-            patch = (k << 32) + (row // across << 16) + column // across
+            patch = (k << 32) + (row // across << 16) + column // (1 if slender else across)
             area = pooled(each.measured, side)[row, column] * each.grid.step[0] ** 2
             parts.append((sums[row, column], area, np.full(len(row), k), patch))
             pairs += (

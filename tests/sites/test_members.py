@@ -6,6 +6,8 @@ from scanned import GROUND, LONG_WALL, box, compared, face, sampled
 from simulated import SITE, frame_of
 
 import splinedeform
+from splinedeform.core.registration.rigid import RigidModel
+from splinedeform.core.registration.squares import Squares
 from splinedeform.core.report.pages import comparison_page
 from splinedeform.core.summary.verdicts import verdict
 
@@ -116,6 +118,22 @@ def test_twenty_posts_make_one_line_and_the_result_still_stands_for_its_surface(
     assert page.count("<img") < 13
     assert len(lines) < 12
     assert result.deformation is result.sheets["ground"].deformation
+
+
+def test_one_post_does_not_fix_a_shift_much_better_than_its_own_misfit():
+    def scan(epoch):
+        post = pipe((6, -4, 0), (6, -4, 1.2), 0.1, np.random.default_rng(epoch))[0]
+        return np.vstack([sampled([GROUND], 15_000, epoch), post])
+
+    sheets, misfit = compared(scan(0), scan(1)).sheets, 0.001
+    observations = {name: each.observations for name, each in sheets.items()}
+    model = RigidModel.of(
+        {name: (each.earlier, each.later) for name, each in sheets.items()},
+        {name: each.measured for name, each in observations.items()},
+    )
+    squares = Squares.of(observations, model.responses)
+    shift = np.linalg.eigvalsh(squares.fit(np.ones(len(squares), dtype=bool), misfit, 0.01).covariance[:3, :3])
+    assert 0.75 * misfit < np.sqrt(shift[1]) < 2 * misfit
 
 
 def test_a_narrow_tube_on_its_own_has_a_guessed_side():
