@@ -10,7 +10,7 @@ from qgis.core import (
     QgsProcessingParameterPointCloudDestination,
 )
 
-from ...core.delivery.layers import chainage_layers, missing_layers, named_area_layer, zone_layers
+from ...core.delivery.layers import chainage_layers, missing_layer, named_area_layer, zone_layers
 from ...core.delivery.outputs import AREA_FILES, COMPARISON_FILES, POINT_FILES, SECTION_FILES
 from ...core.products.comparison import Comparison
 from ...core.products.series import Series
@@ -53,9 +53,9 @@ class ReportingAlgorithm(Algorithm):
 
     def promise_annexes(self, delivery: Delivery, result: Comparison | Series | Tracking) -> None:
         """What is missing or new, and the named areas, the monitoring points and the sections, if there are any."""
-        missing, title = missing_layers(result), "Missing and new surface"
-        delivery.layer_beside(".missing.gpkg", missing.main, styles.missing, title)
-        delivery.layer_beside(".unrolled-missing.gpkg", missing.unrolled, styles.missing, f"{title} (unrolled)")
+        title, unrolled = "Missing and new surface", missing_layer(result, unrolled=True)
+        delivery.layer_beside(".missing.gpkg", missing_layer(result), styles.missing, title)
+        delivery.layer_beside(".unrolled-missing.gpkg", unrolled, styles.missing, f"{title} (unrolled)")
         delivery.layer_beside(".areas.gpkg", named_area_layer(result), styles.named_areas, "Named areas")
         points = result.samples.features if result.samples else None
         delivery.layer_beside(".points.gpkg", points, styles.monitoring_points, "Monitoring points")

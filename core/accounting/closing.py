@@ -38,9 +38,10 @@ def closed(
     """
     frame = shown.frame
     gap = shown.cells.covered & (lacking.cells.count == 0)
-    if not (len(left.facets) and (gap & ~lacking.cells.covered).any()):
+    uncovered = gap & ~lacking.cells.covered
+    if not (len(left.facets) and uncovered.any()):
         return observed
-    chosen = _closing(left, shown, gap & ~lacking.cells.covered)
+    chosen = _closing(left, shown, uncovered)
     if not len(chosen):
         return observed
     facets, cells = left.facets[chosen], np.flatnonzero(gap)

@@ -31,8 +31,8 @@ LEAST_AREA, LEAST_SHARE = 1.0, 0.25
 PLAIN, LEAST_LENGTH = 3.0, 2.0
 #: A ray that meets a surface at a smaller sine than this may well miss it.
 GRAZING = 0.3
-#: So many facets of a patch are looked at from so many of the nearest viewpoints, in so many steps.
-WITNESSES, NEAREST_VIEWPOINTS, RAY_STEPS = 24, 4, 800
+#: So many facets of a patch are looked at from the viewpoints, along rays of so many steps.
+WITNESSES, RAY_STEPS = 24, 800
 #: Within so many metres of a scanner there are only its tripod and its operator.
 TRIPOD = 1.0
 #: The shadow of an object on the ground is at most so many times its side view.
@@ -108,10 +108,8 @@ def _seen_from(patch: Facets, own: Surface, other: Surface, large: bool) -> str:
 
     A viewpoint may be only near the scanner. So a patch that is not `large` must have hidden what the rays now meet.
     """
-    facets, patch = other.facets, patch[np.linspace(0, len(patch) - 1, WITNESSES).astype(int)]
-    nearest = np.argsort(np.linalg.norm(other.viewpoints - patch.centres[:, None], axis=2))[:, :NEAREST_VIEWPOINTS]
-    places, normals = (each.repeat(nearest.shape[1], axis=0) for each in (patch.centres, patch.normals))
-    starts = other.viewpoints[nearest.ravel()]
+    facets, (chosen, ends) = other.facets, patch.sight_lines(other.viewpoints, WITNESSES)
+    places, normals, starts = patch.centres[chosen.ravel()], patch.normals[chosen.ravel()], ends.reshape(-1, 3)
     rays, ranges = unit(places - starts), np.linalg.norm(places - starts, axis=1)
     # The steps are short up to the patch, and grow beyond it.
     shares = np.concatenate([np.linspace(0, 1, RAY_STEPS // 2), np.geomspace(1, 8, RAY_STEPS // 2)])
@@ -126,5 +124,5 @@ def _seen_from(patch: Facets, own: Surface, other: Surface, large: bool) -> str:
     depth = dot(facets.centres[met] - places, ahead) * hit.any(axis=1) / facets.spacing
     from_behind = dot(other.site.open_normals(facets.centres[met], other.owner[met]), rays) > 0
     seen = ~from_behind & (dot(ahead, rays) > GRAZING) & (large | ~facets[met].beside(own.facets))
-    through, blocked = (each.reshape(nearest.shape) for each in ((depth > 2) & seen, depth < -2))
+    through, blocked = (each.reshape(chosen.shape) for each in ((depth > 2) & seen, depth < -2))
     return ABSENT if through.any(axis=1).mean() > 0.3 else HIDDEN if blocked.all(axis=1).mean() > 0.7 else UNKNOWN

@@ -27,18 +27,18 @@ def zone_layers(result: Comparison | Series) -> Layers:
     return result.map.patches([(each.sheet, each.cells) for each in result.areas], fields)
 
 
-def missing_layers(result: Comparison | Series | Tracking) -> Layers:
-    """The missing and the new surface, if there is any: all of it in plan, and that of upright sheets unrolled too."""
-    summary, site, patches = summarize(result), result.site, [*result.account.missing, *result.account.new]
+def missing_layer(result: Comparison | Series | Tracking, unrolled: bool = False) -> Features | None:
+    """The missing and the new surface, if there is any: all of it in plan, or that of upright sheets `unrolled`."""
+    site, patches = result.site, [*result.account.missing, *result.account.new]
+    upright = [name for name, each in site.sheets.items() if not each.ground]
+    chosen = [k for k, each in enumerate(patches) if not unrolled or each.sheet in upright]
+    if not chosen:
+        return None
+    summary = summarize(result)
     rows = [{"kind": kind, **row, "sheet": row["sheet"] or ""} for kind, key in _KINDS.items() for row in summary[key]]
-
-    def layer(chosen: list[int], unrolled: bool) -> Features | None:
-        shapes = [multipolygon_wkb(result.map.around_patch(patches[k], unrolled)) for k in chosen]
-        wkt = UNROLLED_WKT if unrolled else site.reference.wkt
-        return Features("MultiPolygon", shapes, columns([rows[k] for k in chosen]), wkt) if chosen else None
-
-    upright = [k for k, each in enumerate(patches) if each.sheet and not site.sheets[each.sheet].ground]
-    return Layers(layer(list(range(len(patches))), False), layer(upright, True))
+    shapes = [multipolygon_wkb(result.map.around_patch(patches[k], unrolled)) for k in chosen]
+    wkt = UNROLLED_WKT if unrolled else site.reference.wkt
+    return Features("MultiPolygon", shapes, columns([rows[k] for k in chosen]), wkt)
 
 
 def named_area_layer(result: Comparison | Series | Tracking) -> Features | None:

@@ -38,7 +38,7 @@ from ..requests.campaign import SETTINGS_FILE, write_settings
 from ..sites.site import Site
 from ..summary.series import area_rows
 from ..summary.summaries import columns, scores, summarize
-from .layers import chainage_layers, missing_layers, named_area_layer, zone_layers
+from .layers import chainage_layers, missing_layer, named_area_layer, zone_layers
 
 #: For each file name, a function that writes that part of a result to a path.
 Files = Mapping[str, Callable[[Any, Path], object]]
@@ -69,8 +69,8 @@ def _write_arrows(arrows: Features, path: Path) -> None:
 _UNROLLED_MAP = _if_any(write_raster, lambda result: result.rasters.unrolled)
 _UNROLLED_SHEETS = _if_any(write_features, lambda result: result.map.unrolled_outlines)
 _MISSING: Files = {
-    "missing.gpkg": _if_any(write_features, lambda result: missing_layers(result).main),
-    "unrolled-missing.gpkg": _if_any(write_features, lambda result: missing_layers(result).unrolled),
+    "missing.gpkg": _if_any(write_features, missing_layer),
+    "unrolled-missing.gpkg": _if_any(write_features, partial(missing_layer, unrolled=True)),
 }
 
 FRAME_FILES: Files = {"frame.npz": save}

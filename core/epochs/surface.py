@@ -173,9 +173,10 @@ def _fits_swapped(facets: Facets, site: Site) -> bool:
 
 def ownership_of(cloud: Cloud, site: Site, progress: Progress | None = None) -> Ownership:
     """Which sheet owns each part of a cloud, from its facets on the site's cubes."""
-    spacing = site.facets.spacing if site.facets else spacing_for(cloud_sample(cloud), cloud.points.count)
     progress = (progress or Progress()).polling
-    return Ownership.of(cloud_facets(cloud, spacing, progress), cloud_sample(cloud, progress), site, progress)
+    sample = cloud_sample(cloud, progress)
+    spacing = site.facets.spacing if site.facets else spacing_for(sample, cloud.points.count)
+    return Ownership.of(cloud_facets(cloud, spacing, progress, sample), sample, site, progress)
 
 
 def _dealt(points: Store, ownership: Ownership, sheets: int, progress: Progress) -> list[Store]:

@@ -31,6 +31,8 @@ COARSER = 3, 9
 POINTS_A_CUBE, USUAL_CUBES, MOST_CUBES = 60, 35_000, 180_000
 #: A cube should hold so many of the points that are looked at.
 FEWEST_A_CUBE, SAMPLED_A_CUBE = 2.5, 16
+#: A facet is looked at from so many viewpoints.
+NEAREST_VIEWPOINTS = 4
 #: Neighbourhoods handled at a time, so that the intermediate arrays stay in the processor's cache.
 BATCH = 8192
 
@@ -97,17 +99,20 @@ class Facets:
 
     def shared_with(self, other: Facets) -> Array:
         """Whether the other cloud has a facet at each of these, to within the spacing of the denser of the two."""
-        if not (len(self) and len(other)):
-            return np.zeros(len(self), dtype=bool)
-        distance, nearest = other.tree.query(self.centres)
-        return distance <= 1.2 * np.sqrt(np.maximum(np.minimum(self.areas, other.areas[nearest]), self.spacing**2))
+        return self.beside(other, self.areas)
 
-    def beside(self, other: Facets) -> Array:
-        """Whether each of these lies on the other cloud's surface, however much sparser that cloud is."""
+    def beside(self, other: Facets, largest: Array | float = np.inf) -> Array:
+        """Whether each of these lies on one of the other cloud's facets, whose area counts up to the `largest`."""
         if not (len(self) and len(other)):
             return np.zeros(len(self), dtype=bool)
         distance, nearest = other.tree.query(self.centres, workers=-1)
-        return distance <= 1.2 * np.sqrt(np.maximum(other.areas[nearest], self.spacing**2))
+        return distance <= 1.2 * np.sqrt(np.maximum(np.minimum(largest, other.areas[nearest]), self.spacing**2))
+
+    def sight_lines(self, viewpoints: Array, count: int) -> tuple[Array, Array]:
+        """The lines from `count` facets to their nearest viewpoints, one row a facet: its number, and their ends."""
+        chosen = np.linspace(0, len(self) - 1, count).astype(int)
+        nearest = np.argsort(np.linalg.norm(viewpoints - self.centres[chosen, None], axis=2))[:, :NEAREST_VIEWPOINTS]
+        return chosen.repeat(nearest.shape[1]).reshape(nearest.shape), viewpoints[nearest]
 
     def links(self) -> tuple[Array, Array]:
         """The pairs of flat facets that are neighbours. Between distant scan lines they reach across."""

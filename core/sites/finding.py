@@ -13,7 +13,7 @@ from ..base.errors import SplineDeformError
 from ..base.progress import Progress, in_background
 from ..clutter.one_layer import NotOneSheet, second_layer
 from ..frames.frame import SheetFrame
-from ..frames.framing import build_frame, require_spread
+from ..frames.framing import SAMPLE_POINTS, build_frame, require_spread
 from .atlas import plain_word
 from .facets import Facets, cloud_facets, cloud_sample, cube_means, spacing_for
 from .finishing import Finishing
@@ -113,6 +113,6 @@ def _without_pipes(drafts: list[Draft], facets: Facets, sample: Array, facet: Ar
 
 def _is_plate(draft: Draft, sample: Array, facet: Array, cloud: Cloud) -> bool:
     """Whether a sheet is both faces of a plate, too thin for the facets to tell apart. They become members."""
-    own = draft.frame.project(sample[:150_000][np.isin(facet[:150_000], draft.members)].T)
+    own = draft.frame.project(sample[:SAMPLE_POINTS][np.isin(facet[:SAMPLE_POINTS], draft.members)].T)
     own = own[:, draft.frame.domain.contains(*own[:2])]
     return own.shape[1] > 1000 and second_layer(draft.frame.domain, own, max(cloud.source.steps)) is not None

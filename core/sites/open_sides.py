@@ -15,7 +15,7 @@ from ..frames.sides import CLOSED, ENCLOSING, is_guess, open_side, points_inward
 from .facets import Facets
 
 #: So many facets of each sheet look for the viewpoints, each along a ray of at most so many steps.
-WITNESSES, RAY_STEPS, NEAREST_VIEWPOINTS = 16, 300, 4
+WITNESSES, RAY_STEPS = 16, 300
 #: Fewer agreeing pairs of facets than this are no crease.
 FEWEST_PAIRS = 4.0
 #: A scanner stands about this many metres from the surface that it saw most densely.
@@ -75,10 +75,9 @@ def _towards_viewpoints(faces: Faces, sheet: int, viewpoints: Array) -> float:
     if not len(viewpoints):
         return 0.0
     facets, own = faces.facets, faces.of(sheet)
-    own = own[np.linspace(0, len(own) - 1, WITNESSES).astype(int)]
-    nearest = np.argsort(np.linalg.norm(viewpoints - facets.centres[own, None], axis=2))[:, :NEAREST_VIEWPOINTS]
-    start, normals = (each[own].repeat(nearest.shape[1], axis=0) for each in (facets.centres, faces.normals))
-    rays = viewpoints[nearest.ravel()] - start
+    chosen, ends = facets[own].sight_lines(viewpoints, WITNESSES)
+    start, normals = (each[own[chosen.ravel()]] for each in (facets.centres, faces.normals))
+    rays = ends.reshape(-1, 3) - start
     along = start[:, None] + np.linspace(0, 1, RAY_STEPS)[:, None] * rays[:, None]
     reach = np.maximum(facets.spacing, np.linalg.norm(rays, axis=1) / RAY_STEPS)
     distance, other = facets.tree.query(along, distance_upper_bound=reach.max())

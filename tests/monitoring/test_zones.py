@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import shapely
 from simulated import SLAB, TOWER, dome, nothing, square
 
 import splinedeform
+from splinedeform.core.monitoring.zones import find_zones
 from splinedeform.core.products.polygons import footprint
 
 BOTH = SLAB.but(change=lambda a, b: -0.008 * dome(a, b, (6.5, 4), 3) + 0.02 * square(a, b, (1.5, 6), 1))
@@ -35,6 +38,22 @@ def test_limits_are_judged_apart_from_significance(pair):
     vague = splinedeform.summarize(splinedeform.difference(*pair, warning=0.005, alarm=0.03, registration_error=0.02))
     assert (vague["significant_share"], vague["limit_reached"]) == (0, "warning")
     assert vague["limits"]["alarm"]["area_m2"] == 0 < vague["limits"]["alarm"]["possible_area_m2"]
+
+
+def test_a_cell_on_a_step_is_not_the_peak_of_a_zone_that_the_map_otherwise_hides(pair):
+    result = splinedeform.difference(*pair)
+    (name, change), bowl = *result.sheets.items(), result.zones[0]
+    stray = np.zeros(change.chance.shape, dtype=bool)
+    stray.flat[bowl.cells[0]] = True
+    vague = replace(
+        change,
+        observations=replace(change.observations, step_variance=1e-4 * stray),
+        deformation=np.where(stray, -0.05, change.deformation),
+        lod95=np.full(stray.shape, 0.03),
+        chance=np.where(stray, 1, change.chance),
+    )
+    zone = find_zones(replace(result.change, sheets={name: vague}))[0]
+    assert (zone.masked, zone.peak) == (True, pytest.approx(-0.008, abs=0.0005))
 
 
 def test_nothing_moving_has_no_zones():
