@@ -153,6 +153,9 @@ def build_parser() -> argparse.ArgumentParser:
     commands.choices["parameterize"].add_argument(
         "--write-cloud", action="store_true", help="also write the points with u, v and offset, as parameterized.laz"
     )
+    for name, place in (("compare", "as aligned.laz"), ("track", "as aligned.laz"), ("series", "into aligned/")):
+        text = f"with --align, also write the later scan in the earlier's coordinates, with its attributes, {place}"
+        commands.choices[name].add_argument("--write-aligned", action="store_true", help=text)
     return parser
 
 

@@ -19,12 +19,13 @@ class Compare(MappingAlgorithm):
     TAGS = "m3c2,change detection,difference,epoch,settlement,dam,wall,tunnel,slope,volume,dem,design,overbreak"
     UNUSED: tuple[Option, ...] = (STRAIGHTEDGE,)
     HELP: tuple[str, ...] = (
-        "Maps what moved between two registered laser scans. Choose the two scans and press Run: the walls and "
+        "Maps what moved between two laser scans. Choose the two scans and press Run: the walls and "
         "the ground are found, the smoothing is selected from the data, and plants and parked vehicles are left out.",
         "Either may be a DEM or a design (OBJ, STL, PLY with faces, or LandXML). The map then shows the deviation.",
         READING_THE_MAP,
         "Read the report for the verdict and for which side is positive. The error bars allow for the misfit that "
         "the scans show. To narrow them, align the scans or state the registration error.",
+        "Scans that were never registered can be aligned too, from any heading and origin.",
         "Monitoring points and sections under Advanced join the report. Tables for them and for the named areas are "
         "written beside the map.",
     )
@@ -33,10 +34,15 @@ class Compare(MappingAlgorithm):
         self.add_epoch("EARLIER", "Earlier scan, DEM or design")
         self.add_epoch("LATER", "Later scan or DEM")
 
+    def add_outputs(self) -> None:
+        super().add_outputs()
+        self.add_aligned()
+
     def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
         earlier, later = values.cloud("EARLIER"), values.cloud("LATER")
         delivery = self.delivery(values, earlier, later)
         placed = earlier if Path(earlier).exists() and not is_mesh(Path(earlier)) else later
-        result = compare(earlier, later, **self.options(values, placed), progress=progress)
+        options, aligned = self.options(values, placed), self.draft_of_aligned(delivery)
+        result = compare(earlier, later, **options, write_aligned=aligned, progress=progress)
         self.promise_map(delivery, result)
         return delivery, result

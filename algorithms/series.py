@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from functools import partial
+from pathlib import Path
 from typing import Any, ClassVar
 
 from qgis.core import (
@@ -13,14 +14,16 @@ from qgis.core import (
     QgsProcessingParameterPointCloudDestination,
 )
 
+from ..core.base.errors import SplineDeformError
 from ..core.base.progress import Progress
-from ..core.delivery.outputs import SERIES_FILES, pair_name, surface_files
+from ..core.delivery.outputs import SERIES_FILES, aligned_files, pair_name, surface_files
 from ..core.monitoring.record import date_label
 from ..core.products.series import Series as Campaign
 from ..core.report.palette import scale_for
+from ..core.requests.aligning import NOT_ALIGNED
 from ..core.requests.campaign import require_same_campaign
 from ..core.summary.summaries import summarize
-from ..core.verbs.series import dated, series
+from ..core.verbs.series import dated, later_clouds, series
 from .common import styles
 from .common.delivery import Delivery
 from .common.enums import ANY_LAYER, FOLDER
@@ -66,6 +69,9 @@ class Series(ReportingAlgorithm):
         )
         self.addParameter(QgsProcessingParameterPointCloudDestination("CLOUD", "Rate cloud", None, True, False))
         self.add_report()
+        self.addParameter(
+            QgsProcessingParameterFolderDestination("ALIGNED", "Folder for the later scans, aligned", None, True, False)
+        )
 
     def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
         clouds, saved = values.clouds("EPOCHS"), values.get("File", "SURFACES")
@@ -84,6 +90,11 @@ class Series(ReportingAlgorithm):
             styles.diverging_cloud("rate", scale, words, "mm a year"),
         )
         self.promise(delivery, result, SERIES_FILES, {"REPORT": "report.html", "SUMMARY": "summary.json"})
+        if aligned := delivery.folder("ALIGNED"):
+            if not result.settings["align"]:
+                raise SplineDeformError(NOT_ALIGNED)
+            for name, write in aligned_files(dates, later_clouds(epochs, options["crs"]), progress).items():
+                delivery.extra_file(aligned / Path(name).name, partial(write, result))
         if folder := delivery.folder("FOLDER"):
             require_same_campaign(folder, dates, epochs, result.settings)
             for name, write in surface_files(dates, epochs, folder).items():

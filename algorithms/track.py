@@ -45,11 +45,13 @@ class Track(ReportingAlgorithm):
         self.addParameter(QgsProcessingParameterVectorDestination("OUTPUT", "Displacement arrows", LINES))
         self.addParameter(QgsProcessingParameterPointCloudDestination("CLOUD", "Displacement cloud", None, True, False))
         self.add_report()
+        self.add_aligned()
 
     def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
         earlier, later = values.cloud("EARLIER"), values.cloud("LATER")
         delivery = self.delivery(values, earlier, later)
-        result = track(earlier, later, **self.options(values, earlier), progress=progress)
+        options, aligned = self.options(values, earlier), self.draft_of_aligned(delivery)
+        result = track(earlier, later, **options, write_aligned=aligned, progress=progress)
         arrows, words = result.arrows, {"positive": "up", "negative": "down"}
         delivery.layer("OUTPUT", arrows.main, styles.arrows)
         delivery.extra_file(record_beside(delivery.paths["OUTPUT"]), partial(TRACK_FILES["displacement.npz"], result))

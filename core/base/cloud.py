@@ -77,7 +77,7 @@ class Cloud:
         return replace(self, points=self.points.view(self.stations[number]), stations=())
 
     def moved(self, pose: Array) -> Cloud:
-        """The cloud after the rigid motion of a 4 x 4 matrix."""
+        """The cloud after the motion of a 4 x 4 matrix."""
         store = Store()
         for chunk in self.points.chunks:
             store.append(chunk, pose[:3, :3] @ self.points[chunk] + pose[:3, 3:])

@@ -45,7 +45,7 @@ def _terrace_variance(earlier: SheetSurface, later: SheetSurface, model: RigidMo
         noise = max(surface.point_variance - surface.source.resolution(frame.normals) ** 2 / 12, 0)
         for axis, step in enumerate(surface.source.steps):
             if step**2 > 2 * noise and step > 0:
-                facing = (model.responses[frame.name][..., :3] @ model.axes.astype(np.float32)) ** 2
+                facing = model.facing(frame.name) ** 2
                 share = facing[..., axis] / facing.sum(axis=2)
                 blur = noise / np.maximum(share, 1e-9) + (1 - share) * (AVERAGED_CELLS * frame.cell) ** 2 / 12
                 for wave in step / np.pi / np.arange(1, 4):

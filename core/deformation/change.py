@@ -103,13 +103,17 @@ class SheetChange:
 
 @dataclass(frozen=True, eq=False)
 class Change:
-    """What moved on the sheets that both epochs show. `rigid` is the shift and tilt that best explain all of it."""
+    """What moved on the sheets that both epochs show. `rigid` is the shift and tilt that best explain all of it.
+
+    If the map looks like a `dome`, that is the height of its middle above its rim.
+    """
 
     sheets: dict[str, SheetChange]
     rigid: RigidFit
     datum: Datum | None
     assumption: Assumption
     ceilings: Ceilings
+    dome: float | None = None
 
     @property
     def p_value(self) -> float:

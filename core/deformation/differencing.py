@@ -20,6 +20,7 @@ from ..cells.observations import FEWEST_CELLS, Observations, no_overlap, observe
 from ..epochs.surface import Surface
 from ..registration.assumption import Assumption, Mode
 from ..registration.ceilings import Ceilings
+from ..registration.distortion import apparent_dome
 from ..registration.rigid import RigidModel
 from .biases import bias_variance
 from .change import Change, Terms
@@ -91,11 +92,24 @@ def change_between(
         {name: each.minus(stations[name]) for name, each in observations.items()},
         stations,
         {name: bias_variance(*pair, model) for name, pair in pairs.items()},
-        model,
+        model.distorted(pairs, terms.assumption.distortion, ceilings.offset),
         ceilings,
-        model.amounts_undone_by(later.pose) - model.amounts_undone_by(earlier.pose),
+        (earlier.pose, later.pose),
     )
-    return estimate_change(differences, terms, estimating, executor), account
+    change = estimate_change(differences, terms, estimating, executor)
+    may_be_domed = len(scans) == 2 and change.verdict != "none" and terms.assumption.distortion != "dome"
+    return replace(change, dome=_dome_in(change, model)) if may_be_domed else change, account
+
+
+def _dome_in(change: Change, model: RigidModel) -> float | None:
+    """The height of the dome that the map looks like, from a few thousand of its cells."""
+    skip, rows = sum(np.count_nonzero(each.observations.measured) for each in change.sheets.values()) // 3000 + 1, []
+    for name, each in change.sheets.items():
+        cells = np.flatnonzero(each.observations.measured)[::skip]
+        facing = model.responses[name].reshape(-1, 6)[cells, :3] @ model.axes
+        rows.append([*each.earlier.place_of(cells)[:3], *facing.T, each.deformation.take(cells)])
+    table = np.concatenate(rows, axis=1).T
+    return apparent_dome(table[:, :3] - model.centre, table[:, 3:6], table[:, 6])
 
 
 def _against_exact(assumption: Assumption, form: bool, observations: Mapping[str, Observations]) -> Assumption:

@@ -34,8 +34,8 @@ class Differences:
     """What two epochs, or a combination of several, show on each sheet before anything is estimated from it.
 
     The `observations` are free of the stations' errors, and `stations` holds what those add to each cell. `biases` is
-    the variance from coarse coordinates and clutter. `pose` holds the amounts of the motion by which the later cloud
-    has been moved already.
+    the variance from coarse coordinates and clutter. `poses` are the matrices by which the earlier and the later
+    cloud have been moved already.
     """
 
     pairs: Mapping[str, tuple[SheetSurface, SheetSurface]]
@@ -44,7 +44,13 @@ class Differences:
     biases: Mapping[str, Array]
     model: RigidModel
     ceilings: Ceilings
-    pose: Array
+    poses: tuple[Array, Array]
+
+    @property
+    def pose(self) -> Array:
+        """The amounts of the motion between the two clouds that those have undone."""
+        moved = not np.array_equal(*self.poses)
+        return moved * self.model.amounts_undone_by(self.poses[1] @ np.linalg.inv(self.poses[0]))
 
 
 def estimate_change(found: Differences, terms: Terms, progress: Progress, executor: Executor | None = None) -> Change:
@@ -60,7 +66,7 @@ def estimate_change(found: Differences, terms: Terms, progress: Progress, execut
     registering(0.5)
     if assumption.mode is not Mode.STATED:
         offset = Offset.of(observations, model, squares, assumption, found.ceilings, found.pose)
-    motion = offset.motion.amounts if offset else np.zeros(6)
+    motion = offset.motion.amounts if offset else np.zeros(squares.terms)
     carried = offset.onward.amounts if offset and offset.rigid else motion
     registering(1)
 
@@ -171,14 +177,13 @@ def _datum(
     )
     bias, spread, error = (value.mean(), value.std(), np.sqrt(added.mean())) if len(value) else (0, 0, 0)
     stable = sum(np.count_nonzero(each) * sheets[name].frame.cell ** 2 for name, each in offset.stable.items())
-    removed = found.pose + aligned * offset.motion.amounts
-    across, displacement = float(squares.sizes(removed).max()), float(np.linalg.norm(removed))
+    removed, step = found.pose + aligned * offset.motion.amounts, found.model.alignment(offset.motion)
+    across, displacement = float(squares.sizes(removed).max()), float(np.linalg.norm(removed[:6]))
     return Datum(
         offset.stable,
         float(stable / sum(each.observations.area for each in sheets.values())),
         found.model.described(offset.motion),
-        found.model.matrix(offset.motion.amounts),
-        aligned,
+        replace(step, before=found.poses[1], after=np.linalg.inv(found.poses[0])) if aligned else None,
         offset.size,
         found.ceilings.stations,
         math.sqrt(np.average([each.budget.misfit for each in sheets.values()], weights=counts)),

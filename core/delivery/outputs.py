@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -18,10 +19,13 @@ from ..base.errors import SplineDeformError
 from ..base.geodata import Features, Points
 from ..base.progress import Progress
 from ..base.version import RESOURCES
+from ..epochs.motion import growth_of
 from ..epochs.surface import ownership_of
+from ..io.clouds import CloudFile
 from ..io.dxf import write_dxf
 from ..io.geofiles import write_features, write_raster
 from ..io.las import write_las, write_las_chunks
+from ..io.moved import Move, write_moved
 from ..io.saved import save
 from ..io.shapes import write_mesh, write_nurbs
 from ..io.staging import Writer, deliver, require_writable
@@ -29,6 +33,7 @@ from ..io.tables import write_table
 from ..monitoring.brief import Brief, Project
 from ..monitoring.record import epoch_stem
 from ..products.series import Series
+from ..registration.alignment import Alignment
 from ..report.pages import comparison_page, surface_page
 from ..report.point_page import samples_page
 from ..report.section_page import profiles_page
@@ -217,12 +222,12 @@ class Destination:
         self._files = {self._folder / name: write for name, write in files.items()} if self._folder else {}
         require_writable(self._files, inputs)
 
-    def optional_file(self, name: str | None, path: Any) -> Path | None:
-        """The place of an optional file: `name` in the folder, or else `path`."""
-        if name and self._folder is None:
+    def optional_file(self, name: str, wanted: Any) -> Path | None:
+        """The place of an optional file: `name` in the folder if `wanted` is True, or else that path."""
+        if wanted is True and self._folder is None:
             raise SplineDeformError(f"There is no output folder for {name}.")
-        place = self._folder / name if name and self._folder else Path(path) if path else None
-        require_writable([place] if place else [], self._inputs)
+        place = self._folder / name if wanted is True and self._folder else Path(wanted) if wanted else None
+        require_writable([*self._files, place] if place else [], self._inputs)
         return place
 
     def write(self, result: Any, progress: Progress, more: Mapping[Path, Writer] | None = None) -> None:
@@ -261,3 +266,22 @@ def write_parameterized(cloud: Cloud, site: Site, path: Path, progress: Progress
         for each in site.frames
     )
     write_las_chunks(chunks(), centre, float(max(reach)), path)
+
+
+def write_aligned_scan(
+    file: CloudFile, alignment: Alignment | None, site: Site, progress: Progress, path: Path
+) -> None:
+    """All points of a later scan's file, in the coordinates of the earlier."""
+    if alignment:
+        turn = alignment.matrix[:3, :3] / math.exp(growth_of(alignment.matrix))
+        write_moved(file, Move(alignment.applied, turn, alignment.point[0], site.reference), path, progress.polling)
+
+
+def aligned_files(dates: Sequence[datetime], files: Mapping[int, CloudFile], progress: Progress) -> Files:
+    """The later epochs of a series that have these places, in the coordinates of the baseline."""
+
+    def write(at: int, series: Series, path: Path) -> None:
+        datum = series.baseline[at - 1].datum
+        write_aligned_scan(files[at], datum.alignment if datum else None, series.site, progress, path)
+
+    return {f"aligned/{epoch_stem(dates[at])}.laz": partial(write, at) for at in files}

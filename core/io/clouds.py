@@ -14,7 +14,7 @@ from pyproj.exceptions import CRSError
 
 from ..base.arrays import Array
 from ..base.cloud import ALL_POINTS, GROUND_POINTS, Cloud, Reference, Source
-from ..base.errors import NoOverlap, SplineDeformError
+from ..base.errors import CroppedAway, NoOverlap, SplineDeformError
 from ..base.geodata import UNROLLED_NAME, Polygons
 from ..base.progress import Progress
 from ..base.store import Store
@@ -62,12 +62,16 @@ class CloudFile:
 
 @dataclass(frozen=True, eq=False)
 class Filter:
-    """Which points to use. Without `classes`, all but noise; if `automatic`, any classified ground."""
+    """Which points to use. Without `classes`, all but noise; if `automatic`, any classified ground.
+
+    The polygons apply where a `pose`, which is in metres, will put the points.
+    """
 
     classes: tuple[int, ...] | None = None
     automatic: bool = True
     crop: Polygons | None = None
     exclude: Polygons | None = None
+    pose: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,12 +132,14 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress, window: Windo
             classes = np.zeros(xyz.shape[1], dtype=np.uint8) if read.classes is None else read.classes
             found |= np.bincount(classes, minlength=256) > 0
             used = np.ones(xyz.shape[1], dtype=bool)
-            for reason, kept in _conditions(read, classes, wanted.classes, crop, exclude).items():
+            units = reader.reference.units[:, None]
+            plan = xyz if wanted.pose is None else (wanted.pose[:3, :3] @ (xyz * units) + wanted.pose[:3, 3:]) / units
+            for reason, kept in _conditions(read, classes, wanted.classes, plan[:2], crop, exclude).items():
                 left_out[NO_VALUE if reader.kind == "dem" and reason == NO_PLACE else reason] += int(
                     np.count_nonzero(used & ~kept)
                 )
                 used &= kept
-            xyz *= reader.reference.units[:, None]
+            xyz *= units
             ground = classes == GROUND_CLASS
             for station, own in _by_station(stations, used):
                 for part in (own & ground, own & ~ground):  # ground goes to the even chunks
@@ -152,7 +158,8 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress, window: Windo
     if not store.count and window and left_out[BEYOND]:
         raise _beyond(window, window_of(file), left_out[NO_VALUE] > 0)
     if not store.count:
-        raise SplineDeformError(_why_empty(path.name, +left_out, np.flatnonzero(found).tolist()))
+        error = CroppedAway if left_out[CROPPED] or left_out[EXCLUDED] else SplineDeformError
+        raise error(_why_empty(path.name, +left_out, np.flatnonzero(found).tolist()))
     selection = f"classes {', '.join(map(str, wanted.classes))}" if wanted.classes else SELECTIONS[reader.kind]
     sample = _sample(store)
     if not reference.wkt:
@@ -168,7 +175,12 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress, window: Windo
 
 
 def _conditions(
-    read: Chunk, classes: Array, wanted: tuple[int, ...] | None, crop: Polygons | None, exclude: Polygons | None
+    read: Chunk,
+    classes: Array,
+    wanted: tuple[int, ...] | None,
+    plan: Array,
+    crop: Polygons | None,
+    exclude: Polygons | None,
 ) -> dict[str, Array]:
     """For each reason to leave points out, the points to which it does not apply."""
     kept = {NO_PLACE: np.isfinite(read.xyz.sum(axis=0))}
@@ -176,9 +188,9 @@ def _conditions(
         kept["withheld"] = ~read.withheld
     kept[OTHER_CLASSES if wanted else NOISE] = _class_table(wanted).take(classes)
     if crop:
-        kept[CROPPED] = crop.contain(*read.xyz[:2])
+        kept[CROPPED] = crop.contain(*plan)
     if exclude:
-        kept[EXCLUDED] = ~exclude.contain(*read.xyz[:2])
+        kept[EXCLUDED] = ~exclude.contain(*plan)
     return kept
 
 
@@ -265,13 +277,19 @@ def _why_empty(name: str, left_out: Counter[str], classes: list[int]) -> str:
     if CROPPED in left_out or EXCLUDED in left_out:
         return (
             f"{name} has no points inside the crop polygons and outside the exclusion polygons. If they were drawn "
-            f"on the unrolled map, save them with its coordinate system."
+            f"on the unrolled map, save them with its coordinate system. If the scan was never registered, use --align."
         )
     if NOISE in left_out or OTHER_CLASSES in left_out:
         return f"{name} has no points in the classes to be used. Its classes are {', '.join(map(str, classes))}."
     if NO_VALUE in left_out:
         return f"{name} has no heights: all of its pixels are void."
     return f"{name} has no points that can be used: it is empty, or all are withheld."
+
+
+def readers_of(file: CloudFile) -> list[tuple[Path, Reader]]:
+    """Each tile of a cloud, opened."""
+    path = Path(file.path)
+    return [(tile, _open(tile, _stated(file.crs, path.name), file.opener)) for tile in tiles_of(path)]
 
 
 def declared_reference(file: CloudFile) -> Reference:

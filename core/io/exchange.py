@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -33,9 +34,12 @@ def open_e57(path: Path, stated: Reference | None) -> Reader:
                 rotation, place = _pose(header.node)
                 xyz = rotation @ _local_points(file, index) + place[:, None]
                 viewpoints.extend(each / units for each in scanner_position(place, xyz) if place.any())
-                for start in range(0, xyz.shape[1], CHUNK_POINTS):
-                    part = xyz[:, start : start + CHUNK_POINTS] / units[:, None]
-                    yield Chunk(part, (index + 1) / file.scan_count, stations=np.full(part.shape[1], index))
+                whole = cache(partial(_e57_attributes, file, index))
+                for at in (slice(start, start + CHUNK_POINTS) for start in range(0, xyz.shape[1], CHUNK_POINTS)):
+                    part, done = xyz[:, at] / units[:, None], (index + 1) / file.scan_count
+                    yield Chunk(
+                        part, done, stations=np.full(part.shape[1], index), attributes=partial(_part, whole, at)
+                    )
 
     return Reader(chunks(), reference, step / units, viewpoints)
 
@@ -93,6 +97,18 @@ def _local_points(file: Any, index: int) -> Array:
     return xyz
 
 
+def _e57_attributes(file: Any, index: int) -> dict[str, Array]:
+    """The intensity and the colour of the same points, in the same order."""
+    scan = file.read_scan(index, intensity=True, colors=True, transform=False, ignore_missing_fields=True)
+    names = {"intensity": "intensity", "colorRed": "red", "colorGreen": "green", "colorBlue": "blue"}
+    count = file.get_header(index).point_count
+    return {name: np.pad(scan[key], (0, count - len(scan[key]))) for key, name in names.items() if key in scan}
+
+
+def _part(attributes: Callable[[], Mapping[str, Array]], at: slice) -> dict[str, Array]:
+    return {name: each[at] for name, each in attributes().items()}
+
+
 def open_ply(path: Path, stated: Reference | None) -> Reader:
     """The vertices of a cloud."""
     plyfile = optional_library("plyfile", f"Reading {path.name}")
@@ -104,9 +120,14 @@ def open_ply(path: Path, stated: Reference | None) -> Reader:
             f"{path.name} cannot be read as PLY: it is damaged or has no x, y and z ({error})."
         ) from error
 
+    def others() -> dict[str, Array]:
+        names = (name for name in vertices.data.dtype.names if name not in ("x", "y", "z"))
+        return {name: vertices[name] for name in names if vertices[name].dtype.kind in "iuf"}
+
     def chunks() -> Iterator[Chunk]:
         for start in range(0, vertices.count, CHUNK_POINTS):
-            xyz = np.array([each[start : start + CHUNK_POINTS] for each in columns], dtype=float)
-            yield Chunk(xyz, (start + xyz.shape[1]) / vertices.count)
+            at = slice(start, start + CHUNK_POINTS)
+            xyz = np.array([each[at] for each in columns], dtype=float)
+            yield Chunk(xyz, (start + xyz.shape[1]) / vertices.count, attributes=partial(_part, others, at))
 
     return Reader(chunks(), stated or Reference(), np.zeros(3))

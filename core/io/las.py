@@ -26,6 +26,7 @@ from .reader import CHUNK_POINTS, Chunk, Reader
 COARSEST = 1e-4
 #: So many bytes after the last point may be a writer's padding.
 PADDING = 512
+_ALL = laspy.DecompressionSelection.all()
 _NEEDED = (
     laspy.DecompressionSelection.XY_RETURNS_CHANNEL
     | laspy.DecompressionSelection.Z
@@ -37,6 +38,26 @@ _NEEDED = (
 
 def open_las(path: Path, stated: Reference | None) -> Reader:
     """The header's bounds are never used, and its count of the points is checked."""
+    header, records = las_records(path, _NEEDED)
+
+    def chunks() -> Iterator[Chunk]:
+        done = 0
+        for points in records:
+            classes, stations, withheld = map(
+                np.asarray, (points.classification, points.point_source_id, points.withheld)
+            )
+            done += len(points)
+            yield Chunk(
+                np.array([points.x, points.y, points.z]), done / header.point_count, classes, stations, withheld > 0
+            )
+
+    return Reader(chunks(), _reference(header, path.name, stated), np.abs(header.scales))
+
+
+def las_records(
+    path: Path, decoded: laspy.DecompressionSelection = _ALL
+) -> tuple[laspy.LasHeader, Iterator[laspy.ScaleAwarePointRecord]]:
+    """The header with the true count of the points, and those in chunks."""
     with _decoding(path), laspy.open(path) as file:
         header = file.header
     # The decoder would crash noisily on LASzip's first layout, which has no chunks.
@@ -44,20 +65,14 @@ def open_las(path: Path, stated: Reference | None) -> Reader:
         raise SplineDeformError(
             f"{path.name} has the compression of LASzip 1, which is not read. Save it again with laszip or PDAL."
         )
-    count = _stored_in_laz(path, header) if header.are_points_compressed else _stored_in_las(path, header)
+    header.point_count = _stored_in_laz(path, header) if header.are_points_compressed else _stored_in_las(path, header)
 
-    def chunks() -> Iterator[Chunk]:
-        with _decoding(path), laspy.open(path, decompression_selection=_NEEDED) as file:
-            file.header.point_count = count
-            for points in file.chunk_iterator(CHUNK_POINTS):
-                classes, stations, withheld = map(
-                    np.asarray, (points.classification, points.point_source_id, points.withheld)
-                )
-                yield Chunk(
-                    np.array([points.x, points.y, points.z]), file.points_read / count, classes, stations, withheld > 0
-                )
+    def records() -> Iterator[laspy.ScaleAwarePointRecord]:
+        with _decoding(path), laspy.open(path, decompression_selection=decoded) as file:
+            file.header.point_count = header.point_count
+            yield from file.chunk_iterator(CHUNK_POINTS)
 
-    return Reader(chunks(), _reference(header, path.name, stated), np.abs(header.scales))
+    return header, records()
 
 
 def _stored_in_las(path: Path, header: laspy.LasHeader) -> int:
@@ -148,24 +163,40 @@ def write_las_chunks(chunks: Iterable[Points], centre: Array, radius: float, pat
     """The same for points that come in parts, all within `radius` of `centre`."""
     chunks = iter(chunks)
     first = next(chunks)
-    units = first.reference.units
-    header = laspy.LasHeader(version="1.4", point_format=6)
+    header = las_header(laspy.PointFormat(6), first.reference, first.resolution, centre, radius)
+    header.add_extra_dims([laspy.ExtraBytesParams(name, values.dtype) for name, values in first.attributes.items()])
+
+    def records() -> Iterator[laspy.ScaleAwarePointRecord]:
+        for points in itertools.chain([first], chunks):
+            record = laspy.ScaleAwarePointRecord.zeros(len(points.xyz), header=header)
+            record.x, record.y, record.z = (points.xyz / first.reference.units).T
+            record.return_number[:] = record.number_of_returns[:] = 1
+            for name, values in points.attributes.items():
+                record[name] = values
+            yield record
+
+    write_records(records(), header, path)
+
+
+def las_header(
+    point_format: laspy.PointFormat, reference: Reference, resolution: float, centre: Array, radius: float
+) -> laspy.LasHeader:
+    """For points within `radius` of `centre`, which keep their `resolution` if there is room. All are in metres."""
+    header, units = laspy.LasHeader(version="1.4", point_format=point_format), reference.units
     header.generating_software = "SplineDeform"
     header.offsets = np.round(centre / units)
-    wanted = 10 ** np.floor(np.log10(min(COARSEST, first.resolution or COARSEST) / units) + 1e-9)
+    wanted = 10 ** np.floor(np.log10(min(COARSEST, resolution or COARSEST) / units) + 1e-9)
     header.scales = np.maximum(wanted, 10 ** np.ceil(np.log10((radius / units + 1) / 2.1e9)))
-    header.add_extra_dims([laspy.ExtraBytesParams(name, values.dtype) for name, values in first.attributes.items()])
     header.global_encoding.wkt = True
-    if first.reference.wkt:
-        header.vlrs.append(WktCoordinateSystemVlr(las_wkt(first.reference)))
+    if reference.wkt:
+        header.vlrs.append(WktCoordinateSystemVlr(las_wkt(reference)))
+    return header
+
+
+def write_records(records: Iterable[laspy.ScaleAwarePointRecord], header: laspy.LasHeader, path: Path) -> None:
     try:
         with laspy.open(path, "w", header=header) as file:
-            for points in itertools.chain([first], chunks):
-                record = laspy.ScaleAwarePointRecord.zeros(len(points.xyz), header=header)
-                record.x, record.y, record.z = (points.xyz / units).T
-                record.return_number[:] = record.number_of_returns[:] = 1
-                for name, values in points.attributes.items():
-                    record[name] = values
+            for record in records:
                 file.write_points(record)
     except lazrs.LazrsError as error:  # how the compressor reports a full disk
         raise OSError(str(error)) from error

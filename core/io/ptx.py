@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -27,13 +28,15 @@ def open_ptx(path: Path, stated: Reference | None) -> Reader:
             for station, first in enumerate(lines):
                 count, place, matrix = _header([first, *itertools.islice(lines, 9)], path.name, station)
                 for start in range(0, count, CHUNK_POINTS):
-                    local = _points(lines, min(CHUNK_POINTS, count - start), path.name, station)
+                    batch = list(itertools.islice(lines, wanted := min(CHUNK_POINTS, count - start)))
+                    local = _points(batch, wanted, path.name, station)
                     hit = local.any(axis=1)
                     xyz = np.where(hit, (local @ matrix[:3, :3] + matrix[3, :3]).T, np.nan)
                     if hit.any() and len(viewpoints) <= station:
                         steps[:] = np.maximum(steps, decimal_step(local[hit][:1000].T))
                         viewpoints.extend(scanner_position(place, xyz))
-                    yield Chunk(xyz, stream.buffer.tell() / size, stations=np.full(len(local), station))
+                    done, stations = stream.buffer.tell() / size, np.full(len(local), station)
+                    yield Chunk(xyz, done, stations=stations, attributes=partial(_attributes, batch))
 
     return Reader(chunks(), stated or Reference(), steps, viewpoints)
 
@@ -52,8 +55,15 @@ def _header(lines: list[str], name: str, station: int) -> tuple[int, Array, Arra
     return count, place, matrix
 
 
-def _points(lines: Iterator[str], count: int, name: str, station: int) -> Array:
-    batch = list(itertools.islice(lines, count))
+def _attributes(batch: list[str]) -> dict[str, Array]:
+    """A ray that hit nothing may lack its colour."""
+    columns = itertools.zip_longest(*(each.split()[3:] for each in batch), fillvalue="0")
+    return {
+        name: np.array(each, dtype=np.float32) for name, each in zip(("intensity", "red", "green", "blue"), columns)
+    }
+
+
+def _points(batch: list[str], count: int, name: str, station: int) -> Array:
     if len(batch) < count:
         raise SplineDeformError(f"{name} is truncated: scan {station + 1} has fewer points than its header counts.")
     try:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from importlib import import_module
 from types import ModuleType
@@ -21,7 +21,8 @@ class Chunk(NamedTuple):
     """Coordinates in the file's units, shape (3, n), and the share of the file read.
 
     A stored point without coordinates has NaN. If the format has them, `classes`, `stations` and `withheld` give each
-    point's class, the number of its station, and whether it is marked as deleted.
+    point's class, the number of its station, and whether it is marked as deleted. `attributes` reads what else the
+    points have, such as their intensity and colour, for a format other than LAS.
     """
 
     xyz: Array
@@ -29,6 +30,7 @@ class Chunk(NamedTuple):
     classes: Array | None = None
     stations: Array | None = None
     withheld: Array | None = None
+    attributes: Callable[[], dict[str, Array]] | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -40,18 +41,16 @@ def open_text_cloud(path: Path, stated: Reference | None) -> Reader:
         classes = None  # words, not LAS codes
     wanted = columns if classes is None else [*columns, classes]
 
-    def tables() -> Iterator[tuple[Array, float]]:
+    def chunks() -> Iterator[Chunk]:
         with open_text(path) as stream:
             lines, size = enumerate(stream, 1), path.stat().st_size
             for _ in itertools.islice(lines, layout.skipped):
                 pass
             while batch := list(itertools.islice(lines, CHUNK_LINES)):
-                yield _parsed(batch, layout, wanted, path), stream.buffer.tell() / size
-
-    def chunks() -> Iterator[Chunk]:
-        for table, done in tables():
-            codes = None if classes is None else np.nan_to_num(table[3]).astype(np.uint8)
-            yield Chunk(table[:3] * scale[:, None], done, codes)
+                batch = _data(batch, layout, path)
+                table, more = _parsed(batch, layout, wanted, path), partial(_attributes, batch, layout, wanted)
+                codes = None if classes is None else np.nan_to_num(table[3]).astype(np.uint8)
+                yield Chunk(table[:3] * scale[:, None], stream.buffer.tell() / size, codes, attributes=more)
 
     sample = np.array(
         [
@@ -105,15 +104,28 @@ def _coordinate_columns(layout: Layout, name: str) -> list[int]:
     return [0, 1, 2]
 
 
-def _parsed(batch: list[tuple[int, str]], layout: Layout, columns: list[int], path: Path) -> Array:
-    """The wanted columns as rows. Blank lines, comments and the point counts of a PTS file are no data."""
+def _data(batch: list[tuple[int, str]], layout: Layout, path: Path) -> list[tuple[int, str]]:
+    """Blank lines, comments and the point counts of a PTS file are no data."""
     blank = f'{layout.delimiter} \t\r\n"\x1a'
     counts = path.suffix.lower() == ".pts"
-    batch = [
+    return [
         (at, line)
         for at, line in batch
         if (text := line.strip(blank)) and text[0] not in "#/" and not (counts and text.isdecimal())
     ]
+
+
+def _attributes(batch: list[tuple[int, str]], layout: Layout, taken: list[int]) -> dict[str, Array]:
+    """The other columns of numbers, by their titles or else their places. What is no number there is NaN."""
+    rows, last, attributes = [split(line, layout.delimiter) for _, line in batch], layout.first_rows[-1], {}
+    for at in (each for each in range(len(last)) if each not in taken and _has_numbers(last, [each])):
+        values = [float(row[at].replace(",", ".")) if _has_numbers(row, [at]) else np.nan for row in rows]
+        attributes["".join(layout.titles[at : at + 1]) or f"column_{at + 1}"] = np.array(values)
+    return attributes
+
+
+def _parsed(batch: list[tuple[int, str]], layout: Layout, columns: list[int], path: Path) -> Array:
+    """The wanted columns as rows."""
     if not batch:
         return np.zeros((len(columns), 0))
     try:

@@ -31,6 +31,7 @@ from ..epochs.surface import Surface
 from ..frames.frame import SheetFrame
 from ..registration.assumption import Assumption
 from ..registration.ceilings import Ceilings
+from ..registration.offset import Datum
 from ..registration.rigid import RigidModel
 from ..splines.grid import ratio
 from .brief import NamedArea
@@ -78,17 +79,21 @@ class SheetPair:
 
 @dataclass(frozen=True, eq=False)
 class Pair(OfSheets[SheetPair]):
-    """Two epochs of a series: the change on each sheet that both show, and the figures of their comparison."""
+    """Two epochs of a series: the change on each sheet that both show, and the figures of their comparison.
+
+    `datum` is what their stable part showed.
+    """
 
     sheets: dict[str, SheetPair]
     ceilings: Ceilings
     summary: dict[str, Any]
     account: Account
+    datum: Datum | None
 
     @classmethod
     def of(cls, change: Change, zones: list[Zone], summary: dict[str, Any], account: Account) -> Pair:
         sheets = {name: SheetPair.of(each, zones, change.assumption) for name, each in change.sheets.items()}
-        return cls(sheets, change.ceilings, summary, account)
+        return cls(sheets, change.ceilings, summary, account, change.datum)
 
     @property
     def values(self) -> dict[str, tuple[Array, Array]]:
@@ -147,7 +152,8 @@ class Campaign:
         error = assumption.error and assumption.error * lever
         terms = replace(self.terms, assumption=replace(assumption, error=error))
         rigid = RigidModel.of(pairs, {name: each.measured for name, each in observations.items()})
-        differences = Differences(pairs, observations, stations, shared, rigid, ceilings, np.zeros(6))
+        rigid = rigid.distorted(pairs, assumption.distortion, ceilings.offset)
+        differences = Differences(pairs, observations, stations, shared, rigid, ceilings, (np.eye(4), np.eye(4)))
         return estimate_change(differences, terms, progress)
 
 

@@ -22,6 +22,7 @@ from ..monitoring.points import Samples
 from ..monitoring.record import Record, SheetRecord
 from ..monitoring.zones import Zone, find_zones
 from ..references.forms import FittedForm
+from ..registration.alignment import Alignment
 from ..registration.offset import Datum
 from ..registration.rigid import RigidFit
 from ..sites.site import Site
@@ -91,10 +92,12 @@ class Comparison(OfSheets[SheetChange]):
     @property
     def alignment(self) -> Array | None:
         """If the epochs were aligned, the 4 x 4 matrix that takes the later cloud's coordinates to the earlier's."""
-        if not (self.datum and self.datum.aligned):
-            return None
-        to_metres = np.diag([*self.site.reference.units, 1])
-        return np.linalg.solve(self.earlier.pose @ to_metres, self.datum.matrix @ self.later.pose @ to_metres)
+        return self.aligning.in_units(self.site.reference.units) if self.aligning else None
+
+    @property
+    def aligning(self) -> Alignment | None:
+        """All that an alignment did to the later cloud."""
+        return self.datum.alignment if self.datum else None
 
     @property
     def rigid(self) -> RigidFit:

@@ -15,6 +15,7 @@ from ..base.sheets import OfSheets
 from ..frames.chainage import round_values
 from ..monitoring.points import Samples
 from ..monitoring.record import Record, vector_length
+from ..registration.alignment import Alignment
 from ..sites.site import Site
 from ..tracking.bodies import Motion
 from ..tracking.displacement import Displacement
@@ -56,6 +57,16 @@ class Tracking(OfSheets[SheetDisplacement]):
     @property
     def account(self) -> Account:
         return self.comparison.account
+
+    @property
+    def aligning(self) -> Alignment | None:
+        """All that an alignment did to the later cloud, also along the surface."""
+        return self.displacement.alignment
+
+    @property
+    def alignment(self) -> Array | None:
+        """If the epochs were aligned, the 4 x 4 matrix that takes the later cloud's coordinates to the earlier's."""
+        return self.aligning.in_units(self.site.reference.units) if self.aligning else None
 
     @property
     def presentation(self) -> Presentation:

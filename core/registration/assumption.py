@@ -29,7 +29,7 @@ class Assumption:
     """`error` is the registration's standard deviation in metres, or None if it is not known.
 
     `area` names the stable area if the user asked for one, and `cells` marks a drawn one on each sheet.
-    With `align`, the offset is taken out of the map.
+    With `align`, the offset is taken out of the map, and with it the `distortion`: none, scale or dome.
     """
 
     mode: Mode
@@ -37,3 +37,4 @@ class Assumption:
     align: bool = False
     area: str = ""
     cells: dict[str, Array] | None = None
+    distortion: str = "none"

@@ -11,6 +11,7 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.errors import NoOverlap
 from ..cells.observations import FEWEST_CELLS, Observations
+from .alignment import Alignment
 from .assumption import Assumption, Mode
 from .ceilings import Ceilings
 from .parts import MOVED, Part, scatter
@@ -108,7 +109,7 @@ def _most_of(squares: Squares, ceilings: Ceilings) -> Part:
     """All squares but those that clearly stand out, however large their motion and their misfit are."""
     whole = best_fit(squares, ceilings)
     trials = Trials.of(squares, replace(ceilings, misfit=max(whole.misfit, ceilings.offset)))
-    return free_part(trials, np.zeros(6)) or whole
+    return free_part(trials) or whole
 
 
 def _drawn(
@@ -125,7 +126,7 @@ def _sought(squares: Squares, assumption: Assumption, ceilings: Ceilings, pose: 
     if assumption.mode is Mode.BEST_FIT:
         return _most_of(squares, ceilings)
     trials = Trials.of(squares, ceilings)
-    if pose.any():  # the registration as given has been given up
+    if pose.any() or assumption.distortion != "none":  # the registration as given has been given up
         part = free_part(trials, pose) or held_part(trials)
     elif assumption.error and not assumption.align:  # to state the error is to rule out a larger one
         part = held_part(trials)
@@ -158,16 +159,15 @@ class Datum:
 
     `offset` is the root mean square of its rigid `motion` there, `station_misfit` that between the stations of the two
     epochs, and `misfit` the rest. `bias` and `spread` are the mean and the standard deviation of the map there, and
-    `error` is the standard deviation that was added to those cells' own. If `aligned`, the motion was removed.
-    `matrix` undoes it, on world coordinates in metres. `removed` is the root mean square of the whole motion that an
-    alignment took out, which may be `implausible`. The stable part does not fix the position of the `unfixed` sheets.
+    `error` is the standard deviation that was added to those cells' own. If there is an `alignment`, the motion
+    was removed. `removed` is the root mean square of the whole motion that it took out, which may be `implausible`.
+    The stable part does not fix the position of the `unfixed` sheets.
     """
 
     stable: dict[str, Array]
     share: float
     motion: RigidFit
-    matrix: Array
-    aligned: bool
+    alignment: Alignment | None
     offset: float
     station_misfit: float
     misfit: float
@@ -177,3 +177,7 @@ class Datum:
     removed: float
     implausible: bool
     unfixed: list[str]
+
+    @property
+    def aligned(self) -> bool:
+        return self.alignment is not None

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..base.arrays import Array
 from ..base.confidence import Z95
-from ..epochs.motion import motion_of, motion_responses, pose_of
+from ..epochs.motion import growth_of, motion_of, motion_responses, pose_of
 from ..epochs.shape import SheetSurface
 from ..frames.plane import UP, PlaneBase, dot, principal_axes, tilt, unit
+from .alignment import Alignment
+from .distortion import TERMS, Distortion, distortion_responses, priors
 from .squares import Estimate
 
 #: A motion is not reported if more than this share of it lies in directions that the surface cannot show.
@@ -44,7 +46,8 @@ class RigidFit:
 class RigidModel:
     """What each of six motions does to the offset of each cell of each sheet, shape (rows, columns, 6).
 
-    Rotations are scaled by `levers`, so that a unit of any motion moves the surface by about a metre.
+    Rotations are scaled by `levers`, so that a unit of any motion moves the surface by about a metre. The terms of a
+    distortion may follow the six. The site reaches to the `radius` in plan.
     """
 
     responses: dict[str, Array]
@@ -52,6 +55,7 @@ class RigidModel:
     axes: Array
     names: tuple[str, ...]
     levers: Array
+    radius: float
 
     @classmethod
     def of(cls, pairs: Mapping[str, tuple[SheetSurface, SheetSurface]], measured: Mapping[str, Array]) -> RigidModel:
@@ -72,12 +76,28 @@ class RigidModel:
             for name, pair in pairs.items()
         }
         motions = (*(f"shift along {each}" for each in names), *(f"rotation about {each}" for each in names))
-        return cls(responses, centre, axes, motions, levers)
+        radius = float(np.quantile(np.linalg.norm((points - centre)[:, :2], axis=1), 0.98))
+        return cls(responses, centre, axes, motions, levers, radius)
+
+    def distorted(self, pairs: Mapping[str, tuple[SheetSurface, SheetSurface]], kind: str, prior: float) -> RigidModel:
+        """With the terms of a distortion, whose levers give their amounts the same `prior` as those of the motions."""
+        if not TERMS[kind]:
+            return self
+        levers, responses = prior / priors(TERMS[kind], self.size), {}
+        for name, (surface, _) in pairs.items():
+            arms = (surface.frame.place_cells(surface.frame.grid, surface.spline) - self.centre).astype(np.float32)
+            more = distortion_responses(arms, self.facing(name), len(levers)) / levers.astype(np.float32)
+            responses[name] = np.concatenate([self.responses[name], more], axis=2)
+        return replace(self, responses=responses, levers=np.append(self.levers, levers))
+
+    def facing(self, sheet: str) -> Array:
+        """What a shift along x, y and z does to each cell."""
+        return self.responses[sheet][..., :3] @ self.axes.astype(np.float32)
 
     @property
     def size(self) -> float:
         """The root mean square radius of the site."""
-        return math.sqrt(self.levers[3:] @ self.levers[3:] / 2)
+        return math.sqrt(self.levers[3:6] @ self.levers[3:6] / 2)
 
     def effect(self, amounts: Array, sheet: str) -> Array:
         """The change that a motion gives each cell."""
@@ -88,14 +108,22 @@ class RigidModel:
         responses = self.responses[sheet]
         return np.maximum(dot(responses @ motion.covariance.astype(np.float32), responses), 0)
 
-    def matrix(self, amounts: Array) -> Array:
-        """The 4 x 4 matrix, on world coordinates in metres, that undoes a motion."""
-        shift, turn = self._vectors(amounts)
-        return np.linalg.inv(pose_of(shift, turn, self.centre))
+    def alignment(self, motion: Estimate) -> Alignment:
+        """The last step of an alignment, which undoes this motion."""
+        values, covariance = motion.amounts / self.levers, motion.covariance / np.outer(self.levers, self.levers)
+        shift, turn = self._vectors(motion.amounts)
+        step = np.linalg.inv(pose_of(shift, turn, self.centre, float(values[6:7].sum())))
+        to_world, deviations = np.kron(np.eye(2), self.axes.T), np.sqrt(np.maximum(np.diag(covariance)[6:], 0))
+        rigid = np.sum(motion.loose[:6] ** 2, axis=0) > np.sum(motion.loose[6:] ** 2, axis=0)
+        loose = to_world @ (motion.loose / self.levers[:, None])[:6, rigid]
+        distortion = Distortion(self.centre, self.radius, values[6:], deviations)
+        return Alignment(step, self.centre, to_world @ covariance[:6, :6] @ to_world.T, loose, distortion)
 
     def amounts_undone_by(self, matrix: Array) -> Array:
-        """The reverse of `matrix`."""
-        return (motion_of(np.linalg.inv(matrix), self.centre) @ self.axes.T).ravel() * self.levers
+        """The amounts of the motion that a 4 x 4 matrix undoes. A rotation counts by its chord."""
+        shift, turn = motion_of(np.linalg.inv(matrix), self.centre) @ self.axes.T
+        values = [*shift, *turn * np.sinc(np.linalg.norm(turn) / (2 * np.pi)), -growth_of(matrix), 0, 0, 0]
+        return self.levers * values[: len(self.levers)]
 
     def described(self, motion: Estimate, deviation: float = 0.0) -> RigidFit:
         """A motion in metres and radians. Its intervals include an error of registration with this `deviation`."""
@@ -106,12 +134,12 @@ class RigidModel:
                 tuple(self.axes[k % 3].tolist()),
                 *((None, None) if loose @ loose > UNSEEN else (float(values[k]), float(bars[k] / self.levers[k]))),
             )
-            for k, (name, loose) in enumerate(zip(self.names, np.linalg.qr(motion.loose)[0]))
+            for k, (name, loose) in enumerate(zip(self.names, np.linalg.qr(motion.loose)[0][:6]))
         )
         return RigidFit(self.centre, motions, *self._vectors(motion.amounts))
 
     def _vectors(self, amounts: Array) -> Array:
-        return (amounts / self.levers).reshape(2, 3) @ self.axes
+        return (amounts / self.levers)[:6].reshape(2, 3) @ self.axes
 
 
 def _axes(points: Array, normals: Array, ground: bool, closed: bool) -> tuple[Array, tuple[str, ...]]:

@@ -21,7 +21,7 @@ MAJORITY = 0.4
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """The `motions` that are tried on a site: none, that of the whole, and those of one to six random patches.
+    """The `motions` that are tried on a site: none, that of the whole, and those of a few random patches.
 
     `equations` are the normal equations of each patch. `misfit` is what the best motion leaves on a majority, and
     `closeness` says how well each motion explains each window with it.
@@ -39,9 +39,10 @@ class Trials:
         everything, noise = np.ones(len(squares), dtype=bool), squares.windows[1]
         equations = squares.by_patch(squares.weights(everything, np.sqrt(np.median(squares.noise))), squares.products)
         # Drawing by leverage gives a small wall its say in the direction that only it shows.
-        inverse = np.linalg.inv(equations[:, :6, :6].sum(axis=0) + np.eye(6) / ceilings.offset**2)
-        leverage = np.abs(np.einsum("pij,ji->p", equations[:, :6, :6], inverse))
-        drawn = np.random.default_rng(0).multinomial(1 + np.arange(TRIALS) % 6, leverage / leverage.sum()).astype(float)
+        inverse = np.linalg.inv(equations[:, :-1, :-1].sum(axis=0) + np.eye(squares.terms) / ceilings.offset**2)
+        leverage = np.abs(np.einsum("pij,ji->p", equations[:, :-1, :-1], inverse))
+        counts = 1 + np.arange(TRIALS) % squares.terms
+        drawn = np.random.default_rng(0).multinomial(counts, leverage / leverage.sum()).astype(float)
         drawn[0], drawn[1] = 0, 1
         motions = _solved(np.tensordot(drawn, equations, 1), ceilings.offset)
         residuals = squares.residuals(motions)
@@ -104,7 +105,7 @@ class Search:
 
     def _rewards(self, motions: Array, closeness: Array) -> Array:
         """A motion that is not plausible where it fits explains nothing."""
-        share, effects = self.trials.squares.share, motions @ self.trials.squares.windows[0][:, :6].T
+        share, effects = self.trials.squares.share, motions @ self.trials.squares.windows[0][:, :-1].T
         size = np.sqrt(ratio((closeness * effects**2) @ share, closeness @ share))
         return closeness * (size <= self.plausible)[:, None]
 
@@ -124,7 +125,8 @@ class Search:
 
 
 def _solved(equations: Array, prior: float) -> Array:
-    return np.linalg.solve(equations[:, :6, :6] + np.eye(6) / prior**2, equations[:, :6, 6:])[..., 0]
+    ridge = np.eye(equations.shape[1] - 1) / prior**2
+    return np.linalg.solve(equations[:, :-1, :-1] + ridge, equations[:, :-1, -1:])[..., 0]
 
 
 def _closeness(squares: Squares, motions: Array, misfit: float) -> Array:

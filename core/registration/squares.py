@@ -1,7 +1,8 @@
 """The differences of a whole site in squares of about equal size, from which any part's rigid motion follows quickly.
 
-A motion is six amounts m, and changes a cell by a'm. A square keeps the weighted means of a, of the difference d, and
-of their products, so that the relief within it still shows a shift along the surface.
+A motion is the amounts m of three shifts, three rotations and any distortion, and changes a cell by a'm. A square keeps
+the weighted means of a, of the difference d, and of their products, so that the relief within it still shows a shift
+along the surface.
 """
 
 from __future__ import annotations
@@ -32,7 +33,7 @@ UNFIXED = 0.2
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """The six `amounts` of a motion and their covariance. The columns of `loose` are the directions not fixed."""
+    """The `amounts` of a motion and their covariance. The columns of `loose` are the directions not fixed."""
 
     amounts: Array
     covariance: Array
@@ -59,7 +60,7 @@ class Squares:
 
     @classmethod
     def of(cls, observations: Mapping[str, Observations], responses: Mapping[str, Array]) -> Squares:
-        """`responses` holds a for the cells of each sheet, shape (rows, columns, 6)."""
+        """`responses` holds a for the cells of each sheet, shape (rows, columns, terms)."""
         length, numbers, parts, pairs, count = square_side(observations), {}, [], [], 0
         whole = sum(each.area for each in observations.values())
         for k, (name, each) in enumerate(observations.items()):
@@ -95,6 +96,11 @@ class Squares:
     def __len__(self) -> int:
         return len(self.share)
 
+    @property
+    def terms(self) -> int:
+        """The number of amounts in a motion."""
+        return self.means.shape[1] - 1
+
     @cached_property
     def windows(self) -> tuple[Array, Array]:
         """The means and the noise of each square together with its neighbours, where a faint movement stands out."""
@@ -107,13 +113,13 @@ class Squares:
         return np.array(self.links.nonzero())
 
     def residuals(self, amounts: Array) -> Array:
-        """What a motion leaves in each window. For several motions, shape (n, 6), there is a row for each."""
+        """What a motion leaves in each window. For several motions, shape (n, terms), there is a row for each."""
         means = self.windows[0]
-        return means[:, 6] - amounts @ means[:, :6].T
+        return means[:, -1] - amounts @ means[:, :-1].T
 
     def moments(self, chosen: Array) -> Array:
         """The mean of a a' over the area of the chosen squares."""
-        return np.tensordot(self.share * chosen, self.products, 1)[:6, :6] / max(self.share @ chosen, 1e-30)
+        return np.tensordot(self.share * chosen, self.products, 1)[:-1, :-1] / max(self.share @ chosen, 1e-30)
 
     def unexplained(self, motions: Array, chosen: Array) -> Array:
         """For each of several motions, the mean square of what it leaves in each window.
@@ -123,7 +129,7 @@ class Squares:
         """
         weights, relief = self.weights(chosen, 0), self.products - self.means[:, :, None] * self.means[:, None]
         sums, total = self.by_patch(weights, relief), self.by_patch(weights, np.ones(len(self))) + 1e-30
-        left = sums[:, :3, 6:] - sums[:, :3, :6] @ motions.T
+        left = sums[:, :3, -1:] - sums[:, :3, :-1] @ motions.T
         shifts = np.linalg.solve(sums[:, :3, :3] + LEAST_RESPONSE**2 * total[:, None, None] * np.eye(3), left)
         explained = np.maximum(np.sum(left * shifts, axis=1).T - 3, 0) / total  # noise alone explains 3
         return self.residuals(motions) ** 2 + explained[:, self.patch]
@@ -144,17 +150,17 @@ class Squares:
         does stays loose. With a `start`, only its loose directions are fitted.
         """
         # The slopes of a fitted shape have noise, which mimics fine relief but averages out over a square.
-        shares, means = self.share * chosen / max(self.share @ chosen, 1e-30), self.means[:, :6]
+        shares, means = self.share * chosen / max(self.share @ chosen, 1e-30), self.means[:, :-1]
         shown = self.moments(chosen) + GENTLE**2 * (means.T * shares) @ means
         if start is None:
             basis = about_own_centre(shown)
-            start = Estimate(np.zeros(6), prior**2 * basis @ basis.T, basis)
+            start = Estimate(np.zeros(self.terms), prior**2 * basis @ basis.T, basis)
         seen, loose = observable(shown, start.loose)
         weights = self.weights(chosen, misfit)
         total, shared = np.tensordot(weights, self.products, 1), misfit * self.by_patch(weights, means)
-        solver = np.linalg.solve(seen.T @ total[:6, :6] @ seen, seen.T)
-        variances, ways = np.linalg.eigh(solver @ (total[:6, :6] + shared.T @ shared) @ solver.T)
-        found, ways = ways.T @ solver @ (total[:6, 6] - total[:6, :6] @ start.amounts), seen @ ways
+        solver = np.linalg.solve(seen.T @ total[:-1, :-1] @ seen, seen.T)
+        variances, ways = np.linalg.eigh(solver @ (total[:-1, :-1] + shared.T @ shared) @ solver.T)
+        found, ways = ways.T @ solver @ (total[:-1, -1] - total[:-1, :-1] @ start.amounts), seen @ ways
         expected = np.maximum(found**2 - CLEARLY**2 * variances, prior**2)
         if not (fixed := variances < expected).any():
             return start
@@ -164,7 +170,7 @@ class Squares:
 
     def sizes(self, amounts: Array) -> Array:
         """The root mean square of a motion's effect on each sheet."""
-        effects = self.share * np.abs(self.products[:, :6, :6] @ amounts @ amounts)
+        effects = self.share * np.abs(self.products[:, :-1, :-1] @ amounts @ amounts)
         return np.sqrt(ratio(*(np.bincount(self.sheet, each, len(self.numbers)) for each in (effects, self.share))))
 
     def unfixed(self, motion: Estimate) -> Array:
@@ -182,16 +188,17 @@ class Squares:
 
 
 def about_own_centre(moments: Array) -> Array:
-    """As columns, three shifts and three rotations that do not shift the part with these mean products of a."""
-    seen, basis = observable(moments, np.eye(6)[:, :3])[0], np.eye(6)
+    """As columns, three shifts, and the other terms made not to shift the part with these mean products of a."""
+    basis = np.eye(len(moments))
+    seen = observable(moments, basis[:, :3])[0]
     basis[:, 3:] -= seen @ np.linalg.solve(seen.T @ moments @ seen, seen.T @ moments[:, 3:])
     return basis
 
 
-def observable(moments: Array, directions: Array) -> tuple[Array, Array]:
+def observable(moments: Array, directions: Array, least: float = LEAST_RESPONSE) -> tuple[Array, Array]:
     """The combinations of some directions that show on a part with these mean products of a, and those that do not."""
     sizes, axes = np.linalg.eigh(directions.T @ moments @ directions)
-    return directions @ axes[:, sizes >= LEAST_RESPONSE**2], directions @ axes[:, sizes < LEAST_RESPONSE**2]
+    return directions @ axes[:, sizes >= least**2], directions @ axes[:, sizes < least**2]
 
 
 def square_side(observations: Mapping[str, Observations]) -> float:
@@ -202,20 +209,21 @@ def square_side(observations: Mapping[str, Observations]) -> float:
 
 
 def _sums(observed: Observations, responses: Array, side: int) -> Array:
-    """The weighted sums of the products of (1, a, d) in each square of a sheet, shape (rows, columns, 8, 8)."""
+    """The weighted sums of the products of (1, a, d) in each square of a sheet, shape (rows, columns, n, n)."""
     rows, columns = (math.ceil(each / side) for each in observed.grid.shape)
-    sums, width = np.zeros((rows, columns, 8, 8)), observed.grid.shape[1]
+    count = responses.shape[2] + 2
+    sums, width = np.zeros((rows, columns, count, count)), observed.grid.shape[1]
     # Beside a steep step the fitted shape has slopes that the surface has not, which would seem to fix a shift.
     # Steps that most of a sheet has, as sheet piles do, are its ordinary noise.
     steps = np.broadcast_to(observed.step_variance, observed.grid.shape)
     usual = np.median(steps[observed.measured]) if observed.measured.any() else 0
     weight = observed.weight / (1 + observed.weight * np.maximum(steps - usual, 0))
     for row in range(rows):
-        own, terms = slice(row * side, (row + 1) * side), np.zeros((columns * side, side, 8))
+        own, terms = slice(row * side, (row + 1) * side), np.zeros((columns * side, side, count))
         root = np.sqrt(weight[own]).T[..., None]
         values = np.ones_like(root), responses[own].swapaxes(0, 1), observed.value[own].T[..., None]
         terms[:width, : root.shape[1]] = root * np.concatenate(values, axis=2)
-        terms = terms.reshape(columns, -1, 8)
+        terms = terms.reshape(columns, -1, count)
         sums[row] = terms.swapaxes(1, 2) @ terms
     return sums
 
@@ -239,8 +247,8 @@ def _noise(means: Array, white: Array, sheet: Array, links: sparse.csr_matrix) -
     others = np.maximum(links @ np.ones(len(white)) - 1, 1)
     gaps = means - (links @ means - means) / others[:, None]
     gaps /= np.sqrt(white + (links @ white - white) / others**2)[:, None]
-    shifted = gaps[:, 6] - gaps[:, :3] @ np.linalg.lstsq(gaps[:, :3], gaps[:, 6], rcond=None)[0]
-    ratios = min(gaps[:, 6] ** 2, shifted**2, key=np.median)
+    shifted = gaps[:, -1] - gaps[:, :3] @ np.linalg.lstsq(gaps[:, :3], gaps[:, -1], rcond=None)[0]
+    ratios = min(gaps[:, -1] ** 2, shifted**2, key=np.median)
     inner = [ratios[(sheet == k) & (others == 8)] for k in range(sheet.max() + 1)]
     return white * np.array([max(np.median(each) / 0.455, 1) if len(each) > 8 else 1 for each in inner])[sheet]
 

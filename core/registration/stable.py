@@ -21,7 +21,7 @@ def stable_part(trials: Trials) -> Part | None:
     held = held_part(trials)
     if held and held.share > 0.5 and not trials.squares.unfixed(held.motion).any():
         return held
-    free = free_part(trials, np.zeros(6))
+    free = free_part(trials)
     return free if free and overrules(free, free.motion.amounts, held, trials.ceilings) else held
 
 
@@ -47,7 +47,7 @@ def held_part(trials: Trials) -> Part | None:
     return part and search.completed(part)
 
 
-def free_part(trials: Trials, removed: Array) -> Part | None:
+def free_part(trials: Trials, removed: Array | float = 0.0) -> Part | None:
     """The largest part that any motion explains, if it is no tangent and is a majority or has two witnesses.
 
     It also counts if its motion and the one already `removed` dwarf what they leave, and so may the whole site. A

@@ -114,7 +114,7 @@ def map_figure(
     add_key(figure, colouring, label, scale)
     if frame.ground:
         _draw_centreline(axes, brief.chainage, [frame])
-        return finished(figure, axes, *_plan_axes(axes, frame))
+        return finished(figure, axes, *plan_axes(axes, frame))
     axes.tick_params(labelsize=8)
     titles = _unrolled_axes(
         axes.yaxis if turned else axes.xaxis, axes.xaxis if turned else axes.yaxis, frame, brief.chainage
@@ -147,7 +147,7 @@ def location_plan(site: Site, brief: Brief, marks: Sequence[tuple[str, Summary]]
         axes.plot(worst["x"], worst["y"], "*", markersize=12, color=colour, markeredgecolor="white", zorder=5)
     north: dict[str, Any] = {"xycoords": "axes fraction", "ha": "center", "va": "top", "fontsize": 8}
     axes.annotate("N", (0.95, 0.98), (0.95, 0.86), arrowprops={"arrowstyle": "-|>", "color": "black"}, **north)
-    return finished(figure, axes, *_plan_axes(axes, site.frames[0], 3))
+    return finished(figure, axes, *plan_axes(axes, site.frames[0], 3))
 
 
 def _draw_rings(axes: Axes, rings: Sequence[Array], **style: Any) -> None:
@@ -188,7 +188,7 @@ def _draw_centreline(axes: Axes, chainage: Chainage, frames: Sequence[SheetFrame
         )
 
 
-def _plan_axes(axes: Axes, frame: SheetFrame, ticks: int = 5) -> tuple[str, str]:
+def plan_axes(axes: Axes, frame: SheetFrame, ticks: int = 5) -> tuple[str, str]:
     axes.ticklabel_format(useOffset=False, style="plain")
     axes.locator_params(nbins=ticks)
     axes.tick_params(labelsize=7.5)

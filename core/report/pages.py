@@ -26,6 +26,7 @@ from .palette import Scale, colour_limit, scale_for
 from .point_page import point_content
 from .rendering import render
 from .section_page import DRAWN_IN_REPORT, section_content
+from .stable_plan import stable_plan
 
 #: Zones beyond this many are in the zone layer only.
 LISTED_ZONES = 15
@@ -152,6 +153,7 @@ def comparison_page(result: Comparison) -> str:
         residuals=figures.residual_figure(scans),
         noise=figures.noise_figure(main),
         resolution_map=_resolution_map(main, view, brief),
+        stable_plan=stable_plan(result.earlier, result.values, result.datum),
         against_rest=_against_rest(result, name),
         **annex_content(result.samples, result.profiles, summary["words"]),
     )

@@ -25,8 +25,8 @@ LISTED_SHEETS = 25
 
 def figure_of(value: float, digits: int = 3) -> str:
     """A number to so many significant digits, without an exponent."""
-    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value else 0
-    return f"{value:,.{min(decimals, 6)}f}".replace(",", "\u202f").replace("-", "\u2212")
+    count = max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value else 0
+    return decimals(value, min(count, 6))
 
 
 def millimetres(metres: float, signed: bool = False) -> str:
@@ -35,19 +35,27 @@ def millimetres(metres: float, signed: bool = False) -> str:
 
 def within(metres: float, lod95: float, signed: bool = False) -> str:
     """Millimetres and their interval to the same decimal: the second digit of the interval, but at most hundredths."""
-    decimals = int(np.clip(1 - math.floor(math.log10(max(1e3 * lod95, 1e-9))), 0, 2))
-    value, half = round(1e3 * metres, decimals) + 0.0, max(1e3 * lod95, 0.01)
-    text = f"{value:{'+' * bool(signed and value)},.{decimals}f} ± {half:,.{decimals}f}"
-    return text.replace(",", "\u202f").replace("-", "\u2212")
+    return with_bar(1e3 * metres, 1e3 * lod95, signed, 2)
+
+
+def decimals(value: float, count: int) -> str:
+    return f"{round(value, count) + 0.0:,.{count}f}".replace(",", "\u202f").replace("-", "\u2212")
+
+
+def with_bar(value: float, lod95: float, signed: bool = True, most: int = 6) -> str:
+    """A value and its interval, to the second digit of the interval but to at `most` so many decimals."""
+    count = int(np.clip(1 - math.floor(math.log10(max(lod95, 1e-9))), 0, most))
+    sign = "+" * (signed and round(value, count) > 0)
+    return f"{sign}{decimals(value, count)} ± {decimals(max(lod95, 0.1**most), count)}"
 
 
 def volume(value: float, row: dict[str, Any]) -> str:
     """One of a row's fill, cut and net, all to the same decimal so that they add up as printed."""
     largest = max(row["fill_volume_m3"], row["cut_volume_m3"], 1e-3)
-    decimals = max(0, 3 - math.floor(math.log10(largest)))
+    count = max(0, 3 - math.floor(math.log10(largest)))
     if value == row["net_volume_m3"]:
-        value = round(row["fill_volume_m3"], decimals) - round(row["cut_volume_m3"], decimals)
-    return f"{value:,.{decimals}f}".replace(",", "\u202f").replace("-", "\u2212")
+        value = round(row["fill_volume_m3"], count) - round(row["cut_volume_m3"], count)
+    return decimals(value, count)
 
 
 def css_text(text: str) -> str:
@@ -72,6 +80,8 @@ _TEMPLATES.filters.update(
     listed=partial(listed_sheets, most=LISTED_SHEETS),
     volume=volume,
     within=within,
+    decimals=decimals,
+    with_bar=with_bar,
     percent=lambda share: f"{100 * share:.1f}\u202f%",
 )
 

@@ -16,6 +16,7 @@ from .overview import overview_figure
 from .pages import annex_content, missing_marks, sheets_to_map
 from .palette import LINES, scale_for
 from .rendering import render
+from .stable_plan import stable_plan
 
 RATE_LABEL, CHANGE_LABEL = "Mean rate (mm a year)", "Change since the baseline (mm)"
 MOST_CHARTS = 24
@@ -64,6 +65,7 @@ def series_page(series: Series) -> str:
             [(str(each["area"]), each) for each in summary["areas"][:6]] + missing_marks(summary),
             worst,
         ),
+        stable_plan=stable_plan(series.surfaces[0], latest, series.baseline[-1].datum),
         overview=overview_figure(series.surfaces[0], rate.values, on_rate, RATE_LABEL, series.account),
         lod_map=map_figure(
             view.raster(bands[names[0]]),

@@ -11,6 +11,7 @@ from .overview import overview_figure
 from .pages import annex_content, missing_marks, sheets_to_map
 from .palette import scale_for
 from .rendering import render
+from .stable_plan import stable_plan
 
 LENGTH_LABEL = "Length of the displacement (mm)"
 
@@ -60,6 +61,7 @@ def track_page(result: Tracking) -> str:
         exaggeration=float(result.arrow_table["exaggeration"].max(initial=1)),
         plan=location_plan(result.site, brief, marks[:6] + missing_marks(summary), worst),
         overview=overview_figure(earlier, result.values, scale, LENGTH_LABEL, result.account),
+        stable_plan=stable_plan(earlier, result.comparison.values, result.comparison.datum),
         **annex_content(result.samples, result.profiles),
     )
 

@@ -42,7 +42,7 @@ def require_same_campaign(
             f"Add {surfaces} to the epochs, or choose another folder."
         )
     if (surfaces / SETTINGS_FILE).is_file() and any(surfaces.samefile(each) for each in _folders(epochs)):
-        kept, now = to_plain(_read(surfaces), _FIXED), to_plain(settings, _FIXED)
+        kept, now = to_plain({"distortion": "none"} | _read(surfaces), _FIXED), to_plain(settings, _FIXED)
         if changed := [name for name in now if kept[name] != now[name]]:
             raise SplineDeformError(
                 f"The maps in {folder} were made with another '{changed[0]}'. Leave that option out to go on as "

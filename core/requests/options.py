@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..base.errors import SplineDeformError
@@ -146,9 +146,26 @@ ALIGN = Option(
     "Align on the stable area",
     "Adjust the stations to each other, and move the later scan onto the earlier on the stable area, which by default "
     "is found from the scans. That narrows the error bars, and also removes any real movement of that area. A "
-    "direction that the area does not fix is left as registered.",
+    "direction that the area does not fix is left as registered. Scans that were never registered may have any "
+    "heading and origin, if they are level to a few degrees.",
     False,
     prominent=True,
+)
+ALIGN_ON_FRAME = replace(
+    ALIGN,
+    label="Align on the saved frame",
+    help="Move the scan onto the saved frame before it is fitted. It may have any heading and origin, if it is level "
+    "to a few degrees. Its difference from another surface is then aligned too.",
+    prominent=False,
+)
+DISTORTION = Option(
+    "distortion",
+    "choice",
+    "Distortion to remove with the alignment",
+    "scale also removes an error of scale, as long-range scans have. dome removes that and the bowl or dome of a drone "
+    "survey. A dome can swallow real subsidence, so draw a stable area that surrounds the site if you can.",
+    "none",
+    ("none", "scale", "dome"),
 )
 WARNING = Option(
     "warning",
@@ -289,7 +306,7 @@ STRAIGHTEDGE = Option(
 
 READING = (CLASSES, CROP, EXCLUDE, CRS)
 FRAMING = (FRAME, VIEWPOINT, DIRECTION, *READING)
-REGISTERING = (REGISTRATION_ERROR, STABLE, ALIGN)
+REGISTERING = (REGISTRATION_ERROR, STABLE, ALIGN, DISTORTION)
 LIMITS, CHAINAGE, CUTTING = (WARNING, ALARM), (CENTRELINE, START_CHAINAGE), (LINE, STATIONS, EVERY)
 #: The client's terms. A result keeps them for the points and sections that are taken from it later.
 BRIEF = (*LIMITS, PROJECT, AREAS, *CHAINAGE, COLOUR_RANGE)
@@ -303,7 +320,7 @@ SMALL_LENGTHS = (REGISTRATION_ERROR, *LIMITS, RATE_WARNING, RATE_ALARM)
 OPTIONS: dict[str, tuple[Option, ...]] = {
     "demo": (SITE,),
     "parameterize": FRAMING,
-    "fit": (*FRAMING, SHEETS, CRITERION, CONTROL_POINTS, PROJECT),
+    "fit": (*FRAMING, SHEETS, CRITERION, CONTROL_POINTS, ALIGN_ON_FRAME, DISTORTION, PROJECT),
     "difference": (DATES, EXCLUDE, SHEETS, CRITERION, *JUDGING),
     "compare": (DATES, *FRAMING, SHEETS, CRITERION, CONTROL_POINTS, *JUDGING, STRAIGHTEDGE),
     "track": (DATES, *FRAMING, SHEETS, CRITERION, CONTROL_POINTS, *JUDGING),

@@ -10,16 +10,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..base.cloud import Cloud
+from ..base.cloud import GROUND_POINTS, Cloud
 from ..base.errors import SplineDeformError
 from ..base.progress import Progress, side_by_side
 from ..epochs.surface import Surface
-from ..io.clouds import Scan, choose_points, is_raster
+from ..io.clouds import CloudFile, Scan, choose_points, is_raster
 from ..io.crs import require_same_system
 from ..io.meshes import is_mesh, read_mesh
 from ..io.tiles import require_file
 from ..references.exact import design_surface, form_surface
 from ..references.forms import FORMS, FittedForm, fit_form
+from .aligning import NOT_ALIGNED, Aligning
 from .annexes import Annexes
 from .settings import Settings
 from .steps import (
@@ -46,9 +47,12 @@ class Epochs(NamedTuple):
 
 
 class Pairing:
-    """The options of a pair, checked before any work. `exact` is the place of a design or a form, if there is one."""
+    """The options of a pair, checked before any work. `exact` is the place of a design or a form, if there is one.
 
-    def __init__(self, earlier: SurfaceLike, later: SurfaceLike, settings: Settings) -> None:
+    `slide` is that of `Aligning`.
+    """
+
+    def __init__(self, earlier: SurfaceLike, later: SurfaceLike, settings: Settings, slide: float = 0.0) -> None:
         self._inputs, self._settings, self.judging = (earlier, later), settings, Judging.of(settings)
         self._reading = Reading.of(*(settings[each] for each in ("classes", "crop", "exclude", "crs")))
         self._fitting = Fitting.of(*(settings[each] for each in ("sheets", "criterion", "control_points", "viewpoint")))
@@ -59,6 +63,8 @@ class Pairing:
                 require_file(Path(each))
         self.exact = 0 if self._form else _design_among(earlier, later)
         self._known = {k: as_surface(each) for k, each in enumerate(self._inputs) if is_surface(each)}
+        self.judging = self.judging.following(*(self._known.values() if self.exact is None else ()))
+        self._aligning = Aligning.of(self.judging.settings, slide)
         frame = next(iter(self._known.values())) if self._known and settings["frame"] == "auto" else settings["frame"]
         self._framing = Framing.of(frame, settings["viewpoint"], settings["direction"])
 
@@ -79,18 +85,24 @@ class Pairing:
         site = self._framing.saved or self._framing(_leading(clouds), building)
         self.judging.require_usable(site)
         annexes = Annexes.of(self._settings, site)
-        posed = self.exact is None and (not clouds or _leading(clouds) is clouds[0])
-        jobs = [(cloud, self.judging.pose(cloud, site) if k and posed else None) for k, cloud in zip(todo, clouds)]
-        fitted = (
-            side_by_side(lambda job, part: self._fitting(job[0], site, part, job[1], executor), jobs, solving)
-            if jobs
-            else []
-        )
+        for each in self._known.values() if self.exact is None else ():
+            self._aligning.require_placed(each)
+        own, jobs = None if self._framing.saved else _leading(clouds), list(zip(todo, clouds))
+
+        def fit(job: tuple[int, Cloud], part: Progress) -> Surface:
+            (k, cloud), pose = job, None
+            if self.exact is None and cloud is not own:
+                require_same_system(site.reference, cloud.reference, "the frame", cloud.source.name)
+                again = self._reading.again(as_path(self._inputs[k]), cloud.source.selection == GROUND_POINTS, part)
+                cloud, pose = self._aligning(cloud, site, part.polling, again, later=bool(k))
+            return self._fitting(cloud, site, part, pose, executor)
+
+        fitted = side_by_side(fit, jobs, solving) if jobs else []
         surfaces = {
             k: limited(each, self._fitting.sheets) for k, each in (self._known | dict(zip(todo, fitted))).items()
         }
-        for each in (decoding, building, solving):
-            each(1)
+        for part in (decoding, building, solving):
+            part(1)
         form = fit_form(self._form, surfaces[1]) if self._form else None
         if form:
             surfaces[0] = form_surface(form, surfaces[1], placing)
@@ -99,12 +111,25 @@ class Pairing:
         placing(1)
         return Epochs(surfaces[0], surfaces[1], annexes, form)
 
+    def later_file(self) -> CloudFile:
+        """The file to write again in the earlier's coordinates."""
+        if not self._aligning.align:
+            raise SplineDeformError(NOT_ALIGNED)
+        if 1 in self._known or self.exact == 1:
+            raise SplineDeformError("The later epoch is no scan, so it has no points to write aligned.")
+        return self._reading.file(as_path(self._inputs[1]))
+
     def _decoded(self, todo: list[int], progress: Progress) -> list[Scan]:
         """Of a raster, only the part round the other epoch is read."""
         paths = {k: as_path(self._inputs[k]) for k in todo}
         clouds = [k for k in todo if not is_raster(Path(paths[k]))]
         first, *parts = progress.split(len(clouds) + 0.01, *(0.3 for k in todo if k not in clouds))
-        scans = dict(zip(clouds, side_by_side(self._reading, [paths[k] for k in clouds], first) if clouds else []))
+        read = self._reading.loosely if self._aligning.align and self.exact is None else self._reading
+
+        def decoded(k: int, part: Progress) -> Scan:
+            return (read if k or self._framing.saved else self._reading)(paths[k], part)
+
+        scans = dict(zip(clouds, side_by_side(decoded, clouds, first) if clouds else []))
         for k, part in zip([k for k in todo if k not in clouds], parts):
             other = scans[1 - k].whole if 1 - k in scans else self._framing.saved or paths.get(1 - k)
             window = self._reading.window(other)

@@ -38,7 +38,7 @@ def settled(verb: str, arguments: Mapping[str, Any], kept: Mapping[str, Any] | N
 
 def input_files(arguments: Mapping[str, Any]) -> list[object]:
     """Every argument of a verb that may name an input."""
-    return [value for name, value in arguments.items() if name not in ("out", "png", "write_cloud")]
+    return [value for name, value in arguments.items() if name not in ("out", "png", "write_cloud", "write_aligned")]
 
 
 def _read(option: Option, value: Any) -> Any:

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.cloud import GROUND_POINTS, Cloud
-from ..base.errors import SplineDeformError
+from ..base.errors import CroppedAway, SplineDeformError
 from ..base.geodata import Polygons
 from ..base.progress import Progress
 from ..deformation.change import Terms
@@ -23,7 +23,17 @@ from ..deformation.differencing import change_between
 from ..epochs.shape import lattice_spans
 from ..epochs.surface import Surface, fit_surface
 from ..frames.frame import KINDS
-from ..io.clouds import SELECTIONS, CloudFile, Filter, Scan, is_raster, read_scan, window_of, window_round
+from ..io.clouds import (
+    SELECTIONS,
+    CloudFile,
+    Filter,
+    Scan,
+    choose_points,
+    is_raster,
+    read_scan,
+    window_of,
+    window_round,
+)
 from ..io.crs import require_same_system
 from ..io.dates import date_in, parse_date
 from ..io.rasters import Window
@@ -34,13 +44,13 @@ from ..products.comparison import Comparison, Presentation
 from ..products.maps import require_cell_size
 from ..references.forms import FittedForm
 from ..registration.assumption import FOUND_AREA, Assumption, Mode
-from ..registration.pose import coarse_pose
 from ..selection.criteria import CRITERIA, DEFAULT_CRITERION, Criterion, criterion_named
 from ..sites.finding import find_site
 from ..sites.site import Site
 from . import options
+from .aligning import Aligning, Rereading
 from .briefing import brief_on, limits_of, require_units
-from .places import cells_within, facets_within, masked_cells
+from .places import cells_within, masked_cells
 from .settings import Area, PathLike, Settings, as_polygons
 
 FrameLike = Union[PathLike, Site, Surface]
@@ -63,9 +73,26 @@ class Reading:
         return cls(Filter(_classes(classes), classes is None, as_polygons(crop), as_polygons(exclude)), crs)
 
     def __call__(self, cloud: PathLike, progress: Progress, window: Window | None = None) -> Scan:
-        return read_scan(self._file(cloud), self.wanted, progress, window)
+        return read_scan(self.file(cloud), self.wanted, progress, window)
 
-    def _file(self, cloud: PathLike) -> CloudFile:
+    def loosely(self, cloud: PathLike, progress: Progress, window: Window | None = None) -> Scan:
+        """The same for a cloud that is to be aligned. If the polygons in plan miss it, they are left out for now."""
+        try:
+            return self(cloud, progress, window)
+        except CroppedAway:
+            return self._under(None)(cloud, progress, window)
+
+    def again(self, cloud: PathLike, ground: bool, progress: Progress) -> Rereading | None:
+        """How to read a cloud once more for an alignment, if it has polygons to apply."""
+        if not (self.wanted.crop or self.wanted.exclude) or is_raster(Path(cloud)):
+            return None
+        return lambda pose: choose_points([self._under(pose)(cloud, progress.polling)], ground)[0]
+
+    def _under(self, pose: Array | None) -> Reading:
+        unclipped = replace(self.wanted, crop=None, exclude=None)
+        return replace(self, wanted=unclipped if pose is None else replace(self.wanted, pose=pose))
+
+    def file(self, cloud: PathLike) -> CloudFile:
         file = cloud if isinstance(cloud, CloudFile) else CloudFile(os.fspath(cloud))
         return replace(file, crs=file.crs or self.crs)
 
@@ -75,7 +102,7 @@ class Reading:
             return window_round(other.sample(200_000), other.reference, other.source.name)
         if isinstance(other, Site):
             return window_round(other.facets.centres, other.reference, "the frame") if other.facets else None
-        return window_of(self._file(other)) if other and is_raster(Path(other)) else None
+        return window_of(self.file(other)) if other and is_raster(Path(other)) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,6 +181,7 @@ class Judging:
     def of(cls, settings: Settings) -> Judging:
         for prefix in ("", "rate_"):
             limits_of(settings, prefix)
+        require_alignment(settings)
         chosen, stable = criterion_named(settings["criterion"]), settings["stable"]
         criterion = CRITERIA[DEFAULT_CRITERION] if chosen.needs_points else chosen
         return cls(criterion, "auto" if settings["align"] and stable is None else stable, settings)
@@ -167,6 +195,7 @@ class Judging:
         else:
             mode = Mode.STATED if error == 0 and not self.stable else Mode.FOUND
             assumption = Assumption(mode, error, settings["align"], FOUND_AREA if self.stable else "")
+        assumption = replace(assumption, distortion=settings["distortion"])
         masks = settings.get("crop"), settings["exclude"]
         masked = masked_cells(*masks, earlier.site, earlier.shapes) if any(masks) else None
         return Terms(self.criterion, assumption, masked)
@@ -178,12 +207,10 @@ class Judging:
             self.settings.get("straightedge"),
         )
 
-    def pose(self, cloud: Cloud, site: Site) -> Array | None:
-        """If an alignment is asked for, the matrix that brings a later cloud close to the site."""
-        if not self.settings["align"]:
-            return None
-        stable = facets_within(self.stable, site) if isinstance(self.stable, Polygons) else None
-        return coarse_pose(cloud, site, stable)
+    def following(self, *surfaces: Surface) -> Judging:
+        """A surface that was aligned when it was fitted is compared with an alignment."""
+        moved = any(not np.array_equal(each.pose, np.eye(4)) for each in surfaces)
+        return Judging.of(self.settings | {"align": True}) if moved else self
 
     def require_usable(self, site: Site) -> None:
         """Refuse sizes that do not suit the site, before the long part of the work."""
@@ -202,6 +229,30 @@ class Judging:
         presentation, dates = self.presentation(earlier), survey_dates(self.settings["dates"], earlier, later)
         change, account = change_between(earlier, later, self.terms(earlier), progress, executor=executor)
         return Comparison(earlier, later, change, account, presentation, dates, form=form)
+
+
+def fitted_on(
+    site: Site,
+    reading: Reading,
+    aligning: Aligning,
+    fitting: Fitting,
+    cloud: PathLike,
+    progress: Progress,
+    executor: Executor | None = None,
+) -> Surface:
+    """Read a cloud, place it on a site that was found in another, and fit it."""
+    (decoding, solving), ground = progress.split(1, 3), Framing.of(site, None, "normal").takes_ground
+    read = reading.loosely if aligning.align else reading
+    points = choose_points([read(cloud, decoding, reading.window(site))], ground)[0]
+    require_same_system(site.reference, points.reference, "the frame", points.source.name)
+    points, pose = aligning(points, site, solving.polling, reading.again(cloud, ground, solving))
+    return fitting(points, site, solving, pose, executor)
+
+
+def require_alignment(settings: Settings) -> None:
+    """Refuse a distortion that is unknown, or that comes without an alignment."""
+    if options.DISTORTION.checked(settings["distortion"]) != "none" and not settings["align"]:
+        raise SplineDeformError("A distortion is removed as a part of the alignment, so it needs --align too.")
 
 
 def given_dates(dates: Sequence[str | date] | None) -> tuple[datetime, datetime] | None:

@@ -84,6 +84,10 @@ class Facets:
         centres, normals, radius, count, areas = (each.take(index, axis=0) for each in fields)
         return Facets(centres, normals, radius, count, areas, self.spacing)
 
+    def some(self, count: int) -> Facets:
+        """At most so many, drawn at random but always alike, in their order."""
+        return self[np.sort(np.random.default_rng(0).permutation(len(self))[:count])]
+
     @cached_property
     def flat(self) -> Array:
         return self.normals.any(axis=1)
@@ -96,6 +100,11 @@ class Facets:
     @cached_property
     def tree(self) -> cKDTree:
         return cKDTree(self.centres, balanced_tree=False)
+
+    def nearest(self, points: Array, reach: float) -> tuple[Array, Array]:
+        """The distance from each point to the nearest facet, and its number. Beyond the `reach` it is infinite."""
+        distance, nearest = self.tree.query(points, distance_upper_bound=reach)
+        return distance, np.minimum(nearest, len(self) - 1)
 
     def shared_with(self, other: Facets) -> Array:
         """Whether the other cloud has a facet at each of these, to within the spacing of the denser of the two."""

@@ -12,9 +12,11 @@ from ..base.arrays import Array, rms, weighted_median
 from ..deformation.budget import Budget
 from ..deformation.change import Change
 from ..products.comparison import Comparison
+from ..registration.alignment import Alignment
 from ..registration.assumption import FOUND_AREA, Mode
 from ..registration.rigid import RigidFit
 from ..sites.site import Site
+from .alignment import alignment_figures, was_unregistered
 from .summaries import Summary
 
 #: A difference is called rigid if a shift and a tilt leave less than this share of it.
@@ -31,7 +33,7 @@ def registration_figures(result: Comparison) -> Summary:
     distortion = rms(np.concatenate([each.distortion[each.observations.measured] for each in result.sheets.values()]))
     return {
         "rigid": _rigid(result.rigid, result.site) | {"distortion_rms_m": distortion},
-        "datum": _datum(result),
+        "datum": datum_figures(result, result.aligning),
         "difference": _difference(result.change, distortion),
         "budget": _budget(result.change),
     }
@@ -48,25 +50,24 @@ def _rigid(fit: RigidFit, site: Site) -> Summary:
     }
 
 
-def _datum(result: Comparison) -> Summary:
+def datum_figures(result: Comparison, alignment: Alignment | None) -> Summary:
     """`checked` says that the user asked for a stable area, or for an alignment."""
     datum, area = result.datum, result.change.assumption.area
     if datum is None:
         return {"checked": False, "aligned": False}
-    motion = _rigid(datum.motion, result.site)
     return {
         "checked": bool(area),
         "aligned": datum.aligned,
         "stable": area or FOUND_AREA,
         "stable_share": datum.share,
         "offset_m": datum.offset,
-        "offset": motion,
+        "offset": _rigid(datum.motion, result.site),
         "station_misfit_m": datum.station_misfit,
         "misfit_m": datum.misfit,
         "bias_m": datum.bias,
         "spread_m": datum.spread,
         "added_error_m": datum.error,
-        "alignment": motion if datum.aligned else None,
+        "alignment": alignment and alignment_figures(alignment, result.change, result.site),
         "drawn": result.change.assumption.mode is Mode.DRAWN,
         "removed_m": datum.removed,
         "unfixed_sheets": datum.unfixed,
@@ -163,20 +164,34 @@ def _misfit_evidence(change: Change) -> str:
     return f"{shown}. The ceiling comes from {source}."
 
 
-def registration_notes(result: Comparison) -> list[str]:
-    datum, notes = result.datum, []
-    if datum is None:
+def _dome_notes(height: float | None) -> list[str]:
+    if height is None:
         return []
+    return [
+        f"The pattern looks like a dome{', upside down' * (height < 0)}: its middle is {1e3 * abs(height):,.0f} mm "
+        f"{'above' if height > 0 else 'below'} its rim. Drone surveys are often distorted in that way, and "
+        "--align --distortion dome would remove it. A real movement of that shape looks the same."
+    ]
+
+
+def registration_notes(result: Comparison) -> list[str]:
+    datum, notes = result.datum, _dome_notes(result.change.dome)
+    if datum is None:
+        return notes
+    unregistered = result.aligning is not None and was_unregistered(result.aligning)
     if not datum.share:
-        left = " The scans were left as registered." * datum.aligned
+        left = f" The scans were left as {'they fit best' if datum.removed else 'registered'}." * datum.aligned
         return [
+            *notes,
             "No part of the site was found to be stable, so the error bars allow for the largest plausible errors of "
-            f"the registration.{left} If you know of a stable area, name it."
+            f"the registration.{left} If you know of a stable area, name it.",
         ]
     if datum.aligned and datum.unfixed:
         names = ", ".join(datum.unfixed[:5]) + " and others" * (len(datum.unfixed) > 5)
         notes.append(f"The stable part does not fix every shift and tilt of {names}. Those were left as registered.")
-    if result.moved and result.change.is_doubtful():
+    if result.moved and result.change.is_doubtful() and unregistered:
+        notes.append("The scans were not registered, so a movement of the whole site together cannot be seen.")
+    elif result.moved and result.change.is_doubtful():
         notes.append(
             f"The alignment removed {1e3 * datum.removed:,.1f} mm, which is more than a registration is usually off. "
             "If the scans were registered, that may be a movement of the whole site."

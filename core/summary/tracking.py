@@ -14,11 +14,12 @@ from ..products.tracking import Tracking
 from ..tracking.bodies import Motion
 from .account import ACCOUNT
 from .limits import closure_findings, displaced_findings, limit_figures, peak_within, place_of, with_findings
+from .registration import datum_figures
 from .summaries import Summary, annex_figures, records, sheet_summary, summarize, summary_of
 
 #: What a tracking shares with the comparison of the same surfaces.
 _SHARED = (
-    *("dates", "interval_days", "project", "chainage", "reference", "alignment", "datum", "budget", *ACCOUNT),
+    *("dates", "interval_days", "project", "chainage", "reference", "budget", *ACCOUNT),
     *("cell_size_m", "registration_error_m", "earlier", "later", "sheets_not_measured", "measured_share"),
 )
 
@@ -34,6 +35,8 @@ def _tracking(result: Tracking) -> Summary:
         **_figures(result, list(result.sheets)),
         **with_findings(limits, [*closure_findings(result.comparison), *displaced_findings(result.comparison)]),
         "difference": compared["difference"] and compared["difference"] | _removed(result, compared["difference"]),
+        "alignment": None if result.alignment is None else result.alignment.tolist(),
+        "datum": datum_figures(result.comparison, result.aligning),
         "verdict": result.verdict,
         "moved": result.moved,
         "sheets": [each | {"area_m2": each["measured_area_m2"]} for each in sheets],

@@ -60,11 +60,21 @@ def offset_sentences(summary: Summary) -> list[str]:
     )
     datum, sheet = summary["datum"], difference["sheet"]
     rest = f"A rigid shift and tilt {'explain all but' if difference['rigid'] else 'leave'} {non_rigid} of it."
+    alignment = datum.get("alignment") or {}
+    if difference["removed_too_much"] and alignment.get("unregistered"):
+        return [
+            "No part of the site has moved against the rest.",
+            f"The scans were not registered, so {_aligned(alignment)}.",
+            "A movement of everything together would have gone with that.",
+            "To settle it, name a stable area that you can vouch for.",
+        ]
     if difference["removed_too_much"]:
+        distorted = alignment.get("scale_ppm") is not None
+        kind = "a motion with a distortion" if distorted else "a rigid motion"
         sentences = [
             f"The scans differed as a whole by {removed}, which the alignment removed.",
-            f"That is a rigid motion, and more than the {plausible} by which a registration is usually off.",
-            "Either the scans were not registered, or everything moved together.",
+            f"That is {kind}, and more than the {plausible} by which a registration is usually off.",
+            f"Either the scans were {'distorted' if distorted else 'not registered'}, or everything moved together.",
         ]
     elif difference["alone"] and difference["rigid"]:
         sentences = [
@@ -90,6 +100,29 @@ def offset_sentences(summary: Summary) -> list[str]:
         difference["alone"] or not datum["drawn"]
     )
     return sentences + [f"To settle it, {', or '.join(ways)}."] * bool(ways)
+
+
+def _aligned(alignment: Summary) -> str:
+    heading, shift = alignment["angles_deg"][2], math.hypot(*alignment["shift_m"])
+    return (
+        f"the later scan was turned by {abs(heading):.4f} degrees {'anti' * (heading > 0)}clockwise and shifted by "
+        f"{shift:,.4f} m"
+    )
+
+
+def _registration(datum: Summary) -> Iterator[str]:
+    alignment, misfit = datum["alignment"], math.hypot(datum["station_misfit_m"], datum["misfit_m"])
+    start = f"Registration: {datum['stable_share']:.0%} of the surface is stable."
+    start += f" It shows a misfit of {1e3 * misfit:.2f} mm"
+    if alignment and alignment["unregistered"]:
+        yield f"{start}, after {_aligned(alignment)}."
+    elif alignment:
+        yield f"{start}, and an offset of {1e3 * datum['removed_m']:.2f} mm that was removed."
+    else:
+        yield f"{start}, and an offset of {1e3 * datum['offset_m']:.2f} mm that is still in the values."
+    if alignment and alignment["scale_ppm"] is not None:
+        dome = alignment["dome"] and f", and a dome of {1e3 * alignment['dome']['heights_m'][0]:+.1f} mm was removed"
+        yield f"The scale was corrected by {alignment['scale_ppm']:+.0f} ppm{dome or ''}."
 
 
 def _place(place: Summary) -> str:
@@ -181,15 +214,7 @@ def verdict(summary: Summary) -> Iterator[str]:
     if "missing" in summary:
         yield from _account(summary)
     if (datum := summary.get("datum", {})).get("stable_share"):
-        offset, misfit = (
-            datum["removed_m" if datum["aligned"] else "offset_m"],
-            math.hypot(datum["station_misfit_m"], datum["misfit_m"]),
-        )
-        removed = "was removed" if datum["aligned"] else "is still in the values"
-        yield (
-            f"Registration: {datum['stable_share']:.0%} of the surface is stable. It shows a misfit of "
-            f"{1e3 * misfit:.2f} mm, and an offset of {1e3 * offset:.2f} mm that {removed}."
-        )
+        yield from _registration(datum)
     for kind, subject in (("limits", "limit"), ("rate_limits", "limit on the rate")):
         for name, limit in summary.get(kind, {}).items():
             yield f"The {name} {subject} is {'REACHED' if limit['reached'] else 'not reached'}."

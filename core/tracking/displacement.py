@@ -13,6 +13,7 @@ from ..base.arrays import Array, rms
 from ..base.progress import Progress, in_threads, side_by_side
 from ..deformation.change import Change, Terms
 from ..epochs.surface import Surface
+from ..registration.alignment import Alignment
 from ..splines.grid import pooled
 from .bodies import Blocks, Motion, likely_size, rigid_bodies
 from .matched import MatchedSheet, block_means, match_sheet, shift_on
@@ -23,11 +24,12 @@ from .vectors import Registration, SheetDisplacement, rival_variance, sheet_vect
 
 @dataclass(frozen=True, eq=False)
 class Displacement:
-    """`removed` is the root mean square of what an alignment took out along the surface."""
+    """`alignment` is the comparison's, carried on along the surface by a motion whose root mean square is `removed`."""
 
     sheets: dict[str, SheetDisplacement]
     bodies: list[Motion]
     removed: float
+    alignment: Alignment | None
 
 
 def _joined(parts: Sequence[Blocks]) -> Blocks:
@@ -51,9 +53,14 @@ def displacement_between(
         _datum_motion(change),
     )
 
+    alignment = change.datum.alignment if change.datum else None
+
+    def misplacement(points: Array) -> Array:
+        return datum.at(points) + (alignment.distortion.at(points) if alignment else 0)
+
     def matched(name: str, part: Progress) -> MatchedSheet:
         own = change.sheets[name]
-        masked, shift = (terms.masked or {}).get(name, False), shift_on(datum, own)
+        masked, shift = (terms.masked or {}).get(name, False), shift_on(misplacement, own)
         lift = shift[2] + own.stations
         return match_sheet(
             own,
@@ -66,7 +73,7 @@ def displacement_between(
     sheets = side_by_side(matched, names, matching, sizes)
     grouping(0, "Finding the bodies")
     blocks, rest = _joined([each.blocks(each.evidence, k) for k, each in enumerate(sheets)]), None
-    if change.datum and change.datum.aligned:
+    if alignment:
         sheets, blocks, rest = _realigned(sheets, blocks, change, earlier.site.size)
     labels = np.zeros(len(blocks.places), dtype=int)
     for number, members in enumerate(rigid_bodies(blocks) if len(labels) else (), 1):
@@ -97,7 +104,9 @@ def displacement_between(
     )
     removed = rms(np.linalg.norm(rest.at(blocks.places), axis=1)) if rest else 0.0
     bodies = [errors.applied(each, _rivals(sheets, regions, number)) for number, each in enumerate(motions, 1)]
-    return Displacement(dict(zip(names, found)), bodies, removed)
+    if alignment and rest:
+        alignment = alignment.continued(rest.shift, rest.turn, rest.centre, rest.covariance)
+    return Displacement(dict(zip(names, found)), bodies, removed, alignment)
 
 
 def _rivals(sheets: Sequence[MatchedSheet], regions: Sequence[tuple[Array, Array]], number: int) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -41,7 +42,7 @@ class MatchedSheet:
         return _geometry(self.change)
 
     def shift_of(self, motion: Motion) -> Array:
-        return shift_on(motion, self.change)
+        return shift_on(motion.at, self.change)
 
     def evidence_at(self, shift: Array) -> Evidence:
         """The evidence near a shift beyond the datum's."""
@@ -72,10 +73,10 @@ def _geometry(change: SheetChange) -> tuple[Array, Array]:
     return change.frame.place_cells(grid, shape), np.array([u, v, shape.on_grid(grid.centres(0), grid.centres(1))])
 
 
-def shift_on(motion: Motion, change: SheetChange) -> Array:
-    """What a rigid motion does to the surface coordinates of each cell."""
+def shift_on(displacement: Callable[[Array], Array], change: SheetChange) -> Array:
+    """What a displacement of world points does to the surface coordinates of each cell."""
     world, frame = change.frame.place_cells(change.frame.grid, change.earlier.spline), change.frame
-    before, after = (frame.project(each.reshape(-1, 3).T) for each in (world, world + motion.at(world)))
+    before, after = (frame.project(each.reshape(-1, 3).T) for each in (world, world + displacement(world)))
     shift = np.nan_to_num(after - before).reshape(3, *frame.grid.shape)
     if frame.grid.periodic:
         shift[1] -= frame.grid.extent[1] * np.rint(shift[1] / frame.grid.extent[1])

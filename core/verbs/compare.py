@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from datetime import date
+from functools import partial
 
 from ..base.blas import one_blas_thread
 from ..base.geodata import Places
 from ..base.progress import Callback, Progress
-from ..delivery.outputs import COMPARISON_FILES, Destination, optional_files
+from ..delivery.outputs import COMPARISON_FILES, Destination, optional_files, write_aligned_scan
 from ..products.comparison import Comparison
 from ..requests.pairs import Pairing
 from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, input_files, settled
@@ -43,6 +44,7 @@ def compare(
     registration_error: Length = None,
     stable: Area = None,
     align: bool = False,
+    distortion: str = "none",
     warning: Length = None,
     alarm: Length = None,
     project: ProjectLike = None,
@@ -56,18 +58,25 @@ def compare(
     stations: Sequence[float] | None = None,
     every: Length = None,
     straightedge: Length = None,
+    write_aligned: PathLike | bool = False,
     executor: Executor | None = None,
     progress: Callback | None = None,
 ) -> Comparison:
     """Map the deformation between two scans: `parameterize` the earlier, `fit` both, and `difference` them.
 
     Either may be a DEM or a design mesh instead, and `earlier` may be "plane", "level", "plumb" or "cylinder".
+    `write_aligned` also writes the later scan in the earlier's coordinates: True as aligned.laz in `out`, or to a path.
     """
     arguments = dict(locals())
     pairing = Pairing(earlier, later, settings := settled("compare", arguments))
     destination = Destination(out, {**COMPARISON_FILES, **optional_files(settings, out)}, input_files(arguments))
+    aligned = destination.optional_file("aligned.laz", write_aligned)
+    files = {aligned: pairing.later_file()} if aligned else {}
     fitting, comparing, writing = Progress(progress).split(13, 4, 3 if out else 0.01)
     first, second, annexes, form = pairing(fitting, executor)
     result = annexes.joined(pairing.judging(first, second, comparing, form, executor))
-    destination.write(result, writing)
+    more = {
+        path: partial(write_aligned_scan, each, result.aligning, result.site, writing) for path, each in files.items()
+    }
+    destination.write(result, writing, more)
     return result

@@ -10,6 +10,7 @@ from ..base.geodata import Places
 from ..base.progress import Callback, Progress
 from ..delivery.outputs import COMPARISON_FILES, Destination, optional_files
 from ..products.comparison import Comparison
+from ..requests.aligning import Aligning
 from ..requests.annexes import Annexes
 from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, input_files, settled
 from ..requests.steps import Judging, Sheets, SurfaceLike, as_surface, limited
@@ -29,6 +30,7 @@ def difference(
     registration_error: Length = None,
     stable: Area = None,
     align: bool = False,
+    distortion: str = "none",
     warning: Length = None,
     alarm: Length = None,
     project: ProjectLike = None,
@@ -51,6 +53,9 @@ def difference(
     )
     comparing, writing = Progress(progress).split(2, 1 if out else 0.01)
     first, second = (limited(as_surface(each), sheets) for each in (earlier, later))
+    judging = judging.following(first, second)
+    for each in (first, second):
+        Aligning.of(judging.settings).require_placed(each)
     result = Annexes.of(judging.settings, first.site).joined(judging(first, second, comparing))
     destination.write(result, writing)
     return result

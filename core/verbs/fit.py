@@ -2,16 +2,29 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from concurrent.futures import Executor
 
 from ..base.blas import one_blas_thread
+from ..base.errors import SplineDeformError
 from ..base.progress import Callback, Progress
 from ..delivery.outputs import Destination, surface_fit_files
 from ..epochs.surface import Surface
 from ..io.clouds import choose_points
+from ..requests.aligning import Aligning
 from ..requests.settings import Area, PathLike, ProjectLike, input_files, settled
-from ..requests.steps import Classes, Fitting, FrameLike, Framing, Reading, Sheets, Viewpoints
+from ..requests.steps import (
+    Classes,
+    Fitting,
+    FrameLike,
+    Framing,
+    Reading,
+    Sheets,
+    Viewpoints,
+    fitted_on,
+    require_alignment,
+)
 
 
 @one_blas_thread
@@ -29,6 +42,8 @@ def fit(
     sheets: Sheets = None,
     criterion: str = "bic",
     control_points: Sequence[int] | None = None,
+    align: bool = False,
+    distortion: str = "none",
     project: ProjectLike = None,
     executor: Executor | None = None,
     progress: Callback | None = None,
@@ -41,9 +56,18 @@ def fit(
         Framing.of(frame, viewpoint, direction),
     )
     fitting = Fitting.of(sheets, criterion, control_points, viewpoint)
+    require_alignment(settings)
+    if align and not framing.saved:
+        raise SplineDeformError("A scan is aligned on the frame of another. Give that saved frame or surface too.")
+    aligning = Aligning.of(settings, math.inf)  # whether all of it has slid is for the comparison to say
     destination = Destination(out, surface_fit_files(settings["project"]), input_files(arguments))
     decoding, building, solving, writing = Progress(progress).split(2, 1, 6, 1 if out else 0.01)
-    points = choose_points([reading(cloud, decoding)], framing.takes_ground)[0]
-    result = fitting(points, framing(points, building), solving, executor=executor)
+    if framing.saved:
+        result = fitted_on(framing.saved, reading, aligning, fitting, cloud, solving, executor)
+    else:
+        points = choose_points([reading(cloud, decoding)], framing.takes_ground)[0]
+        result = fitting(points, framing(points, building), solving, executor=executor)
+    decoding(1)
+    building(1)
     destination.write(result, writing)
     return result

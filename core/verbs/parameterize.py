@@ -32,7 +32,7 @@ def parameterize(
     """
     reading, framing = Reading.of(classes, crop, exclude, crs), Framing.of(frame, viewpoint, direction)
     destination = Destination(out, FRAME_FILES, [cloud, frame, crop, exclude])
-    extra = destination.optional_file("parameterized.laz" if write_cloud is True else None, write_cloud)
+    extra = destination.optional_file("parameterized.laz", write_cloud)
     decoding, building, writing = Progress(progress).split(2, 2, 3 if write_cloud else 0.1)
     points = choose_points([reading(cloud, decoding)], framing.takes_ground)[0]
     result = framing(points, building)

@@ -15,15 +15,16 @@ from ..base.geodata import Places
 from ..base.progress import Callback, Progress
 from ..deformation.change import Terms
 from ..deformation.differencing import change_between
-from ..delivery.outputs import SERIES_FILES, Destination, optional_files, pair_files, surface_files
+from ..delivery.outputs import SERIES_FILES, Destination, aligned_files, optional_files, pair_files, surface_files
 from ..epochs.surface import Surface
-from ..io.clouds import choose_points
+from ..io.clouds import CloudFile, choose_points
 from ..io.dates import date_in, parse_date
 from ..io.tiles import require_file
 from ..monitoring.course import Campaign, Pair, find_course
 from ..monitoring.record import date_label
 from ..products.comparison import Comparison, Presentation
 from ..products.series import Series
+from ..requests.aligning import NOT_ALIGNED, Aligning
 from ..requests.annexes import Annexes
 from ..requests.campaign import kept_beside, require_same_campaign
 from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, input_files, settled
@@ -39,11 +40,11 @@ from ..requests.steps import (
     Viewpoints,
     as_path,
     as_surface,
+    fitted_on,
     is_surface,
     limited,
     sheet_names,
 )
-from ..sites.site import Site
 from ..summary.summaries import summarize
 
 #: A series is held in memory, at about 70 bytes for each cell of each epoch.
@@ -69,6 +70,7 @@ def series(
     registration_error: Length = None,
     stable: Area = None,
     align: bool = False,
+    distortion: str = "none",
     warning: Length = None,
     alarm: Length = None,
     project: ProjectLike = None,
@@ -83,6 +85,7 @@ def series(
     every: Length = None,
     rate_warning: Length = None,
     rate_alarm: Length = None,
+    write_aligned: bool = False,
     executor: Executor | None = None,
     progress: Callback | None = None,
 ) -> Series:
@@ -90,7 +93,8 @@ def series(
 
     Options left at their default are taken from the series that wrote the saved surfaces, if one did.
     Without `dates`, each file's name must hold its date. The fit of each epoch and the comparison of each
-    pair are independent jobs; they go to `executor` if there is one.
+    pair are independent jobs; they go to `executor` if there is one. `write_aligned` also writes each later cloud
+    in the baseline's coordinates, into the folder `aligned`.
     """
     arguments = dict(locals())
     ordered, files = dated(epochs, dates)
@@ -100,12 +104,19 @@ def series(
     judging = Judging.of(settings)
     if out is not None:
         require_same_campaign(Path(out), ordered, files, settings)
-    destination = Destination(
-        out,
-        {**SERIES_FILES, **surface_files(ordered, files, out), **pair_files(ordered), **optional_files(settings, out)},
-        [*files, *input_files(arguments)],
-    )
+    if write_aligned and not (settings["align"] and out):
+        raise SplineDeformError(
+            "There is no output folder for the aligned scans." if settings["align"] else NOT_ALIGNED
+        )
+    outputs = {**SERIES_FILES, **surface_files(ordered, files, out), **pair_files(ordered)}
+    if write_aligned:
+        outputs |= aligned_files(ordered, later_clouds(files, crs), Progress(lambda *_: writing()))
+    destination = Destination(out, outputs | optional_files(settings, out), [*files, *input_files(arguments)])
     known = {k: as_surface(each) for k, each in enumerate(files) if is_surface(each)}
+    judging = judging.following(*known.values())
+    aligning = Aligning.of(settings := judging.settings)
+    for each in known.values():
+        aligning.require_placed(each)
     framing = Framing.of(next(iter(known.values())) if known and frame == "auto" else frame, viewpoint, direction)
     clouds = len(files) - len(known)
     starting, solving, comparing, modelling, writing = Progress(progress).split(
@@ -129,7 +140,7 @@ def series(
             "cells in all. Crop the scans, or split the series."
         )
     todo = [k for k in range(len(files)) if k not in known]
-    work = partial(_fitted, reading, fitting, judging, site)
+    work = partial(fitted_on, site, reading, aligning, fitting)
     known |= dict(zip(todo, run_jobs(work, [as_path(files[k]) for k in todo], executor, solving)))
     solving(1)
 
@@ -188,6 +199,12 @@ def dated(
     return [times[k] for k in order], [files[k] for k in order]
 
 
+def later_clouds(epochs: Sequence[SurfaceLike], crs: str | None) -> dict[int, CloudFile]:
+    """The files of the later epochs that are not saved surfaces, by their places."""
+    reading = Reading.of(None, None, None, crs)
+    return {k: reading.file(as_path(each)) for k, each in enumerate(epochs) if k and not is_surface(each)}
+
+
 def _saved_in(epoch: SurfaceLike) -> list[SurfaceLike]:
     return [] if isinstance(epoch, Surface) or not Path(epoch).is_dir() else [*sorted(Path(epoch).glob("*.npz"))]
 
@@ -198,16 +215,6 @@ def _names(epoch: SurfaceLike) -> list[str]:
         return [epoch.source.name]
     path = Path(epoch).absolute()
     return [as_surface(path).source.name, path.parent.name] if path.name == "surface.npz" else [path.name]
-
-
-def _fitted(
-    reading: Reading, fitting: Fitting, judging: Judging, site: Site, cloud: PathLike, progress: Progress
-) -> Surface:
-    decoding, solving = progress.split(1, 3)
-    points = choose_points(
-        [reading(cloud, decoding, reading.window(site))], Framing.of(site, None, "normal").takes_ground
-    )[0]
-    return fitting(points, site, solving, judging.pose(points, site))
 
 
 def _compared(terms: Terms, presentation: Presentation, surfaces: tuple[Surface, Surface], progress: Progress) -> Pair:

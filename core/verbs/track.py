@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from datetime import date
+from functools import partial
 
 from ..base.blas import one_blas_thread
 from ..base.errors import SplineDeformError
 from ..base.geodata import Places
 from ..base.progress import Callback, Progress
-from ..delivery.outputs import TRACK_FILES, Destination, optional_files
+from ..delivery.outputs import TRACK_FILES, Destination, optional_files, write_aligned_scan
 from ..products.tracking import Tracking
+from ..requests.aligning import TRACKED
 from ..requests.pairs import Pairing
 from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, input_files, settled
 from ..requests.steps import (
@@ -45,6 +47,7 @@ def track(
     registration_error: Length = None,
     stable: Area = None,
     align: bool = False,
+    distortion: str = "none",
     warning: Length = None,
     alarm: Length = None,
     project: ProjectLike = None,
@@ -57,19 +60,28 @@ def track(
     line: Lines = None,
     stations: Sequence[float] | None = None,
     every: Length = None,
+    write_aligned: PathLike | bool = False,
     executor: Executor | None = None,
     progress: Callback | None = None,
 ) -> Tracking:
-    """Measure displacement vectors between two scans or surfaces, and find the parts that moved as rigid bodies."""
+    """Measure displacement vectors between two scans or surfaces, and find the parts that moved as rigid bodies.
+
+    `write_aligned` is that of `compare`.
+    """
     arguments = dict(locals())
-    pairing = Pairing(earlier, later, settings := settled("track", arguments))
+    pairing = Pairing(earlier, later, settings := settled("track", arguments), TRACKED)
     if pairing.exact is not None:
         raise SplineDeformError("A design or an ideal form has no relief to follow. Use compare for it.")
     destination = Destination(out, {**TRACK_FILES, **optional_files(settings, out)}, input_files(arguments))
+    aligned = destination.optional_file("aligned.laz", write_aligned)
+    files = {aligned: pairing.later_file()} if aligned else {}
     fitting, comparing, tracking, writing = Progress(progress).split(13, 4, 8, 3 if out else 0.01)
     first, second, annexes, _ = pairing(fitting, executor)
     compared, terms = pairing.judging(first, second, comparing, executor=executor), pairing.judging.terms(first)
     found = displacement_between(first, compared.change, compared.objects, terms, tracking)
     result = annexes.joined(Tracking(compared, found))
-    destination.write(result, writing)
+    more = {
+        path: partial(write_aligned_scan, each, result.aligning, result.site, writing) for path, each in files.items()
+    }
+    destination.write(result, writing, more)
     return result

@@ -1,0 +1,100 @@
+"""Whether two scans are in one frame as they are given.
+
+The registration as given is evidence. So it stands unless another pose is clearly better, and what that pose gains
+cannot be a change of the site.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..base.arrays import Array, rms
+from ..base.progress import Progress
+from ..epochs.motion import motion_of
+from ..frames.plane import dot
+from .agreement import LEAD, Agreement
+from .matching import REFINING
+from .placing import Found, Placing
+
+#: The scans are in one frame if they agree closely on this share of steep surface.
+UPRIGHT = 0.05
+#: So they are if they agree closely on the first share of one of them, and less than the second contradicts that.
+MOST, LITTLE = 0.6, 0.03
+#: A start is nearly right if it is turned by less than so many degrees, and shifted by less than this share of the
+#: site's radius or so many metres.
+TURNED, NEAR, NEAR_METRES = 5.0, 0.15, 0.3
+#: Two outlines are the same if they cover this share of each other, and one fits better if it covers that much more.
+SAME_OUTLINE, WIDER = 0.8, 0.02
+#: Scans share no surface if less than this share of their overlap matches.
+SHARED = 0.1
+
+
+def misplaced(placing: Placing, progress: Progress) -> Found | None:
+    """What a search found, if the scans are not in one frame."""
+    given = placing.agreement(np.eye(4))
+    if given.share("upright") > UPRIGHT or is_settled(given):
+        return None
+    start = _nearly_right(placing) or given
+    if not is_settled(start):
+        found = placing.search(progress)
+        if found.best and placing.differ(found.best.pose, start.pose) and _overrules(found, start):
+            return found
+        if start.share("matched") <= SHARED * start.share("covered"):
+            return Found(None)
+    slid = rms(_motion(placing, start.pose)[1]) > placing.target.spacing * 2
+    return Found(start) if slid and start.beats(given) and _nothing_holds(given, start) else None
+
+
+def is_settled(agreement: Agreement) -> bool:
+    """Whether the scans agree so well that no other pose need be sought."""
+    most = max(float(each.close.mean()) for each in agreement.sides)
+    return most > MOST and agreement.share("contradicted") < LITTLE
+
+
+def is_turned(pose: Array) -> bool:
+    return math.degrees(np.linalg.norm(motion_of(pose, np.zeros(3))[1])) > TURNED
+
+
+def _nearly_right(placing: Placing) -> Agreement | None:
+    """The pose that the registration as given leads to, if that is near.
+
+    So is one that only lifts a surface off itself, however far, as another height datum does.
+    """
+    pose = placing.matching.closest(np.eye(4), REFINING)
+    if pose is None or is_turned(pose):
+        return None
+    near, (across, along) = placing.agreement(pose), map(rms, _motion(placing, pose))
+    lifted = along < across / 2 and near.share("covered") > SAME_OUTLINE
+    return near if lifted or math.hypot(across, along) < max(NEAR * placing.matching.lever, NEAR_METRES) else None
+
+
+def _motion(placing: Placing, pose: Array) -> tuple[Array, Array]:
+    """How far a pose moves the facets across their surface, and along it."""
+    moves = placing.matching.moves(np.eye(4), pose)
+    across = dot(moves, placing.matching.source.normals)
+    return across, np.sqrt(np.maximum(dot(moves, moves) - across**2, 0))
+
+
+def _nothing_holds(given: Agreement, other: Agreement) -> bool:
+    """Whether little of the site agrees as given, and no part of it prefers that to the other pose."""
+    return given.share("close") < other.share("close") / 2 and given.votes(other)[0] < LEAD
+
+
+def _overrules(found: Found, start: Agreement) -> bool:
+    """Whether the best pose shows that the start is wrong.
+
+    A heap that was moved over level ground is matched by some pose too. But that pose takes the outlines of the scans
+    apart, where an error of the frame would have it bring them together.
+    """
+    best = found.best
+    if best is None:
+        return False
+    small_overlap = found.rival is not None and start.merit > 0
+    if not (best.beats(start) or (start.share("matched") < best.share("matched") / 2 and not small_overlap)):
+        return False
+    wider = best.share("covered") - start.share("covered")
+    if is_turned(best.pose) and not found.rival:
+        return wider > -WIDER or _nothing_holds(start, best)
+    return _nothing_holds(start, best) or (wider > WIDER and start.votes(best)[0] < LEAD)

@@ -1,0 +1,124 @@
+"""The search for the one pose under which two scans agree."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..base.progress import Progress
+from ..sites.facets import Facets
+from .agreement import LEAD, Agreement, Witnesses
+from .matching import LOCKING, Matching, Pace
+from .proposals import proposed_poses
+
+#: So many poses are proposed and roughly fitted, and so many of the best are fitted closely.
+PROPOSED, SHORTLISTED = 48, 10
+#: A rough fit and a close one take so many facets.
+ROUGH, CLOSE = 300, 1500
+ROUGHLY = Pace(8, 0.5, 0.01, 12)
+#: Two poses are the same if they are less than so many facets apart.
+SAME = 2.5
+#: The best pose is also tried so many facets further on, along so many of the directions that it fixes least.
+SLIDE, WEAKEST = 6.0, 3
+#: A rival has to be beaten if it matches this share of what the best pose matches; or half, if it is half as firm.
+SERIOUS = 0.9
+#: A pose has to match this share of the scans.
+LEAST_MATCHED = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """The `best` pose, if any fits, and a `rival` that fits nearly as well, if there is one."""
+
+    best: Agreement | None
+    rival: Agreement | None = None
+
+    @property
+    def pose(self) -> Array | None:
+        """The pose, if there is just one."""
+        return self.best.pose if self.best and not self.rival else None
+
+
+@dataclass(frozen=True, eq=False)
+class Placing:
+    """The flat facets of two scans. A pose takes the source to the target, and may be `scaled`."""
+
+    target: Facets
+    source: Facets
+    scaled: bool = False
+
+    @cached_property
+    def matching(self) -> Matching:
+        return Matching(self.target, self.source.some(CLOSE), scaled=self.scaled)
+
+    @cached_property
+    def _witnesses(self) -> tuple[Witnesses, Witnesses]:
+        return Witnesses.of(self.target), Witnesses.of(self.source)
+
+    def agreement(self, pose: Array) -> Agreement:
+        return Agreement.of(*self._witnesses, pose)
+
+    def differ(self, first: Array, second: Array) -> bool:
+        return self.matching.apart(first, second) > SAME * self.target.spacing
+
+    def search(self, progress: Progress) -> Found:
+        """The pose that the witnesses prefer, among the proposed ones and those that lie beside the best."""
+        poses, best = self._locked(self._shortlist(progress), [], progress), None
+        for _ in range(3):
+            if (leader := _leader(poses)) is best or leader is None:
+                break
+            best, poses = leader, self._locked(self._slid(leader.pose), poses, progress)
+        rivals = (each for each in _by_merit(poses) if best and each is not best and _is_rival(each, best))
+        return Found(best, next(rivals, None))
+
+    def _shortlist(self, progress: Progress) -> list[Array]:
+        rough, scored = replace(self.matching, source=self.source.some(ROUGH), scaled=False), []
+        target, source = Witnesses.of(self.target, ROUGH), Witnesses.of(self.source, ROUGH)
+        for start in proposed_poses(self.target, self.source, PROPOSED, progress):
+            progress()
+            if (pose := rough.closest(start, ROUGHLY)) is not None:
+                scored.append(Agreement.of(target, source, pose))
+        poses: list[Array] = []
+        for each in _by_merit(scored):
+            if len(poses) < SHORTLISTED and all(self.differ(each.pose, other) for other in poses):
+                poses.append(each.pose)
+        return poses
+
+    def _locked(self, starts: list[Array], known: list[Agreement], progress: Progress) -> list[Agreement]:
+        """The known poses, and the new ones that the starts lead to."""
+        known = list(known)
+        for start in starts:
+            progress()
+            pose = self.matching.closest(start, LOCKING)
+            if pose is not None and all(self.differ(pose, each.pose) for each in known):
+                known.append(self.agreement(pose))
+        return known
+
+    def _slid(self, pose: Array) -> list[Array]:
+        terms = self.matching.at(pose, LOCKING.reach).terms[:, :6]
+        weakest = np.linalg.eigh(terms.T @ terms)[1].T[:WEAKEST] * SLIDE * self.target.spacing
+        return [self.matching.stepped(pose, sign * each) for each in weakest for sign in (1, -1)]
+
+
+def _by_merit(poses: list[Agreement]) -> list[Agreement]:
+    return sorted(poses, key=lambda each: -each.merit)
+
+
+def _leader(poses: list[Agreement]) -> Agreement | None:
+    """Each pose that fits takes the lead in turn, if it beats the leader."""
+    leader = None
+    for each in _by_merit(poses):
+        if each.merit > 0 and each.share("matched") > LEAST_MATCHED and (leader is None or each.beats(leader)):
+            leader = each
+    return leader
+
+
+def _is_rival(other: Agreement, best: Agreement) -> bool:
+    """A pose that is a lesser coincidence than the best is no rival, unless the witnesses lean towards it."""
+    if other.share("matched") > best.share("matched") * (0.5 if other.firmness > best.firmness / 2 else SERIOUS):
+        return not best.beats(other)
+    own, against = other.votes(best)
+    return own > against + LEAD / 2

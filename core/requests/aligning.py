@@ -1,0 +1,154 @@
+"""Putting a scan on a site that was found in another: with an alignment, or not at all if it does not belong there."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..base.cloud import Cloud
+from ..base.errors import NoOverlap, SplineDeformError
+from ..base.geodata import Polygons
+from ..base.progress import Progress
+from ..epochs.motion import motion_of
+from ..epochs.strips import off_the_site
+from ..epochs.surface import Surface, fits_swapped
+from ..registration.belonging import is_settled, is_turned, misplaced
+from ..registration.placing import Found, Placing
+from ..registration.pose import corrected_pose, refined_pose
+from ..sites.facets import Facets, cloud_facets
+from ..sites.site import Site
+from .places import facets_within
+from .settings import Settings
+
+#: With fewer flat facets, a scan shows too little to be placed.
+FEWEST_FACETS = 100
+#: `track` takes a shift of up to this share of the site's radius for a movement.
+TRACKED = 0.3
+NOT_ALIGNED = "A scan can be written aligned only with --align."
+#: Reads a cloud again with its polygons in plan applied under a pose, or without them for None.
+Rereading = Callable[[Array | None], Cloud]
+
+
+@dataclass(frozen=True, eq=False)
+class Aligning:
+    """Whether to `align`, on which `stable` area, and whether the pose may be `scaled`.
+
+    Without an alignment, a shift of all of a scan by up to `slide` times the site's radius may be a movement.
+    """
+
+    align: bool
+    stable: Polygons | None
+    scaled: bool
+    slide: float
+
+    @classmethod
+    def of(cls, settings: Settings, slide: float = 0.0) -> Aligning:
+        """To state the error of a registration is to say that there is one."""
+        stable, vouched = settings.get("stable"), settings.get("registration_error") is not None
+        area = stable if isinstance(stable, Polygons) else None
+        return cls(settings["align"], area, settings["distortion"] != "none", math.inf if vouched else slide)
+
+    def __call__(
+        self, cloud: Cloud, site: Site, progress: Progress, reread: Rereading | None = None, later: bool = True
+    ) -> tuple[Cloud, Array | None]:
+        """The cloud, and the matrix that brings it close to the site if it is to be aligned.
+
+        Polygons in plan mean nothing in another frame, so a cloud that needs a search is read again. Only a `later`
+        cloud is moved for a mere error of registration.
+        """
+        if site.facets is None:
+            return cloud, None
+        progress(0, "Placing the scan")
+        facets, name = cloud_facets(cloud, site.facets.spacing, progress), cloud.source.name
+        found = self._misplaced(site, site.facets, facets, progress)
+        if found and fits_swapped(facets, site):
+            raise off_the_site(name, swapped=True)
+        if not self.align:
+            self._require_placed(found, facets, site.facets, name, "Align them with --align")
+            return cloud, None
+        if reread and (found or not cloud.source.outlines):
+            facets = cloud_facets(reread(None), site.facets.spacing, progress)
+            found = self._misplaced(site, site.facets, facets, progress)
+        stable, source = facets_within(self.stable, site) if self.stable else None, facets[facets.flat]
+        if found:
+            start = self._only_pose(found, site.facets, source, stable, name, progress)
+            pose = refined_pose(start, site.facets, source, stable, self.scaled)
+        else:
+            pose = corrected_pose(site, site.facets, source, stable, self.scaled) if later else np.eye(4)
+        return reread(pose) if reread and (found or not cloud.source.outlines) else cloud, pose
+
+    def require_placed(self, surface: Surface) -> None:
+        """Refuse a saved surface that does not lie on its site. Its points are gone, so it cannot be fitted again."""
+        if (facets := surface.site.facets) is not None and not surface.source.exact:
+            found = self._misplaced(surface.site, facets, surface.facets, Progress())
+            slide = max(self.slide, TRACKED * self.align)
+            advice = "Fit its scan again with --align, or give compare the scans"
+            Aligning(False, None, False, slide)._require_placed(
+                found, surface.facets, facets, surface.source.name, advice
+            )
+
+    def _misplaced(self, site: Site, target: Facets, source: Facets, progress: Progress) -> Found | None:
+        """If the stable area agrees as given, all the rest may have slid."""
+        placing = self._placing(target, source)
+        found = misplaced(placing, progress) if placing else None
+        if found and self.stable and not (found.best and is_turned(found.best.pose)):
+            within = self._placing(target[facets_within(self.stable, site)], source)
+            return None if within and is_settled(within.agreement(np.eye(4))) else found
+        return found
+
+    def _placing(self, target: Facets, source: Facets) -> Placing | None:
+        target, source = target[target.flat], source[source.flat]
+        return Placing(target, source, self.scaled) if min(len(target), len(source)) >= FEWEST_FACETS else None
+
+    def _only_pose(
+        self, found: Found, target: Facets, source: Facets, stable: Array | None, name: str, progress: Progress
+    ) -> Array:
+        """The pose of the stable area, if that has one of its own, and otherwise that of the whole site."""
+        within = None if stable is None else self._placing(target[stable], source)
+        for each in (within.search(progress) if within else found, found):
+            if each.pose is not None:
+                return each.pose
+        if not (found.best and found.rival):
+            raise NoOverlap(
+                f"{name} does not overlap the earlier scan at any heading and origin that was tried. Check that both "
+                "show the same place in the same units, that they share a third of their surface or more, and that "
+                "both are level to within a few degrees."
+            )
+        other = _in_words(found.rival.pose @ np.linalg.inv(found.best.pose), target)
+        raise SplineDeformError(
+            f"{name} cannot be aligned, since it fits the earlier scan in more than one way: about as well when "
+            f"it is {other}. That is so on a plain tunnel, tank, wall or floor, on a structure that repeats, and where "
+            "large parts have moved apart. Include in both scans something lasting that tells the places apart, such "
+            "as a portal, a corner or rough ground. Or name a stable area that has such a feature, or register the "
+            "scans roughly on targets first."
+        )
+
+    def _require_placed(self, found: Found | None, source: Facets, target: Facets, name: str, advice: str) -> None:
+        if found is None:
+            return
+        vouching = "If they are registered and all of the surface has changed, state the registration error."
+        if found.best is None:
+            if math.isfinite(self.slide):
+                raise NoOverlap(
+                    f"{name} does not overlap the earlier scan, or shares no surface with it. Check that both show the "
+                    f"same place in the same coordinate system. {advice} if they were never registered. {vouching}"
+                )
+            return
+        pose, turned = found.best.pose, is_turned(found.best.pose)
+        shift = np.linalg.norm(motion_of(pose, source.centres.mean(axis=0))[0])
+        if turned or shift > self.slide * np.linalg.norm(target.centres.std(axis=0)):
+            raise NoOverlap(
+                f"{name} is not in the same frame as the earlier scan: the two agree only when it is "
+                f"{_in_words(pose, source)}. {advice}."
+                + " If they are registered and all of the surface has slid, use track, or state the registration error."
+                * (not turned)
+            )
+
+
+def _in_words(pose: Array, facets: Facets) -> str:
+    shift, turn = np.linalg.norm(motion_of(pose, facets.centres.mean(axis=0)), axis=1)
+    return f"turned by {math.degrees(turn):.0f} degrees and " * is_turned(pose) + f"shifted by {shift:,.1f} m"
