@@ -122,7 +122,7 @@ def fit_surface(
     # A surface that comes back from another process has a copy of its frame.
     sheets = {name: replace(each, frame=site.sheets[name]) for name in shown if (each := surfaces[name])}
     if not sheets:
-        raise off_the_site(cloud.source.name, fits_swapped(ownership.facets, site))
+        raise off_the_site(cloud.source.name, _fits_swapped(ownership.facets, site))
     on_no_sheet = cloud.points.count - sum(each.count for each in stores)
     stations = adjust_stations(cloud, ownership, sheets, adjusting)
     adjusting(1)
@@ -163,7 +163,7 @@ def _run_sheets(
     return {name: surface for names, each in zip(groups, results) for name, surface in zip(names, each)}
 
 
-def fits_swapped(facets: Facets, site: Site) -> bool:
+def _fits_swapped(facets: Facets, site: Site) -> bool:
     """Whether a cloud would lie over the site in plan with its x and y exchanged, and does not as it is."""
     known = site.facets.centres if site.facets else np.array([each.origin for each in site.frames])
     low, high, plan = known[:, :2].min(axis=0), known[:, :2].max(axis=0), facets.centres[:, :2]

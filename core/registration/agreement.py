@@ -28,7 +28,7 @@ SMOOTH = 0.2
 #: A neighbourhood prefers a pose as far as the mean logarithm of the ratio of the squared misfits is above this.
 PREFERS = 0.7
 #: A pose beats another if its votes are so many times the other's, and so many besides.
-MAJORITY, LEAD = 3.0, 0.04
+MAJORITY, LEAD = 2.0, 0.04
 #: A contradiction weighs as much as so many matches.
 CONTRADICTION = 2.0
 
@@ -152,8 +152,9 @@ class Agreement:
         preference = np.concatenate([own.preference(other) for own, other in zip(self.sides, rival.sides)])
         return float(np.maximum(preference - PREFERS, 0).mean()), float(np.maximum(-preference - PREFERS, 0).mean())
 
-    def beats(self, rival: Agreement) -> bool:
-        """Having fewer contradictions counts too, unless that comes of overlapping less."""
+    def beats(self, rival: Agreement, lead: float = LEAD) -> bool:
+        """Having fewer contradictions counts too, but hardly if that comes of overlapping less."""
         own, other = self.votes(rival)
         fewer = CONTRADICTION * (rival.share("contradicted") - self.share("contradicted"))
-        return own + max(min(fewer, self.merit - rival.merit), 0) > MAJORITY * other + LEAD
+        overlap = min(self.share("matched") / (rival.share("matched") + 1e-9), 1)
+        return own + max(fewer, 0) * overlap**2 > MAJORITY * other + lead

@@ -26,17 +26,18 @@ class Pace:
     """The most `steps` of a fit, and the factor by which the scale of its weights is `shrinking` in each.
 
     It leaves a direction alone if less than the share `least` of it shows along the normals. It looks for a
-    counterpart within a `reach` of so many facets.
+    counterpart within a `reach` of so many facets. At first, the share `heard` of the gaps count nearly in full.
     """
 
     steps: int
     shrinking: float
     least: float
     reach: float
+    heard: float
 
 
 #: One fit refines a registration, and keeps to what is plain to see. The other follows even faint relief.
-REFINING, LOCKING = Pace(60, 0.8, LEAST_RESPONSE, math.inf), Pace(25, 0.6, 0.002, 8)
+REFINING, LOCKING = Pace(60, 0.8, LEAST_RESPONSE, math.inf, 0.95), Pace(25, 0.6, 0.002, 8, 0.998)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +99,7 @@ class Matching:
             matches = self.at(pose, pace.reach)
             if len(gap := matches.gap) < FEWEST_MATCHES:
                 return None
-            least, most = np.quantile(np.abs(gap), [FITTING, 0.95]) + 1e-7
+            least, most = np.quantile(np.abs(gap), [FITTING, pace.heard]) + 1e-7
             scale, annealed = max(min(pace.shrinking * scale, 2 * most), 4 * least), pace.shrinking * scale < 4 * least
             weight = 1 / (1 + (gap / scale) ** 2) ** 2
             weighted = matches.terms.T * weight / weight.sum()

@@ -10,15 +10,15 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.progress import Progress
 from ..sites.facets import Facets
-from .agreement import LEAD, Agreement, Witnesses
+from .agreement import CONTRADICTION, LEAD, REACH, Agreement, Witnesses
 from .matching import LOCKING, Matching, Pace
 from .proposals import proposed_poses
 
 #: So many poses are proposed and roughly fitted, and so many of the best are fitted closely.
-PROPOSED, SHORTLISTED = 48, 10
+PROPOSED, SHORTLISTED = 64, 12
 #: A rough fit and a close one take so many facets.
 ROUGH, CLOSE = 300, 1500
-ROUGHLY = Pace(8, 0.5, 0.01, 12)
+ROUGHLY = Pace(8, 0.5, 0.01, 12, 0.95)
 #: Two poses are the same if they are less than so many facets apart.
 SAME = 2.5
 #: The best pose is also tried so many facets further on, along so many of the directions that it fixes least.
@@ -71,8 +71,19 @@ class Placing:
             if (leader := _leader(poses)) is best or leader is None:
                 break
             best, poses = leader, self._locked(self._slid(leader.pose), poses, progress)
-        rivals = (each for each in _by_merit(poses) if best and each is not best and _is_rival(each, best))
+        rivals = (each for each in _by_merit(poses) if best and each is not best and self._is_rival(each, best))
         return Found(best, next(rivals, None))
+
+    def _is_rival(self, other: Agreement, best: Agreement) -> bool:
+        """A pose that is a lesser coincidence than the best is no rival, unless the witnesses lean towards it.
+
+        One that lies close to the best leaves only small gaps, so less of a lead is asked.
+        """
+        if other.share("matched") > best.share("matched") * (0.5 if other.firmness > best.firmness / 2 else SERIOUS):
+            apart = self.matching.apart(other.pose, best.pose) / self.target.spacing
+            return not best.beats(other, LEAD * min(apart / REACH, 1))
+        own, against = other.votes(best)
+        return own > against + LEAD / 2
 
     def _shortlist(self, progress: Progress) -> list[Array]:
         rough, scored = replace(self.matching, source=self.source.some(ROUGH), scaled=False), []
@@ -82,7 +93,7 @@ class Placing:
             if (pose := rough.closest(start, ROUGHLY)) is not None:
                 scored.append(Agreement.of(target, source, pose))
         poses: list[Array] = []
-        for each in _by_merit(scored):
+        for each in sorted(scored, key=lambda each: CONTRADICTION * each.share("contradicted") - each.merit):
             if len(poses) < SHORTLISTED and all(self.differ(each.pose, other) for other in poses):
                 poses.append(each.pose)
         return poses
@@ -114,11 +125,3 @@ def _leader(poses: list[Agreement]) -> Agreement | None:
         if each.merit > 0 and each.share("matched") > LEAST_MATCHED and (leader is None or each.beats(leader)):
             leader = each
     return leader
-
-
-def _is_rival(other: Agreement, best: Agreement) -> bool:
-    """A pose that is a lesser coincidence than the best is no rival, unless the witnesses lean towards it."""
-    if other.share("matched") > best.share("matched") * (0.5 if other.firmness > best.firmness / 2 else SERIOUS):
-        return not best.beats(other)
-    own, against = other.votes(best)
-    return own > against + LEAD / 2

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ..base.geodata import Polygons
 from ..base.progress import Progress
 from ..epochs.motion import motion_of
 from ..epochs.strips import off_the_site
-from ..epochs.surface import Surface, fits_swapped
+from ..epochs.surface import Surface
 from ..registration.belonging import is_settled, is_turned, misplaced
 from ..registration.placing import Found, Placing
 from ..registration.pose import corrected_pose, refined_pose
@@ -65,7 +65,7 @@ class Aligning:
         progress(0, "Placing the scan")
         facets, name = cloud_facets(cloud, site.facets.spacing, progress), cloud.source.name
         found = self._misplaced(site, site.facets, facets, progress)
-        if found and fits_swapped(facets, site):
+        if found and self._is_swapped(site.facets, facets):
             raise off_the_site(name, swapped=True)
         if not self.align:
             self._require_placed(found, facets, site.facets, name, "Align them with --align")
@@ -99,6 +99,12 @@ class Aligning:
             within = self._placing(target[facets_within(self.stable, site)], source)
             return None if within and is_settled(within.agreement(np.eye(4))) else found
         return found
+
+    def _is_swapped(self, target: Facets, source: Facets) -> bool:
+        """Whether the scans agree with x and y exchanged. A search might match that mirror image somewhere else."""
+        swapped = replace(source, centres=source.centres[:, [1, 0, 2]], normals=source.normals[:, [1, 0, 2]])
+        placing = self._placing(target, swapped)
+        return placing is not None and placing.agreement(np.eye(4)).share("close") > 0.5
 
     def _placing(self, target: Facets, source: Facets) -> Placing | None:
         target, source = target[target.flat], source[source.flat]
