@@ -18,7 +18,7 @@ from .las import las_header, las_records, write_records
 from .reader import Chunk, Reader
 
 #: The file leaves room for points so many metres from its centre.
-ROOM = 100_000.0
+ROOM = 50_000.0
 #: Attributes of these names are the components of a normal, which turns with the scan.
 NORMALS = ("nx", "ny", "nz"), ("normalx", "normaly", "normalz")
 COLOURS = ("red", "green", "blue"), ("r", "g", "b")

@@ -33,6 +33,11 @@ MAJORITY, LEAD = 2.0, 0.04
 CONTRADICTION = 2.0
 
 
+def _extent(facets: Facets, numbers: Array) -> Array:
+    """How far some facets stand for their surface. Between distant scan lines that is as far as their neighbours."""
+    return np.maximum(np.maximum(np.sqrt(facets.areas[numbers]), facets.radius[numbers] / 2), facets.spacing)
+
+
 @dataclass(frozen=True, eq=False)
 class Witnesses:
     """Some `facets` of a `whole` scan, and for each the numbers of its `neighbours` among them."""
@@ -51,6 +56,15 @@ class Witnesses:
         whole, other = self.whole, self.whole.tree.query(places, 4)[1]
         squares = dot(whole.normals[other], places[:, None] - whole.centres[other]) ** 2
         return squares.mean(axis=1) + (whole.spacing / 700) ** 2
+
+    def in_plan(self, points: Array) -> Array:
+        """Whether the scan has a facet above or below each point."""
+        distance, nearest = self._plan.query(points[:, :2])
+        return distance < _extent(self.whole, nearest)
+
+    @cached_property
+    def _plan(self) -> cKDTree:
+        return cKDTree(self.whole.centres[:, :2], balanced_tree=False)
 
     @cached_property
     def own_roughness(self) -> Array:
@@ -77,7 +91,7 @@ class Testimony:
         distance, nearest = target.nearest(points, REACH * target.spacing)
         normals = target.normals[nearest]
         gap = dot(normals, points - target.centres[nearest])
-        covered = distance**2 - gap**2 < np.maximum(target.areas[nearest], target.spacing**2) + (gap / 3) ** 2
+        covered = distance**2 - gap**2 < _extent(target, nearest) ** 2 + (gap / 3) ** 2
         alike = np.abs(dot(normals, witnesses.facets.normals @ pose[:3, :3].T)) > ALIKE
         return cls(witnesses, other, nearest, gap, covered, covered & alike & (np.abs(gap) < target.spacing))
 
@@ -139,6 +153,12 @@ class Agreement:
     def merit(self) -> float:
         """It is positive if the scans mostly agree where they overlap."""
         return self.share("matched") - CONTRADICTION * self.share("contradicted")
+
+    @cached_property
+    def outline(self) -> float:
+        """The share of the witnesses that lie within the other scan's outline in plan."""
+        sides = zip(self.sides, (self.pose, np.linalg.inv(self.pose)))
+        return float(np.mean([x.other.in_plan(posed(x.witnesses.facets.centres, pose)).mean() for x, pose in sides]))
 
     @cached_property
     def firmness(self) -> float:

@@ -12,8 +12,8 @@ import numpy as np
 
 from ..base.arrays import Array, rms
 from ..base.progress import Progress
-from ..epochs.motion import motion_of
-from ..frames.plane import dot
+from ..epochs.motion import motion_of, pose_of
+from ..frames.plane import UP, dot
 from .agreement import LEAD, Agreement
 from .matching import REFINING
 from .placing import Found, Placing
@@ -36,12 +36,12 @@ def misplaced(placing: Placing, progress: Progress) -> Found | None:
     given = placing.agreement(np.eye(4))
     if given.share("upright") > UPRIGHT or is_settled(given):
         return None
-    start = _nearly_right(placing) or given
+    start = max(given, _nearly_right(placing) or given, key=lambda each: each.merit)
     if not is_settled(start):
         found = placing.search(progress)
-        if found.best and placing.differ(found.best.pose, start.pose) and _overrules(found, start):
+        if found.best and placing.differ(found.best.pose, start.pose) and _overrules(placing, found, start):
             return found
-        if start.share("matched") <= SHARED * start.share("covered"):
+        if start.share("matched") <= SHARED * start.share("covered") and not _lie_over_each_other(placing):
             return Found(None)
     slid = rms(_motion(placing, start.pose)[1]) > placing.target.spacing * 2
     return Found(start) if slid and start.beats(given) and _nothing_holds(given, start) else None
@@ -70,6 +70,11 @@ def _nearly_right(placing: Placing) -> Agreement | None:
     return near if lifted or math.hypot(across, along) < max(NEAR * placing.matching.lever, NEAR_METRES) else None
 
 
+def _lie_over_each_other(placing: Placing) -> bool:
+    """Whether most of the source faces a like surface of the target, at any distance. All of it may have changed."""
+    return len(placing.matching.at(np.eye(4)).gap) > len(placing.matching.source) / 2
+
+
 def _motion(placing: Placing, pose: Array) -> tuple[Array, Array]:
     """How far a pose moves the facets across their surface, and along it."""
     moves = placing.matching.moves(np.eye(4), pose)
@@ -82,11 +87,12 @@ def _nothing_holds(given: Agreement, other: Agreement) -> bool:
     return given.share("close") < other.share("close") / 2 and given.votes(other)[0] < LEAD
 
 
-def _overrules(found: Found, start: Agreement) -> bool:
+def _overrules(placing: Placing, found: Found, start: Agreement) -> bool:
     """Whether the best pose shows that the start is wrong.
 
-    A heap that was moved over level ground is matched by some pose too. But that pose takes the outlines of the scans
-    apart, where an error of the frame would have it bring them together.
+    A heap that was moved, or a quarry face that retreated, is matched by some pose too. But that pose takes the
+    outlines of the scans apart, where an error of the frame would have it bring them together. Round outlines say
+    nothing of a turn. Only a pose without a rival can overrule outlines that fit.
     """
     best = found.best
     if best is None:
@@ -94,7 +100,10 @@ def _overrules(found: Found, start: Agreement) -> bool:
     small_overlap = found.rival is not None and start.merit > 0
     if not (best.beats(start) or (start.share("matched") < best.share("matched") / 2 and not small_overlap)):
         return False
-    wider = best.share("covered") - start.share("covered")
-    if is_turned(best.pose) and not found.rival:
-        return wider > -WIDER or _nothing_holds(start, best)
-    return _nothing_holds(start, best) or (wider > WIDER and start.votes(best)[0] < LEAD)
+    if best.outline > start.outline + WIDER:
+        return is_turned(best.pose) or start.votes(best)[0] < LEAD
+    if found.rival:
+        return start.share("covered") < SHARED and not _lie_over_each_other(placing)
+    turned = pose_of(np.zeros(3), UP, np.median(placing.target.centres, axis=0)) @ start.pose
+    round_outlines = min(best.outline, placing.agreement(turned).outline) > start.outline - 2 * WIDER
+    return _nothing_holds(start, best) or (is_turned(best.pose) and round_outlines)

@@ -1,7 +1,7 @@
 """The errors of a whole survey that are not rigid: that of its scale, and the dome of a drone survey.
 
 With a = p - centre, a scale s moves the point p by s a, and a dome lifts it by
--(c1 (ax^2 + ay^2) + c2 (ax^2 - ay^2) + 2 c3 ax ay). The last two terms make it oval (James and Robson, 2014).
+-(c1 (ax^2 + ay^2) + c2 (ax^2 - ay^2) + 2 c3 ax ay). The last two terms make it oval.
 """
 
 from __future__ import annotations

@@ -148,8 +148,8 @@ class Aligning:
         shift = np.linalg.norm(motion_of(pose, source.centres.mean(axis=0))[0])
         if turned or shift > self.slide * np.linalg.norm(target.centres.std(axis=0)):
             raise NoOverlap(
-                f"{name} is not in the same frame as the earlier scan: the two agree only when it is "
-                f"{_in_words(pose, source)}. {advice}."
+                f"{name} does not overlap the earlier scan as it should, so they are not in one frame: the two agree "
+                f"only when it is {_in_words(pose, source)}. {advice}."
                 + " If they are registered and all of the surface has slid, use track, or state the registration error."
                 * (not turned)
             )

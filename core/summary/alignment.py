@@ -66,10 +66,10 @@ def _in_words(loose: Array, size: float) -> list[str]:
 
 def _named(axes: Array, one: str, noun: str) -> list[str]:
     if axes.shape[1] == 3:
-        return [f"every {noun}"]
+        return [f"any {noun}"]
     if axes.shape[1] == 2:
         across = _direction(np.cross(*axes.T))
-        return [f"every {one} a direction at right angles to {across}"]
+        return [f"any level {noun}" if across == "the vertical" else f"any {noun} at right angles to {across}"]
     return [f"the {one} {_direction(each)}" for each in axes.T]
 
 

@@ -54,9 +54,12 @@ def test_aligning_on_the_stable_area_leaves_the_real_movement(tilted, stable):
     _, error, lod95 = FLAT.errors(result)
     assert np.abs(error).mean() < 0.00015
     assert np.mean(np.abs(error) < lod95) > 0.92
-    assert motions(splinedeform.summarize(result)["datum"]["alignment"])["rotation about east"] == pytest.approx(
-        0.0004, abs=4e-5
-    )
+    motion = splinedeform.summarize(result)["datum"]["alignment"]
+    assert np.radians(motion["angles_deg"][0]) == pytest.approx(-0.0004, abs=4e-5)
+    assert motion["left_as_registered"] == [
+        "any level shift",
+        "the rotation about the vertical",
+    ]
 
 
 def test_a_faint_bowl_is_not_taken_for_stable_ground():

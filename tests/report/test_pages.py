@@ -26,7 +26,7 @@ def test_the_report_is_self_contained_opens_with_the_verdict_and_keeps_names_as_
 def test_a_still_surface_says_so_and_reports_its_datum():
     page = comparison_page(splinedeform.difference(*SLAB.but(change=nothing).surfaces(5000), stable="auto", align=True))
     assert "No movement was detected" in page
-    assert "This motion of the stable area was removed" in page
+    assert "The later scan was turned about one point and then shifted" in page
     assert "<h2>Zones" not in page
 
 
