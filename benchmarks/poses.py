@@ -26,7 +26,6 @@ from splinedeform.core.epochs.motion import posed
 from splinedeform.core.io.las import write_las
 from splinedeform.core.sites.facets import one_in_each_cube
 
-sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import simulated
 import unregistered
@@ -72,6 +71,7 @@ def random(pool: ProcessPoolExecutor, arguments: argparse.Namespace) -> dict[str
 
 
 def made(shared: Path, name: str, folder: Path, seed: int, **options: float) -> list[Path]:
+    sys.dont_write_bytecode = True
     sys.path.insert(0, str(shared / "sites"))
     import survey
 

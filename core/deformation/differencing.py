@@ -109,7 +109,7 @@ def _dome_in(change: Change, model: RigidModel) -> float | None:
         facing = model.responses[name].reshape(-1, 6)[cells, :3] @ model.axes
         rows.append([*each.earlier.place_of(cells)[:3], *facing.T, each.deformation.take(cells)])
     table = np.concatenate(rows, axis=1).T
-    return apparent_dome(table[:, :3] - model.centre, table[:, 3:6], table[:, 6])
+    return apparent_dome(table[:, :3] - model.centre, table[:, 3:6], table[:, 6], change.ceilings.offset)
 
 
 def _against_exact(assumption: Assumption, form: bool, observations: Mapping[str, Observations]) -> Assumption:

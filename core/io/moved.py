@@ -17,7 +17,7 @@ from .clouds import CloudFile, readers_of
 from .las import las_header, las_records, write_records
 from .reader import Chunk, Reader
 
-#: The file leaves room for points so many metres from its centre.
+#: The file leaves room for points so many metres from its centre. Strays beyond that are left out.
 ROOM = 50_000.0
 #: Attributes of these names are the components of a normal, which turns with the scan.
 NORMALS = ("nx", "ny", "nz"), ("normalx", "normaly", "normalz")
@@ -37,14 +37,14 @@ class Move:
 
 
 def write_moved(file: CloudFile, move: Move, path: Path, progress: Progress) -> None:
-    """The tiles of a folder become one file, which has the point format of the tile with the most attributes."""
+    """The tiles of a folder become one file, whose point format has room for the attributes of them all."""
     tiles = readers_of(file)
     resolution = min(float(np.min(reader.steps * reader.reference.units)) for _, reader in tiles)
     is_las = tiles[0][0].suffix.lower() in (".las", ".laz")
     if is_las:
         originals = [las_records(tile) for tile, _ in tiles]
-        widest = max((header for header, _ in originals), key=lambda each: each.point_format.size)
-        point_format, time_type = widest.point_format, widest.global_encoding.gps_time_type
+        point_format = _holding([header.point_format for header, _ in originals])
+        time_type = max(header.global_encoding.gps_time_type for header, _ in originals)
         parts = _from_las([records for _, records in originals], [reader for _, reader in tiles], point_format)
     else:
         parts, time_type = _from_chunks([reader for _, reader in tiles]), None
@@ -56,14 +56,35 @@ def write_moved(file: CloudFile, move: Move, path: Path, progress: Progress) -> 
     def records() -> Iterator[laspy.ScaleAwarePointRecord]:
         for xyz, packed in parts:
             progress()
-            record = laspy.ScaleAwarePointRecord(packed.array, point_format, header.scales, header.offsets)
-            record.x, record.y, record.z = (move.applied(xyz) / move.reference.units).T
+            xyz = move.applied(xyz)
+            near = np.abs(xyz - move.centre).max(axis=1) < ROOM
+            record = laspy.ScaleAwarePointRecord(packed.array[near], point_format, header.scales, header.offsets)
+            record.x, record.y, record.z = (xyz[near] / move.reference.units).T
             if names := _named(list(point_format.extra_dimension_names), NORMALS):
                 for name, values in zip(names, move.turn @ np.array([record[each] for each in names], dtype=float)):
                     record[name] = values
             yield record
 
     write_records(records(), header, path)
+
+
+def _holding(formats: Sequence[laspy.PointFormat]) -> laspy.PointFormat:
+    if all(each == formats[0] for each in formats):
+        return formats[0]
+    names = {name for each in formats for name in each.standard_dimension_names} - {"scan_angle_rank"}
+    common = next(each for each in map(laspy.PointFormat, range(6, 11)) if names <= set(each.dimension_names))
+    common.dimensions += {extra.name: extra for each in formats for extra in each.extra_dimensions}.values()
+    return common
+
+
+def _converted(points: laspy.PackedPointRecord, point_format: laspy.PointFormat) -> laspy.PackedPointRecord:
+    """Point formats from 6 on count the scan angle in steps of 0.006 degrees."""
+    if points.point_format == point_format:
+        return points
+    record = laspy.PackedPointRecord.from_point_record(points, point_format)
+    if points.point_format.id < 6:
+        record["scan_angle"] = np.rint(points["scan_angle_rank"] / 0.006)
+    return record
 
 
 def _peeked(parts: Iterator[Part]) -> tuple[Iterator[Part], laspy.PointFormat]:
@@ -73,7 +94,7 @@ def _peeked(parts: Iterator[Part]) -> tuple[Iterator[Part], laspy.PointFormat]:
     def converted() -> Iterator[Part]:
         yield first
         for xyz, packed in parts:
-            yield xyz, laspy.PackedPointRecord.from_point_record(packed, first[1].point_format)
+            yield xyz, _converted(packed, first[1].point_format)
 
     return converted(), first[1].point_format
 
@@ -83,9 +104,10 @@ def _from_las(
 ) -> Iterator[Part]:
     for records, reader in zip(files, readers):
         for points in records:
-            xyz = np.column_stack([points.x, points.y, points.z]) * reader.reference.units
-            same = points.point_format == point_format
-            yield xyz, points.copy() if same else laspy.PackedPointRecord.from_point_record(points, point_format)
+            yield (
+                np.column_stack([points.x, points.y, points.z]) * reader.reference.units,
+                _converted(points, point_format),
+            )
 
 
 def _from_chunks(readers: Sequence[Reader]) -> Iterator[Part]:

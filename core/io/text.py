@@ -24,6 +24,7 @@ AXIS_NAMES = (
     ("y", "n", "north", "northing", "hochwert", "nord"),
     ("z", "h", "height", "elevation", "elev", "level", "altitude", "rl", "höhe", "hoehe", "h he"),
 )
+PTS_TITLES = ("x", "y", "z", "intensity", "red", "green", "blue")
 DEGREE_NAMES = ("lon", "long", "longitude", "lat", "latitude")
 
 
@@ -41,6 +42,9 @@ def open_text_cloud(path: Path, stated: Reference | None) -> Reader:
         classes = None  # words, not LAS codes
     wanted = columns if classes is None else [*columns, classes]
 
+    is_pts = path.suffix.lower() == ".pts" and len(layout.first_rows[-1]) == len(PTS_TITLES)
+    titles = layout.titles or PTS_TITLES * is_pts
+
     def chunks() -> Iterator[Chunk]:
         with open_text(path) as stream:
             lines, size = enumerate(stream, 1), path.stat().st_size
@@ -48,7 +52,7 @@ def open_text_cloud(path: Path, stated: Reference | None) -> Reader:
                 pass
             while batch := list(itertools.islice(lines, CHUNK_LINES)):
                 batch = _data(batch, layout, path)
-                table, more = _parsed(batch, layout, wanted, path), partial(_attributes, batch, layout, wanted)
+                table, more = _parsed(batch, layout, wanted, path), partial(_attributes, batch, layout, titles, wanted)
                 codes = None if classes is None else np.nan_to_num(table[3]).astype(np.uint8)
                 yield Chunk(table[:3] * scale[:, None], stream.buffer.tell() / size, codes, attributes=more)
 
@@ -115,12 +119,14 @@ def _data(batch: list[tuple[int, str]], layout: Layout, path: Path) -> list[tupl
     ]
 
 
-def _attributes(batch: list[tuple[int, str]], layout: Layout, taken: list[int]) -> dict[str, Array]:
+def _attributes(
+    batch: list[tuple[int, str]], layout: Layout, titles: tuple[str, ...], taken: list[int]
+) -> dict[str, Array]:
     """The other columns of numbers, by their titles or else their places. What is no number there is NaN."""
     rows, last, attributes = [split(line, layout.delimiter) for _, line in batch], layout.first_rows[-1], {}
     for at in (each for each in range(len(last)) if each not in taken and _has_numbers(last, [each])):
         values = [float(row[at].replace(",", ".")) if _has_numbers(row, [at]) else np.nan for row in rows]
-        attributes["".join(layout.titles[at : at + 1]) or f"column_{at + 1}"] = np.array(values)
+        attributes["".join(titles[at : at + 1]) or f"column_{at + 1}"] = np.array(values)
     return attributes
 
 

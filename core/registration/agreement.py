@@ -12,12 +12,13 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..base.arrays import Array
+from ..base.arrays import Array, rms
 from ..epochs.motion import posed
 from ..frames.plane import dot
 from ..sites.facets import Facets
 from ..splines.grid import ratio
-from .matching import ALIKE
+from .distortion import without_dome
+from .matching import ALIKE, FITTING
 
 #: So many facets of each scan are witnesses, and each is heard together with so many of its neighbours.
 WITNESSES, NEIGHBOURS = 2500, 10
@@ -31,6 +32,12 @@ PREFERS = 0.7
 MAJORITY, LEAD = 2.0, 0.04
 #: A contradiction weighs as much as so many matches.
 CONTRADICTION = 2.0
+#: Under a pose that fits, the scans agree closely on this share of them.
+LEAST_CLOSE = 0.12
+#: And the best-fitting gaps are within so many times the roughness. Surface that faces a second way adds to that.
+ON_ONE_SHEET, AT_CORNERS = 0.65, 10.0
+#: The outlines of the scans fit better if they share that much more.
+WIDER = 0.02
 
 
 def _extent(facets: Facets, numbers: Array) -> Array:
@@ -86,12 +93,15 @@ class Testimony:
     matched: Array
 
     @classmethod
-    def of(cls, witnesses: Witnesses, other: Witnesses, pose: Array) -> Testimony:
+    def of(cls, witnesses: Witnesses, other: Witnesses, pose: Array, domed: bool) -> Testimony:
         points, target = posed(witnesses.facets.centres, pose), other.whole
         distance, nearest = target.nearest(points, REACH * target.spacing)
         normals = target.normals[nearest]
         gap = dot(normals, points - target.centres[nearest])
         covered = distance**2 - gap**2 < _extent(target, nearest) ** 2 + (gap / 3) ** 2
+        if domed:
+            arms = points - points.mean(axis=0)
+            gap = without_dome(arms / rms(arms), normals, gap, covered)
         alike = np.abs(dot(normals, witnesses.facets.normals @ pose[:3, :3].T)) > ALIKE
         return cls(witnesses, other, nearest, gap, covered, covered & alike & (np.abs(gap) < target.spacing))
 
@@ -106,8 +116,18 @@ class Testimony:
         return self.matched & (excess < PREFERS)
 
     @property
+    def scores(self) -> Array:
+        """The gaps of the covered witnesses, over the roughness there."""
+        return (np.abs(self.gap) / np.sqrt(self.witnesses.own_roughness + self._roughness))[self.covered]
+
+    @property
+    def holding(self) -> Array:
+        """Those amid others. Two slopes that have slid apart still agree along a line."""
+        return self.close[self.witnesses.neighbours].all(axis=1)
+
+    @property
     def upright(self) -> Array:
-        """Those of them that are steep. Level ground may be at the same height in two scans by chance."""
+        """The close ones that are steep. Level ground may be at the same height in two scans by chance."""
         return self.close & (np.abs(self.witnesses.facets.normals[:, 2]) < ALIKE)
 
     def preference(self, rival: Testimony) -> Array:
@@ -142,11 +162,13 @@ class Agreement:
     sides: tuple[Testimony, Testimony]
 
     @classmethod
-    def of(cls, target: Witnesses, source: Witnesses, pose: Array) -> Agreement:
-        return cls(pose, (Testimony.of(source, target, pose), Testimony.of(target, source, np.linalg.inv(pose))))
+    def of(cls, target: Witnesses, source: Witnesses, pose: Array, domed: bool = False) -> Agreement:
+        """If one scan may be `domed`, that much of the gaps is no disagreement."""
+        back = np.linalg.inv(pose)
+        return cls(pose, (Testimony.of(source, target, pose, domed), Testimony.of(target, source, back, domed)))
 
     def share(self, kind: str) -> float:
-        """The share of the witnesses that are "covered", "matched", "contradicted", "close" or "upright"."""
+        """The share of the witnesses for which one of the properties of a `Testimony` holds."""
         return float(np.mean([getattr(each, kind).mean() for each in self.sides]))
 
     @cached_property
@@ -160,12 +182,25 @@ class Agreement:
         sides = zip(self.sides, (self.pose, np.linalg.inv(self.pose)))
         return float(np.mean([x.other.in_plan(posed(x.witnesses.facets.centres, pose)).mean() for x, pose in sides]))
 
-    @cached_property
-    def firmness(self) -> float:
-        """How much of the matched surface shows a shift, in the direction that shows least."""
+    def firmness(self, kind: str = "matched") -> float:
+        """The share of the target that is of this kind and shows a shift, in the direction that shows least."""
+        return float(self._facing(kind)[0]) / len(self.sides[1].gap)
+
+    @property
+    def fits(self) -> bool:
+        """Whether the pose can be right at all.
+
+        Smooth ground is much like other smooth ground, so the fewer ways the overlap faces, the better it has to agree.
+        """
+        if self.merit <= 0 or self.share("close") < LEAST_CLOSE:
+            return False
+        facing, gaps = self._facing("matched"), np.concatenate([each.scores for each in self.sides])
+        return bool(np.quantile(gaps, FITTING) < ON_ONE_SHEET + AT_CORNERS * facing[1] / (facing.sum() + 1e-9))
+
+    def _facing(self, kind: str) -> Array:
         side = self.sides[1]
-        normals = side.witnesses.facets.normals[side.matched]
-        return float(np.linalg.eigvalsh(normals.T @ normals)[0])
+        normals = side.witnesses.facets.normals[getattr(side, kind)]
+        return np.linalg.eigvalsh(normals.T @ normals)
 
     def votes(self, rival: Agreement) -> tuple[float, float]:
         """The mean preference of the witnesses for this pose, and for the rival."""

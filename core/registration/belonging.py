@@ -14,37 +14,43 @@ from ..base.arrays import Array, rms
 from ..base.progress import Progress
 from ..epochs.motion import motion_of, pose_of
 from ..frames.plane import UP, dot
-from .agreement import LEAD, Agreement
+from .agreement import LEAD, WIDER, Agreement
 from .matching import REFINING
 from .placing import Found, Placing
 
-#: The scans are in one frame if they agree closely on this share of steep surface.
-UPRIGHT = 0.05
+#: The scans are in one frame if they agree closely on surface that shows a shift in any direction by this share.
+FIRM = 0.02
 #: So they are if they agree closely on the first share of one of them, and less than the second contradicts that.
-MOST, LITTLE = 0.6, 0.03
+MOST, LITTLE = 0.6, 0.01
+#: A part that agrees closely is no chance if it is this share of the site.
+SOME = 0.05
 #: A start is nearly right if it is turned by less than so many degrees, and shifted by less than this share of the
 #: site's radius or so many metres.
 TURNED, NEAR, NEAR_METRES = 5.0, 0.15, 0.3
-#: Two outlines are the same if they cover this share of each other, and one fits better if it covers that much more.
-SAME_OUTLINE, WIDER = 0.8, 0.02
-#: Scans share no surface if less than this share of their overlap matches.
-SHARED = 0.1
+#: No site turns by so many degrees together with its outline.
+SWUNG = 1.0
+#: Two scans show the same surface if they cover this share of each other, and none if less than that share matches.
+SAME_SURFACE, SHARED = 0.8, 0.1
 
 
 def misplaced(placing: Placing, progress: Progress) -> Found | None:
     """What a search found, if the scans are not in one frame."""
     given = placing.agreement(np.eye(4))
-    if given.share("upright") > UPRIGHT or is_settled(given):
+    if given.firmness("close") > FIRM or is_settled(given):
         return None
-    start = max(given, _nearly_right(placing) or given, key=lambda each: each.merit)
+    start = max(given, _nearly_right(placing) or given, key=lambda each: (each.share("close"), each.merit))
     if not is_settled(start):
         found = placing.search(progress)
-        if found.best and placing.differ(found.best.pose, start.pose) and _overrules(placing, found, start):
+        best, heading_holds = found.best, given.share("upright") > SOME
+        apart = best and placing.differ(best.pose, start.pose) and not (heading_holds and is_turned(best.pose))
+        if apart and _overrules(placing, found, start):
             return found
         if start.share("matched") <= SHARED * start.share("covered") and not _lie_over_each_other(placing):
             return Found(None)
-    slid = rms(_motion(placing, start.pose)[1]) > placing.target.spacing * 2
-    return Found(start) if slid and start.beats(given) and _nothing_holds(given, start) else None
+    if rms(_motion(placing, start.pose)[1]) < 2 * placing.target.spacing or not start.beats(given):
+        return None
+    swung = is_turned(start.pose, SWUNG) and start.firmness() > FIRM and start.outline > given.outline
+    return Found(start) if swung or _only_fit(start, given) else None
 
 
 def is_settled(agreement: Agreement) -> bool:
@@ -53,8 +59,8 @@ def is_settled(agreement: Agreement) -> bool:
     return most > MOST and agreement.share("contradicted") < LITTLE
 
 
-def is_turned(pose: Array) -> bool:
-    return math.degrees(np.linalg.norm(motion_of(pose, np.zeros(3))[1])) > TURNED
+def is_turned(pose: Array, degrees: float = TURNED) -> bool:
+    return math.degrees(np.linalg.norm(motion_of(pose, np.zeros(3))[1])) > degrees
 
 
 def _nearly_right(placing: Placing) -> Agreement | None:
@@ -66,7 +72,7 @@ def _nearly_right(placing: Placing) -> Agreement | None:
     if pose is None or is_turned(pose):
         return None
     near, (across, along) = placing.agreement(pose), map(rms, _motion(placing, pose))
-    lifted = along < across / 2 and near.share("covered") > SAME_OUTLINE
+    lifted = along < across / 2 and near.share("covered") > SAME_SURFACE
     return near if lifted or math.hypot(across, along) < max(NEAR * placing.matching.lever, NEAR_METRES) else None
 
 
@@ -82,9 +88,10 @@ def _motion(placing: Placing, pose: Array) -> tuple[Array, Array]:
     return across, np.sqrt(np.maximum(dot(moves, moves) - across**2, 0))
 
 
-def _nothing_holds(given: Agreement, other: Agreement) -> bool:
-    """Whether little of the site agrees as given, and no part of it prefers that to the other pose."""
-    return given.share("close") < other.share("close") / 2 and given.votes(other)[0] < LEAD
+def _only_fit(other: Agreement, given: Agreement) -> bool:
+    """Whether the scans mostly agree closely under another pose, while no part of the site holds as given."""
+    mostly = other.share("close") > other.share("covered") / 2
+    return mostly and given.share("holding") < SOME and given.votes(other)[0] < LEAD
 
 
 def _overrules(placing: Placing, found: Found, start: Agreement) -> bool:
@@ -106,4 +113,4 @@ def _overrules(placing: Placing, found: Found, start: Agreement) -> bool:
         return start.share("covered") < SHARED and not _lie_over_each_other(placing)
     turned = pose_of(np.zeros(3), UP, np.median(placing.target.centres, axis=0)) @ start.pose
     round_outlines = min(best.outline, placing.agreement(turned).outline) > start.outline - 2 * WIDER
-    return _nothing_holds(start, best) or (is_turned(best.pose) and round_outlines)
+    return _only_fit(best, start) or (is_turned(best.pose) and round_outlines)

@@ -6,35 +6,34 @@ With a = p - centre, a scale s moves the point p by s a, and a dome lifts it by
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..base.arrays import Array
-from ..frames.plane import dot
 
 #: The number of terms of each kind of distortion.
 TERMS = {"none": 0, "scale": 1, "dome": 4}
-#: Before it is fitted, the scale has this standard deviation, and so has the slope of a dome at the site's radius.
-PRIOR = 0.002
+#: Before they are fitted, the scale has this standard deviation, and the slope of a dome at the site's radius that.
+SCALE_PRIOR, DOME_PRIOR = 0.002, 0.01
 #: A difference looks like a dome if a dome leaves less than this share of what a rigid motion leaves.
 LEFT_BY_A_DOME = 1 / 3
-#: A smaller site, in metres of radius, is not flown by a drone.
-SMALLEST_DOME = 10.0
+#: A smaller site, in metres of radius, is not flown by a drone, and no dome is higher than this share of its radius.
+SMALLEST_DOME, HIGHEST_DOME = 10.0, 0.03
 
 
 @dataclass(frozen=True, eq=False)
 class Distortion:
     """The `values` of s, c1, c2 and c3, as far as they were fitted, about a world point; and their `deviations`.
 
-    The site reaches to the `radius` in plan.
+    A term is `fixed` if the stable part has told much about it. The site reaches to the `radius` in plan.
     """
 
     centre: Array
     radius: float
     values: Array
     deviations: Array
+    fixed: Array
 
     def at(self, points: Array) -> Array:
         """The displacement of points of shape (..., 3)."""
@@ -55,11 +54,14 @@ def distortion_responses(arms: Array, facing: Array, terms: int) -> Array:
 
 def priors(terms: int, size: float) -> Array:
     """The standard deviation of each term on a site of this root mean square radius."""
-    return PRIOR * np.array([1, *[1 / (2 * size)] * 3])[:terms]
+    return np.array([SCALE_PRIOR, *[DOME_PRIOR / (2 * size)] * 3])[:terms]
 
 
-def apparent_dome(arms: Array, facing: Array, values: Array) -> float | None:
-    """If a map looks like a dome, the height of its middle above its rim. That of a bowl is negative."""
+def apparent_dome(arms: Array, facing: Array, values: Array, noise: float) -> float | None:
+    """If a map looks like a dome, the height of its middle above its rim. That of a bowl is negative.
+
+    One that is lower than the `noise` of a point is no concern.
+    """
     radius = float(np.quantile(np.linalg.norm(arms[:, :2], axis=1), 0.98))
     if radius < SMALLEST_DOME or np.median(np.abs(facing[:, 2])) < 0.7:
         return None
@@ -67,7 +69,16 @@ def apparent_dome(arms: Array, facing: Array, values: Array) -> float | None:
     left, _ = _robust_fit(rigid, values)
     rest, amounts = _robust_fit(np.hstack([rigid, distortion_responses(arms / radius, facing, TERMS["dome"])]), values)
     height, oval = amounts[-3], amounts[-2:]
-    return float(height) if rest < LEFT_BY_A_DOME * left and math.sqrt(dot(oval, oval)) < 0.8 * abs(height) else None
+    is_round, sized = np.linalg.norm(oval) < 0.8 * abs(height), noise < abs(height) < HIGHEST_DOME * radius
+    return float(height) if rest < LEFT_BY_A_DOME * left and is_round and sized else None
+
+
+def without_dome(arms: Array, normals: Array, gaps: Array, heard: Array) -> Array:
+    """The gaps along some normals, less the dome, the tilt and the lift that those which are `heard` show."""
+    design = np.column_stack(
+        [normals[:, 2:] * arms[:, :2], normals[:, 2], distortion_responses(arms, normals, 4)[:, 1:]]
+    )
+    return gaps - design @ _robust_fit(design[heard], gaps[heard])[1] if heard.any() else gaps
 
 
 def _robust_fit(design: Array, values: Array) -> tuple[float, Array]:

@@ -9,12 +9,15 @@ from functools import cached_property
 import numpy as np
 
 from ..base.arrays import Array
-from ..epochs.motion import pose_of, posed
+from ..epochs.motion import growth_of, pose_of, posed
 from ..frames.plane import dot
 from ..sites.facets import Facets
+from .distortion import TERMS, distortion_responses
 from .squares import LEAST_RESPONSE, about_own_centre, observable
 
 FEWEST_MATCHES = 12
+#: No survey is further from its true scale than this.
+MOST_SCALE = 0.05
 #: The scale of the weights shrinks in each step, down to what this share of the facets needs.
 FITTING = 0.35
 #: Two facets face the same way if the cosine between them is above this.
@@ -44,7 +47,7 @@ REFINING, LOCKING = Pace(60, 0.8, LEAST_RESPONSE, math.inf, 0.95), Pace(25, 0.6,
 class Matches:
     """The facets of a cloud that have a counterpart: its number, and the `gap` along its normal.
 
-    `terms` holds what three shifts, three rotations and any change of scale add to each gap, and `count` the points of
+    `terms` holds what three shifts, three rotations and any distortion add to each gap, and `count` the points of
     each facet.
     """
 
@@ -56,12 +59,15 @@ class Matches:
 
 @dataclass(frozen=True, eq=False)
 class Matching:
-    """Flat facets. A pose takes the `source` to the `target`, of which only the `stable` count. It may be `scaled`."""
+    """Flat facets. A pose takes the `source` to the `target`, of which only the `stable` count.
+
+    The source may have a `distortion`. Its scale is a part of the pose. Its dome is only kept from misleading the fit.
+    """
 
     target: Facets
     source: Facets
     stable: Array | None = None
-    scaled: bool = False
+    distortion: str = "none"
 
     @cached_property
     def centre(self) -> Array:
@@ -80,24 +86,26 @@ class Matching:
         used = (np.abs(alike) > ALIKE) & (distance**2 - gap**2 < target.radius[nearest] ** 2)
         used &= self.stable is None or self.stable[nearest]
         normals, arms = normals[used], (points[used] - self.centre) / self.lever
-        terms = np.column_stack([normals, np.cross(arms, normals), *[dot(arms, normals)] * self.scaled])
+        more = distortion_responses(arms, normals, TERMS[self.distortion])
+        more[:, :1] -= gap[used, None] / self.lever  # a gap counts in the source's own scale, or shrinking would pay
+        terms = np.column_stack([normals, np.cross(arms, normals), more])
         return Matches(nearest[used], gap[used], terms, self.source.count[used])
 
     def stepped(self, pose: Array, amounts: Array) -> Array:
         """A pose followed by a motion, which is given in amounts of the matches' terms."""
-        growth = float(amounts[6:].sum())
+        growth = float(amounts[6:7].sum())
         return pose_of(amounts[:3], amounts[3:6] / self.lever, self.centre, growth / self.lever) @ pose
 
     def closest(self, start: Array, pace: Pace) -> Array | None:
-        """The pose near the `start` that brings the source closest, or None if too few facets have a counterpart.
+        """The pose near the `start` that brings the source closest, or None if there is no such pose.
 
         This is the point-to-plane form of the iterative closest point method (Chen and Medioni, 1992). Its weights are
         Geman and McClure's, with a scale that shrinks, so that what has changed loses its say.
         """
-        pose, scale = start, np.inf
+        pose, scale, dome = start, np.inf, np.zeros(TERMS[self.distortion])[1:]
         for _ in range(pace.steps):
             matches = self.at(pose, pace.reach)
-            if len(gap := matches.gap) < FEWEST_MATCHES:
+            if len(gap := matches.gap + matches.terms[:, 7:] @ dome) < FEWEST_MATCHES:
                 return None
             least, most = np.quantile(np.abs(gap), [FITTING, pace.heard]) + 1e-7
             scale, annealed = max(min(pace.shrinking * scale, 2 * most), 4 * least), pace.shrinking * scale < 4 * least
@@ -107,10 +115,11 @@ class Matching:
             seen = observable(moments, about_own_centre(moments), pace.least)[0]
             step = -seen @ np.linalg.solve(seen.T @ moments @ seen, seen.T @ weighted @ gap)
             length = float(np.linalg.norm(step))
-            pose = self.stepped(pose, step * min(1, self.lever / 4 / (length + 1e-30)))
+            step *= min(1, self.lever / 4 / (length + 1e-30))
+            pose, dome = self.stepped(pose, step), dome + step[7:]
             if annealed and length < least / 20:
                 break
-        return pose
+        return pose if abs(growth_of(pose)) < MOST_SCALE else None
 
     def moves(self, first: Array, second: Array) -> Array:
         """How the source's facets move from one pose to another, shape (n, 3)."""

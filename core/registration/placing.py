@@ -10,7 +10,7 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.progress import Progress
 from ..sites.facets import Facets
-from .agreement import CONTRADICTION, LEAD, REACH, Agreement, Witnesses
+from .agreement import CONTRADICTION, LEAD, REACH, WIDER, Agreement, Witnesses
 from .matching import LOCKING, Matching, Pace
 from .proposals import proposed_poses
 
@@ -25,8 +25,8 @@ SAME = 2.5
 SLIDE, WEAKEST = 6.0, 3
 #: A rival has to be beaten if it matches this share of what the best pose matches; or half, if it is half as firm.
 SERIOUS = 0.9
-#: A pose has to match this share of the scans.
-LEAST_MATCHED = 0.15
+#: A pose under which they agree closely on this share is a rival, if it alone makes their outlines the same.
+NEARLY_ALL = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,22 +44,22 @@ class Found:
 
 @dataclass(frozen=True, eq=False)
 class Placing:
-    """The flat facets of two scans. A pose takes the source to the target, and may be `scaled`."""
+    """The flat facets of two scans. A pose takes the source, which may have a `distortion`, to the target."""
 
     target: Facets
     source: Facets
-    scaled: bool = False
+    distortion: str = "none"
 
     @cached_property
     def matching(self) -> Matching:
-        return Matching(self.target, self.source.some(CLOSE), scaled=self.scaled)
+        return Matching(self.target, self.source.some(CLOSE), distortion=self.distortion)
 
     @cached_property
     def _witnesses(self) -> tuple[Witnesses, Witnesses]:
         return Witnesses.of(self.target), Witnesses.of(self.source)
 
     def agreement(self, pose: Array) -> Agreement:
-        return Agreement.of(*self._witnesses, pose)
+        return Agreement.of(*self._witnesses, pose, self.distortion == "dome")
 
     def differ(self, first: Array, second: Array) -> bool:
         return self.matching.apart(first, second) > SAME * self.target.spacing
@@ -77,16 +77,21 @@ class Placing:
     def _is_rival(self, other: Agreement, best: Agreement) -> bool:
         """A pose that is a lesser coincidence than the best is no rival, unless the witnesses lean towards it.
 
-        One that lies close to the best leaves only small gaps, so less of a lead is asked.
+        One that lies close to the best leaves only small gaps, so less of a lead is asked. A van that was parked
+        further along a plain wall wins all the votes, but leaves the ends of the wall apart.
         """
-        if other.share("matched") > best.share("matched") * (0.5 if other.firmness > best.firmness / 2 else SERIOUS):
+        if other.share("close") > NEARLY_ALL and other.outline > max(1 - WIDER, best.outline + WIDER):
+            return True
+        if other.share("matched") > best.share("matched") * (
+            0.5 if other.firmness() > best.firmness() / 2 else SERIOUS
+        ):
             apart = self.matching.apart(other.pose, best.pose) / self.target.spacing
             return not best.beats(other, LEAD * min(apart / REACH, 1))
         own, against = other.votes(best)
         return own > against + LEAD / 2
 
     def _shortlist(self, progress: Progress) -> list[Array]:
-        rough, scored = replace(self.matching, source=self.source.some(ROUGH), scaled=False), []
+        rough, scored = replace(self.matching, source=self.source.some(ROUGH), distortion="none"), []
         target, source = Witnesses.of(self.target, ROUGH), Witnesses.of(self.source, ROUGH)
         for start in proposed_poses(self.target, self.source, PROPOSED, progress):
             progress()
@@ -122,6 +127,6 @@ def _leader(poses: list[Agreement]) -> Agreement | None:
     """Each pose that fits takes the lead in turn, if it beats the leader."""
     leader = None
     for each in _by_merit(poses):
-        if each.merit > 0 and each.share("matched") > LEAST_MATCHED and (leader is None or each.beats(leader)):
+        if each.fits and (leader is None or each.beats(leader)):
             leader = each
     return leader

@@ -68,28 +68,29 @@ class _OnSheets:
         return Squares.of(observations, responses)
 
 
-def corrected_pose(site: Site, facets: Facets, source: Facets, stable: Array | None, scaled: bool) -> Array:
+def corrected_pose(site: Site, facets: Facets, source: Facets, stable: Array | None, distortion: str) -> Array:
     """The 4 x 4 matrix that takes the flat facets of a registered cloud onto the `facets` of the site.
 
     `stable` marks those that the user vouches for. Without them, a motion that may be a movement is not undone, unless
-    the cloud is to be `scaled` too. Nor is one that is small enough for the cells.
+    the cloud has a `distortion` too. Nor is one that is small enough for the cells.
     """
     usable = np.flatnonzero((site.owner != NO_SHEET) & facets.flat)
     if not (len(source) and len(usable)):
         return np.eye(4)
     source = source[:: len(source) // MOST_FACETS + 1]
-    matching = Matching(facets[usable], source, None if stable is None else stable[usable], scaled)
+    matching = Matching(facets[usable], source, None if stable is None else stable[usable], distortion)
     pose = matching.closest(np.eye(4), REFINING)
     if pose is None or matching.apart(np.eye(4), pose) <= LINEAR * site.frames[0].cell:
         return np.eye(4)
-    undone = scaled or stable is not None or _OnSheets(site, matching, site.owner[usable]).is_misregistration(pose)
+    vouched = stable is not None or distortion != "none"
+    undone = vouched or _OnSheets(site, matching, site.owner[usable]).is_misregistration(pose)
     return pose if undone else np.eye(4)
 
 
-def refined_pose(start: Array, facets: Facets, source: Facets, stable: Array | None, scaled: bool) -> Array:
+def refined_pose(start: Array, facets: Facets, source: Facets, stable: Array | None, distortion: str) -> Array:
     """A pose that a search found, fitted to more facets, and then to the `stable` ones as far as those fix it."""
     target, source = facets[facets.flat], source.some(MOST_FACETS)
     for chosen, pace in [(None, LOCKING), *([] if stable is None else [(stable[facets.flat], REFINING)])]:
-        pose = Matching(target, source, chosen, scaled).closest(start, pace)
+        pose = Matching(target, source, chosen, distortion).closest(start, pace)
         start = start if pose is None else pose
     return start

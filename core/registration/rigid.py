@@ -116,7 +116,8 @@ class RigidModel:
         to_world, deviations = np.kron(np.eye(2), self.axes.T), np.sqrt(np.maximum(np.diag(covariance)[6:], 0))
         rigid = np.sum(motion.loose[:6] ** 2, axis=0) > np.sum(motion.loose[6:] ** 2, axis=0)
         loose = to_world @ (motion.loose / self.levers[:, None])[:6, rigid]
-        distortion = Distortion(self.centre, self.radius, values[6:], deviations)
+        fixed = deviations < priors(len(deviations), self.size) / 2
+        distortion = Distortion(self.centre, self.radius, values[6:], deviations, fixed)
         return Alignment(step, self.centre, to_world @ covariance[:6, :6] @ to_world.T, loose, distortion)
 
     def amounts_undone_by(self, matrix: Array) -> Array:

@@ -35,14 +35,14 @@ Rereading = Callable[[Array | None], Cloud]
 
 @dataclass(frozen=True, eq=False)
 class Aligning:
-    """Whether to `align`, on which `stable` area, and whether the pose may be `scaled`.
+    """Whether to `align`, on which `stable` area, and with which `distortion`.
 
     Without an alignment, a shift of all of a scan by up to `slide` times the site's radius may be a movement.
     """
 
     align: bool
     stable: Polygons | None
-    scaled: bool
+    distortion: str
     slide: float
 
     @classmethod
@@ -50,7 +50,7 @@ class Aligning:
         """To state the error of a registration is to say that there is one."""
         stable, vouched = settings.get("stable"), settings.get("registration_error") is not None
         area = stable if isinstance(stable, Polygons) else None
-        return cls(settings["align"], area, settings["distortion"] != "none", math.inf if vouched else slide)
+        return cls(settings["align"], area, settings["distortion"], math.inf if vouched else slide)
 
     def __call__(
         self, cloud: Cloud, site: Site, progress: Progress, reread: Rereading | None = None, later: bool = True
@@ -76,9 +76,9 @@ class Aligning:
         stable, source = facets_within(self.stable, site) if self.stable else None, facets[facets.flat]
         if found:
             start = self._only_pose(found, site.facets, source, stable, name, progress)
-            pose = refined_pose(start, site.facets, source, stable, self.scaled)
+            pose = refined_pose(start, site.facets, source, stable, self.distortion)
         else:
-            pose = corrected_pose(site, site.facets, source, stable, self.scaled) if later else np.eye(4)
+            pose = corrected_pose(site, site.facets, source, stable, self.distortion) if later else np.eye(4)
         return reread(pose) if reread and (found or not cloud.source.outlines) else cloud, pose
 
     def require_placed(self, surface: Surface) -> None:
@@ -87,9 +87,7 @@ class Aligning:
             found = self._misplaced(surface.site, facets, surface.facets, Progress())
             slide = max(self.slide, TRACKED * self.align)
             advice = "Fit its scan again with --align, or give compare the scans"
-            Aligning(False, None, False, slide)._require_placed(
-                found, surface.facets, facets, surface.source.name, advice
-            )
+            replace(self, slide=slide)._require_placed(found, surface.facets, facets, surface.source.name, advice)
 
     def _misplaced(self, site: Site, target: Facets, source: Facets, progress: Progress) -> Found | None:
         """If the stable area agrees as given, all the rest may have slid."""
@@ -108,7 +106,7 @@ class Aligning:
 
     def _placing(self, target: Facets, source: Facets) -> Placing | None:
         target, source = target[target.flat], source[source.flat]
-        return Placing(target, source, self.scaled) if min(len(target), len(source)) >= FEWEST_FACETS else None
+        return Placing(target, source, self.distortion) if min(len(target), len(source)) >= FEWEST_FACETS else None
 
     def _only_pose(
         self, found: Found, target: Facets, source: Facets, stable: Array | None, name: str, progress: Progress
@@ -122,7 +120,7 @@ class Aligning:
             raise NoOverlap(
                 f"{name} does not overlap the earlier scan at any heading and origin that was tried. Check that both "
                 "show the same place in the same units, that they share a third of their surface or more, and that "
-                "both are level to within a few degrees."
+                "both are level to within a few degrees. A drone survey may need --distortion dome."
             )
         other = _in_words(found.rival.pose @ np.linalg.inv(found.best.pose), target)
         raise SplineDeformError(
@@ -130,13 +128,13 @@ class Aligning:
             f"it is {other}. That is so on a plain tunnel, tank, wall or floor, on a structure that repeats, and where "
             "large parts have moved apart. Include in both scans something lasting that tells the places apart, such "
             "as a portal, a corner or rough ground. Or name a stable area that has such a feature, or register the "
-            "scans roughly on targets first."
+            "scans roughly on targets first. Of the earlier scan, only what any crop polygons leave is used."
         )
 
     def _require_placed(self, found: Found | None, source: Facets, target: Facets, name: str, advice: str) -> None:
         if found is None:
             return
-        vouching = "If they are registered and all of the surface has changed, state the registration error."
+        vouching = "If they are registered and the site has changed that much, state the registration error."
         if found.best is None:
             if math.isfinite(self.slide):
                 raise NoOverlap(
@@ -145,16 +143,18 @@ class Aligning:
                 )
             return
         pose, turned = found.best.pose, is_turned(found.best.pose)
+        certain = turned and not found.rival
         shift = np.linalg.norm(motion_of(pose, source.centres.mean(axis=0))[0])
-        if turned or shift > self.slide * np.linalg.norm(target.centres.std(axis=0)):
+        limit = self.slide * np.linalg.norm(target.centres.std(axis=0))
+        if certain or (math.isfinite(limit) and (turned or shift > limit)):
+            otherwise = " If all of the surface has slid, use track." * (not turned and not self.slide)
             raise NoOverlap(
                 f"{name} does not overlap the earlier scan as it should, so they are not in one frame: the two agree "
-                f"only when it is {_in_words(pose, source)}. {advice}."
-                + " If they are registered and all of the surface has slid, use track, or state the registration error."
-                * (not turned)
+                f"when it is {_in_words(pose, source)}. {advice}.{otherwise}" + f" {vouching}" * (not certain)
             )
 
 
 def _in_words(pose: Array, facets: Facets) -> str:
     shift, turn = np.linalg.norm(motion_of(pose, facets.centres.mean(axis=0)), axis=1)
-    return f"turned by {math.degrees(turn):.0f} degrees and " * is_turned(pose) + f"shifted by {shift:,.1f} m"
+    degrees = math.degrees(turn)
+    return f"turned by {degrees:.0f} degrees and " * (degrees > 0.5) + f"shifted by {shift:,.1f} m"

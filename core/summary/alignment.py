@@ -16,12 +16,11 @@ from ..registration.distortion import Distortion
 from ..sites.site import Site
 from .summaries import Summary
 
-#: A scan that was shifted by more than so many metres had an origin of its own.
-OWN_ORIGIN = 1.0
-
 
 def was_unregistered(alignment: Alignment) -> bool:
-    return is_turned(alignment.matrix) or bool(np.linalg.norm(np.subtract(*alignment.point)) > OWN_ORIGIN)
+    """Whether the motion is beyond any movement of a site: a turn, or a shift by more than its radius."""
+    shift = float(np.linalg.norm(np.subtract(*alignment.point)))
+    return is_turned(alignment.matrix) or shift > alignment.distortion.radius
 
 
 def alignment_figures(alignment: Alignment, change: Change, site: Site) -> Summary:
@@ -37,7 +36,7 @@ def alignment_figures(alignment: Alignment, change: Change, site: Site) -> Summa
         "angles_deg": np.degrees(alignment.angles).tolist(),
         "angles_lod95_deg": np.degrees(bars[3:]).tolist(),
         **_distortion(alignment.distortion, growth_of(alignment.matrix)),
-        "left_as_registered": _in_words(turned @ alignment.loose, site.size),
+        "left_as_registered": _in_words(turned @ alignment.loose, site.size) + _not_fixed(alignment.distortion),
         "residuals": _residuals(change),
     }
 
@@ -51,6 +50,11 @@ def _distortion(distortion: Distortion, growth: float) -> Summary:
         heights, bars = distortion.radius**2 * np.array([distortion.values[1:], Z95 * distortion.deviations[1:]])
         figures["dome"] = {"radius_m": distortion.radius, "heights_m": heights.tolist(), "lod95_m": bars.tolist()}
     return figures
+
+
+def _not_fixed(distortion: Distortion) -> list[str]:
+    terms = {"the scale": distortion.fixed[:1], "the dome": distortion.fixed[1:]}
+    return [name for name, fixed in terms.items() if not fixed.all()]
 
 
 def _in_words(loose: Array, size: float) -> list[str]:

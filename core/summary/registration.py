@@ -196,9 +196,13 @@ def registration_notes(result: Comparison) -> list[str]:
             f"The alignment removed {1e3 * datum.removed:,.1f} mm, which is more than a registration is usually off. "
             "If the scans were registered, that may be a movement of the whole site."
         )
-    if datum.aligned and datum.offset > result.site.frames[0].cell:
+    if datum.aligned and result.change.assumption.distortion == "none" and datum.offset > result.site.frames[0].cell:
         notes.append(
             "The surfaces were fitted too far apart to be aligned well. Align the clouds with compare instead."
+        )
+    if result.aligning and not result.aligning.distortion.fixed[1:].all():
+        notes.append(
+            "The stable part says little about a dome, which widens the error bars. It should surround the site."
         )
     if result.change.assumption.mode is Mode.DRAWN and datum.misfit > result.change.ceilings.plausible / 2:
         notes.append(

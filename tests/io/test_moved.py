@@ -24,11 +24,12 @@ def moved(source, crs="EPSG:25832"):
 
 def test_tiles_keep_their_times_colours_and_flags_in_the_units_of_the_site(tmp_path):
     (tiles := tmp_path / "tiles").mkdir()
-    write_las(tiles / "a.las", XYZ[:20], None, "1.2", 1, gps_time=NUMBERS[:20], classification=7, withheld=1)
-    write_las(tiles / "b.laz", XYZ[20:], None, "1.2", 3, gps_time=NUMBERS[20:], red=900)
+    write_las(tiles / "a.las", XYZ[:20], gps_time=NUMBERS[:20], crs=None, classification=7, withheld=1)
+    write_las(tiles / "b.laz", XYZ[20:], None, "1.2", 2, red=900, scan_angle_rank=-12)
+    write_las(tiles / "stray.laz", SITE[None], None)
     cloud = moved(tiles, "EPSG:2263+6360")
-    assert (list(cloud.gps_time), list(cloud.red)) == (list(NUMBERS), [0] * 20 + [900] * 30)
-    assert (cloud.classification[0], cloud.withheld[0]) == (7, 1)
+    assert (list(cloud.gps_time), list(cloud.red)) == ([*range(20)] + [0] * 30, [0] * 20 + [900] * 30)
+    assert (cloud.classification[0], cloud.withheld[0], cloud.scan_angle[-1]) == (7, 1, -2000)
 
 
 def test_text_keeps_its_other_columns(tmp_path):
