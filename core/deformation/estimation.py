@@ -177,7 +177,9 @@ def _datum(
     )
     bias, spread, error = (value.mean(), value.std(), np.sqrt(added.mean())) if len(value) else (0, 0, 0)
     stable = sum(np.count_nonzero(each) * sheets[name].frame.cell ** 2 for name, each in offset.stable.items())
-    removed, step = found.pose + aligned * offset.motion.amounts, found.model.alignment(offset.motion)
+    removed = found.pose + aligned * offset.motion.amounts
+    # Stations that disagree leave it open where their scan as a whole lies.
+    step = found.model.alignment(offset.motion, found.ceilings.stations / 2)
     across, displacement = float(squares.sizes(removed).max()), float(np.linalg.norm(removed[:6]))
     return Datum(
         offset.stable,

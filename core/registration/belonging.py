@@ -7,6 +7,7 @@ cannot be a change of the site.
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from ..base.progress import Progress
 from ..epochs.motion import motion_of, pose_of
 from ..frames.plane import UP, dot
 from .agreement import LEAD, WIDER, Agreement
-from .matching import REFINING
-from .placing import Found, Placing
+from .matching import LOCKING, REFINING
+from .placing import ROUGHLY, Found, Placing
 
 #: The scans are in one frame if they agree closely on surface that shows a shift in any direction by this share.
 FIRM = 0.02
@@ -38,6 +39,13 @@ def misplaced(placing: Placing, progress: Progress) -> Found | None:
     given = placing.agreement(np.eye(4))
     if given.firmness("close") > FIRM or is_settled(given):
         return None
+    found = _better_than(given, placing, progress)
+    if found and found.best and not is_turned(found.best.pose, SWUNG) and found.best.outline < given.outline:
+        return replace(found, slid=_lie_over_each_other(placing))
+    return found
+
+
+def _better_than(given: Agreement, placing: Placing, progress: Progress) -> Found | None:
     start = max(given, _nearly_right(placing) or given, key=lambda each: (each.share("close"), each.merit))
     if not is_settled(start):
         found = placing.search(progress)
@@ -68,7 +76,8 @@ def _nearly_right(placing: Placing) -> Agreement | None:
 
     So is one that only lifts a surface off itself, however far, as another height datum does.
     """
-    pose = placing.matching.closest(np.eye(4), REFINING)
+    pose = placing.rough.closest(np.eye(4), replace(ROUGHLY, least=REFINING.least, reach=math.inf))
+    pose = None if pose is None else placing.matching.closest(pose, replace(LOCKING, least=REFINING.least))
     if pose is None or is_turned(pose):
         return None
     near, (across, along) = placing.agreement(pose), map(rms, _motion(placing, pose))

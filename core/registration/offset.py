@@ -18,7 +18,7 @@ from .parts import MOVED, Part, scatter
 from .rigid import RigidFit, RigidModel
 from .search import Trials
 from .squares import Estimate, Squares
-from .stable import LEFT_OVER, free_part, held_part, stable_part
+from .stable import LEFT_OVER, free_part, held_part, posed_part, stable_part
 
 #: A quantile is taken from at most so many cells.
 SAMPLED = 200_000
@@ -126,8 +126,10 @@ def _sought(squares: Squares, assumption: Assumption, ceilings: Ceilings, pose: 
     if assumption.mode is Mode.BEST_FIT:
         return _most_of(squares, ceilings)
     trials = Trials.of(squares, ceilings)
-    if pose.any() or assumption.distortion != "none":  # the registration as given has been given up
+    if assumption.distortion != "none":
         part = free_part(trials, pose) or held_part(trials)
+    elif pose.any():
+        part = posed_part(trials, pose)
     elif assumption.error and not assumption.align:  # to state the error is to rule out a larger one
         part = held_part(trials)
     else:

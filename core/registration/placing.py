@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -31,10 +31,14 @@ NEARLY_ALL = 0.75
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """The `best` pose, if any fits, and a `rival` that fits nearly as well, if there is one."""
+    """The `best` pose, if any fits, and a `rival` that fits nearly as well, if there is one.
+
+    The surface may have `slid` within the outlines of the scans, as a glacier does.
+    """
 
     best: Agreement | None
     rival: Agreement | None = None
+    slid: bool = False
 
     @property
     def pose(self) -> Array | None:
@@ -53,6 +57,10 @@ class Placing:
     @cached_property
     def matching(self) -> Matching:
         return Matching(self.target, self.source.some(CLOSE), distortion=self.distortion)
+
+    @cached_property
+    def rough(self) -> Matching:
+        return Matching(self.target, self.source.some(ROUGH))
 
     @cached_property
     def _witnesses(self) -> tuple[Witnesses, Witnesses]:
@@ -91,11 +99,11 @@ class Placing:
         return own > against + LEAD / 2
 
     def _shortlist(self, progress: Progress) -> list[Array]:
-        rough, scored = replace(self.matching, source=self.source.some(ROUGH), distortion="none"), []
+        scored = []
         target, source = Witnesses.of(self.target, ROUGH), Witnesses.of(self.source, ROUGH)
         for start in proposed_poses(self.target, self.source, PROPOSED, progress):
             progress()
-            if (pose := rough.closest(start, ROUGHLY)) is not None:
+            if (pose := self.rough.closest(start, ROUGHLY)) is not None:
                 scored.append(Agreement.of(target, source, pose))
         poses: list[Array] = []
         for each in sorted(scored, key=lambda each: CONTRADICTION * each.share("contradicted") - each.merit):

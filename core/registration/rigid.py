@@ -108,9 +108,13 @@ class RigidModel:
         responses = self.responses[sheet]
         return np.maximum(dot(responses @ motion.covariance.astype(np.float32), responses), 0)
 
-    def alignment(self, motion: Estimate) -> Alignment:
-        """The last step of an alignment, which undoes this motion."""
-        values, covariance = motion.amounts / self.levers, motion.covariance / np.outer(self.levers, self.levers)
+    def alignment(self, motion: Estimate, deviation: float) -> Alignment:
+        """The last step of an alignment, which undoes this motion. Each of the six has a further `deviation`."""
+        further = np.diag(deviation**2 * (np.arange(len(self.levers)) < 6))
+        values, covariance = (
+            motion.amounts / self.levers,
+            (motion.covariance + further) / np.outer(self.levers, self.levers),
+        )
         shift, turn = self._vectors(motion.amounts)
         step = np.linalg.inv(pose_of(shift, turn, self.centre, float(values[6:7].sum())))
         to_world, deviations = np.kron(np.eye(2), self.axes.T), np.sqrt(np.maximum(np.diag(covariance)[6:], 0))

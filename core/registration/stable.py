@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,6 +24,20 @@ def stable_part(trials: Trials) -> Part | None:
         return held
     free = free_part(trials)
     return free if free and overrules(free, free.motion.amounts, held, trials.ceilings) else held
+
+
+def posed_part(trials: Trials, removed: Array) -> Part | None:
+    """The stable part of a cloud that was brought to its site, so that the registration as given has been given up.
+
+    That pose takes the registration's place. But a deformation has pulled it along, by up to as much as it has left.
+    """
+    squares, ceilings = trials.squares, trials.ceilings
+    left = scatter(squares, np.ones(len(squares), dtype=bool), squares.residuals(np.zeros(squares.terms)), 0.95)
+    held = held_part(trials)
+    if (held is None or held.is_tangent) and left > ceilings.offset:
+        pulled = held_part(replace(trials, ceilings=replace(ceilings, offset=left)))
+        held = pulled if pulled and not pulled.is_tangent else held
+    return held if held and not held.is_tangent else free_part(trials, removed) or held
 
 
 def overrules(free: Part, amounts: Array, held: Part | None, ceilings: Ceilings) -> bool:

@@ -63,6 +63,7 @@ class Aligning:
         if site.facets is None:
             return cloud, None
         progress(0, "Placing the scan")
+        progress = progress.polling
         facets, name = cloud_facets(cloud, site.facets.spacing, progress), cloud.source.name
         found = self._misplaced(site, site.facets, facets, progress)
         if found and self._is_swapped(site.facets, facets):
@@ -132,7 +133,7 @@ class Aligning:
         )
 
     def _require_placed(self, found: Found | None, source: Facets, target: Facets, name: str, advice: str) -> None:
-        if found is None:
+        if found is None or found.slid:
             return
         vouching = "If they are registered and the site has changed that much, state the registration error."
         if found.best is None:

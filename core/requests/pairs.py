@@ -94,7 +94,7 @@ class Pairing:
             if self.exact is None and cloud is not own:
                 require_same_system(site.reference, cloud.reference, "the frame", cloud.source.name)
                 again = self._reading.again(as_path(self._inputs[k]), cloud.source.selection == GROUND_POINTS, part)
-                cloud, pose = self._aligning(cloud, site, part.polling, again, later=bool(k))
+                cloud, pose = self._aligning(cloud, site, part, again, later=bool(k))
             return self._fitting(cloud, site, part, pose, executor)
 
         fitted = side_by_side(fit, jobs, solving) if jobs else []

@@ -38,7 +38,9 @@ def settled(verb: str, arguments: Mapping[str, Any], kept: Mapping[str, Any] | N
 
 def input_files(arguments: Mapping[str, Any]) -> list[object]:
     """Every argument of a verb that may name an input."""
-    return [value for name, value in arguments.items() if name not in ("out", "png", "write_cloud", "write_aligned")]
+    words = [each.name for options in OPTIONS.values() for each in options if each.kind == "choice"]
+    others = {"out", "png", "write_cloud", "write_aligned", *words}
+    return [value for name, value in arguments.items() if name not in others]
 
 
 def _read(option: Option, value: Any) -> Any:

@@ -245,7 +245,7 @@ def fitted_on(
     read = reading.loosely if aligning.align else reading
     points = choose_points([read(cloud, decoding, reading.window(site))], ground)[0]
     require_same_system(site.reference, points.reference, "the frame", points.source.name)
-    points, pose = aligning(points, site, solving.polling, reading.again(cloud, ground, solving))
+    points, pose = aligning(points, site, solving, reading.again(cloud, ground, solving))
     return fitting(points, site, solving, pose, executor)
 
 

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from ..base.arrays import Array
 from ..base.confidence import Z95
 from ..frames.sides import bearing, compass_point
 from ..monitoring.brief import NamedArea
@@ -64,7 +65,7 @@ def _figures(result: Tracking, names: list[str]) -> Summary:
     )
     areas = np.concatenate([each[own] for (each, _), own in zip(sheets, known)], dtype=float)
     moving = {name: np.flatnonzero(own) for name, own in zip(names, known) if result.sheets[name].moved}
-    peak = _vector_at(result, peak_within(result.values, moving, Limits()))
+    peak = _vector_at(result, peak_within({name: _certain(result, name) for name in moving}, moving, Limits()))
     return {
         "moved": bool(moving),
         "peak_displacement_m": peak["length_m"] if peak else 0.0,
@@ -77,10 +78,17 @@ def _figures(result: Tracking, names: list[str]) -> Summary:
     }
 
 
+def _certain(result: Tracking, name: str) -> tuple[Array, Array]:
+    """Each length, and by how much it may be less. However doubtful its direction, it is at least the normal change."""
+    (length, lod95), (across, across_lod95) = result.values[name], result.comparison.values[name]
+    return length, np.fmin(lod95, np.maximum(length - np.abs(across), 0) + across_lod95)
+
+
 def _vector_at(result: Tracking, peak: tuple[str, int, float, float] | None) -> Summary | None:
     if peak is None:
         return None
-    sheet, cell, length, lod95 = peak
+    sheet, cell, length, _ = peak
+    lod95 = float(result.values[sheet][1].flat[cell])
     vector, bars = (
         each.reshape(3, -1)[:, cell].astype(float)
         for each in (result.sheets[sheet].vectors, result.sheets[sheet].lod95)
