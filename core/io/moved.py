@@ -131,6 +131,7 @@ def _record(chunk: Chunk) -> laspy.PackedPointRecord:
     for name, values in attributes.items():
         name = re.sub(r"\W", "_", name, flags=re.ASCII)[:23]
         name = f"original_{name}" if name.lower() in {"x", "y", "z", *point_format.dimension_names} else name
+        name = f"{name[:28]}_{len(known)}" if name in known else name
         point_format.add_extra_dimension(laspy.ExtraBytesParams(name, values.dtype.newbyteorder("=")))
         known[name] = values
     record = laspy.PackedPointRecord.zeros(chunk.xyz.shape[1], point_format)

@@ -37,7 +37,7 @@ SAME_SURFACE, SHARED = 0.8, 0.1
 def misplaced(placing: Placing, progress: Progress) -> Found | None:
     """What a search found, if the scans are not in one frame."""
     given = placing.agreement(np.eye(4))
-    if given.firmness("close") > FIRM or is_settled(given):
+    if is_plainly_right(given):
         return None
     found = _better_than(given, placing, progress)
     if found and found.best and not is_turned(found.best.pose, SWUNG) and found.best.outline < given.outline:
@@ -47,7 +47,7 @@ def misplaced(placing: Placing, progress: Progress) -> Found | None:
 
 def _better_than(given: Agreement, placing: Placing, progress: Progress) -> Found | None:
     start = max(given, _nearly_right(placing) or given, key=lambda each: (each.share("close"), each.merit))
-    if not is_settled(start):
+    if not _is_settled(start):
         found = placing.search(progress)
         best, heading_holds = found.best, given.share("upright") > SOME
         apart = best and placing.differ(best.pose, start.pose) and not (heading_holds and is_turned(best.pose))
@@ -61,7 +61,12 @@ def _better_than(given: Agreement, placing: Placing, progress: Progress) -> Foun
     return Found(start) if swung or _only_fit(start, given) else None
 
 
-def is_settled(agreement: Agreement) -> bool:
+def is_plainly_right(agreement: Agreement) -> bool:
+    """Whether a pose that was not fitted needs no search."""
+    return agreement.firmness("close") > FIRM or _is_settled(agreement)
+
+
+def _is_settled(agreement: Agreement) -> bool:
     """Whether the scans agree so well that no other pose need be sought."""
     most = max(float(each.close.mean()) for each in agreement.sides)
     return most > MOST and agreement.share("contradicted") < LITTLE
@@ -86,8 +91,9 @@ def _nearly_right(placing: Placing) -> Agreement | None:
 
 
 def _lie_over_each_other(placing: Placing) -> bool:
-    """Whether most of the source faces a like surface of the target, at any distance. All of it may have changed."""
-    return len(placing.matching.at(np.eye(4)).gap) > len(placing.matching.source) / 2
+    """Whether most of one scan faces a like surface of the other, at any distance. All of it may have changed."""
+    both = placing.rough, replace(placing, target=placing.source, source=placing.target).rough
+    return any(len(each.at(np.eye(4)).gap) > len(each.source) / 2 for each in both)
 
 
 def _motion(placing: Placing, pose: Array) -> tuple[Array, Array]:

@@ -30,14 +30,19 @@ def posed_part(trials: Trials, removed: Array) -> Part | None:
     """The stable part of a cloud that was brought to its site, so that the registration as given has been given up.
 
     That pose takes the registration's place. But a deformation has pulled it along, by up to as much as it has left.
+    A part whose relief fixes every direction is more than the place where a motion touches a deformation.
     """
     squares, ceilings = trials.squares, trials.ceilings
     left = scatter(squares, np.ones(len(squares), dtype=bool), squares.residuals(np.zeros(squares.terms)), 0.95)
+
+    def convinces(part: Part | None) -> bool:
+        return part is not None and not (part.is_tangent and part.motion.loose.size)
+
     held = held_part(trials)
-    if (held is None or held.is_tangent) and left > ceilings.offset:
+    if not convinces(held) and left > ceilings.offset:
         pulled = held_part(replace(trials, ceilings=replace(ceilings, offset=left)))
-        held = pulled if pulled and not pulled.is_tangent else held
-    return held if held and not held.is_tangent else free_part(trials, removed) or held
+        held = pulled if convinces(pulled) else held
+    return held if convinces(held) else free_part(trials, removed) or held
 
 
 def overrules(free: Part, amounts: Array, held: Part | None, ceilings: Ceilings) -> bool:

@@ -16,7 +16,7 @@ from ..base.progress import Progress
 from ..epochs.motion import motion_of
 from ..epochs.strips import off_the_site
 from ..epochs.surface import Surface
-from ..registration.belonging import is_settled, is_turned, misplaced
+from ..registration.belonging import is_plainly_right, is_turned, misplaced
 from ..registration.placing import Found, Placing
 from ..registration.pose import corrected_pose, refined_pose
 from ..sites.facets import Facets, cloud_facets
@@ -57,30 +57,30 @@ class Aligning:
     ) -> tuple[Cloud, Array | None]:
         """The cloud, and the matrix that brings it close to the site if it is to be aligned.
 
-        Polygons in plan mean nothing in another frame, so a cloud that needs a search is read again. Only a `later`
+        Polygons in plan mean nothing in another frame, so a cloud that may be in one is read again. Only a `later`
         cloud is moved for a mere error of registration.
         """
         if site.facets is None:
             return cloud, None
         progress(0, "Placing the scan")
         progress = progress.polling
-        facets, name = cloud_facets(cloud, site.facets.spacing, progress), cloud.source.name
-        found = self._misplaced(site, site.facets, facets, progress)
-        if found and self._is_swapped(site.facets, facets):
+        target, name = site.facets, cloud.source.name
+        facets, clipped = cloud_facets(cloud, target.spacing, progress), bool(cloud.source.outlines)
+        doubtful = reread and not (clipped and self._agree_as_given(target, facets))
+        whole = cloud_facets(reread(None), target.spacing, progress) if reread and doubtful else facets
+        found = self._misplaced(site, target, whole, progress)
+        if found and self._agree_as_given(target, _swapped(whole)):
             raise off_the_site(name, swapped=True)
         if not self.align:
-            self._require_placed(found, facets, site.facets, name, "Align them with --align")
+            self._require_placed(found, whole, target, name, "Align them with --align")
             return cloud, None
-        if reread and (found or not cloud.source.outlines):
-            facets = cloud_facets(reread(None), site.facets.spacing, progress)
-            found = self._misplaced(site, site.facets, facets, progress)
-        stable, source = facets_within(self.stable, site) if self.stable else None, facets[facets.flat]
+        stable = facets_within(self.stable, site) if self.stable else None
         if found:
-            start = self._only_pose(found, site.facets, source, stable, name, progress)
-            pose = refined_pose(start, site.facets, source, stable, self.distortion)
+            start = self._only_pose(found, target, whole[whole.flat], stable, name, progress)
+            pose = refined_pose(start, target, whole[whole.flat], stable, self.distortion)
         else:
-            pose = corrected_pose(site, site.facets, source, stable, self.distortion) if later else np.eye(4)
-        return reread(pose) if reread and (found or not cloud.source.outlines) else cloud, pose
+            pose = corrected_pose(site, target, facets[facets.flat], stable, self.distortion) if later else np.eye(4)
+        return reread(pose) if reread and (found or not clipped) else cloud, pose
 
     def require_placed(self, surface: Surface) -> None:
         """Refuse a saved surface that does not lie on its site. Its points are gone, so it cannot be fitted again."""
@@ -95,15 +95,12 @@ class Aligning:
         placing = self._placing(target, source)
         found = misplaced(placing, progress) if placing else None
         if found and self.stable and not (found.best and is_turned(found.best.pose)):
-            within = self._placing(target[facets_within(self.stable, site)], source)
-            return None if within and is_settled(within.agreement(np.eye(4))) else found
+            return None if self._agree_as_given(target[facets_within(self.stable, site)], source) else found
         return found
 
-    def _is_swapped(self, target: Facets, source: Facets) -> bool:
-        """Whether the scans agree with x and y exchanged. A search might match that mirror image somewhere else."""
-        swapped = replace(source, centres=source.centres[:, [1, 0, 2]], normals=source.normals[:, [1, 0, 2]])
-        placing = self._placing(target, swapped)
-        return placing is not None and placing.agreement(np.eye(4)).share("close") > 0.5
+    def _agree_as_given(self, target: Facets, source: Facets) -> bool:
+        placing = self._placing(target, source)
+        return placing is not None and is_plainly_right(placing.agreement(np.eye(4)))
 
     def _placing(self, target: Facets, source: Facets) -> Placing | None:
         target, source = target[target.flat], source[source.flat]
@@ -114,9 +111,12 @@ class Aligning:
     ) -> Array:
         """The pose of the stable area, if that has one of its own, and otherwise that of the whole site."""
         within = None if stable is None else self._placing(target[stable], source)
-        for each in (within.search(progress) if within else found, found):
-            if each.pose is not None:
-                return each.pose
+        own, whole = within.search(progress).pose if within else None, found.pose
+        # The rest of the site may have slid against a stable area, but it has not turned.
+        if own is not None and (whole is None or not is_turned(own @ np.linalg.inv(whole))):
+            return own
+        if whole is not None:
+            return whole
         if not (found.best and found.rival):
             raise NoOverlap(
                 f"{name} does not overlap the earlier scan at any heading and origin that was tried. Check that both "
@@ -153,6 +153,11 @@ class Aligning:
                 f"{name} does not overlap the earlier scan as it should, so they are not in one frame: the two agree "
                 f"when it is {_in_words(pose, source)}. {advice}.{otherwise}" + f" {vouching}" * (not certain)
             )
+
+
+def _swapped(facets: Facets) -> Facets:
+    """With x and y exchanged. A search might match that mirror image somewhere else."""
+    return replace(facets, centres=facets.centres[:, [1, 0, 2]], normals=facets.normals[:, [1, 0, 2]])
 
 
 def _in_words(pose: Array, facets: Facets) -> str:

@@ -1,8 +1,12 @@
 """A site of several sheets in QGIS."""
 
+import laspy
+import numpy as np
 import pytest
+import scanned
 from qgis.core import QgsFeature, QgsGeometry, QgsPoint, QgsRasterLayer, QgsVectorLayer
-from simulated import SITE
+from simulated import SITE, write_las
+from unregistered import loosened
 
 TEMPORARY = "TEMPORARY_OUTPUT"
 
@@ -70,3 +74,12 @@ def test_a_collapse_is_a_figure_and_a_layer(run, project, collapse_files):
         (layer,) = project.mapLayersByName(name)
         assert [(each["kind"], each["sheet"]) for each in layer.getFeatures()] == [("missing", "wall")]
     assert next(layer.getFeatures()).geometry().area() == pytest.approx(16, rel=0.3)
+
+
+def test_a_scan_that_was_never_registered_is_aligned_and_saved(run, tmp_path):
+    true = scanned.sampled(scanned.YARD, 8000, 1)
+    earlier = write_las(tmp_path / "a.laz", scanned.sampled(scanned.YARD, 8000))
+    later = write_las(tmp_path / "b.laz", loosened(np.random.default_rng(0), true)[0], None)
+    results = run("compare", EARLIER=earlier, LATER=later, ALIGN=True, OUTPUT=TEMPORARY, ALIGNED=tmp_path / "c.laz")
+    assert results["VERDICT"] == "offset"
+    np.testing.assert_allclose(laspy.read(results["ALIGNED"]).xyz, true, atol=0.002, rtol=0)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from simulated import SITE, dome, surfaces
+from simulated import SITE, dome, surfaces, write_las
 from unregistered import waves
 
 import splinedeform
@@ -48,6 +48,15 @@ def test_the_dome_and_the_scale_go_and_the_slump_stays(pair):
     true, seen = flight(1, 1, 1)
     assert np.abs(result.aligning.applied(seen) - true)[:, 2].max() < 0.004
     assert "A dome was taken out" in comparison_page(result)
+
+
+def test_a_high_dome_does_not_pass_for_a_scale(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "dome").mkdir()  # a folder that is named like the option's value is no input
+    files = write_las(tmp_path / "a.las", flight(0)[1]), write_las(tmp_path / "b.las", flight(1, 1, 15)[1])
+    result = splinedeform.compare(*files, align=True, distortion="dome", write_aligned="dome/aligned.las")
+    assert np.quantile(errors(result)[0], 0.99) < 0.01  # of a dome of 2.25 m
+    assert splinedeform.summarize(result)["datum"]["alignment"]["scale_ppm"] == pytest.approx(-4480, abs=100)
 
 
 def test_a_stable_area_at_one_side_says_little_of_a_dome_and_the_bars_show_it(pair):

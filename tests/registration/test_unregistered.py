@@ -2,7 +2,7 @@ import laspy
 import numpy as np
 import pytest
 import unregistered
-from scanned import GROUND, LONG_WALL, YARD, sampled
+from scanned import GROUND, LONG_WALL, YARD, box, sampled
 from scipy.spatial.transform import Rotation
 from simulated import SITE, cloud_of, dome, write_las
 from unregistered import draw, loosened
@@ -43,6 +43,47 @@ def test_a_heap_that_went_to_the_far_end_of_level_ground_is_a_change():
         return SITE + np.column_stack([a, b, noise + 3 * dome(a, b, (x, 10), 7)])
 
     assert misplaced(placing(scan(0, 8), scan(1, 22)), Progress()) is None
+
+
+def ground(seed, relief, start=0.0, size=60.0):
+    x, y, noise = np.random.default_rng(seed).uniform(0, [[size], [size], [0.01]], (3, round(3 * size**2)))
+    return SITE + np.column_stack([x + start, y, relief(x + start, y) + noise])
+
+
+def test_smooth_ground_from_elsewhere_is_not_fitted_in():
+    hills = unregistered.waves(np.random.default_rng(3), 1, 70)
+    found = misplaced(placing(ground(0, hills), ground(1, hills, 80, 30)), Progress())
+    assert found.best is None
+
+
+def test_ground_that_slid_through_the_same_outline_may_have_moved():
+    hills = unregistered.waves(np.random.default_rng(0), 0.5, 12)
+    assert misplaced(placing(ground(0, hills), ground(1, lambda x, y: hills(x - 3, y))), Progress()).slid
+
+
+def test_a_van_that_was_parked_further_on_is_no_landmark():
+    scans = [sampled([GROUND, LONG_WALL, *box((x, -4, 0), (x + 2, -3, 1.2))], POINTS, x) for x in (4, 6)]
+    assert misplaced(placing(scans[0], loosened(np.random.default_rng(0), scans[1])[0]), Progress()).pose is None
+
+
+def test_a_shift_along_a_wall_is_found_although_that_wall_and_the_ground_agree():
+    found = misplaced(placing(bulged(0, 0), bulged(0, 1) + np.array([2, 0, 0])), Progress())
+    assert (posed(SITE, found.pose) - SITE, found.slid) == (pytest.approx([-2, 0, 0], abs=0.002), False)
+
+
+def test_the_rock_beside_a_dam_that_bent_is_the_stable_part_of_a_loose_scan(tmp_path):
+    rock = unregistered.waves(np.random.default_rng(0), 0.15, 5)
+
+    def scan(bend, seed):
+        a, b, noise = np.random.default_rng(seed).uniform([[-15], [0], [0]], [[15], [10], [0.004]], (3, POINTS))
+        bent = bend * np.maximum(1 - (a / 11) ** 2, 0) * (0.5 + b / 20)
+        return SITE + np.column_stack([a, a**2 / 50 + rock(a, b) * np.clip(np.abs(a) - 11, 0, 1) + bent + noise, b])
+
+    later = loosened(np.random.default_rng(0), true := scan(0.03, 1))[0]
+    files = write_las(tmp_path / "a.las", scan(0, 0)), write_las(tmp_path / "b.las", later)
+    np.testing.assert_allclose(
+        posed(later, splinedeform.compare(*files, align=True).alignment), true, atol=0.005, rtol=0
+    )
 
 
 def bulged(amount, seed):

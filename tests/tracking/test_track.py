@@ -157,3 +157,11 @@ def test_a_slab_that_sank_has_moved_although_it_has_no_relief():
     summary = splinedeform.summarize(splinedeform.track(*floor.surfaces(15_000), alarm="20mm"))
     assert (summary["verdict"], summary["limit_reached"]) == ("moved", "alarm")
     assert summary["peak"]["shift_m"][2] == pytest.approx(-0.05, abs=0.004)
+
+
+def test_a_slump_on_relief_that_repeats_is_the_peak_although_its_direction_is_in_doubt():
+    rippled = Structure((10, 8), flat(0, 0)).but(
+        relief=lambda a, b: 0.1 * np.sin(4 * a) * np.sin(4 * b), change=lambda a, b: -0.05 * dome(a, b, (6, 4), 2.5)
+    )
+    summary = splinedeform.summarize(splinedeform.track(*rippled.surfaces(12_000)))
+    assert summary["peak_displacement_m"] == pytest.approx(0.05, rel=0.15)
