@@ -55,9 +55,10 @@ def _better_than(given: Agreement, placing: Placing, progress: Progress) -> Foun
             return found
         if start.share("matched") <= SHARED * start.share("covered") and not _lie_over_each_other(placing):
             return Found(None)
-    if rms(_motion(placing, start.pose)[1]) < 2 * placing.target.spacing or not start.beats(given):
+    (across, along), turned = map(rms, _motion(placing, start.pose)), is_turned(start.pose, SWUNG)
+    if not ((along > 2 * placing.target.spacing or (turned and across > NEAR_METRES)) and start.beats(given)):
         return None
-    swung = is_turned(start.pose, SWUNG) and start.firmness() > FIRM and start.outline > given.outline
+    swung = turned and start.firmness() > FIRM and start.outline > given.outline
     return Found(start) if swung or _only_fit(start, given) else None
 
 
@@ -114,7 +115,8 @@ def _overrules(placing: Placing, found: Found, start: Agreement) -> bool:
 
     A heap that was moved, or a quarry face that retreated, is matched by some pose too. But that pose takes the
     outlines of the scans apart, where an error of the frame would have it bring them together. Round outlines say
-    nothing of a turn. Only a pose without a rival can overrule outlines that fit.
+    nothing of a turn. Outlines that do not fit as given lend a start no support, and only a pose without a rival can
+    overrule those that do.
     """
     best = found.best
     if best is None:
@@ -124,6 +126,8 @@ def _overrules(placing: Placing, found: Found, start: Agreement) -> bool:
         return False
     if best.outline > start.outline + WIDER:
         return is_turned(best.pose) or start.votes(best)[0] < LEAD
+    if is_turned(best.pose) and start.merit < 0 and start.outline < SAME_SURFACE:
+        return True
     if found.rival:
         return start.share("covered") < SHARED and not _lie_over_each_other(placing)
     turned = pose_of(np.zeros(3), UP, np.median(placing.target.centres, axis=0)) @ start.pose
