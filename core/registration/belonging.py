@@ -47,7 +47,7 @@ def misplaced(placing: Placing, progress: Progress) -> Found | None:
 
 def _better_than(given: Agreement, placing: Placing, progress: Progress) -> Found | None:
     start = max(given, _nearly_right(placing) or given, key=lambda each: (each.share("close"), each.merit))
-    if not _is_settled(start):
+    if not (_is_settled(start) or _cannot_be_overruled(placing, start)):
         found = placing.search(progress)
         best, heading_holds = found.best, given.share("upright") > SOME
         apart = best and placing.differ(best.pose, start.pose) and not (heading_holds and is_turned(best.pose))
@@ -110,6 +110,17 @@ def _only_fit(other: Agreement, given: Agreement) -> bool:
     return mostly and given.share("holding") < SOME and given.votes(other)[0] < LEAD
 
 
+def _is_round(placing: Placing, start: Agreement) -> bool:
+    """Whether the outlines of the scans fit as well after a turn."""
+    turn = pose_of(np.zeros(3), UP, np.median(placing.target.centres, axis=0))
+    return placing.agreement(turn @ start.pose).outline > start.outline - 2 * WIDER
+
+
+def _cannot_be_overruled(placing: Placing, start: Agreement) -> bool:
+    """Whether a part of the site holds within outlines that are the same, so that a search would be in vain."""
+    return start.outline > 1 - WIDER and start.share("holding") >= SOME and not _is_round(placing, start)
+
+
 def _overrules(placing: Placing, found: Found, start: Agreement) -> bool:
     """Whether the best pose shows that the start is wrong.
 
@@ -130,6 +141,5 @@ def _overrules(placing: Placing, found: Found, start: Agreement) -> bool:
         return True
     if found.rival:
         return start.share("covered") < SHARED and not _lie_over_each_other(placing)
-    turned = pose_of(np.zeros(3), UP, np.median(placing.target.centres, axis=0)) @ start.pose
-    round_outlines = min(best.outline, placing.agreement(turned).outline) > start.outline - 2 * WIDER
+    round_outlines = best.outline > start.outline - 2 * WIDER and _is_round(placing, start)
     return _only_fit(best, start) or (is_turned(best.pose) and round_outlines)

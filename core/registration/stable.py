@@ -30,13 +30,13 @@ def posed_part(trials: Trials, removed: Array) -> Part | None:
     """The stable part of a cloud that was brought to its site, so that the registration as given has been given up.
 
     That pose takes the registration's place. But a deformation has pulled it along, by up to as much as it has left.
-    A part whose relief fixes every direction is more than the place where a motion touches a deformation.
+    And since the pose is no evidence, a part near it counts only if it fixes every direction by itself.
     """
     squares, ceilings = trials.squares, trials.ceilings
     left = scatter(squares, np.ones(len(squares), dtype=bool), squares.residuals(np.zeros(squares.terms)), 0.95)
 
     def convinces(part: Part | None) -> bool:
-        return part is not None and not (part.is_tangent and part.motion.loose.size)
+        return part is not None and not part.motion.loose.size
 
     held = held_part(trials)
     if not convinces(held) and left > ceilings.offset:

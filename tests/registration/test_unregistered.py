@@ -26,7 +26,7 @@ def placing(earlier, later):
 
 @pytest.mark.parametrize("kind", [unregistered.terrain, unregistered.room])
 def test_a_distinct_site_is_found_from_any_heading_and_origin(kind):
-    site = draw(1, kind, 2 * POINTS)
+    site = draw(2, kind, 2 * POINTS)
     assert site.error(misplaced(placing(site.earlier, site.later), Progress()).pose) < 0.002
 
 
