@@ -130,6 +130,8 @@ class Aligning:
             "large parts have moved apart. Include in both scans something lasting that tells the places apart, such "
             "as a portal, a corner or rough ground. Or name a stable area that has such a feature, or register the "
             "scans roughly on targets first. Of the earlier scan, only what any crop polygons leave is used."
+            + " A site of a few flat faces also fits at any scale, so try it without a distortion."
+            * (self.distortion != "none")
         )
 
     def _require_placed(self, found: Found | None, source: Facets, target: Facets, name: str, advice: str) -> None:

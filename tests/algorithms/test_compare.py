@@ -176,6 +176,8 @@ def test_a_map_may_not_take_the_name_of_another_kind_of_file(run, slab_files, tm
     assert (tmp_path / "survey.gpkg").read_text() == "layers"
 
 
+# Once pyogrio is loaded, GDAL's remarks on a shapefile's fields are warnings. As errors they would hold its sink open.
+@pytest.mark.filterwarnings("ignore:(Normalized/laundered field|Field .* truncated):RuntimeWarning")
 def test_zones_in_a_shapefile_are_drawn_and_no_draft_is_open_when_it_is_moved(
     run, project, slab_files, tmp_path, monkeypatch
 ):
