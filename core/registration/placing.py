@@ -90,9 +90,8 @@ class Placing:
         """
         if other.share("close") > NEARLY_ALL and other.outline > max(1 - WIDER, best.outline + WIDER):
             return True
-        if other.share("matched") > best.share("matched") * (
-            0.5 if other.firmness() > best.firmness() / 2 else SERIOUS
-        ):
+        serious = 0.5 if other.firmness() > best.firmness() / 2 else SERIOUS
+        if other.share("matched") > serious * best.share("matched"):
             apart = self.matching.apart(other.pose, best.pose) / self.target.spacing
             return not best.beats(other, LEAD * min(apart / REACH, 1))
         own, against = other.votes(best)
@@ -106,6 +105,7 @@ class Placing:
             if (pose := self.rough.closest(start, ROUGHLY)) is not None:
                 scored.append(Agreement.of(target, source, pose))
         poses: list[Array] = []
+        # Contradictions count double here, or plain surfaces that merely overlap more would fill the list.
         for each in sorted(scored, key=lambda each: CONTRADICTION * each.share("contradicted") - each.merit):
             if len(poses) < SHORTLISTED and all(self.differ(each.pose, other) for other in poses):
                 poses.append(each.pose)

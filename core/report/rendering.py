@@ -42,7 +42,7 @@ def decimals(value: float, count: int) -> str:
     return f"{round(value, count) + 0.0:,.{count}f}".replace(",", "\u202f").replace("-", "\u2212")
 
 
-def with_bar(value: float, lod95: float, signed: bool = True, most: int = 6) -> str:
+def with_bar(value: float, lod95: float, signed: bool = True, most: int = 5) -> str:
     """A value and its interval, to the second digit of the interval but to at `most` so many decimals."""
     count = int(np.clip(1 - math.floor(math.log10(max(lod95, 1e-9))), 0, most))
     sign = "+" * (signed and round(value, count) > 0)
