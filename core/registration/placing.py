@@ -23,7 +23,7 @@ ROUGHLY = Pace(8, 0.5, 0.01, 12, 0.95)
 SAME = 2.5
 #: The best pose is also tried so many facets further on, along so many of the directions that it fixes least.
 SLIDE, WEAKEST = 6.0, 3
-#: A rival has to be beaten if it matches this share of what the best pose matches; or half, if it is half as firm.
+#: A rival has to be beaten if it matches this share of what the best pose matches; or half, if it is a quarter as firm.
 SERIOUS = 0.9
 #: A pose under which they agree closely on this share is a rival, if it alone makes their outlines the same.
 NEARLY_ALL = 0.75
@@ -90,7 +90,7 @@ class Placing:
         """
         if other.share("close") > NEARLY_ALL and other.outline > max(1 - WIDER, best.outline + WIDER):
             return True
-        serious = 0.5 if other.firmness() > best.firmness() / 2 else SERIOUS
+        serious = 0.5 if other.firmness() > best.firmness() / 4 else SERIOUS
         if other.share("matched") > serious * best.share("matched"):
             apart = self.matching.apart(other.pose, best.pose) / self.target.spacing
             return not best.beats(other, LEAD * min(apart / REACH, 1))
