@@ -42,7 +42,7 @@ class Compare(MappingAlgorithm):
         earlier, later = values.cloud("EARLIER"), values.cloud("LATER")
         delivery = self.delivery(values, earlier, later)
         placed = earlier if Path(earlier).exists() and not is_mesh(Path(earlier)) else later
-        options, aligned = self.options(values, placed), self.draft_of_aligned(delivery)
+        options, aligned = self.options(values, placed), delivery.drafted_cloud("ALIGNED")
         result = compare(earlier, later, **options, write_aligned=aligned, progress=progress)
         self.promise_map(delivery, result)
         return delivery, result

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import shutil
-from functools import partial
-from pathlib import Path
 from typing import Any, ClassVar
 
-from qgis.core import QgsProcessingParameterPointCloudDestination, QgsProcessingUtils
+from qgis.core import QgsProcessingParameterPointCloudDestination
 
 from ..core.base.progress import Progress
 from ..core.delivery.outputs import FRAME_FILES
@@ -46,18 +43,12 @@ class Parameterize(Algorithm):
     def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
         cloud = values.cloud("INPUT")
         delivery = self.delivery(values, cloud)
-        wanted = delivery.paths.get("CLOUD")
-        draft = wanted and Path(QgsProcessingUtils.generateTempFilename(f"parameterized{wanted.suffix}"))
-        frame = parameterize(cloud, **self.options(values, cloud), write_cloud=draft or False, progress=progress)
+
+        def style(layer: Any) -> None:
+            scale = Scale(0.005 * min(frame.frames[0].domain.extent), {})
+            styles.diverging_cloud("offset", scale, {"positive": "in front", "negative": "behind"})(layer)
+
+        draft = delivery.drafted_cloud("CLOUD", style)
+        frame = parameterize(cloud, **self.options(values, cloud), write_cloud=draft, progress=progress)
         self.promise(delivery, frame, FRAME_FILES, {"OUTPUT": "frame.npz"})
-        if draft:
-            delivery.cloud(
-                "CLOUD",
-                partial(shutil.copyfile, draft),
-                styles.diverging_cloud(
-                    "offset",
-                    Scale(0.005 * min(frame.frames[0].domain.extent), {}),
-                    {"positive": "in front", "negative": "behind"},
-                ),
-            )
         return delivery, frame

@@ -78,6 +78,8 @@ class Series(ReportingAlgorithm):
         options = self.options(values, clouds[0] if clouds else None)
         dates, epochs = dated([*([saved] if saved else []), *clouds], options.pop("dates"))
         delivery = self.delivery(values, *epochs)
+        if "ALIGNED" in delivery.paths and not options["align"]:
+            raise SplineDeformError(NOT_ALIGNED)
         result = series(epochs, dates=dates, **options, progress=progress)
         scale = scale_for(result.rate.values, [result.presentation.brief.rate_limits])
         words = styles.shared_words(summarize(result)["words"])
@@ -91,8 +93,6 @@ class Series(ReportingAlgorithm):
         )
         self.promise(delivery, result, SERIES_FILES, {"REPORT": "report.html", "SUMMARY": "summary.json"})
         if aligned := delivery.folder("ALIGNED"):
-            if not result.settings["align"]:
-                raise SplineDeformError(NOT_ALIGNED)
             for name, write in aligned_files(dates, later_clouds(epochs, options["crs"]), progress).items():
                 delivery.extra_file(aligned / Path(name).name, partial(write, result))
         if folder := delivery.folder("FOLDER"):

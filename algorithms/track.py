@@ -50,7 +50,7 @@ class Track(ReportingAlgorithm):
     def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
         earlier, later = values.cloud("EARLIER"), values.cloud("LATER")
         delivery = self.delivery(values, earlier, later)
-        options, aligned = self.options(values, earlier), self.draft_of_aligned(delivery)
+        options, aligned = self.options(values, earlier), delivery.drafted_cloud("ALIGNED")
         result = track(earlier, later, **options, write_aligned=aligned, progress=progress)
         arrows, words = result.arrows, {"positive": "up", "negative": "down"}
         delivery.layer("OUTPUT", arrows.main, styles.arrows)

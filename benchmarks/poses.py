@@ -22,7 +22,7 @@ import numpy as np
 from accuracy import table, verdict
 
 import splinedeform
-from splinedeform.core.epochs.motion import posed
+from splinedeform.core.base.poses import posed
 from splinedeform.core.io.las import write_las
 from splinedeform.core.sites.facets import one_in_each_cube
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import shutil
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -204,6 +205,14 @@ class Delivery:
                 copy = Path(QgsProcessingUtils.generateTempFilename(f"{path.stem}.copc.laz"))
                 self._writers[copy] = write_styled_copc
                 self.also_load(copy, title, style, 0)
+
+    def drafted_cloud(self, name: str, style: styles.Style = lambda _: None) -> Path | bool:
+        """Where a verb is to write a cloud itself, which is then delivered with the other outputs."""
+        if name not in self.paths:
+            return False
+        draft = Path(QgsProcessingUtils.generateTempFilename(f"draft{self.paths[name].suffix}"))
+        self.cloud(name, partial(shutil.copyfile, draft), style)
+        return draft
 
     def features(self, name: str, features: Features, style: styles.Style) -> None:
         self._sinks.append(partial(self._fill_sink, name, features, style))

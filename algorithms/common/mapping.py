@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import shutil
 from functools import partial
-from pathlib import Path
 from typing import ClassVar
 
 from qgis.core import (
     QgsProcessingParameterFeatureSink,
     QgsProcessingParameterPointCloudDestination,
-    QgsProcessingUtils,
 )
 
 from ...core.delivery.layers import chainage_layers, missing_layer, named_area_layer, zone_layers
@@ -45,14 +42,6 @@ class ReportingAlgorithm(Algorithm):
         aligned = QgsProcessingParameterPointCloudDestination("ALIGNED", "Later scan, aligned", None, True, False)
         aligned.setHelp("All points of the later scan in the coordinates of the earlier, with their attributes.")
         self.addParameter(aligned)
-
-    def draft_of_aligned(self, delivery: Delivery) -> Path | bool:
-        """Where the verb is to write the aligned scan, which is then delivered with the other outputs."""
-        if "ALIGNED" not in delivery.paths:
-            return False
-        draft = Path(QgsProcessingUtils.generateTempFilename(f"aligned{delivery.paths['ALIGNED'].suffix}"))
-        delivery.cloud("ALIGNED", partial(shutil.copyfile, draft), lambda _: None)
-        return draft
 
     def promise_terms(self, delivery: Delivery, result: Comparison | Series) -> None:
         """The zones, and beside the map whatever else the options asked for."""

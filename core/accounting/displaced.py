@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..base.arrays import Array
-from ..epochs.motion import motion_of, pose_of
+from ..base.poses import motion_of, pose_of
 from ..epochs.surface import Surface
 from ..frames.plane import UP, dot
 from ..sites.facets import Facets

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from .arrays import Array, distinct
+from .poses import posed
 from .progress import Progress
 from .store import Store
 
@@ -80,8 +81,8 @@ class Cloud:
         """The cloud after the motion of a 4 x 4 matrix."""
         store = Store()
         for chunk in self.points.chunks:
-            store.append(chunk, pose[:3, :3] @ self.points[chunk] + pose[:3, 3:])
-        return replace(self, points=store, viewpoints=self.viewpoints @ pose[:3, :3].T + pose[:3, 3])
+            store.append(chunk, posed(self.points[chunk].T, pose).T.copy())
+        return replace(self, points=store, viewpoints=posed(self.viewpoints, pose))
 
     def sample(self, count: int, progress: Progress | None = None) -> Array:
         """At most `count` points, shape (n, 3), in random order. The same cloud gives the same ones.

@@ -20,7 +20,7 @@ from ..cells.observations import FEWEST_CELLS, Observations, no_overlap, observe
 from ..epochs.surface import Surface
 from ..registration.assumption import Assumption, Mode
 from ..registration.ceilings import Ceilings
-from ..registration.distortion import apparent_dome
+from ..registration.distortion import SMALLEST_DOME, apparent_dome
 from ..registration.rigid import RigidModel
 from .biases import bias_variance
 from .change import Change, Terms
@@ -103,13 +103,14 @@ def change_between(
 
 def _dome_in(change: Change, model: RigidModel) -> float | None:
     """The height of the dome that the map looks like, from a few thousand of its cells."""
+    if model.radius < SMALLEST_DOME:
+        return None
     skip, rows = sum(np.count_nonzero(each.observations.measured) for each in change.sheets.values()) // 3000 + 1, []
     for name, each in change.sheets.items():
         cells = np.flatnonzero(each.observations.measured)[::skip]
-        facing = model.responses[name].reshape(-1, 6)[cells, :3] @ model.axes
-        rows.append([*each.earlier.place_of(cells)[:3], *facing.T, each.deformation.take(cells)])
+        rows.append([*each.earlier.place_of(cells)[:3], *model.facing(name, cells).T, each.deformation.take(cells)])
     table = np.concatenate(rows, axis=1).T
-    return apparent_dome(table[:, :3] - model.centre, table[:, 3:6], table[:, 6], change.ceilings.offset)
+    return apparent_dome(table[:, :3] - model.centre, table[:, 3:6], table[:, 6], model.radius, change.ceilings.offset)
 
 
 def _against_exact(assumption: Assumption, form: bool, observations: Mapping[str, Observations]) -> Assumption:

@@ -16,6 +16,7 @@ from ..base.executors import run_jobs
 from ..base.progress import Progress
 from ..cells.observations import Observations
 from ..epochs.shape import SheetSurface
+from ..registration.alignment import Alignment
 from ..registration.assumption import Assumption, Mode
 from ..registration.ceilings import Ceilings
 from ..registration.offset import Datum, Offset, best_fit
@@ -178,14 +179,12 @@ def _datum(
     bias, spread, error = (value.mean(), value.std(), np.sqrt(added.mean())) if len(value) else (0, 0, 0)
     stable = sum(np.count_nonzero(each) * sheets[name].frame.cell ** 2 for name, each in offset.stable.items())
     removed = found.pose + aligned * offset.motion.amounts
-    # Stations that disagree leave it open where their scan as a whole lies.
-    step = found.model.alignment(offset.motion, found.ceilings.stations / 2)
     across, displacement = float(squares.sizes(removed).max()), float(np.linalg.norm(removed[:6]))
     return Datum(
         offset.stable,
         float(stable / sum(each.observations.area for each in sheets.values())),
         found.model.described(offset.motion),
-        replace(step, before=found.poses[1], after=np.linalg.inv(found.poses[0])) if aligned else None,
+        _alignment(found, offset) if aligned else None,
         offset.size,
         found.ceilings.stations,
         math.sqrt(np.average([each.budget.misfit for each in sheets.values()], weights=counts)),
@@ -196,3 +195,9 @@ def _datum(
         across > found.ceilings.plausible or found.ceilings.rule_out(displacement),
         offset.unfixed,
     )
+
+
+def _alignment(found: Differences, offset: Offset) -> Alignment:
+    """Stations that disagree leave it open where their scan as a whole lies."""
+    step = found.model.alignment(offset.motion, found.ceilings.stations / 2)
+    return replace(step, before=found.poses[1], after=np.linalg.inv(found.poses[0]))

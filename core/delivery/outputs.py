@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -17,9 +16,9 @@ import numpy as np
 from ..base.cloud import Cloud
 from ..base.errors import SplineDeformError
 from ..base.geodata import Features, Points
+from ..base.poses import rotation_of
 from ..base.progress import Progress
 from ..base.version import RESOURCES
-from ..epochs.motion import growth_of
 from ..epochs.surface import ownership_of
 from ..io.clouds import CloudFile
 from ..io.dxf import write_dxf
@@ -273,7 +272,7 @@ def write_aligned_scan(
 ) -> None:
     """All points of a later scan's file, in the coordinates of the earlier."""
     if alignment:
-        turn = alignment.matrix[:3, :3] / math.exp(growth_of(alignment.matrix))
+        turn = rotation_of(alignment.matrix).as_matrix()
         write_moved(file, Move(alignment.applied, turn, alignment.point[0], site.reference), path, progress.polling)
 
 

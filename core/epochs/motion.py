@@ -1,43 +1,14 @@
-"""Rigid motions: their matrices, and what they do to the offsets of a sheet."""
+"""What rigid motions do to the offsets of a sheet."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from ..base.arrays import Array
 from ..frames.frame import SheetFrame
 from ..splines.surface import SplineSurface
-
-
-def pose_of(shift: Array, turn: Array, centre: Array, growth: float = 0.0) -> Array:
-    """The 4 x 4 matrix of a rotation about `centre`, given as a vector in radians, followed by a shift.
-
-    Lengths grow by the factor exp(`growth`).
-    """
-    pose = np.eye(4)
-    pose[:3, :3] = math.exp(growth) * Rotation.from_rotvec(turn).as_matrix()
-    pose[:3, 3] = centre + shift - pose[:3, :3] @ centre
-    return pose
-
-
-def motion_of(pose: Array, centre: Array) -> Array:
-    """The reverse of `pose_of`: the shift and the rotation as two rows."""
-    turn = Rotation.from_matrix(pose[:3, :3] / math.exp(growth_of(pose)))
-    return np.array([posed(centre, pose) - centre, turn.as_rotvec()])
-
-
-def growth_of(pose: Array) -> float:
-    """The logarithm of a pose's scale."""
-    return math.log(np.linalg.det(pose[:3, :3])) / 3
-
-
-def posed(points: Array, pose: Array) -> Array:
-    """Points of shape (..., 3) after a pose."""
-    return points @ pose[:3, :3].T + pose[:3, 3]
 
 
 def motion_responses(

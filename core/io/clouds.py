@@ -16,6 +16,7 @@ from ..base.arrays import Array
 from ..base.cloud import ALL_POINTS, GROUND_POINTS, Cloud, Reference, Source
 from ..base.errors import CroppedAway, NoOverlap, SplineDeformError
 from ..base.geodata import UNROLLED_NAME, Polygons
+from ..base.poses import posed
 from ..base.progress import Progress
 from ..base.store import Store
 from ..frames.patches import Patches
@@ -133,7 +134,7 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress, window: Windo
             found |= np.bincount(classes, minlength=256) > 0
             used = np.ones(xyz.shape[1], dtype=bool)
             units = reader.reference.units[:, None]
-            plan = xyz if wanted.pose is None else (wanted.pose[:3, :3] @ (xyz * units) + wanted.pose[:3, 3:]) / units
+            plan = xyz if wanted.pose is None else posed((xyz * units).T, wanted.pose).T / units
             for reason, kept in _conditions(read, classes, wanted.classes, plan[:2], crop, exclude).items():
                 left_out[NO_VALUE if reader.kind == "dem" and reason == NO_PLACE else reason] += int(
                     np.count_nonzero(used & ~kept)

@@ -59,14 +59,14 @@ class Tracking(OfSheets[SheetDisplacement]):
         return self.comparison.account
 
     @property
-    def aligning(self) -> Alignment | None:
+    def whole_alignment(self) -> Alignment | None:
         """All that an alignment did to the later cloud, also along the surface."""
         return self.displacement.alignment
 
     @property
     def alignment(self) -> Array | None:
         """If the epochs were aligned, the 4 x 4 matrix that takes the later cloud's coordinates to the earlier's."""
-        return self.aligning.in_units(self.site.reference.units) if self.aligning else None
+        return self.whole_alignment.in_units(self.site.reference.units) if self.whole_alignment else None
 
     @property
     def presentation(self) -> Presentation:

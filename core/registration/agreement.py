@@ -13,7 +13,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..base.arrays import Array, rms
-from ..epochs.motion import posed
+from ..base.poses import posed
 from ..frames.plane import dot
 from ..sites.facets import Facets
 from ..splines.grid import ratio
@@ -24,6 +24,9 @@ from .matching import ALIKE, FITTING
 WITNESSES, NEIGHBOURS = 2500, 10
 #: A witness looks so many facets far for the other scan. A gap of more than the second number is no worse for its size.
 REACH, FAR = 15.0, 4.0
+#: A facet is on the rim if the middle of its neighbours lies this share of their distance to one side. For a half
+#: disc, the share is 0.64.
+RIM = 0.32
 #: A deformation is smooth, so only this share of a gap that its neighbours have too is misfit.
 SMOOTH = 0.2
 #: A neighbourhood prefers a pose as far as the mean logarithm of the ratio of the squared misfits is above this.
@@ -64,6 +67,13 @@ class Witnesses:
         squares = dot(whole.normals[other], places[:, None] - whole.centres[other]) ** 2
         return squares.mean(axis=1) + (whole.spacing / 700) ** 2
 
+    def on_the_rim(self, numbers: Array) -> Array:
+        """Whether the scan ends at each of these of its facets."""
+        centres, normals = self.whole.centres[numbers], self.whole.normals[numbers]
+        distances, others = self.whole.tree.query(centres, NEIGHBOURS)
+        middle = self.whole.centres[others].mean(axis=1) - centres
+        return dot(middle, middle) - dot(middle, normals) ** 2 > (RIM * distances.mean(axis=1)) ** 2
+
     def in_plan(self, points: Array) -> Array:
         """Whether the scan has a facet above or below each point."""
         distance, nearest = self._plan.query(points[:, :2])
@@ -82,7 +92,8 @@ class Witnesses:
 class Testimony:
     """What the `witnesses` of one scan find in the `other`: the facet that is `nearest`, and the `gap` to its plane.
 
-    A witness is `covered` if it lies over that facet and not beside it, and `matched` if it also lies on it.
+    A witness is `covered` if it lies over that facet and not beside it, and `matched` if it also lies on it. A gap
+    to the rim of the other scan, from beyond its outline in plan, is none: the surface may turn where that scan ends.
     """
 
     witnesses: Witnesses
@@ -102,6 +113,8 @@ class Testimony:
         if domed:
             arms = points - points.mean(axis=0)
             gap = without_dome(arms / rms(arms), normals, gap, covered)
+        apart = np.flatnonzero(covered & (np.abs(gap) > target.spacing / 2))
+        covered[apart] = other.in_plan(points[apart]) | ~other.on_the_rim(nearest[apart])
         alike = np.abs(dot(normals, witnesses.facets.normals @ pose[:3, :3].T)) > ALIKE
         return cls(witnesses, other, nearest, gap, covered, covered & alike & (np.abs(gap) < target.spacing))
 

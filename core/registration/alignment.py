@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from ..base.arrays import Array
-from ..epochs.motion import growth_of, pose_of, posed
+from ..base.poses import carried, pose_of, posed, rotation_of
 from .distortion import Distortion
 
 
@@ -55,8 +53,7 @@ class Alignment:
     @property
     def angles(self) -> Array:
         """Radians about east, north and the vertical, anticlockwise. That about the vertical comes first, east last."""
-        turn = Rotation.from_matrix(self.matrix[:3, :3] / math.exp(growth_of(self.matrix)))
-        return turn.as_euler("zyx")[::-1]
+        return rotation_of(self.matrix).as_euler("zyx")[::-1]
 
     @property
     def to_earlier(self) -> Array:
@@ -65,9 +62,7 @@ class Alignment:
 
     def continued(self, shift: Array, turn: Array, centre: Array, covariance: Array) -> Alignment:
         """With a further motion undone. A loose direction that it fixes better than the prior did is loose no more."""
-        carried = np.eye(6)
-        carried[:3, 3:] = np.cross(np.eye(3), self.centre - centre).T
-        covariance, duals = carried @ covariance @ carried.T, np.linalg.pinv(self.loose)
+        covariance, duals = carried(covariance, self.centre - centre), np.linalg.pinv(self.loose)
         prior, shown = (np.einsum("ki,ij,kj->k", duals, each, duals) for each in (self.covariance, covariance))
         now_fixed = self.loose * np.sqrt(np.maximum(prior - shown, 0))
         return replace(

@@ -12,8 +12,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..base.arrays import Array, rms
+from ..base.poses import motion_of, pose_of
 from ..base.progress import Progress
-from ..epochs.motion import motion_of, pose_of
 from ..frames.plane import UP, dot
 from .agreement import LEAD, WIDER, Agreement
 from .matching import LOCKING, REFINING

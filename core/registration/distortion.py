@@ -57,13 +57,12 @@ def priors(terms: int, size: float) -> Array:
     return np.array([SCALE_PRIOR, *[DOME_PRIOR / (2 * size)] * 3])[:terms]
 
 
-def apparent_dome(arms: Array, facing: Array, values: Array, noise: float) -> float | None:
-    """If a map looks like a dome, the height of its middle above its rim. That of a bowl is negative.
+def apparent_dome(arms: Array, facing: Array, values: Array, radius: float, noise: float) -> float | None:
+    """If a map looks like a dome, the height of its middle above its rim at the `radius`. That of a bowl is negative.
 
     One that is lower than the `noise` of a point is no concern.
     """
-    radius = float(np.quantile(np.linalg.norm(arms[:, :2], axis=1), 0.98))
-    if radius < SMALLEST_DOME or np.median(np.abs(facing[:, 2])) < 0.7:
+    if np.median(np.abs(facing[:, 2])) < 0.7:
         return None
     rigid = np.column_stack([facing, np.cross(arms, facing) / radius])
     left, _ = _robust_fit(rigid, values)

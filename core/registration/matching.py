@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ..base.arrays import Array
-from ..epochs.motion import growth_of, pose_of, posed
+from ..base.poses import growth_of, pose_of, posed
 from ..frames.plane import dot
 from ..sites.facets import Facets
 from .distortion import TERMS, distortion_responses

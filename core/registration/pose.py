@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.poses import motion_of
 from ..cells.observations import LEAST_NOISE, Observations
-from ..epochs.motion import motion_of
 from ..frames.plane import dot
 from ..sites.facets import Facets
 from ..sites.outline import NO_SHEET
@@ -68,17 +68,17 @@ class _OnSheets:
         return Squares.of(observations, responses)
 
 
-def corrected_pose(site: Site, facets: Facets, source: Facets, stable: Array | None, distortion: str) -> Array:
-    """The 4 x 4 matrix that takes the flat facets of a registered cloud onto the `facets` of the site.
+def corrected_pose(site: Site, source: Facets, stable: Array | None, distortion: str) -> Array:
+    """The 4 x 4 matrix that takes the flat facets of a registered cloud onto those of the site.
 
     `stable` marks those that the user vouches for. Without them, a motion that may be a movement is not undone, unless
     the cloud has a `distortion` too. Nor is one that is small enough for the cells.
     """
-    usable = np.flatnonzero((site.owner != NO_SHEET) & facets.flat)
-    if not (len(source) and len(usable)):
+    usable = np.flatnonzero((site.owner != NO_SHEET) & site.facets.flat) if site.facets else np.zeros(0, dtype=int)
+    if not (site.facets and len(source) and len(usable)):
         return np.eye(4)
-    source = source[:: len(source) // MOST_FACETS + 1]
-    matching = Matching(facets[usable], source, None if stable is None else stable[usable], distortion)
+    target, vouched_for = site.facets[usable], None if stable is None else stable[usable]
+    matching = Matching(target, source.some(MOST_FACETS), vouched_for, distortion)
     pose = matching.closest(np.eye(4), REFINING)
     if pose is None or matching.apart(np.eye(4), pose) <= LINEAR * site.frames[0].cell:
         return np.eye(4)

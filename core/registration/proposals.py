@@ -13,8 +13,8 @@ from scipy import fft, ndimage
 from scipy.spatial import cKDTree
 
 from ..base.arrays import Array
+from ..base.poses import pose_of, posed
 from ..base.progress import Progress
-from ..epochs.motion import pose_of, posed
 from ..frames.plane import UP, dot
 from ..sites.facets import Facets
 from ..splines.grid import ratio

@@ -10,7 +10,8 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.confidence import Z95
-from ..epochs.motion import growth_of, motion_of, motion_responses, pose_of
+from ..base.poses import growth_of, motion_of, pose_of
+from ..epochs.motion import motion_responses
 from ..epochs.shape import SheetSurface
 from ..frames.plane import UP, PlaneBase, dot, principal_axes, tilt, unit
 from .alignment import Alignment
@@ -90,9 +91,12 @@ class RigidModel:
             responses[name] = np.concatenate([self.responses[name], more], axis=2)
         return replace(self, responses=responses, levers=np.append(self.levers, levers))
 
-    def facing(self, sheet: str) -> Array:
-        """What a shift along x, y and z does to each cell."""
-        return self.responses[sheet][..., :3] @ self.axes.astype(np.float32)
+    def facing(self, sheet: str, cells: Array | None = None) -> Array:
+        """What a shift along x, y and z does to each cell, or to those with these numbers."""
+        shifts = self.responses[sheet][..., :3]
+        return (shifts if cells is None else shifts[np.unravel_index(cells, shifts.shape[:2])]) @ self.axes.astype(
+            np.float32
+        )
 
     @property
     def size(self) -> float:

@@ -12,10 +12,11 @@ from ..base.arrays import Array
 from ..base.cloud import Cloud
 from ..base.errors import NoOverlap, SplineDeformError
 from ..base.geodata import Polygons
+from ..base.poses import motion_of
 from ..base.progress import Progress
-from ..epochs.motion import motion_of
 from ..epochs.strips import off_the_site
 from ..epochs.surface import Surface
+from ..io.crs import require_same_system
 from ..registration.belonging import is_plainly_right, is_turned, misplaced
 from ..registration.placing import Found, Placing
 from ..registration.pose import corrected_pose, refined_pose
@@ -60,15 +61,17 @@ class Aligning:
         Polygons in plan mean nothing in another frame, so a cloud that may be in one is read again. Only a `later`
         cloud is moved for a mere error of registration.
         """
+        require_same_system(site.reference, cloud.reference, "the frame", cloud.source.name)
         if site.facets is None:
             return cloud, None
         progress(0, "Placing the scan")
         progress = progress.polling
         target, name = site.facets, cloud.source.name
-        facets, clipped = cloud_facets(cloud, target.spacing, progress), bool(cloud.source.outlines)
-        doubtful = reread and not (clipped and self._agree_as_given(target, facets))
-        whole = cloud_facets(reread(None), target.spacing, progress) if reread and doubtful else facets
-        found = self._misplaced(site, target, whole, progress)
+        whole = facets = cloud_facets(cloud, target.spacing, progress)
+        clipped, found = bool(cloud.source.outlines), None
+        if not (reread and clipped and self._agree_as_given(target, facets)):
+            whole = cloud_facets(reread(None), target.spacing, progress) if reread and clipped else facets
+            found = self._misplaced(site, target, whole, progress)
         if found and self._agree_as_given(target, _swapped(whole)):
             raise off_the_site(name, swapped=True)
         if not self.align:
@@ -79,12 +82,13 @@ class Aligning:
             start = self._only_pose(found, target, whole[whole.flat], stable, name, progress)
             pose = refined_pose(start, target, whole[whole.flat], stable, self.distortion)
         else:
-            pose = corrected_pose(site, target, facets[facets.flat], stable, self.distortion) if later else np.eye(4)
+            pose = corrected_pose(site, facets[facets.flat], stable, self.distortion) if later else np.eye(4)
         return reread(pose) if reread and (found or not clipped) else cloud, pose
 
     def require_placed(self, surface: Surface) -> None:
         """Refuse a saved surface that does not lie on its site. Its points are gone, so it cannot be fitted again."""
-        if (facets := surface.site.facets) is not None and not surface.source.exact:
+        facets = surface.site.facets
+        if facets is not None and not (surface.source.exact or np.array_equal(facets.centres, surface.facets.centres)):
             found = self._misplaced(surface.site, facets, surface.facets, Progress())
             slide = max(self.slide, TRACKED * self.align)
             advice = "Fit its scan again with --align, or give compare the scans"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..base.cloud import GROUND_POINTS, Cloud
+from ..base.cloud import Cloud
 from ..base.errors import SplineDeformError
 from ..base.progress import Progress, side_by_side
 from ..epochs.surface import Surface
@@ -92,8 +92,7 @@ class Pairing:
         def fit(job: tuple[int, Cloud], part: Progress) -> Surface:
             (k, cloud), pose = job, None
             if self.exact is None and cloud is not own:
-                require_same_system(site.reference, cloud.reference, "the frame", cloud.source.name)
-                again = self._reading.again(as_path(self._inputs[k]), cloud.source.selection == GROUND_POINTS, part)
+                again = self._reading.again(as_path(self._inputs[k]), cloud, part)
                 cloud, pose = self._aligning(cloud, site, part, again, later=bool(k))
             return self._fitting(cloud, site, part, pose, executor)
 

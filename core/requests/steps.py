@@ -82,10 +82,11 @@ class Reading:
         except CroppedAway:
             return self._under(None)(cloud, progress, window)
 
-    def again(self, cloud: PathLike, ground: bool, progress: Progress) -> Rereading | None:
-        """How to read a cloud once more for an alignment, if it has polygons to apply."""
+    def again(self, cloud: PathLike, read: Cloud, progress: Progress) -> Rereading | None:
+        """How to read the same points of a cloud once more for an alignment, if it has polygons to apply."""
         if not (self.wanted.crop or self.wanted.exclude) or is_raster(Path(cloud)):
             return None
+        ground = read.source.selection == GROUND_POINTS
         return lambda pose: choose_points([self._under(pose)(cloud, progress.polling)], ground)[0]
 
     def _under(self, pose: Array | None) -> Reading:
@@ -244,8 +245,7 @@ def fitted_on(
     (decoding, solving), ground = progress.split(1, 3), Framing.of(site, None, "normal").takes_ground
     read = reading.loosely if aligning.align else reading
     points = choose_points([read(cloud, decoding, reading.window(site))], ground)[0]
-    require_same_system(site.reference, points.reference, "the frame", points.source.name)
-    points, pose = aligning(points, site, solving, reading.again(cloud, ground, solving))
+    points, pose = aligning(points, site, solving, reading.again(cloud, points, solving))
     return fitting(points, site, solving, pose, executor)
 
 

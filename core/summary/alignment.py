@@ -8,8 +8,8 @@ import numpy as np
 
 from ..base.arrays import Array, rms
 from ..base.confidence import Z95
+from ..base.poses import growth_of
 from ..deformation.change import Change
-from ..epochs.motion import growth_of
 from ..registration.alignment import Alignment
 from ..registration.belonging import is_turned
 from ..registration.distortion import Distortion

@@ -33,7 +33,7 @@ def registration_figures(result: Comparison) -> Summary:
     distortion = rms(np.concatenate([each.distortion[each.observations.measured] for each in result.sheets.values()]))
     return {
         "rigid": _rigid(result.rigid, result.site) | {"distortion_rms_m": distortion},
-        "datum": datum_figures(result, result.aligning),
+        "datum": datum_figures(result, result.whole_alignment),
         "difference": _difference(result.change, distortion),
         "budget": _budget(result.change),
     }
@@ -178,7 +178,7 @@ def registration_notes(result: Comparison) -> list[str]:
     datum, notes = result.datum, _dome_notes(result.change.dome)
     if datum is None:
         return notes
-    unregistered = result.aligning is not None and was_unregistered(result.aligning)
+    unregistered = result.whole_alignment is not None and was_unregistered(result.whole_alignment)
     if not datum.share:
         left = f" The scans were left as {'they fit best' if datum.removed else 'registered'}." * datum.aligned
         return [
@@ -200,7 +200,7 @@ def registration_notes(result: Comparison) -> list[str]:
         notes.append(
             "The surfaces were fitted too far apart to be aligned well. Align the clouds with compare instead."
         )
-    if result.aligning and not result.aligning.distortion.fixed[1:].all():
+    if result.whole_alignment and not result.whole_alignment.distortion.fixed[1:].all():
         notes.append(
             "The stable part says little about a dome, which widens the error bars. It should surround the site."
         )

@@ -37,7 +37,7 @@ def _tracking(result: Tracking) -> Summary:
         **with_findings(limits, [*closure_findings(result.comparison), *displaced_findings(result.comparison)]),
         "difference": compared["difference"] and compared["difference"] | _removed(result, compared["difference"]),
         "alignment": None if result.alignment is None else result.alignment.tolist(),
-        "datum": datum_figures(result.comparison, result.aligning),
+        "datum": datum_figures(result.comparison, result.whole_alignment),
         "verdict": result.verdict,
         "moved": result.moved,
         "sheets": [each | {"area_m2": each["measured_area_m2"]} for each in sheets],

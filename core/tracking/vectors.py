@@ -11,6 +11,7 @@ from scipy import ndimage
 from ..base.arrays import Array
 from ..base.confidence import Z95
 from ..base.errors import NoOverlap
+from ..base.poses import carried
 from ..base.progress import Progress
 from ..cells.observations import observe
 from ..deformation.change import Change, Terms
@@ -66,9 +67,7 @@ class Registration:
         """`rivals` is the variance of the shift, along x, y and z, from other matches that are as good."""
         covariance = motion.covariance + np.diag([*(self.variance + rivals), 0, 0, 0])
         if self.rest:
-            carried = np.eye(6)
-            carried[:3, 3:] = np.cross(np.eye(3), motion.centre - self.rest.centre).T
-            covariance = covariance + carried @ self.rest.covariance @ carried.T
+            covariance = covariance + carried(self.rest.covariance, motion.centre - self.rest.centre)
         turn = motion.turn + (self.left.turn if self.left else 0)
         return Motion(motion.centre, motion.shift + self.vectors(motion.centre), turn, covariance)
 

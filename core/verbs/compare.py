@@ -76,7 +76,8 @@ def compare(
     first, second, annexes, form = pairing(fitting, executor)
     result = annexes.joined(pairing.judging(first, second, comparing, form, executor))
     more = {
-        path: partial(write_aligned_scan, each, result.aligning, result.site, writing) for path, each in files.items()
+        path: partial(write_aligned_scan, each, result.whole_alignment, result.site, writing)
+        for path, each in files.items()
     }
     destination.write(result, writing, more)
     return result

@@ -81,7 +81,8 @@ def track(
     found = displacement_between(first, compared.change, compared.objects, terms, tracking)
     result = annexes.joined(Tracking(compared, found))
     more = {
-        path: partial(write_aligned_scan, each, result.aligning, result.site, writing) for path, each in files.items()
+        path: partial(write_aligned_scan, each, result.whole_alignment, result.site, writing)
+        for path, each in files.items()
     }
     destination.write(result, writing, more)
     return result

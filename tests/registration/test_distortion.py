@@ -46,7 +46,7 @@ def test_the_dome_and_the_scale_go_and_the_slump_stays(pair):
         [0.15 * (motion["dome"]["radius_m"] / 80) ** 2, 0, 0], abs=0.003
     )
     true, seen = flight(1, 1, 1)
-    assert np.abs(result.aligning.applied(seen) - true)[:, 2].max() < 0.004
+    assert np.abs(result.whole_alignment.applied(seen) - true)[:, 2].max() < 0.004
     assert "A dome was taken out" in comparison_page(result)
 
 

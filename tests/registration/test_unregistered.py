@@ -9,8 +9,8 @@ from unregistered import draw, loosened
 
 import splinedeform
 from splinedeform import Polygons, SplineDeformError
+from splinedeform.core.base.poses import posed
 from splinedeform.core.base.progress import Progress
-from splinedeform.core.epochs.motion import posed
 from splinedeform.core.registration.belonging import misplaced
 from splinedeform.core.registration.placing import Placing
 from splinedeform.core.sites.facets import Facets, spacing_for
@@ -35,6 +35,13 @@ def test_a_site_that_fits_in_two_ways_has_no_pose(kind):
     site = draw(2, kind, 2 * POINTS)
     found = misplaced(placing(site.earlier, site.later), Progress())
     assert (found.pose, found.rival.share("matched") > 0.5) == (None, True)
+
+
+def test_the_cut_ends_of_folded_walls_do_not_speak_against_their_true_pose():
+    site = draw(4049)
+    both = placing(site.earlier, site.later)
+    assert both.agreement(site.pose).share("contradicted") < 0.01
+    assert both.search(Progress()).pose is None
 
 
 def test_a_heap_that_went_to_the_far_end_of_level_ground_is_a_change():
