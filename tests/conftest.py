@@ -11,10 +11,20 @@ import scanned
 import simulated
 
 import splinedeform
+from splinedeform.core.base.allocator import reuse_freed_memory
 
 HAS_QGIS = find_spec("qgis") is not None
 collect_ignore = [] if HAS_QGIS else ["algorithms", "plugin"]
 pytest_plugins = ["qgis_fixtures"] if HAS_QGIS else []
+
+
+def pytest_configure(config):
+    """Test processes that fill the machine are a tenth faster if each keeps to one core, and to its freed memory."""
+    reuse_freed_memory()
+    worker = getattr(config, "workerinput", None)
+    cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+    if worker and worker["workercount"] == len(cores):
+        os.sched_setaffinity(0, {cores[int(worker["workerid"].removeprefix("gw")) % len(cores)]})
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -82,7 +82,8 @@ def test_a_scan_that_is_at_grade_does_not_deviate(tmp_path):
     assert result.verdict == "none"
 
 
-def test_a_mesh_can_stand_for_the_survey(tmp_path):
+def test_a_mesh_can_stand_for_the_survey(tmp_path, monkeypatch):
+    monkeypatch.setattr("splinedeform.core.io.meshes.POINTS", 40_000)
     x, y = np.meshgrid(np.linspace(0, 10, 31), np.linspace(0, 10, 31))
     plain, raised = (triangles(SITE + np.stack([x, y, k * dome(x, y, (5, 5), 3)], axis=-1)) for k in (0, 0.1))
     result = splinedeform.compare(write_obj(tmp_path / "a.obj", plain), write_obj(tmp_path / "b.obj", raised))
