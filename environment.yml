@@ -19,6 +19,7 @@ dependencies:
   - tqdm
   - threadpoolctl
   - trimesh
+  - ezdxf
   - defusedxml
   - dask-core
   - distributed

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.base.progress import Progress
+from ..core.io.layers import file_and_layer
 from ..core.io.meshes import is_mesh
 from ..core.requests.options import STRAIGHTEDGE, Option
 from ..core.verbs.compare import compare
@@ -41,7 +42,7 @@ class Compare(MappingAlgorithm):
     def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
         earlier, later = values.cloud("EARLIER"), values.cloud("LATER")
         delivery = self.delivery(values, earlier, later)
-        placed = earlier if Path(earlier).exists() and not is_mesh(Path(earlier)) else later
+        placed = earlier if file_and_layer(Path(earlier))[0].exists() and not is_mesh(Path(earlier)) else later
         options, aligned = self.options(values, placed), delivery.drafted_cloud("ALIGNED")
         result = compare(earlier, later, **options, write_aligned=aligned, progress=progress)
         self.promise_map(delivery, result)

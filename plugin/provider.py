@@ -47,7 +47,11 @@ class Provider(QgsProcessingProvider):
                 self.addAlgorithm(model)
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:
-        return ["tif", "tiff"]
+        """QGIS 3 asks this, and QGIS 4 the next."""
+        return [extension for _, extension in self.supportedOutputRasterLayerFormatAndExtensions()]
+
+    def supportedOutputRasterLayerFormatAndExtensions(self) -> list[tuple[str, str]]:
+        return [("GTiff", "tif"), ("GTiff", "tiff")]
 
     def supportedOutputPointCloudLayerExtensions(self) -> list[str]:
         return ["copc.laz", "laz", "las"]

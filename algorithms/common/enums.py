@@ -8,6 +8,7 @@ POLYGONS, LINES, POINTS, CLOUDS = _SOURCE.VectorPolygon, _SOURCE.VectorLine, _SO
 RASTERS, MESHES, ANY_LAYER = _SOURCE.Raster, _SOURCE.Mesh, _SOURCE.MapLayer
 ADVANCED, NUMBER = Qgis.ProcessingParameterFlag.Advanced, Qgis.ProcessingNumberParameterType
 WKT, FOLDER = Qgis.CrsWktVariant.Preferred, Qgis.ProcessingFileParameterBehavior.Folder
+NO_GEOMETRY = Qgis.WkbType.NoGeometry
 
 #: The type of a field, by the kind of its numpy array.
 FIELD_TYPES = {"f": QMetaType.Type.Double, "i": QMetaType.Type.Int, "U": QMetaType.Type.QString}

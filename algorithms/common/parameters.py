@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from qgis.core import (
@@ -26,21 +27,24 @@ from qgis.core import (
     QgsProcessingParameterPoint,
     QgsProcessingParameterString,
     QgsProcessingUtils,
+    QgsRasterLayer,
 )
 
 from ...core.base.cloud import Reference
 from ...core.base.errors import SplineDeformError
-from ...core.base.geodata import UNROLLED_WKT, Places, Polygons, name_field, polygon_attributes
+from ...core.base.geodata import UNROLLED_WKT, Places, Polygons
 from ...core.io.clouds import CloudFile, declared_reference
 from ...core.io.crs import to_site
 from ...core.io.project import read_project
 from ...core.requests.lengths import in_metres
 from ...core.requests.options import Option
+from .drawings import places_of, polygons_of, require_one_layer
 from .enums import ADVANCED, LINES, NUMBER, POINTS, POLYGONS, WKT
 from .layers import is_unrolled
-from .rasters import gdal_band
+from .rasters import GdalBand, raster_path
 
 SAVED_FILTER = "SplineDeform files (*.npz)"
+Drawn = TypeVar("Drawn")
 
 
 def number(name: str, label: str, default: float | None = None, **bounds: float) -> QgsProcessingParameterNumber:
@@ -84,7 +88,7 @@ def definitions(option: Option, prominent: bool) -> list[QgsProcessingParameterD
     if kind == "classes":
         made.append(QgsProcessingParameterString(name, f"{label}, such as 2,6", optional=True))
     if kind in ("polygons", "stable"):
-        made.append(QgsProcessingParameterFeatureSource(name, label, [POLYGONS], optional=True))
+        made.append(QgsProcessingParameterFeatureSource(name, label, [POLYGONS, LINES], optional=True))
     if kind == "stable":
         made.append(QgsProcessingParameterBoolean("STABLE_AUTO", "Find the stable area from the scans", False))
     if kind == "crs":
@@ -184,56 +188,33 @@ class Values:
             else QgsProcessingUtils.mapLayerFromString(value, self.context, False)
         )
         if layer is None:
-            return CloudFile(re.sub(r"^(pdal|copc|vpc|gdal|mdal)://", "", value), None, gdal_band)
+            return CloudFile(raster_path(re.sub(r"^(pdal|copc|vpc|gdal|mdal)://", "", value)), None, GdalBand())
         if getattr(layer, "subsetString", str)():
             raise SplineDeformError(
                 f"The layer {layer.name()} has a filter, which SplineDeform cannot apply. Clear it and use "
                 f"Point classes "
                 "or Crop polygons, or run QGIS's point-cloud algorithm Filter first."
             )
-        source = re.sub(r'^\w+:"(.*)"$', r"\1", layer.source())  # a mesh layer has its driver in front
+        if isinstance(layer, QgsRasterLayer) and layer.isValid():
+            source, opener = raster_path(layer.source()), GdalBand.of(layer)
+        else:  # a mesh layer has its driver in front
+            source, opener = re.sub(r'^\w+:"(.*)"$', r"\1", layer.source()), GdalBand()
         overridden = layer.isValid() and layer.crs().isValid() and layer.crs() != layer.dataProvider().crs()
-        return CloudFile(source, layer.crs().toWkt(WKT) if overridden else None, gdal_band)
+        return CloudFile(source, layer.crs().toWkt(WKT) if overridden else None, opener)
 
     def polygons(self, name: str) -> Polygons | None:
-        source = self.get("Source", name)
-        if source is None:
-            return None
-        rings: list[list[Any]] = []
-        attributes: list[dict[str, Any]] = []
-        for count, feature in enumerate(source.getFeatures(), 1):
-            geometry = feature.geometry()
-            geometry.convertToStraightSegment()
-            if geometry.convertToMultiType():
-                rings += [
-                    [np.array([(p.x(), p.y()) for p in ring]) for ring in each] for each in geometry.asMultiPolygon()
-                ]
-            attributes += [polygon_attributes(feature.attributeMap(), count)] * (len(rings) - len(attributes))
-        if not rings:
-            raise SplineDeformError(f"{source.sourceName() or name} has no polygons.")
-        return Polygons(rings, self._system(name, source), source.sourceName() or "the polygons", attributes)
-
-    def _system(self, name: str, source: Any) -> str:
-        layer = self.get("VectorLayer", name)
-        return UNROLLED_WKT if layer is not None and is_unrolled(layer) else source.sourceCrs().toWkt(WKT)
+        return self._drawn(name, polygons_of)
 
     def places(self, name: str) -> Places | None:
-        """The points or lines of a layer, each part on its own."""
-        source = self.get("Source", name)
+        return self._drawn(name, places_of)
+
+    def _drawn(self, name: str, read: Callable[[Any, str, str], Drawn]) -> Drawn | None:
+        require_one_layer(self.parameters.get(name))
+        source, layer = self.get("Source", name), self.get("VectorLayer", name)
         if source is None:
             return None
-        title, names, coordinates = name_field(source.fields().names()), [], []
-        for count, feature in enumerate(source.getFeatures(), 1):
-            geometry = feature.geometry()
-            geometry.convertToStraightSegment()
-            for part in geometry.constParts():
-                names.append(str(feature[title] if title else count))
-                coordinates.append(
-                    np.array([(each.x(), each.y(), each.z()) for each in part.vertices()])[:, : 2 + part.is3D()]
-                )
-        if not names:
-            raise SplineDeformError(f"{source.sourceName() or name} is empty.")
-        return Places(names, coordinates, self._system(name, source))
+        wkt = UNROLLED_WKT if layer is not None and is_unrolled(layer) else source.sourceCrs().toWkt(WKT)
+        return read(source, wkt, source.sourceName() or name)
 
     def option(self, option: Option, cloud: CloudFile | None) -> Any:
         """The option's value. A point is brought into the system of `cloud`."""

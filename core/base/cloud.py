@@ -16,7 +16,8 @@ from .store import Store
 class Reference:
     """A coordinate system: its WKT (empty for a local grid) and its units in metres.
 
-    `height_datum` names the height datum of a local grid, which has no WKT to hold it.
+    The `vertical_unit` is negative if z counts depths. `height_datum` names the height datum of a local grid, which has
+    no WKT to hold it.
     """
 
     wkt: str = ""

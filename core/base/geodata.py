@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +20,9 @@ UNROLLED_WKT = (
 )
 #: For places in the cloud's own coordinates, whatever those are.
 SITE_WKT = UNROLLED_WKT.replace(UNROLLED_NAME, "Site")
+#: For points, lines and areas: the degrees of an arc that one chord stands for. On a line, it strays by 0.1 mm for each
+#: kilometre of radius. An area is too small by 0.005 %, and each vertex costs time for every point of a scan.
+ARC_STEPS = 1.0, 0.05, 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,6 +151,16 @@ NAME_TITLES = (
     "area_name",
     "zone",
 )
+
+
+def bounds_an_area(line: Array, filled: Sequence[Array]) -> bool:
+    """Whether a line of shape (n, 2) is closed, and is not one of the outlines that are `filled` already."""
+    box, size = np.array([line.min(axis=0), line.max(axis=0)]), float(np.ptp(line, axis=0).max())
+    if len(line) < 4 or np.abs(line[-1] - line[0]).max() >= 1e-4 * size:
+        return False
+    area = Polygons([[line]]).area
+    alike = (each for each in filled if np.abs([each.min(axis=0), each.max(axis=0)] - box).max() < 1e-3 * size)
+    return all(abs(Polygons([[each]]).area - area) > 0.01 * area for each in alike)
 
 
 def polygon_attributes(fields: Mapping[str, Any], number: int) -> dict[str, Any]:

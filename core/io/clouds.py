@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from pyproj.exceptions import CRSError
 
 from ..base.arrays import Array
 from ..base.cloud import ALL_POINTS, GROUND_POINTS, Cloud, Reference, Source
@@ -20,13 +19,16 @@ from ..base.poses import posed
 from ..base.progress import Progress
 from ..base.store import Store
 from ..frames.patches import Patches
-from .crs import polygons_in, reference_from_text, require_same_system
+from .bands import BandOpener, rasterio_band
+from .crs import polygons_in, require_same_system, stated_reference
 from .exchange import open_e57, open_ply
+from .grid_scale import require_true_scale
 from .las import open_las
+from .layers import file_and_layer, suffix_of
 from .meshes import MESHES, open_mesh
 from .precision import decimal_step, true_steps
 from .ptx import open_ptx
-from .rasters import BandOpener, Window, open_raster, raster_window, rasterio_band
+from .rasters import FILLED, Window, open_raster, raster_window
 from .reader import Chunk, Reader
 from .text import is_esri_grid, open_text_cloud
 from .tiles import tiles_of
@@ -92,7 +94,7 @@ def choose_points(scans: Sequence[Scan], ground: bool = True) -> list[Cloud]:
 def is_raster(path: Path) -> bool:
     """Any file of no other known type is left to GDAL."""
     tile = tiles_of(path)[0]
-    reader = READERS.get(tile.suffix.lower())
+    reader = READERS.get(suffix_of(tile))
     return reader is None or (reader is open_text_cloud and is_esri_grid(tile))
 
 
@@ -105,20 +107,20 @@ def window_round(points: Array, reference: Reference, name: str) -> Window:
 def window_of(file: CloudFile) -> Window:
     """The box of a raster, or of a folder of them."""
     path = Path(file.path)
-    windows = [raster_window(each, _stated(file.crs, path.name), file.opener) for each in tiles_of(path)]
+    windows = [raster_window(each, stated_reference(file.crs, path.name), file.opener) for each in tiles_of(path)]
     return window_round(np.concatenate([each.corners for each in windows]), windows[0].reference, path.name)
 
 
 def read_scan(file: CloudFile, wanted: Filter, progress: Progress, window: Window | None = None) -> Scan:
     """Of a raster, only the pixels in the `window` are read."""
     path = Path(file.path)
-    tiles, stated = tiles_of(path), _stated(file.crs, path.name)
+    tiles, stated = tiles_of(path), stated_reference(file.crs, path.name)
     store, digest, found = Store(), hashlib.sha256(), np.zeros(256, dtype=bool)
     reference, steps, chunk, viewpoints = Reference(), np.zeros(3), 0, []
     chunks_of: dict[tuple[Path, int], list[int]] = defaultdict(list)
     left_out: Counter[str] = Counter()
-    for tile, reading in zip(tiles, progress.split(*(each.stat().st_size for each in tiles))):
-        reader = _open(tile, stated, file.opener, window)
+    for tile, reading in zip(tiles, progress.split(*(file_and_layer(each)[0].stat().st_size for each in tiles))):
+        reader = _open(tile, stated, file.opener, window, len(tiles) > 1)
         wanted = wanted if reader.kind == "scan" else replace(wanted, classes=None)
         left_out[BEYOND] += reader.skipped
         if tile is not tiles[0]:
@@ -150,14 +152,15 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress, window: Windo
                     chunk += 1
             reading(0.95 * read.done, f"Reading {tile.name}")
         viewpoints += [each * reader.reference.units for each in reader.viewpoints]
-        steps = np.maximum(steps, reader.steps * reader.reference.units)
-        with tile.open("rb") as stream:
-            while block := stream.read(1 << 24):
-                digest.update(block)
-                reading()
+        steps = np.maximum(steps, reader.steps * np.abs(reader.reference.units))
+        for part_file in reader.files or [file_and_layer(tile)[0]]:
+            with part_file.open("rb") as stream:
+                while block := stream.read(1 << 24):
+                    digest.update(block)
+                    reading()
         reading(1)
     if not store.count and window and left_out[BEYOND]:
-        raise _beyond(window, window_of(file), left_out[NO_VALUE] > 0)
+        raise _beyond(window, window_of(file), len(+left_out) > 1)
     if not store.count:
         error = CroppedAway if left_out[CROPPED] or left_out[EXCLUDED] else SplineDeformError
         raise error(_why_empty(path.name, +left_out, np.flatnonzero(found).tolist()))
@@ -165,8 +168,10 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress, window: Windo
     sample = _sample(store)
     if not reference.wkt:
         _refuse_degrees(sample, path.name)
+    require_true_scale(reference, np.median(sample, axis=0), path.name)
     if reader.kind == "dem":  # the centres of pixels are exact, however round
-        steps[2] = max(steps[2], decimal_step(sample[:, 2:].T / reference.vertical_unit) * reference.vertical_unit)
+        unit = abs(reference.vertical_unit)
+        steps[2] = max(steps[2], decimal_step(sample[:, 2:].T / unit) * unit)
     else:
         steps = true_steps(sample, store.count, steps, reference.units, path.name)
     described = tuple(steps.tolist()), selection, digest.hexdigest(), _outlines(wanted), dict(+left_out)
@@ -185,8 +190,7 @@ def _conditions(
 ) -> dict[str, Array]:
     """For each reason to leave points out, the points to which it does not apply."""
     kept = {NO_PLACE: np.isfinite(read.xyz.sum(axis=0))}
-    if read.withheld is not None:
-        kept["withheld"] = ~read.withheld
+    kept |= {reason: ~each for reason, each in (read.unusable or {}).items()}
     kept[OTHER_CLASSES if wanted else NOISE] = _class_table(wanted).take(classes)
     if crop:
         kept[CROPPED] = crop.contain(*plan)
@@ -216,17 +220,12 @@ def _stations(chunks_of: dict[tuple[Path, int], list[int]]) -> tuple[tuple[int, 
     return tuple(stations.values()) if len(stations) <= MOST_STATIONS else ()
 
 
-def _open(path: Path, stated: Reference | None, opener: BandOpener, window: Window | None = None) -> Reader:
-    return open_raster(path, stated, opener, window) if is_raster(path) else READERS[path.suffix.lower()](path, stated)
-
-
-def _stated(crs: str | None, name: str) -> Reference | None:
-    try:
-        return reference_from_text(crs, name) if crs else None
-    except CRSError as error:
-        raise SplineDeformError(
-            f"{crs[:60] if crs else ''!r} is not a coordinate system. Give a code such as EPSG:25833, or WKT."
-        ) from error
+def _open(
+    path: Path, stated: Reference | None, opener: BandOpener, window: Window | None = None, tiled: bool = False
+) -> Reader:
+    return (
+        open_raster(path, stated, opener, window, tiled) if is_raster(path) else READERS[suffix_of(path)](path, stated)
+    )
 
 
 def _class_table(classes: tuple[int, ...] | None) -> Array:
@@ -282,7 +281,7 @@ def _why_empty(name: str, left_out: Counter[str], classes: list[int]) -> str:
         )
     if NOISE in left_out or OTHER_CLASSES in left_out:
         return f"{name} has no points in the classes to be used. Its classes are {', '.join(map(str, classes))}."
-    if NO_VALUE in left_out:
+    if any(each.startswith((NO_VALUE, FILLED)) for each in left_out):
         return f"{name} has no heights: all of its pixels are void."
     return f"{name} has no points that can be used: it is empty, or all are withheld."
 
@@ -290,7 +289,7 @@ def _why_empty(name: str, left_out: Counter[str], classes: list[int]) -> str:
 def readers_of(file: CloudFile) -> list[tuple[Path, Reader]]:
     """Each tile of a cloud, opened."""
     path = Path(file.path)
-    return [(tile, _open(tile, _stated(file.crs, path.name), file.opener)) for tile in tiles_of(path)]
+    return [(tile, _open(tile, stated_reference(file.crs, path.name), file.opener)) for tile in tiles_of(path)]
 
 
 def declared_reference(file: CloudFile) -> Reference:

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import math
+import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
 import pyproj
 from pyproj.crs import CompoundCRS, CoordinateOperation, Datum, Ellipsoid, GeographicCRS, ProjectedCRS
-from pyproj.database import get_units_map
+from pyproj.database import get_units_map, query_crs_info
+from pyproj.enums import PJType
 from pyproj.exceptions import CRSError
 
 from ..base.arrays import Array
@@ -26,10 +29,16 @@ _USER_DEFINED = 32767
 ELLIPSOID = "the ellipsoid"
 
 
+class NotProjectedError(SplineDeformError):
+    """A file is labelled as degrees or as geocentric. `heights` is what else its label says."""
+
+    heights = Reference()
+
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _in_python_thread(function: Function) -> Function:
+def in_python_thread(function: Function) -> Function:
     """Keep pyproj out of threads that Python did not start, such as the pool in which QGIS runs algorithms.
 
     There it frees its context when a run ends, and crashes the program when the next run uses the same thread.
@@ -45,25 +54,26 @@ def _in_python_thread(function: Function) -> Function:
     return cast(Function, guarded)
 
 
-@_in_python_thread
+@in_python_thread
 def reference_from_text(text: str, name: str, keys: Keys | None = None) -> Reference:
     """From WKT, an EPSG code or anything else that PROJ reads. Raises `CRSError` if it reads none.
 
     Where the text says nothing of heights, GeoTIFF `keys` may.
     """
     crs = pyproj.CRS.from_user_input(text)
-    horizontal, vertical = _parts(crs)
+    horizontal, vertical = plan_and_heights(crs)
     if horizontal is None:
-        return Reference("", 1.0, crs.axis_info[0].unit_conversion_factor, _datum_name(vertical))
+        return Reference("", 1.0, _upwards(crs.axis_info[0]), _datum_name(vertical))
     if horizontal.is_geographic or horizontal.is_geocentric:
-        raise _not_projected(name, horizontal.is_geographic)
+        heights = Reference("", 1.0, _upwards(vertical.axis_info[0]), _datum_name(vertical)) if vertical else None
+        raise _not_projected(name, horizontal.is_geographic, heights)
     axes = [*horizontal.axis_info, *(vertical.axis_info if vertical else [])]
     if len(axes) == 2 and keys:
         return _with_heights(horizontal, axes[0].unit_conversion_factor, keys)
-    return Reference(crs.to_wkt(), axes[0].unit_conversion_factor, axes[-1].unit_conversion_factor)
+    return Reference(crs.to_wkt(), axes[0].unit_conversion_factor, _upwards(axes[-1]))
 
 
-@_in_python_thread
+@in_python_thread
 def reference_from_keys(keys: Keys, name: str) -> Reference:
     """From GeoTIFF keys. A unit key outranks the unit that an EPSG code implies, as writers intend it."""
     model, projects = keys.get(geokeys.MODEL_TYPE), {geokeys.PROJECTED, geokeys.PROJECTION, geokeys.METHOD} & set(keys)
@@ -81,7 +91,7 @@ def reference_from_keys(keys: Keys, name: str) -> Reference:
     return _with_heights(horizontal and _in_unit(horizontal, across), across, keys)
 
 
-@_in_python_thread
+@in_python_thread
 def reference_from_both(keys: Keys, text: str, name: str) -> Reference:
     """From GeoTIFF keys, with the WKT `text` only as far as they leave the plan or the heights open."""
     keyed = reference_from_keys(keys, name)
@@ -124,14 +134,39 @@ def _with_heights(horizontal: pyproj.CRS | None, across: float, keys: Keys) -> R
     elif datum and not vertical:
         vertical = _heights_on(datum.name if "Vertical" in datum.type_name else ELLIPSOID)
     if horizontal is None:
-        return Reference("", across, up, _datum_name(vertical))
+        downwards = vertical and _upwards(vertical.axis_info[0]) < 0
+        return Reference("", across, -up if downwards else up, _datum_name(vertical))
     if vertical is None and math.isclose(up, across):
         return Reference(horizontal.to_wkt(), across, up)
     return _compound(horizontal, _in_unit(vertical or _heights_on("unknown"), up))
 
 
-def _heights_on(datum: str) -> pyproj.CRS:
-    return pyproj.CRS(f'VERTCRS["{datum} height",VDATUM["{datum}"],CS[vertical,1],AXIS["up",up],LENGTHUNIT["metre",1]]')
+def _upwards(axis: Any) -> float:
+    """The metres by which a unit along an axis rises. They are negative for depths."""
+    return axis.unit_conversion_factor * (-1 if axis.direction == "down" else 1)
+
+
+def _heights_on(datum: str, way: str = "up") -> pyproj.CRS:
+    axis = f'CS[vertical,1],AXIS["{way}",{way}],LENGTHUNIT["metre",1]'
+    return pyproj.CRS(f'VERTCRS["{datum} {"height" if way == "up" else "depth"}",VDATUM["{datum}"],{axis}]')
+
+
+@in_python_thread
+def on_named_datum(reference: Reference, name: str) -> Reference:
+    """With the height datum that has this name or abbreviation, such as NAVD 88, if it has none and EPSG knows one."""
+    if not _plain(name) or _height_datum(reference):
+        return reference
+    datum = _height_datums().get(_plain(name).removesuffix("height"))
+    if datum and reference.wkt:
+        return _compound(pyproj.CRS(reference.wkt), _in_unit(_heights_on(datum), reference.vertical_unit))
+    return replace(reference, height_datum=datum or "")
+
+
+@cache
+def _height_datums() -> dict[str, str]:
+    systems = [pyproj.CRS.from_epsg(each.code) for each in query_crs_info("EPSG", PJType.VERTICAL_CRS)]
+    names = ((re.sub(" (height|depth).*", "", each.name), _datum_name(each)) for each in systems)
+    return {_plain(spelling): datum for short, datum in names for spelling in (short, datum)}
 
 
 def _datum_name(vertical: pyproj.CRS | None) -> str:
@@ -143,42 +178,65 @@ def _height_datum(reference: Reference) -> str:
     """The name of the surface from which heights are counted, or nothing if it is not known."""
     if not reference.wkt:
         return reference.height_datum
-    horizontal, vertical = _parts(pyproj.CRS(reference.wkt))
+    horizontal, vertical = plan_and_heights(pyproj.CRS(reference.wkt))
     is_3d = horizontal and horizontal.is_projected and len(horizontal.axis_info) == 3
     return ELLIPSOID if is_3d else _datum_name(vertical)
 
 
-@_in_python_thread
-def keeping_heights(stated: Reference, declared: Reference) -> Reference:
-    """The system that the user stated, with the file's own heights if the user said nothing of heights."""
-    horizontal, vertical = _parts(pyproj.CRS(stated.wkt)) if stated.wkt else (None, None)
-    own = _parts(pyproj.CRS(declared.wkt))[1] if declared.wkt else None
-    if own is None and (declared.vertical_unit != declared.horizontal_unit or _height_datum(declared)):
-        own = _in_unit(_heights_on(_height_datum(declared) or "unknown"), declared.vertical_unit)
-    if horizontal is None or vertical or own is None or len(horizontal.axis_info) == 3:
+@in_python_thread
+def in_force(stated: Reference | None, declared: Callable[[], Reference]) -> Reference:
+    """The system that the user `stated`, if any, with the file's own heights if the user said nothing of heights."""
+    if stated is None or names_heights(stated):
+        return stated or declared()
+    try:
+        label = declared()
+    except NotProjectedError as error:  # the user has corrected that, but not the heights
+        label = error.heights
+    own = plan_and_heights(pyproj.CRS(label.wkt))[1] if label.wkt else None
+    if own is None and (label.vertical_unit != label.horizontal_unit or _height_datum(label)):
+        way = "up" if label.vertical_unit > 0 else "down"
+        own = _in_unit(_heights_on(_height_datum(label) or "unknown", way), abs(label.vertical_unit))
+    if own is None:
         return stated
-    return _compound(horizontal, own)
+    if not stated.wkt:
+        return replace(stated, vertical_unit=_upwards(own.axis_info[0]), height_datum=_datum_name(own))
+    return _compound(pyproj.CRS(stated.wkt), own)
+
+
+@in_python_thread
+def names_heights(reference: Reference) -> bool:
+    """Whether a system has a vertical axis of its own."""
+    return len(pyproj.CRS(reference.wkt).axis_info) == 3 if reference.wkt else reference != Reference()
+
+
+def stated_reference(crs: str | None, name: str) -> Reference | None:
+    """The system that the user gave for a file, if any."""
+    try:
+        return (Reference() if crs.lower() == "local" else reference_from_text(crs, name)) if crs else None
+    except CRSError as error:
+        raise SplineDeformError(
+            f"{str(crs)[:60]!r} is not a coordinate system. Give a code such as EPSG:25833, WKT, or 'local'."
+        ) from error
 
 
 def _compound(horizontal: pyproj.CRS, vertical: pyproj.CRS) -> Reference:
     crs = CompoundCRS(f"{horizontal.name} + {vertical.name}", [horizontal, vertical])
-    across, up = (each.axis_info[0].unit_conversion_factor for each in (horizontal, vertical))
-    return Reference(crs.to_wkt(), across, up)
+    return Reference(crs.to_wkt(), horizontal.axis_info[0].unit_conversion_factor, _upwards(vertical.axis_info[0]))
 
 
-@_in_python_thread
+@in_python_thread
 def describe(reference: Reference) -> str:
     """The system's name, for reports."""
     return pyproj.CRS(reference.wkt).name if reference.wkt else "local grid (no CRS)"
 
 
-@_in_python_thread
+@in_python_thread
 def plan_code(reference: Reference) -> int | None:
     """The EPSG code of the horizontal system, if it has one."""
     return pyproj.CRS(reference.wkt).to_2d().to_epsg() if reference.wkt else None
 
 
-@_in_python_thread
+@in_python_thread
 def las_wkt(reference: Reference) -> str:
     """The first version of WKT, which LAS 1.4 asks for, wherever it can express the system."""
     try:
@@ -187,7 +245,7 @@ def las_wkt(reference: Reference) -> str:
         return reference.wkt
 
 
-@_in_python_thread
+@in_python_thread
 def require_same_system(first: Reference, second: Reference, first_name: str, second_name: str) -> None:
     """Refuse to transform: a guessed transformation would show up as deformation."""
     datums = _height_datum(first), _height_datum(second)
@@ -204,7 +262,7 @@ def require_same_system(first: Reference, second: Reference, first_name: str, se
                 "State the system with --crs, or set it on the layer in QGIS."
             )
         return
-    across, other_across = _parts(pyproj.CRS(first.wkt))[0], _parts(pyproj.CRS(second.wkt))[0]
+    across, other_across = plan_and_heights(pyproj.CRS(first.wkt))[0], plan_and_heights(pyproj.CRS(second.wkt))[0]
     if across and other_across and not _same_plan(across, other_across):
         raise SplineDeformError(
             f"{first_name} is in {across.name}, but {second_name} is in {other_across.name}. Transform one into the "
@@ -213,7 +271,7 @@ def require_same_system(first: Reference, second: Reference, first_name: str, se
         )
 
 
-@_in_python_thread
+@in_python_thread
 def to_site(xy: Array, wkt: str, reference: Reference) -> Array:
     """Places of shape (n, 2) in the cloud's plan coordinates: transformed if both systems are known and differ."""
     transformer = _transformer(wkt, reference.wkt)
@@ -227,26 +285,26 @@ def to_site(xy: Array, wkt: str, reference: Reference) -> Array:
 
 @cache
 def _transformer(source_wkt: str, target_wkt: str) -> pyproj.Transformer | None:
-    source, target = (_parts(pyproj.CRS(each))[0] if each else None for each in (source_wkt, target_wkt))
+    source, target = (plan_and_heights(pyproj.CRS(each))[0] if each else None for each in (source_wkt, target_wkt))
     if not source or not target or source.is_engineering or target.is_engineering or _same_plan(source, target):
         return None
     return pyproj.Transformer.from_crs(source, target, always_xy=True)
 
 
-@_in_python_thread
+@in_python_thread
 def polygons_in(polygons: Polygons, reference: Reference) -> Polygons:
     rings = [[to_site(ring, polygons.wkt, reference) for ring in each] for each in polygons.rings]
     return Polygons(rings, reference.wkt, polygons.name)
 
 
-@_in_python_thread
+@in_python_thread
 def is_same_plan(first_wkt: str, second_wkt: str) -> bool:
     """Whether both are known and give a place the same x and y."""
-    first, second = (_parts(pyproj.CRS(each))[0] if each else None for each in (first_wkt, second_wkt))
+    first, second = (plan_and_heights(pyproj.CRS(each))[0] if each else None for each in (first_wkt, second_wkt))
     return bool(first and second and _same_plan(first, second))
 
 
-def _parts(crs: pyproj.CRS) -> tuple[pyproj.CRS | None, pyproj.CRS | None]:
+def plan_and_heights(crs: pyproj.CRS) -> tuple[pyproj.CRS | None, pyproj.CRS | None]:
     def unbound(each: pyproj.CRS) -> pyproj.CRS:
         return each.source_crs if each.is_bound and each.source_crs else each
 
@@ -273,11 +331,13 @@ def _plain(datum: str) -> str:
     return "".join(filter(str.isalnum, datum.lower().removeprefix("d_").removesuffix(" ensemble")))
 
 
-def _not_projected(name: str, degrees: bool) -> SplineDeformError:
-    return SplineDeformError(
+def _not_projected(name: str, degrees: bool, heights: Reference | None = None) -> NotProjectedError:
+    error = NotProjectedError(
         f"{name} is in {'degrees' if degrees else 'geocentric coordinates'}. Project it to a system in metres or feet "
         "first, such as its UTM zone; or, if the label is wrong, state the right system with --crs."
     )
+    error.heights = heights or error.heights
+    return error
 
 
 def _epsg(kind: Any, code: float | None) -> Any:

@@ -7,7 +7,7 @@ from datetime import date, datetime, timezone
 
 from ..base.errors import SplineDeformError
 
-_TIME = r"(?:[T _-](\d\d)[-:h]?(\d\d)(?:[-:]?(\d\d))?)?"
+_TIME = r"(?:[T _-](\d\d)[-_.:h]?(\d\d)(?:[-_.:m]?(\d\d))?)?"
 _IN_NAME = re.compile(rf"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d){_TIME}(?!\d)")
 _FORMS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import math
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -10,17 +11,11 @@ from pathlib import Path
 from typing import TextIO
 
 from ..base.errors import SplineDeformError
+from .units import UNITS, metres_per
 
 #: In the order in which they are tried. A comma comes last, since beside any other it is a decimal mark.
 DELIMITERS = (";", "\t", "|", " ", ",")
 SAMPLE_LINES = 200
-UNITS = {
-    **dict.fromkeys(("m", "metre", "metres", "meter", "meters"), 1.0),
-    **dict.fromkeys(("ft", "feet", "foot"), 0.3048),
-    **dict.fromkeys(("usft", "ftus", "usfeet", "ussurveyfeet", "ussurveyfoot", "surveyfeet", "sft"), 1200 / 3937),
-    "cm": 0.01,
-    "mm": 0.001,
-}
 NUMBER = re.compile(r"[-+]?(\d+(\.\d*|,\d+)?|[.,]\d+)([eE][-+]?\d+)?|nan", re.IGNORECASE)
 
 
@@ -95,12 +90,12 @@ def title_line(line: str) -> str:
     return re.sub(r"(?i)\b(point|pt) (?=(id|no|name|number)\b)", "point_", line).lstrip("/#% ")
 
 
-def metres_in(title: str, name: str) -> float | None:
-    """Metres per unit, if a column's title names one."""
+def metres_in(title: str, name: str, grid: float) -> float:
+    """Metres in the unit that a column's title names, or else in that of the `grid`, whose sign they keep."""
     unit = name_and_unit(title)[1]
-    if unit and unit not in UNITS:
+    if not (metres := metres_per(unit, grid) if unit else grid):
         raise SplineDeformError(f"{name}: the unit of the column {title!r} is not known. Use m, cm, mm, ft or US ft.")
-    return UNITS.get(unit)
+    return math.copysign(metres, grid)
 
 
 def split(line: str, delimiter: str) -> list[str]:

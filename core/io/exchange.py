@@ -15,16 +15,16 @@ from scipy.spatial.transform import Rotation
 from ..base.arrays import Array
 from ..base.cloud import Reference
 from ..base.errors import SplineDeformError
-from .crs import reference_from_text
+from .crs import in_force, reference_from_text
 from .reader import CHUNK_POINTS, Chunk, Reader, optional_library, scanner_position
 
 
 def open_e57(path: Path, stated: Reference | None) -> Reader:
     """All scans of the file, each moved by its own pose. A scan is held in memory whole."""
     with _opened_e57(path) as file:
-        reference = stated or _declared(file.root, path.name)
+        reference = in_force(stated, lambda: _declared(file.root, path.name))
         step = max((_step(file.get_header(index)) for index in range(file.scan_count)), default=0.0)
-    units = np.ones(3) if stated else reference.units
+    units = reference.units / (np.abs(stated.units) if stated else 1)
     viewpoints: list[Array] = []
 
     def chunks() -> Iterator[Chunk]:
@@ -41,7 +41,7 @@ def open_e57(path: Path, stated: Reference | None) -> Reader:
                         part, done, stations=np.full(part.shape[1], index), attributes=partial(_part, whole, at)
                     )
 
-    return Reader(chunks(), reference, step / units, viewpoints)
+    return Reader(chunks(), reference, step / np.abs(units), viewpoints)
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from ..base.arrays import Array
 from ..base.cloud import Reference
 from ..base.errors import SplineDeformError
 from ..base.geodata import Points
-from .crs import keeping_heights, las_wkt, reference_from_both, reference_from_keys, reference_from_text
+from .crs import in_force, las_wkt, reference_from_both, reference_from_keys, reference_from_text
 from .geokeys import DOUBLES
 from .reader import CHUNK_POINTS, Chunk, Reader
 
@@ -47,11 +47,10 @@ def open_las(path: Path, stated: Reference | None) -> Reader:
                 np.asarray, (points.classification, points.point_source_id, points.withheld)
             )
             done += len(points)
-            yield Chunk(
-                np.array([points.x, points.y, points.z]), done / header.point_count, classes, stations, withheld > 0
-            )
+            xyz = np.array([points.x, points.y, points.z])
+            yield Chunk(xyz, done / header.point_count, classes, stations, {"withheld": withheld > 0})
 
-    return Reader(chunks(), _reference(header, path.name, stated), np.abs(header.scales))
+    return Reader(chunks(), in_force(stated, lambda: _declared(header, path.name)), np.abs(header.scales))
 
 
 def las_records(
@@ -125,15 +124,6 @@ def _decoding(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _reference(header: laspy.LasHeader, name: str, stated: Reference | None) -> Reference:
-    if stated is None:
-        return _declared(header, name)
-    try:
-        return keeping_heights(stated, _declared(header, name))
-    except SplineDeformError:  # it is labelled as degrees, which the user has corrected
-        return stated
-
-
 def _declared(header: laspy.LasHeader, name: str) -> Reference:
     """The WKT if the header's WKT bit is set, and otherwise the GeoTIFF keys. Each fills in what the other lacks."""
     records = [*header.vlrs, *(header.evlrs or [])]
@@ -184,7 +174,7 @@ def las_header(
     """For points within `radius` of `centre`, which keep their `resolution` if there is room. All are in metres."""
     header, units = laspy.LasHeader(version="1.4", point_format=point_format), reference.units
     header.generating_software = "SplineDeform"
-    header.offsets = np.round(centre / units)
+    header.offsets, units = np.round(centre / units), np.abs(units)
     wanted = 10 ** np.floor(np.log10(min(COARSEST, resolution or COARSEST) / units) + 1e-9)
     header.scales = np.maximum(wanted, 10 ** np.ceil(np.log10((radius / units + 1) / 2.1e9)))
     header.global_encoding.wkt = True

@@ -39,7 +39,7 @@ class Move:
 def write_moved(file: CloudFile, move: Move, path: Path, progress: Progress) -> None:
     """The tiles of a folder become one file, whose point format has room for the attributes of them all."""
     tiles = readers_of(file)
-    resolution = min(float(np.min(reader.steps * reader.reference.units)) for _, reader in tiles)
+    resolution = min(float(np.min(reader.steps * np.abs(reader.reference.units))) for _, reader in tiles)
     is_las = tiles[0][0].suffix.lower() in (".las", ".laz")
     if is_las:
         originals = [las_records(tile) for tile, _ in tiles]

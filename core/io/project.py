@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import configparser
+import math
 import re
 from dataclasses import fields
 from pathlib import Path
@@ -22,9 +23,9 @@ LARGEST_LOGO = 2_000_000
 def read_project(path: Path) -> dict[str, str]:
     """The entries of an INI file, in any sections or none. The logo is read from its place beside the file."""
     require_file(path)
-    parser = configparser.ConfigParser(interpolation=None, default_section="\0")
+    parser = configparser.ConfigParser(interpolation=None, default_section="\0", comment_prefixes=("\0",))
     try:
-        parser.read_string("[\1]\n" + path.read_text(encoding="utf-8-sig"), path.name)
+        parser.read_string("[\1]\n" + _without_remarks(path.read_text(encoding="utf-8-sig")), path.name)
     except UnicodeDecodeError as error:
         raise SplineDeformError(f"{path.name} is not UTF-8 text. Save it again with that encoding.") from error
     except configparser.Error as error:
@@ -35,6 +36,18 @@ def read_project(path: Path) -> dict[str, str]:
         ) from error
     entries = {key: value for section in parser.values() for key, value in section.items()}
     return project_entries(entries, path.name, path.parent)
+
+
+def _without_remarks(text: str) -> str:
+    """A line that begins with # or ; is a remark, unless it is indented as a further line of a value."""
+    lines, depth = text.splitlines(), math.inf
+    for at, line in enumerate(lines):
+        if line.strip() and (indent := len(line) - len(line.lstrip())) <= depth:
+            if line[indent] in "#;":
+                lines[at] = "\0"
+            else:
+                depth = math.inf if line[indent] == "[" else indent
+    return "\n".join(lines)
 
 
 def project_entries(entries: dict[str, str], name: str, folder: Path) -> dict[str, str]:

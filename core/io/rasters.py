@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,42 +11,19 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.cloud import Reference
 from ..base.errors import SplineDeformError
-from .crs import reference_from_text, require_same_system
-from .delimited import UNITS
+from .bands import Band, BandOpener
+from .crs import in_force, names_heights, reference_from_text, require_same_system
+from .fills import RIM, Fill, fills_in
+from .layers import file_and_layer
 from .reader import CHUNK_POINTS, Chunk, Reader
+from .units import metres_per
 
 MOST_PIXELS = 400_000_000
 #: Heights that mean "no value" even where a file does not say so, and the size beyond which any does.
-VOIDS, HIGHEST = (-9999, -32767, -32768, -99999), 1e6
-#: GDAL reports the height datum of an older GeoTIFF only if asked.
-GDAL_OPTIONS = {"GTIFF_REPORT_COMPD_CS": "YES"}
-
-
-@dataclass(frozen=True, eq=False)
-class Band:
-    """The first band of a raster as GDAL describes it. `transform` is its geotransform, from the pixels' corners.
-
-    `read` takes the first column and row and the numbers of both, and gives the values with NaN for none.
-    """
-
-    width: int
-    height: int
-    transform: tuple[float, ...]
-    wkt: str
-    scale: float
-    offset: float
-    unit: str
-    whole_numbers: bool
-    picture: bool
-    read: Callable[[int, int, int, int], Array]
-
-    @property
-    def matrix(self) -> Array:
-        """From (1, column, row) to x and y."""
-        return np.reshape(self.transform, (2, 3))
-
-
-BandOpener = Callable[[Path], Band]
+VOIDS, HIGHEST = (-9999, -10000, -32767, -32768, -99999), 1e6
+#: Programs that merely show a raster write these beside it.
+CACHES = ".aux.xml", ".ovr", ".aux", "-wal", "-shm"
+FILLED = "filled with"
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,55 +35,84 @@ class Window:
     name: str
 
 
-def unreadable(path: Path, error: object) -> SplineDeformError:
-    return SplineDeformError(
-        f"{path.name} is not a point cloud of a known type, a mesh, or a raster that GDAL can read ({error})."
-    )
+@dataclass(frozen=True, eq=False)
+class _Pixels:
+    """The part of a band from the `left` column and the `top` row to those before the `right` and the `bottom`."""
+
+    band: Band
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @property
+    def count(self) -> int:
+        return (self.right - self.left) * (self.bottom - self.top)
+
+    def strips(self, margin: int = 0) -> Iterator[tuple[range, Array, slice]]:
+        """Some rows at a time: their numbers, their stored values with a `margin` of rows, and their place in those."""
+        columns = self.right - self.left
+        for first in range(self.top, self.bottom, rows := max(8, CHUNK_POINTS // columns)) if self.count else ():
+            own = range(first, min(first + rows, self.bottom))
+            start, stop = max(own.start - margin, self.top), min(own.stop + margin, self.bottom)
+            values = self.band.read(self.left, start, columns, stop - start)
+            values[np.isin(values, VOIDS) | (np.abs(values * self.band.scale + self.band.offset) > HIGHEST)] = np.nan
+            yield own, values, slice(own.start - start, own.stop - start)
+
+    def fills(self, metres: float) -> list[Fill]:
+        strips = (values for _, values, _ in self.strips())
+        return fills_in(strips, metres, float(self.band.whole_numbers), self.band.has_nodata)
+
+    def are_all_zero(self) -> bool:
+        return not any(np.nan_to_num(values).any() for _, values, _ in self.strips())
 
 
-def rasterio_band(path: Path) -> Band:
-    import rasterio
-    from rasterio.enums import ColorInterp
-    from rasterio.errors import NotGeoreferencedWarning, RasterioError
-
-    def read(column: int, row: int, columns: int, rows: int) -> Array:
-        try:
-            with rasterio.open(path) as file:
-                values = file.read(1, window=((row, row + rows), (column, column + columns)), masked=True)
-        except RasterioError as error:
-            raise unreadable(path, error) from error
-        return values.astype(float).filled(np.nan)
-
-    try:
-        with rasterio.Env(**GDAL_OPTIONS), warnings.catch_warnings():
-            warnings.simplefilter("ignore", NotGeoreferencedWarning)
-            with rasterio.open(path) as file:
-                placed = file.width, file.height, file.transform.to_gdal(), file.crs.to_wkt() if file.crs else ""
-                values = file.scales[0], file.offsets[0], file.units[0] or "", "int" in file.dtypes[0]
-                return Band(*placed, *values, file.colorinterp[0] in (ColorInterp.red, ColorInterp.palette), read)
-    except (RasterioError, IndexError) as error:
-        raise unreadable(path, error) from error
-
-
-def open_raster(path: Path, stated: Reference | None, opener: BandOpener, window: Window | None) -> Reader:
+def open_raster(path: Path, stated: Reference | None, opener: BandOpener, window: Window | None, tiled: bool) -> Reader:
+    """If the raster is `tiled`, this is one tile of several."""
     band = opener(path)
     reference = _reference(band, stated, path.name)
-    left, top, right, bottom = _pixels_in(window, band, reference, path.name)
-    columns, factor = right - left, _height_unit(band, reference, path.name) / reference.vertical_unit
-    if (pixels := columns * (bottom - top)) > MOST_PIXELS:
-        raise SplineDeformError(f"{path.name} has {pixels:,} pixels, and the limit is {MOST_PIXELS:,}. Clip it first.")
+    pixels, files = _Pixels(band, *_pixels_in(window, band, reference, path.name)), _files(path, opener)
+    unit, size = _height_unit(band, reference, stated, path.name), band.width * band.height
+    if pixels.count > MOST_PIXELS:
+        raise SplineDeformError(
+            f"{path.name} has {pixels.count:,} pixels, and the limit is {MOST_PIXELS:,}. Clip it first."
+        )
+
+    def fills() -> list[Fill]:
+        """A part that is all zeros has no rim to judge by, so the rest of the raster is asked."""
+        whole = _Pixels(band, 0, 0, band.width, band.height) if size <= MOST_PIXELS else pixels
+        if not pixels.are_all_zero():
+            return pixels.fills(unit * abs(band.scale))
+        return [Fill(0.0)] if tiled and whole.are_all_zero() else whole.fills(unit * abs(band.scale))
 
     def chunks() -> Iterator[Chunk]:
-        for first in range(top, bottom, rows := max(1, CHUNK_POINTS // columns)) if pixels else ():
-            values = band.read(left, first, columns, min(rows, bottom - first))
-            heights = np.where(np.isin(values, VOIDS), np.nan, values).ravel() * band.scale + band.offset
-            heights[np.abs(heights) > HIGHEST] = np.nan
-            row, column = np.indices(values.shape).reshape(2, -1) + np.array([[first], [left]]) + 0.5
+        found = fills() if pixels.count else []
+        for rows, values, own in pixels.strips(RIM):
+            heights = (values[own].ravel() * band.scale + band.offset) * unit / abs(reference.vertical_unit)
+            row, column = np.indices(values[own].shape).reshape(2, -1) + np.array([[rows.start], [pixels.left]]) + 0.5
             plan = band.matrix[:, :1] + band.matrix[:, 1:] @ [column, row]
-            yield Chunk(np.array([*plan, factor * heights]), (first + len(values) - top) / (bottom - top))
+            unusable = {f"{FILLED} {each.value:.10g}": each.pixels(values)[own].ravel() for each in found}
+            yield Chunk(
+                np.array([*plan, heights]), (rows.stop - pixels.top) / (pixels.bottom - pixels.top), unusable=unusable
+            )
 
-    steps = np.array([0, 0, abs(band.scale) * factor * band.whole_numbers])
-    return Reader(chunks(), reference, steps, kind="dem", skipped=band.width * band.height - pixels)
+    steps = np.array([0, 0, abs(band.scale * unit / reference.vertical_unit) * band.whole_numbers])
+    return Reader(chunks(), reference, steps, kind="dem", skipped=size - pixels.count, files=files)
+
+
+def _files(path: Path, opener: BandOpener, known: frozenset[Path] = frozenset()) -> list[Path]:
+    """The raster's file, and after it all others on which its heights depend, such as the tiles of a virtual raster."""
+    own = file_and_layer(path)[0]
+    files = [own]
+    for name in opener(path).files:
+        if (file := Path(name)).resolve() in known | {own.resolve()} or name.lower().endswith(CACHES):
+            continue
+        if not file.is_file():
+            raise SplineDeformError(
+                f"{path.name} lists a tile that is not a file on this computer ({name}). Download or unpack it first."
+            )
+        files += _files(file, opener, known | {own.resolve()}) if file.suffix.lower() == ".vrt" else [file]
+    return files
 
 
 def raster_window(path: Path, stated: Reference | None, opener: BandOpener) -> Window:
@@ -125,15 +130,19 @@ def _reference(band: Band, stated: Reference | None, name: str) -> Reference:
         raise SplineDeformError(f"{name} is a picture in colours, and not a raster of heights.")
     if tuple(band.transform) == (0, 1, 0, 0, 0, 1):
         raise SplineDeformError(f"{name} is not georeferenced: nothing says where its pixels lie.")
-    return stated or (reference_from_text(band.wkt, name) if band.wkt else Reference())
+    return in_force(stated, lambda: reference_from_text(band.wkt, name) if band.wkt else Reference())
 
 
-def _height_unit(band: Band, reference: Reference, name: str) -> float:
-    """The band's own unit outranks that of the coordinate system."""
-    unit = "".join(filter(str.isalnum, band.unit.lower()))
-    if unit not in ("", "unknown", *UNITS):
-        raise SplineDeformError(f"{name} has values in {band.unit!r}, which is no unit of height.")
-    return UNITS.get(unit, reference.vertical_unit)
+def _height_unit(band: Band, reference: Reference, stated: Reference | None, name: str) -> float:
+    """Metres in a unit of the heights. The band's own outranks the file's system, but not the user's."""
+    if band.unit.strip().lower() in ("", "unknown", "unspecified", "none") or (stated and names_heights(stated)):
+        return abs(reference.vertical_unit)
+    if not (metres := metres_per(band.unit, reference.vertical_unit)):
+        raise SplineDeformError(
+            f"{name} has values in {band.unit!r}, which is no unit of height. If that label is wrong, state a system "
+            "with heights, such as --crs EPSG:25832+7837."
+        )
+    return metres
 
 
 def _pixels_in(window: Window | None, band: Band, reference: Reference, name: str) -> list[int]:

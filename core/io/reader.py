@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
@@ -20,16 +21,16 @@ CHUNK_POINTS = 500_000
 class Chunk(NamedTuple):
     """Coordinates in the file's units, shape (3, n), and the share of the file read.
 
-    A stored point without coordinates has NaN. If the format has them, `classes`, `stations` and `withheld` give each
-    point's class, the number of its station, and whether it is marked as deleted. `attributes` reads what else the
-    points have, such as their intensity and colour, for a format other than LAS.
+    A stored point without coordinates has NaN. If the format has them, `classes` and `stations` give each point's
+    class and the number of its station, and `unusable` marks those that are not to be used, by the reason. `attributes`
+    reads what else the points have, such as their intensity and colour, for a format other than LAS.
     """
 
     xyz: Array
     done: float
     classes: Array | None = None
     stations: Array | None = None
-    withheld: Array | None = None
+    unusable: dict[str, Array] | None = None
     attributes: Callable[[], dict[str, Array]] | None = None
 
 
@@ -38,7 +39,8 @@ class Reader:
     """An opened file. `steps` are those to which it rounds x, y and z, in its own units.
 
     `viewpoints` holds the scanner's positions that the file states, once its chunks have been read. `kind` is that of
-    its `Source`, and `skipped` counts the pixels of a raster that are not read.
+    its `Source`, and `skipped` counts the pixels of a raster that are not read. `files` are those that its checksum
+    covers, if there are more than its own.
     """
 
     chunks: Iterator[Chunk]
@@ -47,6 +49,7 @@ class Reader:
     viewpoints: list[Array] = field(default_factory=list)
     kind: str = "scan"
     skipped: int = 0
+    files: Sequence[Path] = ()
 
 
 def scanner_position(place: Array, xyz: Array) -> list[Array]:

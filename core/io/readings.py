@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -82,15 +83,15 @@ class _Table:
         values = []
         for number, row in self.rows:
             try:
-                values.append(
-                    float((row[column] or ("nan" if blanks else "")).replace(",", ".").replace("\u2212", "-"))
-                )
+                values.append(float((row[column] or "nan").replace(",", ".").replace("\u2212", "-")))
             except ValueError:
+                values.append(math.inf)
+            if math.isinf(values[-1]) or (math.isnan(values[-1]) and not blanks):
                 title = name_and_unit(self.layout.titles[column])[0]
                 raise SplineDeformError(
                     f"{self.file}, line {number}: {row[column]!r} under '{title}' is not a plain number."
-                ) from None
-        return np.array(values) * (metres_in(self.layout.titles[column], self.file) or unit)
+                )
+        return np.array(values) * metres_in(self.layout.titles[column], self.file, unit)
 
     def lengths(self, column: int) -> Array:
         """Small lengths, which could as well be millimetres as metres, so the title must say."""

@@ -14,6 +14,7 @@ from typing import IO
 
 from ..base.errors import SplineDeformError
 from ..base.progress import Progress, in_threads
+from .layers import file_and_layer
 
 #: Writes one output to the path that it is given. Side files that it puts next to it are delivered too.
 #: If it writes nothing, the result has no such part, and the file of an earlier result there is removed.
@@ -25,8 +26,8 @@ DERIVED = ".aux.xml", ".ovr", ".ovr.aux.xml", ".msk", "-wal", "-shm"
 
 def require_writable(outputs: Iterable[Path], inputs: Iterable[object]) -> None:
     """Refuse, before any work, outputs that cannot be written or that would replace or join an input."""
-    sources = [Path(each) for each in inputs if isinstance(each, (str, os.PathLike)) and Path(each).exists()]
-    outputs = list(outputs)
+    named = (file_and_layer(Path(each))[0] for each in inputs if isinstance(each, (str, os.PathLike)))
+    sources, outputs = [each for each in named if each.exists()], list(outputs)
     for output in outputs:
         folder = next(each for each in output.absolute().parents if each.exists())
         if not folder.is_dir() or output.is_dir():

@@ -33,8 +33,8 @@ def open_text_cloud(path: Path, stated: Reference | None) -> Reader:
     layout = Layout.of(path, {*DEGREE_NAMES, *itertools.chain(*AXIS_NAMES)}, 3)
     columns = _coordinate_columns(layout, path.name)
     reference = stated or Reference()
-    units = [metres_in(layout.titles[each], path.name) if layout.titles else None for each in columns]
-    scale = np.array([(named or unit) / unit for named, unit in zip(units, reference.units)])
+    named = [layout.titles[each] if layout.titles else "" for each in columns]
+    scale = np.array([metres_in(title, path.name, unit) / unit for title, unit in zip(named, reference.units)])
     classes = layout.column("classification", "class")
     if classes is not None and not all(
         row[classes : classes + 1] == ("",) or _has_numbers(row, [classes]) for row in layout.first_rows

@@ -10,6 +10,7 @@ from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 from ..base.errors import SplineDeformError
+from .layers import file_and_layer
 
 #: In a folder, only the first group that occurs counts, so that a readme beside the tiles is no tile.
 GROUPS = (
@@ -22,9 +23,14 @@ GROUPS = (
     (".csv", ".txt", ".asc"),
 )
 INDEXES = ".vpc", ".vpz"
+_WITHOUT_LAYERS = {*(each for group in GROUPS for each in group), *INDEXES, ".stl", ".npz", ".vrt", ".ini"}
 
 
 def require_file(path: Path) -> None:
+    """The path may also name a layer, if its file can have several."""
+    path, layer = file_and_layer(path)
+    if layer and ((path.is_dir() and path.suffix.lower() != ".gdb") or path.suffix.lower() in _WITHOUT_LAYERS):
+        raise SplineDeformError(f"{path.name} has no layers, so leave out the name {layer!r}.")
     if not path.exists():
         raise SplineDeformError(f"{path} does not exist.")
     if not os.access(path, os.R_OK):

@@ -14,15 +14,15 @@ from ..base.progress import Progress
 from ..epochs.shape import SheetSurface
 from ..epochs.stations import ONE_STATION
 from ..epochs.surface import Surface
-from ..frames.plane import dot
 from ..selection.criteria import CRITERIA, DEFAULT_CRITERION
 from ..selection.search import FEWEST_PERIODIC_SPANS, Search
 from ..splines.sums import CellSums
 from .forms import FittedForm
 from .mesh import Mesh
+from .seen_face import SeenFace, on_another_part
 
-#: From world points and unit directions, both of shape (n, 3), and a slack: the distance to the reference, or NaN.
-Reach = Callable[[Array, Array, float], Array]
+#: From world points on a sheet and its unit normals, both of shape (n, 3): the distance to the reference, or NaN.
+Reach = Callable[[Array, Array, SheetSurface], Array]
 #: The spline only draws the reference in sections. The cells hold what it leaves.
 MOST_SPANS = 120**2
 FEWEST_CELLS, CELLS_AT_A_TIME = 30, 60_000
@@ -34,7 +34,7 @@ def design_surface(design: Mesh, scan: Surface, progress: Progress) -> Surface:
     low, high = scan.facets.centres.min(axis=0), scan.facets.centres.max(axis=0)
     margin = FARTHEST * np.linalg.norm(high - low)
     near = design.within(low - margin, high + margin)
-    surface = _exact_surface(near.reach, design.source, scan, scan.sheets, progress)
+    surface = _exact_surface(SeenFace(near, scan).reach, design.source, scan, scan.sheets, progress)
     if not surface.sheets:
         units, corners = scan.site.reference.units, design.corners.reshape(-1, 3)
         theirs, ours = (
@@ -49,7 +49,11 @@ def design_surface(design: Mesh, scan: Surface, progress: Progress) -> Surface:
 
 
 def form_surface(form: FittedForm, scan: Surface, progress: Progress) -> Surface:
-    return _exact_surface(form.reach, Source(form.name, kind="form"), scan, form.sheets, progress)
+    def reach(starts: Array, directions: Array, sheet: SheetSurface) -> Array:
+        length = form.reach(starts, directions, sheet.frame.cell / 2)
+        return np.where(on_another_part(starts, directions, length, scan), np.nan, length)
+
+    return _exact_surface(reach, Source(form.name, kind="form"), scan, form.sheets, progress)
 
 
 def _extent(low: Array, high: Array) -> str:
@@ -59,30 +63,27 @@ def _extent(low: Array, high: Array) -> str:
 
 def _exact_surface(reach: Reach, source: Source, scan: Surface, names: Iterable[str], progress: Progress) -> Surface:
     progress(0, f"Placing {source.name}")
-    own = {name: scan.sheets[name] for name in names}
+    own, source = {name: scan.sheets[name] for name in names}, replace(source, selection=scan.source.selection)
     parts = progress.split(*(each.frame.grid.size for each in own.values()))
-    sheets = {name: _exact_sheet(reach, source, own[name], scan, part) for name, part in zip(own, parts)}
+    sheets = {name: _exact_sheet(reach, source, own[name], part) for name, part in zip(own, parts)}
     progress(1)
     return replace(
         scan, sheets={name: each for name, each in sheets.items() if each}, source=source, stations=ONE_STATION
     )
 
 
-def _exact_sheet(
-    reach: Reach, source: Source, sheet: SheetSurface, scan: Surface, progress: Progress
-) -> SheetSurface | None:
+def _exact_sheet(reach: Reach, source: Source, sheet: SheetSurface, progress: Progress) -> SheetSurface | None:
     """The reference on the base's normal through the mean point of each cell, so that no slope enters the deviation."""
     frame, seen = sheet.frame, sheet.cells.count > 0
     centred = replace(sheet.cells, s=np.where(seen, sheet.cells.s, 0.5), t=np.where(seen, sheet.cells.t, 0.5))
     cells = np.flatnonzero(sheet.cells.covered)
     u, v, offset = replace(sheet, cells=centred).mean_places(cells)
-    for first in range(0, len(cells), CELLS_AT_A_TIME):
-        progress(first / len(cells))
-        at = slice(first, first + CELLS_AT_A_TIME)
+    for first in range(batches := len(cells) // CELLS_AT_A_TIME + 1):
+        progress(first / batches)
+        at = slice(first, None, batches)  # each batch shows all of the sheet
         point, _, _, normal = frame.base.geometry(u[at], v[at])
         starts = frame.origin + point + offset[at, None] * normal
-        length = reach(starts, normal, frame.cell / 2)
-        offset[at] += np.where(_faces_another_part(starts, normal, length, scan), np.nan, length)
+        offset[at] += reach(starts, normal, sheet)
     covered = np.zeros(frame.grid.shape, dtype=bool)
     covered.flat[cells] = np.isfinite(offset)
     # A strip of one or two cells is the rim of a part of the reference that belongs to another sheet.
@@ -101,14 +102,3 @@ def _exact_sheet(
     count = sheet.cells.count * covered
     exact = replace(sheet.cells, count=count, residual=residual, scatter=nothing, covered=covered, clutter=nothing)
     return replace(sheet, spline=spline, cells=exact, selection=search.selection, source=source)
-
-
-def _faces_another_part(starts: Array, directions: Array, lengths: Array, scan: Surface) -> Array:
-    """Where a line meets the reference close to another part of the scan, as from a tunnel's floor to its crown."""
-    spacing, result = scan.facets.spacing, np.zeros(len(starts), dtype=bool)
-    far = np.flatnonzero(np.abs(lengths) > 3 * spacing)
-    ends = starts[far] + lengths[far, None] * directions[far]
-    distance, nearest = scan.facets.tree.query(ends, eps=0.1)
-    along = np.abs(dot(scan.facets.centres[nearest] - ends, directions[far]))
-    result[far] = (distance < np.abs(lengths[far]) / 3) & (distance < spacing + 2 * along)
-    return result

@@ -33,6 +33,8 @@ FITTED_CELLS, BLOCKS, STEPS, TUKEY = 40_000, 40, 25, 4.685
 TRIED = 12
 #: A sheet has a form if the median cosine between their normals is above this.
 ALIKE = 0.97
+#: A stretch may stand so many metres out of line, if it spans this share of the height or the width of the rest.
+STEP, SPANNED = 1.0, 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +66,10 @@ class FittedForm:
 
 
 def fit_form(name: str, scan: Surface) -> FittedForm:
-    """The form of the largest sheet that has it, fitted to all sheets that lie on that form. A floor comes first."""
+    """The form of the largest sheet that has it, fitted to all sheets that lie on that form. A floor comes first.
+
+    Stretches that stand out of line are held against the form, but have no say in it.
+    """
     cells = {key: _cells(each) for key, each in scan.sheets.items()}
     order = sorted(
         cells, key=lambda key: (name == "level" and cells[key][1][:, 2].mean() < 0, -_area(scan.sheets[key]))
@@ -84,11 +89,29 @@ def fit_form(name: str, scan: Surface) -> FittedForm:
         ]
         most = max(_area(scan.sheets[each]) for each in sheets)
         shares = {each: cells[each][0][:: round(most / _area(scan.sheets[each]))] for each in sheets}
+        others = (other for other, own in cells.items() if other not in sheets and _suits(name, form, *own))
+        sheets += [other for other in others if _continues(scan.sheets[key], scan.sheets[other], *cells[other], form)]
         return FittedForm(name, sheets, *_fitted(form, np.concatenate(list(shares.values()))))
     raise SplineDeformError(
         f"{scan.source.name} shows no {FORMS[name]}. Its sheets are: {', '.join(order[:TRIED])}. Choose another form, "
         "or crop the scan to the part that has this one."
     )
+
+
+def _continues(main: SheetSurface, other: SheetSurface, points: Array, normals: Array, form: Form) -> bool:
+    """Whether a sheet with these cells is a stretch of the main one that stands out of line.
+
+    It lies beside the main sheet, and has nearly its full height or width. A cupboard or the back of a wall does not.
+    """
+    own, facing = _cells(main)
+    sides = [np.median(dot(form.distance(xyz)[1], way)) for xyz, way in ((own, facing), (points, normals))]
+    if np.median(np.abs(form.distance(points)[0])) > STEP or (sides[0] * sides[1] < 0 and not other.frame.guessed):
+        return False
+    ours, theirs = (np.nan_to_num(main.frame.project(each.T)[:2]).T for each in (own, points))
+    apart = cKDTree(ours).query(theirs)[0]
+    (low, high), (start, end) = (np.quantile(each, [0.01, 0.99], axis=0) for each in (ours, theirs))
+    spanned = (np.minimum(high, end) - np.maximum(low, start)) / (high - low)
+    return bool(apart.min() < STEP and np.median(apart) > 2 * main.frame.cell and spanned.max() > SPANNED)
 
 
 def _area(sheet: SheetSurface) -> float:

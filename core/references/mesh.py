@@ -50,6 +50,12 @@ class Mesh:
     def areas(self) -> Array:
         return np.linalg.norm(np.cross(self._sides[:, 0], self._sides[:, 1]), axis=1) / 2
 
+    @property
+    def is_terrain(self) -> bool:
+        """Whether nearly all of it is flatter than 70 degrees, as earthworks are and structures are not."""
+        rise = np.abs(np.cross(self._sides[:, 0], self._sides[:, 1])[:, 2]) / 2
+        return bool(self.areas[rise > 0.34 * self.areas].sum() > 0.9 * self.areas.sum())
+
     def points_on(self, triangles: Array) -> Array:
         """A random point on each of these triangles, shape (n, 3). The same triangles give the same points."""
         weights = np.random.default_rng(0).dirichlet(np.ones(3), len(triangles))
@@ -64,15 +70,23 @@ class Mesh:
         triangles = np.repeat(np.arange(len(counts)), counts)
         return cKDTree(self.points_on(triangles), balanced_tree=False, compact_nodes=False), triangles
 
-    def reach(self, starts: Array, directions: Array, slack: float) -> Array:
-        """How far each line runs from its start to the mesh, with a sign. NaN where it misses by more than `slack`."""
+    def reach(
+        self, starts: Array, directions: Array, slack: float, cosine: float = GRAZING, behind: Array | None = None
+    ) -> Array:
+        """How far each line runs from its start to the mesh, with a sign. NaN where it misses by more than `slack`.
+
+        It passes through the triangles that it meets at less than this `cosine`. If it is told how far to look
+        `behind` its start, it looks only there.
+        """
         found, miss = np.zeros(len(starts)), np.full(len(starts), np.inf)
         for first in range(0, len(starts), LINES_AT_A_TIME):
             lines = np.arange(first, min(first + LINES_AT_A_TIME, len(starts)))
             for count in SEARCHES if len(self.corners) else ():
-                near = self._marks[0].query(starts[lines] + found[lines, None] * directions[lines], count, eps=0.1)[1]
+                near = self._marks[0].query(starts[lines] + found[lines, None] * directions[lines], count, eps=0.01)[1]
                 triangles = self._marks[1][near.reshape(len(lines), count)]
-                length, beside = self._met(starts[lines, None], directions[lines, None], triangles)
+                length, beside = self._met(starts[lines, None], directions[lines, None], triangles, cosine)
+                if behind is not None:
+                    beside[(length > 0) | (length < -behind[lines, None])] = np.inf
                 best = np.arange(len(lines)), np.argmin(1e3 * beside + np.abs(length), axis=1)
                 length, beside = length[best], beside[best]
                 better, moved = beside < miss[lines], np.abs(length - found[lines]) > slack
@@ -80,12 +94,12 @@ class Mesh:
                 lines = lines[(miss[lines] > 1e-6) & ((better & moved) | (count == 1) | (miss[lines] < 20 * slack))]
         return np.where(miss <= slack, found, np.nan)
 
-    def _met(self, starts: Array, directions: Array, triangles: Array) -> tuple[Array, Array]:
+    def _met(self, starts: Array, directions: Array, triangles: Array, least: float) -> tuple[Array, Array]:
         """The distance along each line to the plane of each triangle, and how far outside the triangle that is."""
         corners, sides = self.corners[triangles] - starts[..., None, :], self._sides[triangles]
         normal = unit(np.cross(sides[..., 0, :], sides[..., 1, :]))
         cosine = dot(normal, directions)
-        steep = np.abs(cosine) > GRAZING
+        steep = np.abs(cosine) > least
         length = dot(normal, corners[..., 0, :]) / np.where(steep, cosine, np.inf)
         offsets = (length[..., None] * directions)[..., None, :] - corners
         inside = np.all(dot(np.cross(sides, offsets), normal[..., None, :]) >= 0, axis=-1)

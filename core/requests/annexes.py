@@ -10,7 +10,7 @@ import numpy as np
 
 from ..base.errors import SplineDeformError
 from ..base.geodata import Places
-from ..io.geofiles import read_places
+from ..io.drawings import read_places
 from ..io.readings import TABLE_SUFFIXES, read_marks, read_readings
 from ..monitoring.brief import Brief
 from ..monitoring.points import Readings, Samples
@@ -52,10 +52,14 @@ class Annexes:
 
 
 def monitoring_points(points: PathLike | Places, site: Site) -> Places:
-    if isinstance(points, Places):
-        return points
-    path = Path(points)
-    return read_marks(path, site.reference.units) if path.suffix.lower() in TABLE_SUFFIXES else read_places(path, 0)
+    if not isinstance(points, Places):
+        path = Path(points)
+        is_table = path.suffix.lower() in TABLE_SUFFIXES
+        points = read_marks(path, site.reference.units) if is_table else read_places(path, 0)
+    for name, place in zip(points.names, points.coordinates):
+        if not np.isfinite(place).all():
+            raise SplineDeformError(f"The monitoring point {name} has a coordinate that is not a number.")
+    return points
 
 
 def readings_for(readings: PathLike | None, site: Site) -> Readings | None:

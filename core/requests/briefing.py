@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..base.arrays import Array
 from ..base.errors import SplineDeformError
 from ..base.geodata import UNROLLED_NAME, UNROLLED_WKT, Places, Polygons, name_field
 from ..frames.chainage import Chainage
@@ -52,14 +53,31 @@ def brief_on(settings: Settings, site: Site, shapes: Shapes) -> Brief:
     )
 
 
+def _joined(parts: list[Array]) -> Array | None:
+    """The one line that these make end to end, if they do.
+
+    CAD keeps pieces in any order, and every arc anticlockwise. So the line runs the way of its first straight piece.
+    """
+    left = parts.copy()
+    chain = [left.pop(next((k for k, each in enumerate(parts) if len(each) == 2), 0))]
+    for _ in range(2):
+        while left:
+            gaps = np.linalg.norm([each[[0, -1]] - chain[-1][-1] for each in left], axis=2)
+            number, end = divmod(int(gaps.argmin()), 2)
+            if gaps[number, end] > 0.01:
+                break
+            chain.append(left.pop(number)[:: -1 if end else 1][1:])
+        chain = [np.concatenate(chain)[::-1]]
+    return None if left else chain[0]
+
+
 def _centreline(line: Places, site: Site) -> Any:
-    """The vertices in metres. A line in several parts is joined, if each starts where the last one ends."""
+    """The vertices in metres."""
     parts = [
         to_site(each[:, :2], line.wkt, site.reference) * site.reference.horizontal_unit for each in line.coordinates
     ]
-    if UNROLLED_NAME in line.wkt or any(np.linalg.norm(a[-1] - b[0]) > 0.01 for a, b in zip(parts, parts[1:])):
-        raise SplineDeformError("The centreline must be one line, drawn in plan.")
-    vertices = np.concatenate(parts)
+    if UNROLLED_NAME in line.wkt or (vertices := _joined(parts)) is None:
+        raise SplineDeformError("The centreline must be one line, drawn in plan, without gaps or branches.")
     vertices = vertices[np.append(True, np.linalg.norm(np.diff(vertices, axis=0), axis=1) > 1e-6)]
     if len(vertices) < 2:
         raise SplineDeformError("The centreline has no length.")

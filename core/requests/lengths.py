@@ -6,9 +6,8 @@ import re
 from typing import Any
 
 from ..base.errors import SplineDeformError
-from ..io.delimited import UNITS
+from ..io.units import UNITS
 
-_METRES_IN = UNITS | {"in": 0.0254}
 _TIMES_A_YEAR = {
     "year": 1.0,
     "yr": 1.0,
@@ -34,10 +33,10 @@ def in_metres(value: Any, name: str, rate: bool = False) -> float:
     found = _FORM.fullmatch(_DECIMAL_COMMA.sub(lambda comma: f"{comma[1] or comma[2]}.", value.strip().lower()))
     number, unit, period = found.groups() if found else ("", "", "")
     usable = (period in _TIMES_A_YEAR) if rate and unit else not period
-    if not (number and usable and unit in ("", *_METRES_IN)):
+    if not (number and usable and unit in ("", *UNITS)):
         example = "2mm/month or 0.024" if rate else "5mm or 0.005"
         raise SplineDeformError(f"The {name} {value!r} cannot be read. Write it as in {example}.")
-    return WithUnit(float(number) * _METRES_IN[unit] * _TIMES_A_YEAR.get(period, 1)) if unit else float(number)
+    return WithUnit(float(number) * UNITS[unit] * _TIMES_A_YEAR.get(period, 1)) if unit else float(number)
 
 
 def require_sensible(value: float | None, name: str, size: float, rate: bool = False) -> None:

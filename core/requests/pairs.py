@@ -15,11 +15,12 @@ from ..base.errors import SplineDeformError
 from ..base.progress import Progress, side_by_side
 from ..epochs.surface import Surface
 from ..io.clouds import CloudFile, Scan, choose_points, is_raster
-from ..io.crs import require_same_system
+from ..io.crs import require_same_system, stated_reference
 from ..io.meshes import is_mesh, read_mesh
 from ..io.tiles import require_file
 from ..references.exact import design_surface, form_surface
 from ..references.forms import FORMS, FittedForm, fit_form
+from ..references.mesh import Mesh
 from .aligning import NOT_ALIGNED, Aligning
 from .annexes import Annexes
 from .settings import Settings
@@ -72,16 +73,12 @@ class Pairing:
         """A saved surface brings its site with it."""
         decoding, building, solving, placing = progress.split(2, 2, 9, 0.01 if self.exact is None else 3)
         todo = [k for k in (0, 1) if k not in self._known and k != self.exact]
-        clouds = choose_points(self._decoded(todo, decoding), self._framing.takes_ground)
+        scans = self._decoded(todo, decoding)
+        design = None if self.exact is None or self._form else self._design(self.exact, scans)
+        on_the_ground = design.is_terrain if design else self._form in (None, "plane", "level")
+        clouds = choose_points(scans, self._framing.takes_ground and (on_the_ground or bool(self._framing.saved)))
         for other in clouds[1:]:
             require_same_system(clouds[0].reference, other.reference, clouds[0].source.name, other.source.name)
-        design = None
-        if self.exact is not None and not self._form:
-            scan = clouds[0] if clouds else self._known[1 - self.exact]
-            system = scan.site.reference if isinstance(scan, Surface) else scan.reference
-            design = read_mesh(
-                Path(as_path(self._inputs[self.exact])), system, scan.source.name, bool(self._reading.crs)
-            )
         site = self._framing.saved or self._framing(_leading(clouds), building)
         self.judging.require_usable(site)
         annexes = Annexes.of(self._settings, site)
@@ -117,6 +114,12 @@ class Pairing:
         if 1 in self._known or self.exact == 1:
             raise SplineDeformError("The later epoch is no scan, so it has no points to write aligned.")
         return self._reading.file(as_path(self._inputs[1]))
+
+    def _design(self, place: int, scans: list[Scan]) -> Mesh:
+        scan = scans[0].whole if scans else self._known[1 - place]
+        system = scan.site.reference if isinstance(scan, Surface) else scan.reference
+        file = self._reading.file(as_path(self._inputs[place]))
+        return read_mesh(Path(file), system, scan.source.name, stated_reference(file.crs, Path(file).name))
 
     def _decoded(self, todo: list[int], progress: Progress) -> list[Scan]:
         """Of a raster, only the part round the other epoch is read."""

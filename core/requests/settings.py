@@ -13,7 +13,7 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.errors import SplineDeformError
 from ..base.geodata import SITE_WKT, Places, Polygons
-from ..io.geofiles import read_places, read_polygons
+from ..io.drawings import read_places, read_polygons
 from ..io.project import project_entries, read_project
 from .lengths import WithUnit
 from .options import OPTIONS, Option

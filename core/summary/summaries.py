@@ -22,6 +22,7 @@ from ..epochs.shape import SheetSurface
 from ..epochs.surface import Surface
 from ..frames.frame import SheetFrame
 from ..io.crs import describe
+from ..io.rasters import FILLED
 from ..monitoring.brief import Brief
 from ..monitoring.record import Record
 from ..products.comparison import MOVED
@@ -199,6 +200,11 @@ def epoch_notes(surface: Surface) -> list[str]:
         notes += [f"{lost:,} points of {name} are withheld or classified as noise, and were left out."] * (
             lost > MUCH * surface.points
         )
+    notes += [
+        f"{count:,} pixels of {name} are {reason}, which was taken to mean that they have no height."
+        for reason, count in surface.source.left_out.items()
+        if reason.startswith(FILLED)
+    ]
     main = next(iter(surface.sheets.values()))
     if (step := surface.source.resolution(main.frame.normals)) > max(2 * math.sqrt(main.point_variance), 2e-4):
         notes.append(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 import numpy as np
+from scipy import ndimage
 
 from ..base.arrays import Array
 from ..base.progress import Progress
@@ -46,7 +47,10 @@ def _repeats_slopes(change: SheetChange) -> bool:
 
 
 def _matches_elsewhere(change: SheetChange) -> bool:
-    """Whether the relief of the earlier epoch is found again in the later, more than a cell from where it was."""
+    """Whether the relief of the earlier epoch is found again in the later, more than a cell from where it was.
+
+    A match is spread over the places that have none, so it counts only where undoing it removes most of the change.
+    """
     grid = change.frame.grid
     side = math.ceil(math.sqrt(grid.size / MATCHED_CELLS))
     heights = Relief(change.earlier, change.later, np.zeros(0), np.zeros(0)).heights
@@ -55,9 +59,19 @@ def _matches_elsewhere(change: SheetChange) -> bool:
         ratio(pooled(height * own, side), pooled(own, side)) for height, own in zip(heights, (first, second))
     )
     known = pooled(first, side) == side**2, pooled(second, side) == side**2
-    match = match_relief((before, after), known, grid.divided(before.shape), Progress())
-    slid = (np.abs(match.shift).max(axis=0) > 1) & ~match.rival.any(axis=0)
+    match = match_relief((before, after), known, grid := grid.divided(before.shape), Progress())
+    places = np.indices(before.shape) + match.shift
+    back, there = (ndimage.map_coordinates(each, places, order=1, mode="nearest") for each in (after, 1.0 * known[1]))
+    both = known[0] & known[1] & (there > 0.99)
+    left, given = (_scatter(each - before, both, grid) for each in (back, after))
+    slid = (np.abs(match.shift).max(axis=0) > 1) & ~match.rival.any(axis=0) & (left < (1 - EXPLAINED) * given)
     return bool(np.count_nonzero(slid & known[0]) > SLID * np.count_nonzero(known[0]))
+
+
+def _scatter(values: Array, known: Array, grid: Grid) -> Array:
+    """The sum of squares of the `known` values about their mean, in the window round each cell."""
+    count, total, squares = (grid.window_sum(known * values.astype(float) ** power, WINDOW) for power in range(3))
+    return squares - ratio(total**2, count)
 
 
 def _explained(value: Array, shape: Array, known: Array, grid: Grid) -> tuple[Array, Array]:
