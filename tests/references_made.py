@@ -1,7 +1,9 @@
 """DEMs and designs as files, and the ground that they show."""
 
 import numpy as np
+import pyogrio
 import rasterio
+import shapely
 from rasterio.transform import Affine
 from simulated import CRS, SITE, correlated_noise, write_las
 
@@ -23,6 +25,21 @@ def write_dem(path, heights=ground, pixel=0.25, size=60, crs=CRS, store=lambda z
     with rasterio.open(path, "w", **profile) as file:
         file.update_tags(**tags or {})
         file.write(store(values).astype(profile["dtype"]), 1)
+    return path
+
+
+def write_rasters(path, levels):
+    """A GeoPackage with a level raster of each name."""
+    for name, level in levels.items():
+        options = {"driver": "GPKG", "raster_table": name, "append_subdataset": True}
+        write_dem(path, pixel=2, store=lambda z, level=level: 0 * z + level, **options)
+    return path
+
+
+def write_layers(path, **geometries):
+    """A GeoPackage with a layer of one feature for each name."""
+    for name, each in geometries.items():
+        pyogrio.raw.write(path, shapely.to_wkb([each]), [], [], layer=name, geometry_type=each.geom_type, crs=CRS)
     return path
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date, datetime, timezone
 
 from ..base.errors import SplineDeformError
@@ -26,8 +28,20 @@ def parse_date(value: str | date) -> datetime:
     return (parsed.astimezone(timezone.utc).replace(tzinfo=None) if parsed.tzinfo else parsed).replace(microsecond=0)
 
 
-def _spelt_out(text: str) -> datetime:
-    for form in (day + time for day in _FORMS for time in ("", " %H:%M", " %H:%M:%S")):
+def parse_dates(values: Sequence[str | date]) -> list[datetime]:
+    """Several that were written alike. Among those with slashes, a day above 12 shows whether the day comes first."""
+    slashed = [each.strip() for each in values if isinstance(each, str) and re.match(r" *\d\d?/", each)]
+    readings = []
+    for form in ("%d/%m/%Y", "%m/%d/%Y"):
+        with suppress(SplineDeformError):
+            readings.append({each: _spelt_out(each, [form]) for each in slashed})
+    settled = readings[0] if readings and readings[0] == readings[-1] else {}
+    return [settled.get(str(each).strip()) or parse_date(each) for each in values]
+
+
+def _spelt_out(text: str, forms: Sequence[str] = _FORMS) -> datetime:
+    text = text.replace("T", " ") if re.search(r"\dT\d", text) else text
+    for form in (day + time for day in forms for time in ("", " %H:%M", " %H:%M:%S")):
         try:
             return datetime.strptime(text, form)
         except ValueError:

@@ -87,7 +87,7 @@ def _read(path: Path, dimension: int) -> _Layer:
         ) from error
     layers = {name: each for name, each in layers.items() if len(each.parts)}
     if not layers:
-        raise SplineDeformError(f"{path.name} has no {KINDS[dimension]}.")
+        raise SplineDeformError(f"{path.name} has no {KINDS[dimension]} with valid coordinates.")
     if file.suffix.lower() != ".dxf":
         return list(layers.values())[chosen_layer(path, list(layers), kind)]
     drawing = next(iter(layers.values()))
@@ -103,6 +103,9 @@ def _layer(file: Path, name: str) -> _Layer:
         warnings.filterwarnings("ignore", "Measured")  # the M of a vertex is not needed
         meta, _, geometries, columns = pyogrio.raw.read(file, layer=name)
     parts = shapely.from_wkb(geometries, on_invalid="ignore")
+    broken = np.flatnonzero(shapely.is_missing(parts) & geometries.astype(bool))
+    if len(broken) and file.suffix.lower() != ".dxf":  # a drawing holds much that is neither line nor area
+        raise SplineDeformError(f"{file.name}: feature {broken[0] + 1} has an open ring, or is otherwise not valid.")
     owner = np.arange(len(parts))
     for _ in range(2):  # a collection may hold multiple geometries
         parts, among = shapely.get_parts(parts, return_index=True)

@@ -32,8 +32,9 @@ def open_e57(path: Path, stated: Reference | None) -> Reader:
             for index in range(file.scan_count):
                 header = file.get_header(index)
                 rotation, place = _pose(header.node)
-                xyz = rotation @ _local_points(file, index) + place[:, None]
-                viewpoints.extend(each / units for each in scanner_position(place, xyz) if place.any())
+                xyz = (np.eye(3) if rotation is None else rotation) @ _local_points(file, index) + place[:, None]
+                if rotation is not None and place.any():
+                    viewpoints.extend(each / units for each in scanner_position(place, rotation, xyz))
                 whole = cache(partial(_e57_attributes, file, index))
                 for at in (slice(start, start + CHUNK_POINTS) for start in range(0, xyz.shape[1], CHUNK_POINTS)):
                     part, done = xyz[:, at] / units[:, None], (index + 1) / file.scan_count
@@ -73,19 +74,19 @@ def _step(header: Any) -> float:
     return max((float(getattr(prototype[each], "scale", float)()) for each in fields), default=0.0)
 
 
-def _pose(scan: Any) -> tuple[Array, Array]:
-    """The rotation matrix and the translation. A missing or all-zero rotation is none."""
+def _pose(scan: Any) -> tuple[Array | None, Array]:
+    """The rotation matrix and the translation. With a missing or all-zero rotation, that is no scanner's position."""
 
     def parts(kind: str, names: str) -> Array:
         known = scan.isDefined("pose") and scan["pose"].isDefined(kind)
         return np.array([scan["pose"][kind][each].value() if known else 0 for each in names], dtype=float)
 
     quaternion = parts("rotation", "xyzw")
-    return Rotation.from_quat(quaternion).as_matrix() if quaternion.any() else np.eye(3), parts("translation", "xyz")
+    return Rotation.from_quat(quaternion).as_matrix() if quaternion.any() else None, parts("translation", "xyz")
 
 
 def _local_points(file: Any, index: int) -> Array:
-    """The points as the scanner saw them, and NaN for each that it marked as invalid."""
+    """The points as the scanner saw them, and NaN for each that it marked as invalid or left at its origin."""
     count = file.get_header(index).point_count
     xyz = np.full((3, count), np.nan)
     scan = file.read_scan(index, transform=False, ignore_missing_fields=True) if count else {}
@@ -94,6 +95,7 @@ def _local_points(file: Any, index: int) -> Array:
     elif scan:
         reach, turn, rise = (scan[f"spherical{each}"] for each in ("Range", "Azimuth", "Elevation"))
         xyz[:, : len(reach)] = reach * [np.cos(rise) * np.cos(turn), np.cos(rise) * np.sin(turn), np.sin(rise)]
+    xyz[:, ~xyz.any(axis=0)] = np.nan
     return xyz
 
 

@@ -12,11 +12,18 @@ from .crs import describe, in_python_thread, plan_and_heights
 
 #: A grid is refused if it changes areas by more than the first share, or any length by more than the second.
 AREAS, LENGTHS = 0.02, 0.03
+#: The report says so if it changes areas by more than this. Within its zone, UTM does by up to 0.002.
+NOTABLE = 0.003
+#: A system may be used so many degrees beyond the area that it was made for.
+MARGIN = 15.0
 
 
 @in_python_thread
 def grid_scales(reference: Reference, place: Array) -> Array:
-    """The largest and the smallest length on the grid of a metre on the ellipsoid, at a world point in metres."""
+    """The largest and the smallest length on the grid of a metre on the ellipsoid, at a world point in metres.
+
+    Coordinates far from where their system is used are those of a local grid under a wrong label, and have no scale.
+    """
     plan = plan_and_heights(pyproj.CRS(reference.wkt))[0] if reference.wkt else None
     if not (plan and plan.is_projected and plan.geodetic_crs and (ellipsoid := plan.get_geod())):
         return np.ones(2)
@@ -31,7 +38,17 @@ def grid_scales(reference: Reference, place: Array) -> Array:
     steps = lengths * np.array([np.sin(np.radians(bearings)), np.cos(np.radians(bearings))])
     if not (np.isfinite(steps).all() and np.linalg.det(steps)):
         return np.ones(2)
-    return 1 / np.linalg.svd(steps, compute_uv=False)[::-1]
+    scales = 1 / np.linalg.svd(steps, compute_uv=False)[::-1]
+    return scales if np.abs(scales - 1).max() < NOTABLE / 2 or _is_used_at(plan, east[0], north[0]) else np.ones(2)
+
+
+def _is_used_at(plan: pyproj.CRS, longitude: float, latitude: float) -> bool:
+    area = plan.area_of_use or ((code := plan.to_epsg()) and pyproj.CRS.from_epsg(code).area_of_use)
+    if not area:
+        return True
+    width = (area.east - area.west) % 360 or 360
+    along = (longitude - area.west + MARGIN) % 360 < width + 2 * MARGIN
+    return bool(along and area.south - MARGIN < latitude < area.north + MARGIN)
 
 
 def require_true_scale(reference: Reference, place: Array, name: str) -> None:

@@ -59,8 +59,10 @@ def require_exact(corners: Array, name: str, text: str = "", single: bool = Fals
     if not xyz.size:
         return
     steps, decimals = np.spacing(np.abs(xyz).max(axis=1).astype(np.float32)), np.array([*map(decimal_step, xyz)])
+    nearest = xyz.astype(np.float32)
+    stored = nearest.astype(float) if np.array_equal(nearest.astype(str).astype(float), xyz) else xyz
     # Round coordinates are values of any type, so they tell nothing.
-    shows = np.all((decimals < steps) | (steps <= COARSEST)) and single_precision_steps(xyz, decimals, 1).any()
+    shows = np.all((decimals < steps) | (steps <= COARSEST)) and single_precision_steps(stored, decimals, 1).any()
     causes = {"single precision (32-bit numbers)": float(steps.max()) * (single or shows)}
     causes["too few digits"] = _last_digit(xyz, text)
     for cause, step in causes.items():
@@ -79,6 +81,8 @@ def _last_digit(xyz: Array, text: str) -> float:
     largest = np.floor(np.log10(np.abs(xyz).max(axis=1) + 1e-9))
     if mantissas := re.findall(r"\s-?\d\.?(\d*)[eE]\+0*[3-9]\s", text[:200_000]):
         return 10.0 ** (largest.max() - max(5, *map(len, mantissas)))
+    if re.search(r"\d{5}\.\d{4}", text[:200_000]):
+        return 0.0
     varied = [values for each in xyz if len(values := np.unique(each[each != 0])) >= 8]
     for digits in (6, 7, 8) if len(varied) > 1 and len({int(np.log10(abs(x).max())) for x in varied}) > 1 else ():
         counts = [each * 10 ** (digits - 1 - np.floor(np.log10(np.abs(each)))) for each in varied]

@@ -39,14 +39,18 @@ def read_project(path: Path) -> dict[str, str]:
 
 
 def _without_remarks(text: str) -> str:
-    """A line that begins with # or ; is a remark, unless it is indented as a further line of a value."""
-    lines, depth = text.splitlines(), math.inf
+    """A line that begins with # or ; is a remark, unless it is indented as a further line of a value.
+
+    So is the rest of a key's line after two spaces, one of those signs and a space. "Pier #3" is a title.
+    """
+    lines, depth = text.replace("\xa0", " ").splitlines(), math.inf
     for at, line in enumerate(lines):
         if line.strip() and (indent := len(line) - len(line.lstrip())) <= depth:
             if line[indent] in "#;":
                 lines[at] = "\0"
             else:
                 depth = math.inf if line[indent] == "[" else indent
+                lines[at] = re.sub(r"(?<=[^=:\s])\s\s+[#;] .*", "", line)
     return "\n".join(lines)
 
 

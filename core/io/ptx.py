@@ -34,7 +34,7 @@ def open_ptx(path: Path, stated: Reference | None) -> Reader:
                     xyz = np.where(hit, (local @ matrix[:3, :3] + matrix[3, :3]).T, np.nan)
                     if hit.any() and len(viewpoints) <= station:
                         steps[:] = np.maximum(steps, decimal_step(local[hit][:1000].T))
-                        viewpoints.extend(scanner_position(place, xyz))
+                        viewpoints.extend(scanner_position(place, matrix[:3, :3], xyz))
                     done, stations = stream.buffer.tell() / size, np.full(len(local), station)
                     yield Chunk(xyz, done, stations=stations, attributes=partial(_attributes, batch))
 

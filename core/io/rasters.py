@@ -56,7 +56,7 @@ class _Pixels:
             own = range(first, min(first + rows, self.bottom))
             start, stop = max(own.start - margin, self.top), min(own.stop + margin, self.bottom)
             values = self.band.read(self.left, start, columns, stop - start)
-            values[np.isin(values, VOIDS) | (np.abs(values * self.band.scale + self.band.offset) > HIGHEST)] = np.nan
+            values[np.abs(values * self.band.scale + self.band.offset) > HIGHEST] = np.nan
             yield own, values, slice(own.start - start, own.stop - start)
 
     def fills(self, metres: float) -> list[Fill]:
@@ -88,7 +88,8 @@ def open_raster(path: Path, stated: Reference | None, opener: BandOpener, window
     def chunks() -> Iterator[Chunk]:
         found = fills() if pixels.count else []
         for rows, values, own in pixels.strips(RIM):
-            heights = (values[own].ravel() * band.scale + band.offset) * unit / abs(reference.vertical_unit)
+            stored = np.where(np.isin(values[own], VOIDS), np.nan, values[own]).ravel()
+            heights = (stored * band.scale + band.offset) * unit / abs(reference.vertical_unit)
             row, column = np.indices(values[own].shape).reshape(2, -1) + np.array([[rows.start], [pixels.left]]) + 0.5
             plan = band.matrix[:, :1] + band.matrix[:, 1:] @ [column, row]
             unusable = {f"{FILLED} {each.value:.10g}": each.pixels(values)[own].ravel() for each in found}

@@ -16,6 +16,8 @@ from ..base.cloud import Reference
 from ..base.errors import SplineDeformError
 
 CHUNK_POINTS = 500_000
+#: A scanner stands at least so many metres off the surface that is nearest to it.
+STANDOFF = 0.25
 
 
 class Chunk(NamedTuple):
@@ -52,12 +54,22 @@ class Reader:
     files: Sequence[Path] = ()
 
 
-def scanner_position(place: Array, xyz: Array) -> list[Array]:
-    """The place of a scan's pose, if a scanner stood there. Merged exports have none, or one that only shifts them."""
+def scanner_position(place: Array, rotation: Array, xyz: Array) -> list[Array]:
+    """The place of a scan's pose, if a scanner stood there. Merged exports have none, or one that only shifts them.
+
+    Such a shift is to a place far away, or to a corner or the middle of the points, where no scanner could see them.
+    """
     points = xyz[:, ::10]
     points = points[:, np.isfinite(points).all(axis=0)]
     if not points.size:
         return []
+    if np.allclose(rotation, np.eye(3), rtol=0, atol=1e-9) and points.shape[1] > 3:
+        near = points.T[np.argsort(np.linalg.norm(points.T - place, axis=1))[: points.shape[1] // 20 + 3]]
+        on_the_surface = abs((place - near.mean(axis=0)) @ np.linalg.eigh(np.cov(near.T))[1][:, 0]) < STANDOFF
+        low, high = np.nanmin(xyz, axis=1), np.nanmax(xyz, axis=1)
+        marks = np.array([low, high, (low + high) / 2, np.nanmean(xyz, axis=1)])
+        if on_the_surface or np.linalg.norm(marks - place, axis=1).min() < 0.01 or np.all(place < low):
+            return []
     extent = np.linalg.norm(np.ptp(points, axis=1))
     return [place] if np.linalg.norm(place - np.median(points, axis=1)) <= 3 * extent else []
 

@@ -23,8 +23,12 @@ PLACES = 24
 
 @dataclass(frozen=True, eq=False)
 class Deviations:
-    """The measured cells of all sheets: world `points`, and the deviation along the form's normal with its lod95."""
+    """The measured cells of all sheets: world `points`, and the deviation along the form's normal with its lod95.
 
+    `sheet` holds the place of each one's sheet.
+    """
+
+    sheet: Array
     points: Array
     value: Array
     lod95: Array
@@ -40,7 +44,8 @@ class Deviations:
             cosine = dot(form.distance(points)[1], each.frame.base.geometry(u, v)[3])
             parts.append((points, cosine * each.deformation.take(cells), each.lod95.take(cells)))
         points, value, lod95 = (np.concatenate(each) for each in zip(*parts))
-        return cls(points, value, lod95, max(each.frame.cell for each in sheets))
+        sheet = np.repeat(np.arange(len(parts)), [len(each[0]) for each in parts])
+        return cls(sheet, points, value, lod95, max(each.frame.cell for each in sheets))
 
     def rows(self, along: Array) -> list[Array]:
         """The cells in each of about `ROWS` equal stretches of a coordinate."""
@@ -84,12 +89,13 @@ def rings(cells: Deviations, form: Form) -> list[dict[str, float | None]]:
 def leans(cells: Deviations, form: Form) -> list[tuple[Array, float, float, float]]:
     """For each stretch of a wall: its middle, its height, and its lean along the form's normal with the lod95.
 
-    The lean is the slope of the deviation over the height. Its interval takes the errors of the upper and the lower
-    half as one each.
+    The lean is the slope of the deviation over the height, within each sheet. Its interval takes the errors of the
+    upper and the lower half as one each.
     """
     table = []
     for row in cells.rows(cells.points @ unit(np.cross(UP, form.axis))):
-        height = cells.points[row, 2] - cells.points[row, 2].mean()
+        height, sheet = cells.points[row, 2], np.unique(cells.sheet[row], return_inverse=True)[1]
+        height = height - (np.bincount(sheet, height) / np.bincount(sheet))[sheet]
         if np.ptp(height) > 3 * cells.cell:
             slope = float(height @ cells.value[row] / (height @ height))
             lod95 = float(np.abs(height) @ cells.lod95[row] / (height @ height) / np.sqrt(2))

@@ -93,7 +93,8 @@ CRS = Option(
     "crs",
     "crs",
     "Coordinate system",
-    "The system that the clouds are really in, such as EPSG:25833. It transforms nothing.",
+    "The system that the clouds are really in, such as EPSG:25833. It transforms nothing. Unless it names heights "
+    "too, each file keeps its own height datum and unit.",
 )
 SHEETS = Option(
     "sheets",

@@ -60,7 +60,10 @@ def _read(option: Option, value: Any) -> Any:
 
 
 def as_polygons(area: Area) -> Polygons | None:
-    return area if area is None or isinstance(area, Polygons) else read_polygons(Path(area))
+    polygons = area if area is None or isinstance(area, Polygons) else read_polygons(Path(area))
+    if polygons and not all(np.isfinite(ring).all() for each in polygons.rings for ring in each):
+        raise SplineDeformError(f"A vertex of {polygons.name} has a coordinate that is not a number.")
+    return polygons
 
 
 #: The name of a line that was typed as numbers, and so has no coordinate system.
@@ -68,10 +71,11 @@ TYPED = "line"
 
 
 def _lines(line: Any) -> Places:
-    if isinstance(line, Places):
-        return line
-    if isinstance(line, (str, os.PathLike)):
-        return read_places(Path(line), 1)
+    if isinstance(line, (str, os.PathLike, Places)):
+        lines = line if isinstance(line, Places) else read_places(Path(line), 1)
+        if not all(np.isfinite(each[:, :2]).all() for each in lines.coordinates):
+            raise SplineDeformError("A vertex of a line has a coordinate that is not a number.")
+        return lines
     vertices = np.asarray(line, dtype=float)
     if vertices.ndim != 2 or len(vertices) < 2 or vertices.shape[1] not in (2, 3) or not np.isfinite(vertices).all():
         raise SplineDeformError("A line needs at least two vertices, each with x and y.")

@@ -35,7 +35,7 @@ from ..io.clouds import (
     window_round,
 )
 from ..io.crs import require_same_system
-from ..io.dates import date_in, parse_date
+from ..io.dates import date_in, parse_dates
 from ..io.rasters import Window
 from ..io.saved import load
 from ..io.tiles import require_file
@@ -261,7 +261,7 @@ def given_dates(dates: Sequence[str | date] | None) -> tuple[datetime, datetime]
         return None
     if isinstance(dates, str) or len(dates) != 2:
         raise SplineDeformError("Give two dates: that of the earlier scan, and that of the later.")
-    first, second = map(parse_date, dates)
+    first, second = parse_dates(dates)
     if first > second:
         raise SplineDeformError(f"The earlier scan's date, {first:%Y-%m-%d}, is after the later scan's.")
     return first, second

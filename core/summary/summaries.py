@@ -22,6 +22,7 @@ from ..epochs.shape import SheetSurface
 from ..epochs.surface import Surface
 from ..frames.frame import SheetFrame
 from ..io.crs import describe
+from ..io.grid_scale import NOTABLE, grid_scales
 from ..io.rasters import FILLED
 from ..monitoring.brief import Brief
 from ..monitoring.record import Record
@@ -83,8 +84,14 @@ def _site(site: Site) -> Summary:
         "crs": describe(site.reference),
         "sheets": [sheet_summary(site, name) for name in site.sheets],
         "words": {each.name: dict(zip(("positive", "negative"), movement_words(each))) for each in site.frames},
-        "notes": [GUESSED.format(", ".join(guessed[:5]))] if guessed else [],
+        "notes": [GUESSED.format(", ".join(guessed[:5]))] * bool(guessed) + _scale_notes(site),
     }
+
+
+def _scale_notes(site: Site) -> list[str]:
+    excess = float(grid_scales(site.reference, site.frames[0].origin).prod()) - 1
+    size = f"{abs(excess):.1%} {'larger' if excess > 0 else 'smaller'}"
+    return [f"Areas and volumes are those of the grid, and are {size} than on the ground."] * (abs(excess) > NOTABLE)
 
 
 def listed_sheets(sheets: list[Summary], most: int) -> tuple[list[Summary], str]:

@@ -18,7 +18,7 @@ from ..deformation.differencing import change_between
 from ..delivery.outputs import SERIES_FILES, Destination, aligned_files, optional_files, pair_files, surface_files
 from ..epochs.surface import Surface
 from ..io.clouds import CloudFile, choose_points
-from ..io.dates import date_in, parse_date
+from ..io.dates import date_in, parse_dates
 from ..io.tiles import require_file
 from ..monitoring.course import Campaign, Pair, find_course
 from ..monitoring.record import date_label
@@ -185,9 +185,7 @@ def dated(
         raise SplineDeformError(
             f"There are {len(named)} epochs to date but {len(dates)} dates. Give one for each, in the same order."
         )
-    times = [date_in(*_names(each)) for each in (saved if dates else files)] + [
-        parse_date(each) for each in dates or ()
-    ]
+    times = [date_in(*_names(each)) for each in (saved if dates else files)] + parse_dates(dates or ())
     order = sorted(range(len(files)), key=times.__getitem__)
     for first, second in zip(order, order[1:]):
         if times[first] == times[second]:

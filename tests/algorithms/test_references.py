@@ -1,12 +1,18 @@
 """DEMs, designs and ideal forms in Processing."""
 
+import ezdxf
 import numpy as np
 import pytest
-from qgis.core import QgsProcessingException, QgsRasterLayer
-from references_made import ground, triangles, write_dem, write_ground_scan, write_obj
+import shapely
+from qgis.core import QgsProcessingException, QgsRasterLayer, QgsRasterRange, QgsRasterTransparency, QgsVectorLayer
+from references_made import ground, triangles, write_dem, write_ground_scan, write_layers, write_obj, write_rasters
 from simulated import SITE, dome
 
 import splinedeform
+from splinedeform.algorithms.common.drawings import places_of, polygons_of
+from splinedeform.algorithms.common.rasters import GdalBand, raster_path
+from splinedeform.core.base.progress import Progress
+from splinedeform.core.io.clouds import CloudFile, Filter, read_scan
 
 
 def test_a_raster_layer_gives_what_the_file_gives_in_python(run, project, tmp_path):
@@ -33,3 +39,47 @@ def test_a_damaged_raster_is_named(run, slab_files, tmp_path):
     (tmp_path / "dem.tif").write_text("no raster")
     with pytest.raises(QgsProcessingException, match=r"^dem\.tif is not .* a raster that GDAL can read"):
         run("compare", EARLIER=tmp_path / "dem.tif", LATER=slab_files[0], OUTPUT=tmp_path / "map.tif")
+
+
+def heights_of(layer):
+    cloud = read_scan(CloudFile(raster_path(layer.source()), None, GdalBand.of(layer)), Filter(), Progress()).whole
+    return cloud.sample(10**6)[:, 2]
+
+
+def test_what_the_user_set_on_a_raster_layer_counts(project, tmp_path):
+    def steps(x, y):
+        return x // 15
+
+    layer = QgsRasterLayer(str(write_dem(tmp_path / "a.tif", steps, 1, nodata=SITE[2])), "DEM")
+    assert set(heights_of(layer) - SITE[2]) == {1, 2, 3}
+    layer.dataProvider().setUseSourceNoDataValue(1, False)
+    layer.dataProvider().setUserNoDataValue(1, [QgsRasterRange(SITE[2] + 1, SITE[2] + 1)])
+    clear = QgsRasterTransparency()
+    clear.setTransparentSingleValuePixelList([clear.TransparentSingleValuePixel(SITE[2] + 2.5, SITE[2] + 9, 0)])
+    layer.renderer().setRasterTransparency(clear)
+    assert set(heights_of(layer) - SITE[2]) == {0, 2}
+    layer.elevationProperties().setEnabled(True)
+    layer.elevationProperties().setZOffset(2)
+    with pytest.raises(splinedeform.SplineDeformError, match="scale or an offset"):
+        heights_of(layer)
+
+
+def test_the_rasters_of_one_geopackage_are_told_apart(project, tmp_path):
+    file = write_rasters(tmp_path / "job.gpkg", {"old": 1, "new": 2})
+    assert [set(heights_of(QgsRasterLayer(f"GPKG:{file}:{each}"))) for each in ("old", "new")] == [{1}, {2}]
+
+
+def test_a_drawing_gives_its_closed_polyline_as_an_area_and_its_arc_as_a_line(project, tmp_path):
+    drawing = ezdxf.new()
+    drawing.modelspace().add_lwpolyline([(0, 0, 1), (1000, 0, 0)], "xyb", close=True)
+    drawing.saveas(tmp_path / "a.dxf")
+    layer = QgsVectorLayer(str(tmp_path / "a.dxf"))
+    assert polygons_of(layer, "", "a").area == pytest.approx(np.pi * 500**2 / 2, rel=1e-4)
+    (line,) = places_of(layer, "", "a").coordinates
+    assert np.linalg.norm(line[1:-1, :2] + line[:-2, :2] - [1000, 0], axis=1).min() / 2 > 499.999
+
+
+def test_the_first_layer_of_a_geopackage_is_not_taken_unasked(run, slab_files, tmp_path):
+    file = write_layers(tmp_path / "job.gpkg", slide=shapely.box(0, 0, 1, 1), stable=shapely.box(2, 0, 4, 1))
+    with pytest.raises(QgsProcessingException, match=r"holds 2 layers \(slide, stable\)"):
+        run("compare", EARLIER=slab_files[0], LATER=slab_files[1], STABLE=file, OUTPUT=tmp_path / "map.tif")

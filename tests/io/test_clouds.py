@@ -246,7 +246,7 @@ def test_text_exports(tmp_path, name):
         (lines("{1},{2},{3}\n", ","), "decimal marks"),
         ("9001,1.5,2.5,3.5\n" + lines("{0},{1},{2},{3}\n"), "point name"),
         ("x y z\n" + lines("{0} {1} {2} {3}\n"), "3 titles over 4"),
-        ("x (yd),y (yd),z (yd)\n" + lines("{1},{2},{3}\n"), "unit"),
+        ("x (rods),y (rods),z (rods)\n" + lines("{1},{2},{3}\n"), "unit"),
         ("lon,lat,h\n" + lines("{1},{2},{3}\n"), "degrees"),
         (lines("{1} {2} {3}\n") + "431000.1 5712\n", "line 601"),
         ("x;y;z\n" + lines("{1};{2};{3}\n") + "431.000,5;5.712.000,5;120,1\n", "line 602"),

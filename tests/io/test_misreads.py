@@ -156,6 +156,17 @@ def test_an_e57_with_a_zero_rotation_and_scaled_integers(tmp_path):
     assert cloud.source.steps == (0.005,) * 3
 
 
+@pytest.mark.parametrize(
+    ("w", "place", "is_a_station"),
+    [(0, [5, 5, 1.5], False), (1, [0, 0, 0], False), (1, [4, 6, 0], False), (1, [5, 5, 1.5], True)],
+)
+def test_a_pose_that_only_shifts_the_points_is_no_station(tmp_path, w, place, is_a_station):
+    xyz = np.random.default_rng(0).uniform(0, [10, 10, 0.01], (2000, 3))
+    pose = {"rotation": dict(zip("wxyz", (w, 0, 0, 0))), "translation": dict(zip("xyz", SITE + place))}
+    cloud = read(write_e57(tmp_path / "a.e57", np.vstack([xyz - place, np.zeros((9, 3))]), pose))
+    assert (len(cloud.viewpoints), cloud.points.count) == (is_a_station, 2000)
+
+
 @pytest.mark.parametrize(("label", "name"), [("EPSG:25832", "UTM zone 32N"), ("EPSG:2227", "ftUS"), ("EPSG:4326", "")])
 def test_an_e57_names_its_system_and_stays_in_metres(tmp_path, monkeypatch, label, name):
     plain = libe57.StringNode

@@ -136,3 +136,18 @@ def test_the_height_datum_of_a_dem_is_checked(tmp_path):
     first, second = (write_dem(tmp_path / f"{each}.tif", pixel=2, crs=f"EPSG:25832+{each}") for each in (5783, 7837))
     with pytest.raises(SplineDeformError, match="has heights on"):
         splinedeform.compare(first, second)
+
+
+@pytest.mark.parametrize("seed", [1, 3])
+def test_a_heap_on_smooth_hills_is_no_slide(tmp_path, seed):
+    def heights(k):
+        noise = np.random.default_rng([seed, k]).normal
+        return lambda x, y: (
+            0.4 * np.sin(x / 4) * np.cos(y / 5)
+            + k * np.exp(-((x - 20) ** 2 + (y - 20) ** 2) / 8)
+            + noise(0, 0.015, len(x))
+        )
+
+    dems = [write_dem(tmp_path / f"{k}.tif", heights(k), size=40) for k in (0, 1)]
+    summary = splinedeform.summarize(splinedeform.compare(*dems, direction="vertical"))
+    assert (summary["sliding"], summary["net_volume_m3"]) == (False, pytest.approx(8 * np.pi, rel=0.02))

@@ -133,3 +133,25 @@ BAD = {
 def test_a_design_that_cannot_be_used_is_named_with_the_cause(tmp_path, cause):
     with pytest.raises(SplineDeformError, match=f"plan.*{cause}"):
         splinedeform.compare(BAD[cause](tmp_path), write_ground_scan(tmp_path / "scan.las", formation, 3000))
+
+
+def test_a_solid_lining_gives_the_overbreak_that_its_inner_face_gives(tmp_path):
+    """The overbreak reaches through the lining, which is 0.15 m thick."""
+    faces = [triangles(lining(np.array([[-1.0], [9]]), np.linspace(0, 2 * np.pi, 181), each)) for each in (3, 3.15)]
+    along, turn, noise = np.random.default_rng(0).uniform(0, [[8], [2 * np.pi], [0.002]], (3, 12_000))
+    scan = write_las(
+        tmp_path / "scan.las", lining(along, turn, 2.999 + noise + 0.25 * dome(along, 3 * turn, (4, 4), 3))
+    )
+    surface, designs = splinedeform.fit(scan), (faces[0], np.concatenate(faces))
+    skin, solid = (splinedeform.compare(write_obj(tmp_path / "design.obj", each), surface) for each in designs)
+    assert solid.deformation == pytest.approx(skin.deformation, abs=1e-4, nan_ok=True)
+    assert np.nanmin(solid.deformation) == pytest.approx(-0.25, abs=0.003)
+
+
+@pytest.mark.parametrize(("level", "viewpoint", "expected"), [(-0.19, (30, 30, 2), -0.19), (-0.19, None, 0.01)])
+def test_a_slab_is_seen_from_the_viewpoint_or_else_from_the_face_that_fits(tmp_path, level, viewpoint, expected):
+    """The slab is 0.2 m thick. Without a viewpoint, the scan may as well show its soffit."""
+    design = write_obj(tmp_path / "slab.obj", trimesh.creation.box((60, 60, 0.2)).triangles + SITE + [30, 30, -0.1])
+    scan = write_ground_scan(tmp_path / "scan.las", lambda x, y: level + 0 * x, 3000, low=27, high=33)
+    result = splinedeform.compare(design, scan, viewpoint=viewpoint and SITE + viewpoint)
+    assert np.median(result.points.attributes["deformation"]) == pytest.approx(expected, abs=0.001)

@@ -1,7 +1,9 @@
 """A scan against the ideal form that fits it."""
 
+import laspy
 import numpy as np
 import pytest
+from scanned import face, sampled
 from simulated import SITE, SLAB, WALL, dome, write_las
 
 import splinedeform
@@ -86,3 +88,21 @@ def test_a_flat_floor_does_not_deviate(tmp_path):
 def test_a_form_that_does_not_suit_is_refused(slab_files, inputs, options, cause):
     with pytest.raises(SplineDeformError, match=cause):
         splinedeform.compare(*(each or slab_files[0] for each in inputs), **options)
+
+
+def classified(path, ground, rest):
+    file = laspy.read(write_las(path, np.concatenate([ground, rest])))
+    file.classification = np.repeat([2, 6], [len(ground), len(rest)])
+    file.write(path)
+    return path
+
+
+def test_a_classified_scan_gives_its_ground_to_a_plane_and_its_wall_to_a_plumb_line(tmp_path):
+    """The wall leans by 10 mm/m. A stretch of it stands 0.3 m out, and a cupboard before it is no part of it."""
+    pieces = [((0, 0, 0), 7, 3), ((7, -0.3, 0), 3, 3), ((2, -0.5, 0), 1.5, 1.8)]
+    wall = sampled([face(corner, (width, 0, 0), (0, -0.01 * high, high)) for corner, width, high in pieces], 9000)
+    scan = classified(tmp_path / "a.las", sampled([face((0, -4, 0), (10, 0, 0), (0, 4, 0))], 9000), wall)
+    assert splinedeform.summarize(splinedeform.compare("plane", scan))["reference"]["tilt_mm_per_m"] < 0.1
+    summary = splinedeform.summarize(splinedeform.compare("plumb", scan, viewpoint=SITE + np.array([5, -3, 1.5])))
+    assert summary["peak_deformation_m"] == pytest.approx(0.315, abs=0.003)
+    assert [each["lean_mm_per_m"] for each in summary["reference"]["leans"]] == pytest.approx([10] * 12, abs=1)
