@@ -22,7 +22,7 @@ class Compare(MappingAlgorithm):
     HELP: tuple[str, ...] = (
         "Maps what moved between two laser scans. Choose the two scans and press Run: the walls and "
         "the ground are found, the smoothing is selected from the data, and plants and parked vehicles are left out.",
-        "Either may be a DEM or a design (OBJ, STL, PLY with faces, or LandXML). The map then shows the deviation.",
+        "Either may be a DEM or a design (OBJ, STL, PLY with faces, DXF or LandXML). The map shows the deviation.",
         READING_THE_MAP,
         "Read the report for the verdict and for which side is positive. The error bars allow for the misfit that "
         "the scans show. To narrow them, align the scans or state the registration error.",

@@ -197,8 +197,8 @@ class Values:
             )
         if isinstance(layer, QgsRasterLayer) and layer.isValid():
             source, opener = raster_path(layer.source()), GdalBand.of(layer)
-        else:  # a mesh layer has its driver in front
-            source, opener = re.sub(r'^\w+:"(.*)"$', r"\1", layer.source()), GdalBand()
+        else:  # a mesh layer has its driver in front, and a drawing its kind of geometry behind
+            source, opener = re.sub(r'^\w+:"(.*)"$', r"\1", layer.source().partition("|")[0]), GdalBand()
         overridden = layer.isValid() and layer.crs().isValid() and layer.crs() != layer.dataProvider().crs()
         return CloudFile(source, layer.crs().toWkt(WKT) if overridden else None, opener)
 
