@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from html import escape
 from pathlib import Path
 from typing import Any, TypeVar
@@ -205,14 +206,16 @@ class Values:
     def polygons(self, name: str) -> Polygons | None:
         return self._drawn(name, polygons_of)
 
-    def places(self, name: str) -> Places | None:
-        return self._drawn(name, places_of)
+    def places(self, name: str, dimension: int = 0) -> Places | None:
+        return self._drawn(name, partial(places_of, dimension=dimension))
 
     def _drawn(self, name: str, read: Callable[[Any, str, str], Drawn]) -> Drawn | None:
-        require_one_layer(self.parameters.get(name))
         source, layer = self.get("Source", name), self.get("VectorLayer", name)
         if source is None:
+            if given := self.get("String", name):
+                raise SplineDeformError(f"{given} cannot be read as a vector layer.")
             return None
+        require_one_layer(self.parameters.get(name), source)
         wkt = UNROLLED_WKT if layer is not None and is_unrolled(layer) else source.sourceCrs().toWkt(WKT)
         return read(source, wkt, source.sourceName() or name)
 
@@ -234,7 +237,7 @@ class Values:
         if kind == "table":
             return self.get("File", name) or None
         if kind in ("lines", "points"):
-            return self.places(name)
+            return self.places(name, int(kind == "lines"))
         if kind in ("factor", "chainage"):
             return self.number(name)
         if kind == "project":

@@ -91,4 +91,4 @@ class GdalBand:
         scale, offset, nodata = float(band.GetScale() or 1), float(band.GetOffset() or 0), band.GetNoDataValue()
         values = scale, offset, band.GetUnitType(), "Float" not in gdal.GetDataTypeName(band.DataType)
         picture = file.GetRasterBand(1).GetColorInterpretation() in (gdal.GCI_RedBand, gdal.GCI_PaletteIndex)
-        return Band(*placed, *values, picture, nodata is not None, file.GetFileList() or [], read)
+        return Band(*placed, *values, picture, nodata is not None or bool(self.hidden), file.GetFileList() or [], read)

@@ -163,6 +163,11 @@ def bounds_an_area(line: Array, filled: Sequence[Array]) -> bool:
     return all(abs(Polygons([[each]]).area - area) > 0.01 * area for each in alike)
 
 
+def is_label(subclasses: object) -> bool:
+    """From the field that GDAL gives to the entities of a DXF: whether this is a text, which it reads as a point."""
+    return "Text" in str(subclasses)
+
+
 def polygon_attributes(fields: Mapping[str, Any], number: int) -> dict[str, Any]:
     """The name and the limits among the fields of a layer's feature `number`. Empty fields are left out."""
     known = {

@@ -72,6 +72,7 @@ class Pilot:
     grid: Grid
     blocks: Grid
     guessed: bool
+    is_dem: bool
 
     @property
     def side(self) -> int:
@@ -133,7 +134,8 @@ class Strips:
         for pieces in stream_jobs(sort, cloud.points.split(), executor, sorting, "Projecting the points"):
             for strip, piece in enumerate(pieces):
                 store.append(strip, piece)
-        return cls(store, Pilot(surface, grid, blocks, frame.guessed), sigma, sample, occupied, resolution, executor)
+        pilot = Pilot(surface, grid, blocks, frame.guessed, cloud.source.kind == "dem")
+        return cls(store, pilot, sigma, sample, occupied, resolution, executor)
 
     def on_sheet(self, grid: Grid, progress: Progress) -> tuple[KeptPoints, CellSums]:
         """Leave out clutter and repeated points, and sum the rest in the cells of `grid`."""
@@ -189,7 +191,7 @@ def _sifted(
     kept = band.holds(block, residual)
     if np.count_nonzero(~kept) >= LAYER_POINTS:
         behind = (residual < np.minimum(band.low.take(block), 0)) & (not pilot.guessed)
-        kept = rescued(pilot.grid, points, kept, behind, residual, band.sigma.take(block))
+        kept = rescued(pilot.grid, points, kept, behind, residual, band.sigma.take(block), pilot.is_dem)
     off = np.flatnonzero(~kept)
     marked[marked.copy()] = kept
     u, v, offset = _only(points, kept)

@@ -254,6 +254,12 @@ def require_same_system(first: Reference, second: Reference, first_name: str, se
             f"{first_name} has heights on {datums[0]}, but {second_name} on {datums[1]}. Convert one to the other's "
             "height datum first; or, if a label is wrong, state the right system with --crs."
         )
+    depths, unsure = sorted(((first, first_name), (second, second_name)), key=lambda each: each[0].vertical_unit)
+    if depths[0].vertical_unit < 0 < unsure[0].vertical_unit and not names_heights(unsure[0]):
+        raise SplineDeformError(
+            f"{depths[1]} holds depths, but {unsure[1]} does not say whether it holds depths or heights. If both hold "
+            "depths, state their system with --crs, such as EPSG:25832+5715. Otherwise label its heights."
+        )
     if not (first.wkt and second.wkt):
         bare, other, name = (first, second, first_name) if not first.wkt else (second, first, second_name)
         if bare == Reference() and not np.allclose(other.units, 1):

@@ -9,7 +9,7 @@ from datetime import date, datetime, timezone
 
 from ..base.errors import SplineDeformError
 
-_TIME = r"(?:[T _-](\d\d)[-_.:h]?(\d\d)(?:[-_.:m]?(\d\d))?)?"
+_TIME = r"(?:(?:[T _-]*| at )(\d\d|\d(?=\D))[-_.:h]?(\d\d)(?:[-_.:m]?(\d\d)(?:\d{3})?)?(?: ?([AP]M|[ap]m)(?![a-z]))?)?"
 _IN_NAME = re.compile(rf"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d){_TIME}(?!\d)")
 _FORMS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
 
@@ -55,7 +55,9 @@ def date_in(*names: str) -> datetime:
     """The date in the first of these names that holds one, with the year first."""
     for name in names:
         found = set()
-        for year, _, month, day, *time in _IN_NAME.findall(name):
+        for year, _, month, day, *time, half in _IN_NAME.findall(name):
+            if half:
+                time[0] = int(time[0]) % 12 + 12 * (half.upper() == "PM")
             for clock in (time, ()):  # digits after the day may be a tile's number
                 try:
                     found.add(datetime(int(year), int(month), int(day), *(int(each or 0) for each in clock)))  # type: ignore[arg-type]

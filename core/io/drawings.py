@@ -12,7 +12,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.errors import SplineDeformError
-from ..base.geodata import ARC_STEPS, Places, Polygons, bounds_an_area, name_field, polygon_attributes
+from ..base.geodata import ARC_STEPS, Places, Polygons, bounds_an_area, is_label, name_field, polygon_attributes
 from .layers import chosen_layer, chosen_layers, file_and_layer
 from .tiles import require_file
 
@@ -34,11 +34,11 @@ class _Layer:
         return replace(self, parts=self.parts[chosen], owner=self.owner[chosen])
 
     def of_dimension(self, dimension: int) -> _Layer:
-        """A closed line is an area too, unless it is merely the outline of a hatch."""
+        """A closed line is an area too, unless it is merely an outline of a hatch or of its island."""
         import shapely
 
         sizes = np.where(shapely.is_empty(self.parts), -1, shapely.get_dimensions(self.parts))
-        parts, filled = self.parts.copy(), [shapely.get_coordinates(x.exterior) for x in self.parts[sizes == 2]]
+        parts, filled = self.parts.copy(), [*map(shapely.get_coordinates, shapely.get_rings(self.parts[sizes == 2]))]
         for k in np.flatnonzero(sizes == 1) if dimension == 2 else ():
             if bounds_an_area(ring := shapely.get_coordinates(parts[k]), filled):
                 parts[k], sizes[k] = shapely.Polygon(ring), 2
@@ -110,7 +110,9 @@ def _layer(file: Path, name: str) -> _Layer:
     for _ in range(2):  # a collection may hold multiple geometries
         parts, among = shapely.get_parts(parts, return_index=True)
         owner = owner[among]
-    return _Layer(parts, owner, dict(zip(meta["fields"], columns)), meta["crs"] or "")
+    layer = _Layer(parts, owner, dict(zip(meta["fields"], columns)), meta["crs"] or "")
+    kinds = layer.fields.get("SubClasses")
+    return layer if kinds is None else layer.only(np.array([not is_label(kinds[at]) for at in owner], dtype=bool))
 
 
 @contextmanager

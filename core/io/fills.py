@@ -14,52 +14,94 @@ import numpy as np
 from scipy import ndimage
 
 from ..base.arrays import Array
+from ..base.errors import SplineDeformError
 
-#: Programs fill with these, although they may be heights. Any other value must be so many metres off the ground.
-USUAL, FAR = (0.0, -1.0), 50.0
-#: A cliff is so many times as high as the steps between the pixels beyond it, along at least so many runs of pixels.
-CLIFF, FEWEST_RUNS = 10.0, 12
-#: Resampling blends a fill into up to so many pixels. A run has those and three more.
-RIM = 2
-RUN, MOST_RUNS = RIM + 3, 2000
+#: Programs fill with these, although they may be heights. Beyond a cliff of so many metres they are surely a fill, and
+#: so is any other value beyond one of the second height.
+USUAL, NEAR, FAR = (0.0, -1.0), 10.0, 25.0
+#: Resampling blends a fill into up to so many pixels. A run of pixels has those and three more.
+RIMS = 2, 8, 20, 40
+#: For each pixel of its rim, a cliff is so many times as high as the steps beyond, on at least so many runs.
+CLIFF, FEWEST_RUNS = 5.0, 12
+MOST_RUNS = 2000
+#: A step is part of the rim if it is so many times those beyond, and the rim ends at so many in a row that are not.
+BLENDED, ORDINARY = 3.0, 3
+#: A blend that has no pure fill beside it shows by steps of this share of the cliff.
+STEEP = 0.1
 
 
 @dataclass(frozen=True)
 class Fill:
-    """A stored `value` that is no height, and the `rim` of pixels into which it has been blended."""
+    """A stored `value` that is no height, the `rim` of pixels into which it has been blended, and its `cliff`."""
 
     value: float
     rim: int = 0
+    cliff: float = 0.0
 
     def pixels(self, values: Array) -> Array:
-        return ndimage.maximum_filter(values == self.value, 2 * self.rim + 1)
+        """Where a fill tapers, only its blend is left."""
+        own = values == self.value
+        if not self.rim:
+            return own
+        high, low = (np.nan_to_num(values, nan=each) for each in (-np.inf, np.inf))
+        steep = ndimage.maximum_filter(high, 3) > ndimage.minimum_filter(low, 3) + STEEP * self.cliff
+        near = ndimage.binary_dilation(own, iterations=self.rim)
+        tapering = ndimage.binary_dilation(near & steep, iterations=RIMS[-1], mask=steep) & ~near
+        return near | ndimage.binary_dilation(tapering, iterations=self.rim // 2 + 1)
 
 
-def fills_in(strips: Iterable[Array], metres: float, least_step: float, has_nodata: bool) -> list[Fill]:
+def fills_in(
+    strips: Iterable[tuple[Array, tuple[bool, bool]]], metres: float, least_step: float, has_nodata: bool, name: str
+) -> list[Fill]:
     """The fills among strips of stored values, which have so many `metres` to their unit and NaN for a void.
 
-    If the file `has_nodata`, its writer knew how to mark a hole. Then a usual value must also reach the edge.
+    Each strip comes with whether the raster ends above it, and below it. Near the ground, a usual value is a fill if it
+    reaches the edge or is scattered. A patch amid the ground may be a hole or a floor. It is a floor if the file
+    `has_nodata`, since its writer then knew how to mark a hole.
     """
     runs: dict[float, list[Array]] = defaultdict(list)
     outermost: set[float] = set()
-    for values in strips:
+    patches: set[float] = set()
+    for values, ends in strips:
         for value in _candidates(values):
             runs[value] += [_runs_from(value, each) for each in (values, values[:, ::-1], values.T, values.T[:, ::-1])]
-            own = np.pad(values == value, ((0, 0), (1, 1)))
-            if (ndimage.binary_dilation(own) & np.pad(np.isnan(values), ((0, 0), (1, 1)), constant_values=True)).any():
-                outermost.add(value)
-    found = []
-    for value, own_runs in runs.items():
-        if len(ground := np.concatenate(own_runs)) < FEWEST_RUNS:
-            continue
-        heights, steps = np.abs(ground[:, RIM] - value), np.abs(np.diff(ground, axis=1))
-        if np.median(heights - CLIFF * np.maximum(steps[:, RIM:].mean(axis=1), least_step)) <= 0:
-            continue
-        usual = value in USUAL and np.ptp(ground[:, RIM:]) > 0 and (value in outermost or not has_nodata)
-        if usual or np.median(heights) * metres > FAR:
-            typical = np.quantile(steps, 0.75, axis=0)
-            found.append(Fill(value, int(np.count_nonzero(typical[:RIM] > CLIFF / 2 * max(typical[-1], least_step)))))
+            own = values == value
+            void = np.pad(np.isnan(values), 1, constant_values=True)
+            void[[0, -1], 1:-1] = np.array(ends)[:, None]
+            outermost |= {value} if (ndimage.binary_dilation(np.pad(own, 1)) & void).any() else set()
+            patches |= {value} if own.sum() > 8 and ndimage.binary_erosion(own, np.ones((3, 3))).any() else set()
+    found: list[Fill] = []
+    # Level ground meets a fill in a cliff too, so the likelier fills come first, and are then no ground.
+    for value in sorted(runs, key=lambda each: (each != 0, each > 0, -abs(each))):
+        beyond = np.concatenate(runs[value])
+        beyond[np.isin(beyond, [each.value for each in found])] = np.nan
+        height, rim, varied = _cliff(beyond - value, RIMS if value <= 0 else RIMS[:1], least_step)
+        usual = value in USUAL and varied
+        if height * metres > (NEAR if usual else FAR) or (
+            height and usual and (value in outermost or value not in patches)
+        ):
+            found.append(Fill(value, rim, height))
+        elif height and usual and not has_nodata:
+            raise SplineDeformError(
+                f"{name} has a patch at exactly {value:g} with upright sides, which may be a hole or a level floor. "
+                f"Declare a nodata value for the file or its layer: {value:g} for a hole, and any other for a floor."
+            )
     return found
+
+
+def _cliff(runs: Array, rims: tuple[int, ...], least_step: float) -> tuple[float, int, bool]:
+    """From heights above a value: that of its cliff or 0, the width of its rim, and whether the ground varies."""
+    height, rim, varied = 0.0, 0, False
+    for width in rims:
+        if len(ground := runs[np.isfinite(runs[:, : width + 3]).all(axis=1), : width + 3]) < FEWEST_RUNS:
+            break
+        heights, steps = np.abs(ground[:, width]), np.abs(np.diff(ground, axis=1))
+        if np.median(heights - CLIFF * width * np.maximum(steps[:, width:].mean(axis=1), least_step)) > 0:
+            height, varied = float(np.median(heights)), bool(np.ptp(ground[:, width:]) > 0)
+        typical = np.quantile(steps, 0.75, axis=0)
+        blended = typical[:width] > BLENDED * max(np.median(typical[(width + 1) // 2 + 1 :]), least_step)
+        rim = int(np.convolve(np.pad(blended, (0, ORDINARY)), np.ones(ORDINARY), "valid").argmin())
+    return height, rim, varied
 
 
 def _candidates(values: Array) -> set[float]:
@@ -77,9 +119,10 @@ def _candidates(values: Array) -> set[float]:
 
 
 def _runs_from(value: float, values: Array) -> Array:
-    """The values of the pixels that follow each one with this value along its row, if they are all ground."""
-    own = values[:, : max(values.shape[1] - RUN + 1, 1)] == value
+    """The values of the pixels that follow each one with this value along its row. What is no ground is NaN."""
+    own = values == value
     row, column = np.nonzero(own[:, :-1] & ~own[:, 1:])
     skip = len(row) // MOST_RUNS + 1
-    runs = values[row[::skip, None], column[::skip, None] + 1 + np.arange(RUN)]
-    return runs[(np.isfinite(runs) & (runs != value)).all(axis=1)]
+    columns = column[::skip, None] + 1 + np.arange(RIMS[-1] + 3)
+    runs = values[row[::skip, None], np.minimum(columns, values.shape[1] - 1)]
+    return np.where((runs == value) | (columns >= values.shape[1]), np.nan, runs)

@@ -16,8 +16,12 @@ from ..base.errors import SplineDeformError
 from .crs import on_named_datum, reference_from_text
 from .faces import triangles_of
 from .layers import chosen_layer, file_and_layer
+from .precision import require_exact
 from .reader import optional_library
 from .units import metres_per
+
+#: A declaration of UTF-16 that can be read as ASCII is wrong. Python has another name for the other.
+_ENCODINGS = {"utf-16": "utf-8", "windows-31j": "cp932"}
 
 
 class LandXml:
@@ -27,7 +31,8 @@ class LandXml:
         data = file_and_layer(path)[0].read_bytes()
         # The parser knows no encoding with several bytes to a letter, other than Unicode's.
         declared = re.match(rb"""<\?xml[^>]*encoding=["']([\w.-]+)""", data)
-        text = data.decode(declared[1].decode().lower().replace("utf-16", "utf-8"), "replace") if declared else data
+        encoding = declared and declared[1].decode().lower()
+        text = data.decode(_ENCODINGS.get(encoding, encoding), "replace") if encoding else data
         self._path = path
         self._root = optional_library("defusedxml.ElementTree", f"Reading {path.name}").fromstring(text)
 
@@ -42,7 +47,9 @@ class LandXml:
         places = {each.get("id").strip(): k for k, each in enumerate(points)}
         faces = (each.text.split() for each in surface.iterfind(".//{*}F") if each.get("i") not in ("1", "true"))
         vertices = np.array([self._coordinates(each, named) for each in points], dtype=float)[:, [1, 0, 2]]
-        return triangles_of(vertices, ([places[each] for each in face] for face in faces))
+        corners = triangles_of(vertices, ([places[each] for each in face] for face in faces))
+        require_exact(corners, self._path.name)
+        return corners
 
     def _coordinates(self, point: Any, named: dict[str, Any]) -> list[str]:
         """Its own, or else those of the point to which it refers."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -43,8 +44,9 @@ def _has_faces(path: Path) -> bool:
 def read_mesh(path: Path, scan: Reference, scan_name: str, stated: Reference | None = None) -> Mesh:
     """A file that names no units has those of the scan. A `stated` system replaces the file's own."""
     corners, reference = _in_metres(path, stated, scan)
-    if reference != Reference():
-        require_same_system(scan, reference, scan_name, path.name)
+    if reference != Reference():  # a design has heights, whatever the scan has
+        ours, theirs = (replace(each, vertical_unit=abs(each.vertical_unit)) for each in (scan, reference))
+        require_same_system(ours, theirs, scan_name, path.name)
     checksum = hashlib.sha256(file_and_layer(path)[0].read_bytes()).hexdigest()
     return Mesh(corners, Source(path.name, sha256=checksum, kind="design"))
 
@@ -63,11 +65,11 @@ def _in_metres(path: Path, stated: Reference | None, beside: Reference) -> tuple
     try:
         if model := _MODELS.get(suffix_of(path)):
             reference = stated or Reference()
-            corners = model(path) * np.abs((stated or beside).units)
+            corners = model(path) * np.abs(in_force(stated, lambda: beside).units)
         else:
             file = LandXml(path)
             reference = in_force(stated, file.reference)
-            corners = file.triangles() * file.units(reference if reference.wkt else beside)
+            corners = file.triangles() * file.units(in_force(reference, lambda: beside) if reference.wkt else beside)
     except SplineDeformError:
         raise
     except Exception as error:  # the libraries raise whatever their parsers run into

@@ -30,16 +30,17 @@ def obj_triangles(path: Path) -> Array:
     file, wanted = file_and_layer(path)
     text = re.sub(r"\\\r?\n", " ", file.read_text(encoding="utf-8-sig", errors="replace"))
     vertices: list[list[str]] = []
-    faces, names = [], {"o": "", "g": ""}
+    faces: list[list[int]] = []
+    names: dict[str, set[str]] = {"o": set(), "g": set()}
     named: dict[str, list[list[int]]] = defaultdict(list)
     for key, *words in filter(None, (line.partition("#")[0].split() for line in text.splitlines())):
         if key == "v":
             vertices.append(words[:3])
         elif key in names:
-            names[key] = " ".join(words)
+            names[key] = {" ".join(words), *words} if key == "g" else {" ".join(words)}
         elif key == "f":
             faces.append([k + len(vertices) if k < 0 else k - 1 for k in (int(x.partition("/")[0]) for x in words)])
-            for name in set(names.values()) - {""} if wanted else ():
+            for name in sorted(names["o"] | names["g"]) if wanted else ():
                 named[name].append(faces[-1])
     if wanted:
         faces = list(named.values())[chosen_layer(path, list(named), "objects")]
@@ -97,7 +98,9 @@ def dxf_triangles(path: Path) -> Array:
             f"{path.name} holds solids or surfaces that only a CAD program can read. Convert them to 3D faces or a "
             "mesh, or export them as OBJ or LandXML."
         )
-    return triangles_of(np.array(vertices), (face for name in chosen for face in layers[name]))
+    corners = triangles_of(np.array(vertices), (face for name in chosen for face in layers[name]))
+    require_exact(corners, path.name)
+    return corners
 
 
 def _entities(entities: Iterable[Any], inherited: str) -> Iterator[tuple[Any, str]]:

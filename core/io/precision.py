@@ -51,25 +51,30 @@ def true_steps(sample: Array, count: int, stated: Array, units: Array, name: str
     return np.maximum(stored * units, single)
 
 
-def require_exact(corners: Array, name: str, text: str = "", single: bool = False) -> None:
-    """Refuse a design whose coordinates have too few digits. Its file is this `text`, or is in `single` precision."""
+def require_exact(corners: Array, name: str, text: str | None = None, single: bool = False) -> None:
+    """Refuse a design whose coordinates have too few digits. Its file may be a `text`, or in `single` precision."""
     xyz = corners.reshape(-1, 3)
     xyz = xyz[:: len(xyz) // 3001 + 1].T
     xyz = xyz[:, np.isfinite(xyz).all(axis=0)]
-    if not xyz.size:
+    if np.spacing(np.float32(np.abs(xyz).max(initial=0))) <= COARSEST / 100:
         return
     steps, decimals = np.spacing(np.abs(xyz).max(axis=1).astype(np.float32)), np.array([*map(decimal_step, xyz)])
     nearest = xyz.astype(np.float32)
     stored = nearest.astype(float) if np.array_equal(nearest.astype(str).astype(float), xyz) else xyz
     # Round coordinates are values of any type, so they tell nothing.
-    shows = np.all((decimals < steps) | (steps <= COARSEST)) and single_precision_steps(stored, decimals, 1).any()
+    coarse = steps > COARSEST
+    shows = (
+        coarse.any()
+        and np.all((decimals < steps)[coarse])
+        and single_precision_steps(stored[coarse], decimals[coarse], 1).any()
+    )
     causes = {"single precision (32-bit numbers)": float(steps.max()) * (single or shows)}
-    causes["too few digits"] = _last_digit(xyz, text)
+    causes["too few digits"] = _last_digit(xyz, text) if text else 0
     for cause, step in causes.items():
         if step > COARSEST:
             raise SplineDeformError(
                 f"The coordinates of {name} have been stored with {cause}, which rounds them to {step:.3g} here. "
-                "Export the design again from its source, as LandXML, DXF or an OBJ with four decimals."
+                "Export the design again from the program that made it, as LandXML, DXF or an OBJ with four decimals."
             )
 
 

@@ -13,7 +13,7 @@ from ..base.cloud import Reference
 from ..base.errors import SplineDeformError
 from .bands import Band, BandOpener
 from .crs import in_force, names_heights, reference_from_text, require_same_system
-from .fills import RIM, Fill, fills_in
+from .fills import RIMS, Fill, fills_in
 from .layers import file_and_layer
 from .reader import CHUNK_POINTS, Chunk, Reader
 from .units import metres_per
@@ -52,16 +52,16 @@ class _Pixels:
     def strips(self, margin: int = 0) -> Iterator[tuple[range, Array, slice]]:
         """Some rows at a time: their numbers, their stored values with a `margin` of rows, and their place in those."""
         columns = self.right - self.left
-        for first in range(self.top, self.bottom, rows := max(8, CHUNK_POINTS // columns)) if self.count else ():
+        for first in range(self.top, self.bottom, rows := max(32, CHUNK_POINTS // columns)) if self.count else ():
             own = range(first, min(first + rows, self.bottom))
             start, stop = max(own.start - margin, self.top), min(own.stop + margin, self.bottom)
             values = self.band.read(self.left, start, columns, stop - start)
             values[np.abs(values * self.band.scale + self.band.offset) > HIGHEST] = np.nan
             yield own, values, slice(own.start - start, own.stop - start)
 
-    def fills(self, metres: float) -> list[Fill]:
-        strips = (values for _, values, _ in self.strips())
-        return fills_in(strips, metres, float(self.band.whole_numbers), self.band.has_nodata)
+    def fills(self, metres: float, name: str) -> list[Fill]:
+        strips = ((values, (rows.start == self.top, rows.stop == self.bottom)) for rows, values, _ in self.strips())
+        return fills_in(strips, metres, float(self.band.whole_numbers), self.band.has_nodata, name)
 
     def are_all_zero(self) -> bool:
         return not any(np.nan_to_num(values).any() for _, values, _ in self.strips())
@@ -82,12 +82,12 @@ def open_raster(path: Path, stated: Reference | None, opener: BandOpener, window
         """A part that is all zeros has no rim to judge by, so the rest of the raster is asked."""
         whole = _Pixels(band, 0, 0, band.width, band.height) if size <= MOST_PIXELS else pixels
         if not pixels.are_all_zero():
-            return pixels.fills(unit * abs(band.scale))
-        return [Fill(0.0)] if tiled and whole.are_all_zero() else whole.fills(unit * abs(band.scale))
+            return pixels.fills(unit * abs(band.scale), path.name)
+        return [Fill(0.0)] if tiled and whole.are_all_zero() else whole.fills(unit * abs(band.scale), path.name)
 
     def chunks() -> Iterator[Chunk]:
         found = fills() if pixels.count else []
-        for rows, values, own in pixels.strips(RIM):
+        for rows, values, own in pixels.strips(RIMS[-1] if found else 0):
             stored = np.where(np.isin(values[own], VOIDS), np.nan, values[own]).ravel()
             heights = (stored * band.scale + band.offset) * unit / abs(reference.vertical_unit)
             row, column = np.indices(values[own].shape).reshape(2, -1) + np.array([[rows.start], [pixels.left]]) + 0.5

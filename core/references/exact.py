@@ -20,6 +20,7 @@ from ..splines.sums import CellSums
 from .forms import FittedForm
 from .mesh import Mesh
 from .seen_face import SeenFace, on_another_part
+from .solids import with_solids
 
 #: From world points on a sheet and its unit normals, both of shape (n, 3): the distance to the reference, or NaN.
 Reach = Callable[[Array, Array, SheetSurface], Array]
@@ -33,7 +34,7 @@ FARTHEST = 0.5
 def design_surface(design: Mesh, scan: Surface, progress: Progress) -> Surface:
     low, high = scan.facets.centres.min(axis=0), scan.facets.centres.max(axis=0)
     margin = FARTHEST * np.linalg.norm(high - low)
-    near = design.within(low - margin, high + margin)
+    near = with_solids(design).within(low - margin, high + margin)
     surface = _exact_surface(SeenFace(near, scan).reach, design.source, scan, scan.sheets, progress)
     if not surface.sheets:
         units, corners = scan.site.reference.units, design.corners.reshape(-1, 3)

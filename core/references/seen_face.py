@@ -1,8 +1,9 @@
 """The face of a design that the scanner could see.
 
 A solid has two faces on a line at right angles to it, and a surface that was built more than half of its thickness
-too far back is nearer to the hidden one. So the face that counts is the foremost, on the open side, of those just in
-front of the nearest. The search ends before any face that another part of the scan lies on.
+too far back is nearer to the hidden one. So from the nearest face the line goes on towards the open side, through the
+solid and any layers before it, until it comes out into the open. It stops short of a face that another part of the
+scan lies on.
 """
 
 from __future__ import annotations
@@ -17,12 +18,15 @@ from ..epochs.surface import Surface
 from ..frames.plane import dot
 from .mesh import Mesh
 
-#: No solid is looked through that is thicker than this, in metres, and two faces closer than that are one.
-THICKEST, THINNEST = 1.0, 0.002
-#: The faces of a wall, a slab or a lining meet a line across it at more than this cosine.
-ACROSS = 0.8
-#: So many cells show whether a sheet lies on a solid at all. A line is searched so many times.
-SAMPLED, PROBES = 1500, 3
+#: The far side of a solid is looked for within each of these distances in turn, in metres. None is thicker.
+PROBES = 0.04, 0.12, 0.35, 1.0
+#: Two faces are one within the first distance. Within the second, a further solid is a layer of the same wall.
+THINNEST, CAVITY = 0.002, 0.1
+MOST_LAYERS = 4
+#: So many cells show whether a sheet lies near any hidden face at all.
+SAMPLED = 2000
+#: A side that is guessed, or assumed, gives way if the scan is nearer to the back than this share of the thickness.
+GUESSED, ASSUMED = 0.5, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,34 +37,46 @@ class SeenFace:
     def reach(self, starts: Array, directions: Array, sheet: SheetSurface) -> Array:
         """How far each line runs to that face, or NaN. The `directions` point to the sheet's open side."""
         slack = sheet.frame.cell / 2
-        nearest = self.design.reach(starts, directions, slack)
+        nearest, enters = self.design.reach(starts, directions, slack)
         nearest[on_another_part(starts, directions, nearest, self.scan)] = np.nan
         met = np.flatnonzero(np.isfinite(nearest))
-        some = np.random.default_rng(0).permutation(met)[:SAMPLED]
-        lines = starts[some], directions[some], nearest[some], slack
-        hidden = self._foremost(*lines) - nearest[some]
-        if not hidden.any():
+        if not np.any(self.design.outward):
             return nearest
-        # A side that is only assumed, as that of a lone slab or tank, gives way if the scan fits the other face.
-        fits_the_back = np.mean(np.abs(nearest[some]) < hidden / 4) > 0.5
-        side = -1 if fits_the_back and not self._is_sure_of(sheet) else 1
-        nearest[met] = side * self._foremost(starts[met], side * directions[met], side * nearest[met], slack)
+        some = np.random.default_rng(0).permutation(met)[:SAMPLED]
+        hidden = self._foremost(starts[some], directions[some], nearest[some], enters[some], slack) - nearest[some]
+        if hidden.any():
+            side = -1 if np.mean(np.abs(nearest[some]) < self._doubt(sheet) * hidden) > 0.5 else 1
+            lines = starts[met], side * directions[met], side * nearest[met], enters[met] & (side > 0)
+            nearest[met] = side * self._foremost(*lines, slack)
         return nearest
 
-    def _is_sure_of(self, sheet: SheetSurface) -> bool:
-        return not sheet.frame.guessed and (len(self.scan.viewpoints) > 0 or len(self.scan.site.sheets) > 1)
+    def _doubt(self, sheet: SheetSurface) -> float:
+        """Without a viewpoint, a lone slab is assumed to be seen from above, and a lone tank from inside."""
+        is_shown = len(self.scan.viewpoints) > 0 or len(self.scan.site.sheets) > 1
+        return GUESSED if sheet.frame.guessed else 0.0 if is_shown else ASSUMED
 
-    def _foremost(self, starts: Array, directions: Array, nearest: Array, slack: float) -> Array:
-        """From a place in front of them all, the foremost face is the nearest. Failing that, it looks from closer."""
-        found, ahead, lines = nearest.copy(), np.full(len(starts), THICKEST), np.arange(len(starts))
-        for _ in range(PROBES):
-            own, way, probe = starts[lines], directions[lines], nearest[lines] + ahead[lines]
-            back = self.design.reach(own + probe[:, None] * way, way, slack, ACROSS, ahead[lines] - THINNEST)
-            scanned = on_another_part(own, way, probe + back, self.scan)
-            counts = np.isfinite(back) & ~scanned
-            found[lines[counts]] = (probe + back)[counts]
-            ahead[lines] = np.where(scanned, (ahead[lines] + back) / 2, ahead[lines] / 3)
-            lines = lines[~counts]
+    def _foremost(self, starts: Array, directions: Array, nearest: Array, enters: Array, slack: float) -> Array:
+        """Where the lines come out. Each `enters` a solid at its `nearest` face, or may do so just before it."""
+        found, inside, lines = nearest.copy(), np.where(enters, nearest, np.nan), np.arange(len(starts))
+
+        def face(own: Array, beyond: Array, within: float, backs: bool) -> tuple[Array, Array]:
+            """From a place in front of them all, the foremost face within a distance is the nearest."""
+            probes = starts[own] + (beyond + within)[:, None] * directions[own]
+            back, enters = self.design.reach(probes, directions[own], slack, within, backs)
+            length = beyond + within + back
+            return np.where(on_another_part(starts[own], directions[own], length, self.scan), np.nan, length), enters
+
+        for _ in range(MOST_LAYERS):
+            out = lines[np.isnan(inside[lines])]
+            for within in (2 * THINNEST, CAVITY):
+                inside[out] = face(out, found[out] - THINNEST, within, True)[0]
+                out = out[np.isnan(inside[out])]
+            lines = left = lines[np.isfinite(inside[lines])]
+            for within in PROBES:
+                length, again = face(left, inside[left] + THINNEST, within, False)
+                through, left = left[known := np.isfinite(length)], left[np.isnan(length)]
+                found[through], inside[through] = length[known], np.where(again, length, np.nan)[known]
+            lines = np.setdiff1d(lines, left)
         return found
 
 

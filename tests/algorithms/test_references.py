@@ -72,10 +72,11 @@ def test_the_rasters_of_one_geopackage_are_told_apart(project, tmp_path):
 def test_a_drawing_gives_its_closed_polyline_as_an_area_and_its_arc_as_a_line(project, tmp_path):
     drawing = ezdxf.new()
     drawing.modelspace().add_lwpolyline([(0, 0, 1), (1000, 0, 0)], "xyb", close=True)
+    drawing.modelspace().add_text("a label")
     drawing.saveas(tmp_path / "a.dxf")
     layer = QgsVectorLayer(str(tmp_path / "a.dxf"))
     assert polygons_of(layer, "", "a").area == pytest.approx(np.pi * 500**2 / 2, rel=1e-4)
-    (line,) = places_of(layer, "", "a").coordinates
+    (line,) = places_of(layer, "", "a", 1).coordinates
     assert np.linalg.norm(line[1:-1, :2] + line[:-2, :2] - [1000, 0], axis=1).min() / 2 > 499.999
 
 

@@ -44,6 +44,18 @@ def test_closed_lines_and_hatches_of_a_drawing_are_areas_once(tmp_path):
         read_polygons(tmp_path / "a.dxf")
 
 
+def test_the_island_of_a_hatch_stays_a_hole_and_a_label_is_no_point(tmp_path):
+    drawing = ezdxf.new()
+    space, hatch = drawing.modelspace(), drawing.modelspace().add_hatch()
+    for ring in (5 * SQUARE, SQUARE + 4):
+        space.add_lwpolyline(ring, close=True)
+        hatch.paths.add_polyline_path(ring)
+    space.add_point((1, 2))
+    space.add_text("P1")
+    drawing.saveas(tmp_path / "a.dxf")
+    assert (read_polygons(tmp_path / "a.dxf").area, len(read_places(tmp_path / "a.dxf", 0).names)) == (96, 1)
+
+
 def test_a_centreline_of_loose_lines_and_arcs_keeps_to_them(tmp_path, slab_result):
     """It runs east to the site, and turns right on a radius of 500 m. CAD holds that arc the other way round."""
     drawing, (east, north, _) = ezdxf.new(), SITE

@@ -98,6 +98,7 @@ ROUNDED = {
     "%g": "{:g}".format,
     "seven digits": "{:.7g}".format,
     "single, in full": lambda x: f"{np.float32(x):.6f}",
+    "single, nine digits": lambda x: f"{np.float32(x):.9g}",
     "single, short": lambda x: np.format_float_positional(np.float32(x)),
 }
 
@@ -141,6 +142,11 @@ def test_a_drawing_gives_its_faces_and_meshes_by_layer(tmp_path, form):
     assert read(tmp_path / "a.dxf:slabs").corners.min(axis=(0, 1)) == pytest.approx(SITE, abs=1e-6)
     with pytest.raises(SplineDeformError, match="holds 4 layers with surfaces"):
         read(tmp_path / "a.dxf")
+
+
+def test_landxml_that_has_passed_through_single_precision_is_refused(tmp_path):
+    with pytest.raises(SplineDeformError, match="single precision"):
+        read(write_landxml(tmp_path / "a.xml", TIN.astype(np.float32).astype(float)))
 
 
 def test_a_solid_that_only_cad_can_read_is_named(tmp_path):

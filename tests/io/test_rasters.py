@@ -6,7 +6,7 @@ import numpy as np
 import pyproj
 import pytest
 import rasterio
-from rasterio.enums import ColorInterp
+from rasterio.enums import ColorInterp, Resampling
 from rasterio.transform import Affine
 from references_made import ground, write_dem, write_rasters
 from scipy import ndimage
@@ -39,11 +39,29 @@ def dem(path, store=lambda z: z, level=3.0, unit=None, **profile):
     return path
 
 
-@pytest.mark.parametrize("where", [COLLAR, HOLE], ids=["collar", "hole"])
-@pytest.mark.parametrize(("fill", "level"), [(0, 3), (-1, 3), (0, -9), (-99, 3), (-10000, 3), (255, 3), (1, 200)])
+SCATTERED = (ROW % 7 < 1) & (COLUMN % 9 < 1)
+FILLS = [(COLLAR, *each) for each in ((0, 3), (-1, 3), (0, -9), (-9.999, 30))] + [(SCATTERED, 0, 3)]
+FILLS += [(HOLE, *each) for each in ((0, 12), (-99, 3), (-10000, 3), (255, 3), (1, 200))]
+
+
+@pytest.mark.parametrize(("where", "fill", "level"), FILLS)
 def test_an_undeclared_fill_is_no_ground(tmp_path, where, fill, level):
     found = heights(dem(tmp_path / "a.tif", lambda z: np.where(where, fill, z), level))
     assert (len(found), np.abs(found - level).max() < 1) == (np.count_nonzero(~where), True)
+
+
+@pytest.mark.parametrize("value", [0, -1])
+def test_a_patch_that_may_be_a_hole_or_a_floor_is_asked_about(tmp_path, value):
+    with pytest.raises(SplineDeformError, match=f"exactly {value} with upright sides"):
+        read(dem(tmp_path / "a.tif", lambda z: np.where(HOLE, value, z)))
+
+
+@pytest.mark.parametrize("method", [Resampling.bilinear, Resampling.cubic, Resampling.lanczos])
+def test_a_collar_that_was_resampled_goes_with_its_ripples(tmp_path, method):
+    with rasterio.open(dem(tmp_path / "a.tif", lambda z: z * ~COLLAR, 300)) as file:
+        finer = file.read(1, out_shape=(360, 360), resampling=method)
+    found = heights(write_dem(tmp_path / "b.tif", lambda x, y: 0 * x, 1 / 6, store=lambda _: finer))
+    assert (np.abs(found - 300).max() < 1, len(found) > 0.8 * 9 * np.count_nonzero(~COLLAR)) == (True, True)
 
 
 def test_a_fill_is_found_beside_a_declared_one_in_whole_numbers_and_in_strips(tmp_path, monkeypatch):
@@ -141,6 +159,16 @@ def test_a_grid_that_is_far_from_true_scale_is_refused_and_one_that_is_near_it_i
 @pytest.mark.parametrize("crs", [None, "EPSG:25832", "EPSG:25832+5715"])
 def test_depths_are_counted_downwards(tmp_path, crs):
     assert heights(dem(tmp_path / "a.tif", level=12, crs="EPSG:25832+5715"), crs).mean() == pytest.approx(-12, abs=0.1)
+
+
+def test_depths_are_not_compared_with_values_that_may_be_heights(tmp_path):
+    with pytest.raises(SplineDeformError, match="does not say whether it holds depths or heights"):
+        splinedeform.compare(dem(tmp_path / "a.tif"), dem(tmp_path / "b.tif", crs="EPSG:25832+5715"))
+
+
+def test_a_heap_near_a_collar_is_no_part_of_its_rim(tmp_path):
+    heap = 3 * np.exp(-(ROW**2 + (COLUMN + 25) ** 2) / 200) * (COLUMN > -40)
+    assert len(heights(dem(tmp_path / "a.tif", lambda z: (z + heap) * (COLUMN > -50), 30))) == 120 * 110
 
 
 def test_silt_on_a_bed_of_depths_is_a_gain_and_the_results_are_depths_again(tmp_path):

@@ -55,9 +55,19 @@ def test_one_date_settles_the_order_of_day_and_month_for_all(tmp_path, dates):
             parse_dates(unclear)
 
 
-@pytest.mark.parametrize("name", ["2024_03_01_10_30_00.las", "a 2024-03-01 10.30.laz", "20240301_10_30_b.laz"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "2024_03_01_10_30_00.las",
+        "a 2024-03-01 10.30.laz",
+        "20240301_10_30_b.laz",
+        "20240301103000.las",
+        "2024-03-01 at 10.30 AM.las",
+    ],
+)
 def test_a_time_in_a_name_has_any_separator(name):
     assert date_in(name) == datetime(2024, 3, 1, 10, 30)
+    assert date_in("2024-03-01_2-30PM.las") == datetime(2024, 3, 1, 14, 30)
 
 
 def test_only_remarks_are_left_out_of_a_project_file(tmp_path):

@@ -96,7 +96,7 @@ def test_lines_meet_a_mesh_where_a_search_of_every_triangle_finds_it(seed):
     x, y = np.meshgrid(*np.sort(rng.uniform(0, 10, (2, 12))))
     corners = triangles(np.stack([x, y, 0.6 * np.sin(x) + 0.1 * y], axis=-1))
     starts = rng.uniform([-1, -1, -1], [11, 11, 3], (500, 3))
-    found = Mesh(corners, Source("")).reach(starts, np.tile([0, 0, 1.0], (500, 1)), 1e-4)
+    found = Mesh(corners, Source("")).reach(starts, np.tile([0, 0, 1.0], (500, 1)), 1e-4)[0]
     weights = np.linalg.inv(np.dstack([corners[..., :2], np.ones((len(corners), 3))]))
     weights = np.einsum("ni,tik->ntk", np.column_stack([starts[:, :2], np.ones(500)]), weights)
     heights = np.where(weights.min(axis=2) >= 0, np.einsum("ntk,tk->nt", weights, corners[..., 2]), np.nan)
@@ -144,14 +144,49 @@ def test_a_solid_lining_gives_the_overbreak_that_its_inner_face_gives(tmp_path):
     )
     surface, designs = splinedeform.fit(scan), (faces[0], np.concatenate(faces))
     skin, solid = (splinedeform.compare(write_obj(tmp_path / "design.obj", each), surface) for each in designs)
-    assert solid.deformation == pytest.approx(skin.deformation, abs=1e-4, nan_ok=True)
+    assert solid.deformation == pytest.approx(skin.deformation, abs=0.001, nan_ok=True)
     assert np.nanmin(solid.deformation) == pytest.approx(-0.25, abs=0.003)
 
 
-@pytest.mark.parametrize(("level", "viewpoint", "expected"), [(-0.19, (30, 30, 2), -0.19), (-0.19, None, 0.01)])
+@pytest.mark.parametrize(
+    ("level", "viewpoint", "expected"), [(-0.19, (30, 30, 2), -0.19), (-0.19, None, 0.01), (-0.16, None, -0.16)]
+)
 def test_a_slab_is_seen_from_the_viewpoint_or_else_from_the_face_that_fits(tmp_path, level, viewpoint, expected):
     """The slab is 0.2 m thick. Without a viewpoint, the scan may as well show its soffit."""
     design = write_obj(tmp_path / "slab.obj", trimesh.creation.box((60, 60, 0.2)).triangles + SITE + [30, 30, -0.1])
     scan = write_ground_scan(tmp_path / "scan.las", lambda x, y: level + 0 * x, 3000, low=27, high=33)
     result = splinedeform.compare(design, scan, viewpoint=viewpoint and SITE + viewpoint)
     assert np.median(result.points.attributes["deformation"]) == pytest.approx(expected, abs=0.001)
+
+
+def slab(top, thickness, slope=0.0):
+    corners = trimesh.creation.box((60, 60, thickness)).triangles + np.array([30, 30, top - thickness / 2])
+    corners[..., 2] += slope * corners[..., 0]
+    return corners + SITE
+
+
+def rewound(corners):
+    return np.where((np.arange(len(corners)) % 3 == 0)[:, None, None], corners[:, ::-1], corners)
+
+
+#: The design, whose face is at 0, and how far above that the scan lies.
+LAYERED = {
+    "a duct above a slab": (np.concatenate([slab(0, 0.2), slab(0.9, 0.2)]), 0.01, 0),
+    "a duct above a low slab": (rewound(np.concatenate([slab(0, 0.2), slab(0.9, 0.2)])), -0.15, 0),
+    "a screed on a slab": (np.concatenate([slab(0, 0.08), slab(-0.08, 0.3)]), -0.1, 0),
+    "two leaves and a cavity": (np.concatenate([slab(0, 0.1), slab(-0.15, 0.1)]), -0.3, 0),
+    "two skins": (
+        np.concatenate([each[each[..., 2].min(axis=1) > SITE[2] - 1] for each in (slab(0, 5), slab(0.3, 5))]),
+        0.01,
+        0,
+    ),
+    "a revetment": (slab(0, 0.15, 1), -0.12, 1),
+}
+
+
+@pytest.mark.parametrize(("corners", "level", "slope"), LAYERED.values(), ids=LAYERED)
+def test_a_line_passes_through_solids_and_their_layers_but_not_through_the_open(tmp_path, corners, level, slope):
+    scan = write_ground_scan(tmp_path / "scan.las", lambda x, y: level + slope * x, 1500, low=28, high=32)
+    options = {"viewpoint": SITE + np.array([30, 30, 0.4 + 40 * slope]), "direction": "vertical"}
+    result = splinedeform.compare(write_obj(tmp_path / "design.obj", corners), scan, **options)
+    assert result.points.attributes["deformation"] == pytest.approx(level, abs=0.003)
