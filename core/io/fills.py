@@ -43,10 +43,10 @@ class Fill:
         own = values == self.value
         if not self.rim:
             return own
-        high, low = (np.nan_to_num(values, nan=each) for each in (-np.inf, np.inf))
-        steep = ndimage.maximum_filter(high, 3) > ndimage.minimum_filter(low, 3) + STEEP * self.cliff
         near = ndimage.binary_dilation(own, iterations=self.rim)
-        tapering = ndimage.binary_dilation(near & steep, iterations=RIMS[-1], mask=steep) & ~near
+        high, low = (np.where(near | np.isnan(values), each, values) for each in (-np.inf, np.inf))
+        steep = ndimage.maximum_filter(high, 3) > ndimage.minimum_filter(low, 3) + STEEP * self.cliff
+        tapering = ndimage.binary_dilation(near, iterations=RIMS[-1], mask=steep) & ~near
         return near | ndimage.binary_dilation(tapering, iterations=self.rim // 2 + 1)
 
 
