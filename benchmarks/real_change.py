@@ -6,21 +6,18 @@ M3C2's share of the planted patches is given too, if py4dgeo is installed.
 """
 
 import argparse
-import shutil
 import sys
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-import rasterio
 from accuracy import table
 
 import splinedeform
 from splinedeform.core.io.las import write_las
 
 PAIRS = {"flume": [(0, 1), (1, 2), (3, 4), (6, 7), (7, 8), (3, 8)], "gully": [(0, 1)], "beach": [(0, 1), (5, 6)]}
-BEACH_NODATA = -10_000
 
 
 def changed_ground(data: Path, folder: Path) -> None:
@@ -28,10 +25,7 @@ def changed_ground(data: Path, folder: Path) -> None:
 
     rows = []
     for kind, pairs in PAIRS.items():
-        files = [shutil.copyfile(each, folder / each.name) for each in sorted((data / kind).glob("*.[lt][ai][zf]"))]
-        for each in files if kind == "beach" else ():
-            with rasterio.open(each, "r+") as raster:
-                raster.nodata = BEACH_NODATA
+        files = sorted((data / kind).glob("*.[lt][ai][zf]"))
         for first, second in pairs:
             result = splinedeform.compare(files[first], files[second], direction="vertical")
             write_las(result.points, folder / "map.las")

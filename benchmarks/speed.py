@@ -21,7 +21,7 @@ import numpy as np
 
 import splinedeform
 from splinedeform.core.base.geodata import Points
-from splinedeform.core.io.crs import reference_from_text
+from splinedeform.core.io.labels import reference_from_text
 from splinedeform.core.io.las import write_las_chunks
 
 #: M3C2's radius in metres and the number of its core points. On the dam, a cylinder holds about 230 points of an

@@ -21,11 +21,11 @@ from ..base.progress import Progress, in_threads
 from ..sites.ownership import Ownership
 from ..splines.grid import pooled, ratio, spread
 from .motion import motion_responses
-from .shape import SheetSurface
+from .shape import Cells, SheetSurface
 
 #: So many points of all stations together are looked at, in blocks of so many cells a side.
 SAMPLED, BLOCK = 1_000_000, 3
-#: A residual of more than so many times the sheet's root mean square is clutter.
+#: A residual of more than so many times the block's root mean square is clutter.
 CLUTTER = 5.0
 #: Before the data are seen, a station is taken to be off by about so many times the noise of a point.
 EXPECTED = 10.0
@@ -72,11 +72,9 @@ def adjust_stations(
             for name, each in responses.items()
         ]
     )
-    noise = np.repeat(
-        [max(each.residual_rms, 1e-6) for each in sheets.values()], [each.size for each in sizes.values()]
-    )
+    noise = np.concatenate([_block_noise(each.cells).ravel() for each in sheets.values()])
     rows = in_threads(
-        lambda each: _block_means(each, SAMPLED // len(clouds), ownership, sheets, starts),
+        lambda each: _block_means(each, SAMPLED // len(clouds), ownership, sheets, starts, noise),
         clouds,
         progress,
         "Checking the stations",
@@ -107,6 +105,16 @@ def adjust_stations(
     return Stations(len(clouds), misfit, offsets, distortion, overlapping / np.count_nonzero(total))
 
 
+def _block_noise(cells: Cells) -> Array:
+    """The root mean square residual in each block, or that of the median block if it is more.
+
+    One figure for a sheet would be that of its few edges, and would leave the rest of it without a say.
+    """
+    count = pooled(cells.count, BLOCK)
+    noise = np.sqrt(ratio(pooled(cells.scatter + cells.count * cells.residual**2, BLOCK), count))
+    return np.maximum(noise, max(float(np.median(noise[count > 0])), 1e-6))
+
+
 def _tiles(shapes: list[tuple[int, ...]], side: float) -> tuple[Array, Array]:
     """For the blocks of all sheets, the number of the tile that each lies in, and its colour on a chessboard."""
     tiles, halves, start, size = [], [], 0, max(round(side), 2)
@@ -135,7 +143,12 @@ def _smooth_variance(group: Array, half: Array, value: Array, weight: Array) -> 
 
 
 def _block_means(
-    cloud: Cloud, sampled: int, ownership: Ownership, sheets: Mapping[str, SheetSurface], starts: Mapping[str, int]
+    cloud: Cloud,
+    sampled: int,
+    ownership: Ownership,
+    sheets: Mapping[str, SheetSurface],
+    starts: Mapping[str, int],
+    noise: Array,
 ) -> tuple[Array, Array, Array, Array]:
     """The blocks that one station sees; its sampled points and their mean residual there; and all its points there."""
     xyz = cloud.sample(sampled).T
@@ -146,7 +159,7 @@ def _block_means(
             u, v, offset = points[:, grid.contains(*points[:2])]
             residual = offset - sheet.spline(u, v)
             block = grid.locate(u, 0)[0] // BLOCK * math.ceil(grid.shape[1] / BLOCK) + grid.locate(v, 1)[0] // BLOCK
-            kept = np.abs(residual) <= CLUTTER * sheet.residual_rms
+            kept = np.abs(residual) <= CLUTTER * noise[starts[frame.name] + block]
             blocks.append(starts[frame.name] + block[kept])
             residuals.append(residual[kept])
     block, index, count = np.unique(np.concatenate(blocks), return_inverse=True, return_counts=True)

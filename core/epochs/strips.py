@@ -79,6 +79,12 @@ class Pilot:
         """The rows of cells in a block."""
         return round(self.blocks.step[0] / self.grid.step[0])
 
+    @property
+    def own_cells(self) -> Grid:
+        """Cells of a few points each. An epoch may be sparser than the one that the frame's cells were made for."""
+        times = max(1, round(self.side / 3))
+        return self.grid.divided(tuple(math.ceil(each / times) for each in self.grid.shape)) if times > 1 else self.grid
+
     def placed(self, points: Array) -> tuple[Array, Array]:
         """Each point's block, and its height above the surface, which is as good as flat within a cell."""
         grid = self.grid
@@ -191,7 +197,7 @@ def _sifted(
     kept = band.holds(block, residual)
     if np.count_nonzero(~kept) >= LAYER_POINTS:
         behind = (residual < np.minimum(band.low.take(block), 0)) & (not pilot.guessed)
-        kept = rescued(pilot.grid, points, kept, behind, residual, band.sigma.take(block), pilot.is_dem)
+        kept = rescued(pilot.own_cells, points, kept, behind, residual, band.sigma.take(block), pilot.is_dem)
     off = np.flatnonzero(~kept)
     marked[marked.copy()] = kept
     u, v, offset = _only(points, kept)

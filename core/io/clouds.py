@@ -20,9 +20,10 @@ from ..base.progress import Progress
 from ..base.store import Store
 from ..frames.patches import Patches
 from .bands import BandOpener, rasterio_band
-from .crs import polygons_in, require_same_system, stated_reference
+from .crs import polygons_in, require_same_system
 from .exchange import open_e57, open_ply
 from .grid_scale import require_true_scale
+from .labels import stated_reference
 from .las import open_las
 from .layers import file_and_layer, suffix_of
 from .meshes import MESHES, open_mesh
@@ -120,7 +121,7 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress, window: Windo
     chunks_of: dict[tuple[Path, int], list[int]] = defaultdict(list)
     left_out: Counter[str] = Counter()
     for tile, reading in zip(tiles, progress.split(*(file_and_layer(each)[0].stat().st_size for each in tiles))):
-        reader = _open(tile, stated, file.opener, window, len(tiles) > 1)
+        reader = _open(tile, stated, file.opener, reading, window, len(tiles) > 1)
         wanted = wanted if reader.kind == "scan" else replace(wanted, classes=None)
         left_out[BEYOND] += reader.skipped
         if tile is not tiles[0]:
@@ -221,11 +222,11 @@ def _stations(chunks_of: dict[tuple[Path, int], list[int]]) -> tuple[tuple[int, 
 
 
 def _open(
-    path: Path, stated: Reference | None, opener: BandOpener, window: Window | None = None, tiled: bool = False
+    path: Path, stated: Reference | None, opener: BandOpener, progress: Progress, window: Window | None, tiled: bool
 ) -> Reader:
-    return (
-        open_raster(path, stated, opener, window, tiled) if is_raster(path) else READERS[suffix_of(path)](path, stated)
-    )
+    if is_raster(path):
+        return open_raster(path, stated, opener, window, tiled, progress)
+    return READERS[suffix_of(path)](path, stated)
 
 
 def _class_table(classes: tuple[int, ...] | None) -> Array:
@@ -289,9 +290,10 @@ def _why_empty(name: str, left_out: Counter[str], classes: list[int]) -> str:
 def readers_of(file: CloudFile) -> list[tuple[Path, Reader]]:
     """Each tile of a cloud, opened."""
     path = Path(file.path)
-    return [(tile, _open(tile, stated_reference(file.crs, path.name), file.opener)) for tile in tiles_of(path)]
+    tiles, stated = tiles_of(path), stated_reference(file.crs, path.name)
+    return [(tile, _open(tile, stated, file.opener, Progress(), None, len(tiles) > 1)) for tile in tiles]
 
 
 def declared_reference(file: CloudFile) -> Reference:
     """The coordinate system that a cloud's file declares, without reading its points."""
-    return _open(tiles_of(Path(file.path))[0], None, file.opener).reference
+    return _open(tiles_of(Path(file.path))[0], None, file.opener, Progress(), None, False).reference

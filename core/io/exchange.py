@@ -15,7 +15,7 @@ from scipy.spatial.transform import Rotation
 from ..base.arrays import Array
 from ..base.cloud import Reference
 from ..base.errors import SplineDeformError
-from .crs import in_force, reference_from_text
+from .labels import in_force, reference_from_text
 from .reader import CHUNK_POINTS, Chunk, Reader, optional_library, scanner_position
 
 

@@ -28,6 +28,8 @@ MOST_RUNS = 2000
 BLENDED, ORDINARY = 3.0, 3
 #: A blend that has no pure fill beside it shows by steps of this share of the cliff.
 STEEP = 0.1
+#: A cubic filter overshoots by this share of a step or more, and no bank has more than this slope.
+RIPPLE, BANK = 0.01, 3.0
 
 
 @dataclass(frozen=True)
@@ -50,14 +52,21 @@ class Fill:
         return near | ndimage.binary_dilation(tapering, iterations=self.rim // 2 + 1)
 
 
-def fills_in(
-    strips: Iterable[tuple[Array, tuple[bool, bool]]], metres: float, least_step: float, has_nodata: bool, name: str
-) -> list[Fill]:
-    """The fills among strips of stored values, which have so many `metres` to their unit and NaN for a void.
+@dataclass(frozen=True)
+class Storage:
+    """The `metres` in a unit of the stored values; and in that unit their `least_step` and a `pixel`'s side."""
 
-    Each strip comes with whether the raster ends above it, and below it. Near the ground, a usual value is a fill if it
-    reaches the edge or is scattered. A patch amid the ground may be a hole or a floor. It is a floor if the file
-    `has_nodata`, since its writer then knew how to mark a hole.
+    metres: float
+    least_step: float
+    pixel: float
+    has_nodata: bool
+
+
+def fills_in(strips: Iterable[tuple[Array, tuple[bool, bool]]], storage: Storage, name: str) -> list[Fill]:
+    """The fills among strips of stored values, each with whether the raster ends above it and below it.
+
+    Near the ground, a usual value is a fill if it reaches the edge or is scattered. A patch amid the ground may be a
+    hole or a floor. It is a floor if the file declares a nodata value, since its writer then knew how to mark a hole.
     """
     runs: dict[float, list[Array]] = defaultdict(list)
     outermost: set[float] = set()
@@ -75,13 +84,12 @@ def fills_in(
     for value in sorted(runs, key=lambda each: (each != 0, each > 0, -abs(each))):
         beyond = np.concatenate(runs[value])
         beyond[np.isin(beyond, [each.value for each in found])] = np.nan
-        height, rim, varied = _cliff(beyond - value, RIMS if value <= 0 else RIMS[:1], least_step)
-        usual = value in USUAL and varied
-        if height * metres > (NEAR if usual else FAR) or (
-            height and usual and (value in outermost or value not in patches)
-        ):
+        height, rim, varied = _cliff(beyond - value, RIMS if value <= 0 else RIMS[:1], storage)
+        usual = height and value in USUAL and varied
+        far, apart = height * storage.metres > (NEAR if usual else FAR), value in outermost or value not in patches
+        if far or (usual and apart):
             found.append(Fill(value, rim, height))
-        elif height and usual and not has_nodata:
+        elif usual and not storage.has_nodata:
             raise SplineDeformError(
                 f"{name} has a patch at exactly {value:g} with upright sides, which may be a hole or a level floor. "
                 f"Declare a nodata value for the file or its layer: {value:g} for a hole, and any other for a floor."
@@ -89,19 +97,25 @@ def fills_in(
     return found
 
 
-def _cliff(runs: Array, rims: tuple[int, ...], least_step: float) -> tuple[float, int, bool]:
-    """From heights above a value: that of its cliff or 0, the width of its rim, and whether the ground varies."""
-    height, rim, varied = 0.0, 0, False
+def _cliff(runs: Array, rims: tuple[int, ...], storage: Storage) -> tuple[float, int, bool]:
+    """From heights above a value: that of its cliff or 0, the width of its rim, and whether the ground varies.
+
+    A wide rim looks like a bank, so it must also ripple to the far side of the value, or be steeper than a bank can be.
+    """
+    found = 0.0, 0, False
     for width in rims:
         if len(ground := runs[np.isfinite(runs[:, : width + 3]).all(axis=1), : width + 3]) < FEWEST_RUNS:
             break
         heights, steps = np.abs(ground[:, width]), np.abs(np.diff(ground, axis=1))
-        if np.median(heights - CLIFF * width * np.maximum(steps[:, width:].mean(axis=1), least_step)) > 0:
-            height, varied = float(np.median(heights)), bool(np.ptp(ground[:, width:]) > 0)
-        typical = np.quantile(steps, 0.75, axis=0)
-        blended = typical[:width] > BLENDED * max(np.median(typical[(width + 1) // 2 + 1 :]), least_step)
+        typical, height = np.quantile(steps, 0.75, axis=0), float(np.median(heights))
+        blended = typical[:width] > BLENDED * max(np.median(typical[(width + 1) // 2 + 1 :]), storage.least_step)
         rim = int(np.convolve(np.pad(blended, (0, ORDINARY)), np.ones(ORDINARY), "valid").argmin())
-    return height, rim, varied
+        ripples = np.mean((ground * np.sign(ground[:, width, None])).min(axis=1) < -RIPPLE * heights) > 0.25
+        is_no_bank = width == RIMS[0] or ripples or height > BANK * (rim + 1) * storage.pixel
+        beyond = np.maximum(steps[:, width:].mean(axis=1), storage.least_step)
+        if is_no_bank and np.median(heights - CLIFF * width * beyond) > 0:
+            found = height, rim, bool(np.ptp(ground[:, width:]) > 0)
+    return found
 
 
 def _candidates(values: Array) -> set[float]:

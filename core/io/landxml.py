@@ -13,8 +13,8 @@ from pyproj.exceptions import CRSError
 from ..base.arrays import Array
 from ..base.cloud import Reference
 from ..base.errors import SplineDeformError
-from .crs import on_named_datum, reference_from_text
 from .faces import triangles_of
+from .labels import on_named_datum, reference_from_text
 from .layers import chosen_layer, file_and_layer
 from .precision import require_exact
 from .reader import optional_library

@@ -18,8 +18,9 @@ from ..base.arrays import Array
 from ..base.cloud import Reference
 from ..base.errors import SplineDeformError
 from ..base.geodata import Points
-from .crs import in_force, las_wkt, reference_from_both, reference_from_keys, reference_from_text
+from .crs import las_wkt
 from .geokeys import DOUBLES
+from .labels import in_force, reference_from_both, reference_from_keys, reference_from_text
 from .reader import CHUNK_POINTS, Chunk, Reader
 
 #: Results are stored no coarser than this, in metres.

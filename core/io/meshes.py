@@ -14,7 +14,8 @@ from ..base.arrays import Array
 from ..base.cloud import Reference, Source
 from ..base.errors import SplineDeformError
 from ..references.mesh import Mesh
-from .crs import in_force, require_same_system
+from .crs import require_same_system
+from .labels import in_force
 from .landxml import LandXml
 from .layers import file_and_layer, suffix_of
 from .models import dxf_triangles, obj_triangles, ply_triangles, stl_triangles

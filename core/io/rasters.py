@@ -11,9 +11,11 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.cloud import Reference
 from ..base.errors import SplineDeformError
+from ..base.progress import Progress
 from .bands import Band, BandOpener
-from .crs import in_force, names_heights, reference_from_text, require_same_system
-from .fills import RIMS, Fill, fills_in
+from .crs import names_heights, require_same_system
+from .fills import RIMS, Fill, Storage, fills_in
+from .labels import in_force, reference_from_text
 from .layers import file_and_layer
 from .reader import CHUNK_POINTS, Chunk, Reader
 from .units import metres_per
@@ -59,16 +61,22 @@ class _Pixels:
             values[np.abs(values * self.band.scale + self.band.offset) > HIGHEST] = np.nan
             yield own, values, slice(own.start - start, own.stop - start)
 
-    def fills(self, metres: float, name: str) -> list[Fill]:
-        strips = ((values, (rows.start == self.top, rows.stop == self.bottom)) for rows, values, _ in self.strips())
-        return fills_in(strips, metres, float(self.band.whole_numbers), self.band.has_nodata, name)
+    def fills(self, storage: Storage, name: str, progress: Progress) -> list[Fill]:
+        def strips() -> Iterator[tuple[Array, tuple[bool, bool]]]:
+            for rows, values, _ in self.strips():
+                progress()
+                yield values, (rows.start == self.top, rows.stop == self.bottom)
+
+        return fills_in(strips(), storage, name)
 
     def are_all_zero(self) -> bool:
         return not any(np.nan_to_num(values).any() for _, values, _ in self.strips())
 
 
-def open_raster(path: Path, stated: Reference | None, opener: BandOpener, window: Window | None, tiled: bool) -> Reader:
-    """If the raster is `tiled`, this is one tile of several."""
+def open_raster(
+    path: Path, stated: Reference | None, opener: BandOpener, window: Window | None, tiled: bool, progress: Progress
+) -> Reader:
+    """If the raster is `tiled`, this is one tile of several. `progress` is only given chances to cancel."""
     band = opener(path)
     reference = _reference(band, stated, path.name)
     pixels, files = _Pixels(band, *_pixels_in(window, band, reference, path.name)), _files(path, opener)
@@ -81,9 +89,11 @@ def open_raster(path: Path, stated: Reference | None, opener: BandOpener, window
     def fills() -> list[Fill]:
         """A part that is all zeros has no rim to judge by, so the rest of the raster is asked."""
         whole = _Pixels(band, 0, 0, band.width, band.height) if size <= MOST_PIXELS else pixels
+        metres, pixel = unit * abs(band.scale), np.linalg.norm(band.matrix[:, 1]) * reference.horizontal_unit
+        storage = Storage(metres, float(band.whole_numbers), float(pixel / metres), band.has_nodata)
         if not pixels.are_all_zero():
-            return pixels.fills(unit * abs(band.scale), path.name)
-        return [Fill(0.0)] if tiled and whole.are_all_zero() else whole.fills(unit * abs(band.scale), path.name)
+            return pixels.fills(storage, path.name, progress)
+        return [Fill(0.0)] if tiled and whole.are_all_zero() else whole.fills(storage, path.name, progress)
 
     def chunks() -> Iterator[Chunk]:
         found = fills() if pixels.count else []
@@ -135,10 +145,14 @@ def _reference(band: Band, stated: Reference | None, name: str) -> Reference:
 
 
 def _height_unit(band: Band, reference: Reference, stated: Reference | None, name: str) -> float:
-    """Metres in a unit of the heights. The band's own outranks the file's system, but not the user's."""
-    if band.unit.strip().lower() in ("", "unknown", "unspecified", "none") or (stated and names_heights(stated)):
+    """Metres in a unit of the heights. The band's own outranks that of the file's system.
+
+    Heights that the user stated outrank the band's, unless that is one in which no system is, such as centimetres.
+    """
+    metres, named = metres_per(band.unit, reference.vertical_unit), band.unit.strip().lower()
+    if named in ("", "unknown", "unspecified", "none") or (stated and names_heights(stated) and (metres or 1) > 0.3):
         return abs(reference.vertical_unit)
-    if not (metres := metres_per(band.unit, reference.vertical_unit)):
+    if not metres:
         raise SplineDeformError(
             f"{name} has values in {band.unit!r}, which is no unit of height. If that label is wrong, state a system "
             "with heights, such as --crs EPSG:25832+7837."

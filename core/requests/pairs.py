@@ -15,7 +15,8 @@ from ..base.errors import SplineDeformError
 from ..base.progress import Progress, side_by_side
 from ..epochs.surface import Surface
 from ..io.clouds import CloudFile, Scan, choose_points, is_raster
-from ..io.crs import require_same_system, stated_reference
+from ..io.crs import require_same_system
+from ..io.labels import stated_reference
 from ..io.meshes import is_mesh, read_mesh
 from ..io.tiles import require_file
 from ..references.exact import design_surface, form_surface

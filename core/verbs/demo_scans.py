@@ -6,7 +6,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.geodata import Points
-from ..io.crs import reference_from_text
+from ..io.labels import reference_from_text
 
 POINTS = 200_000
 SITE = np.array([500_000.0, 5_400_000.0, 300.0])

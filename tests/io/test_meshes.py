@@ -9,8 +9,8 @@ from references_made import triangles, write_landxml, write_obj
 from simulated import SITE
 
 from splinedeform import SplineDeformError
-from splinedeform.core.io.crs import stated_reference
 from splinedeform.core.io.faces import triangles_of
+from splinedeform.core.io.labels import stated_reference
 from splinedeform.core.io.meshes import read_mesh
 
 X, Y = np.meshgrid(*np.sort(np.random.default_rng(0).uniform(0, 24, (2, 10))))

@@ -6,7 +6,7 @@ from simulated import SITE, write_las
 
 from splinedeform import CloudFile
 from splinedeform.core.base.progress import Progress
-from splinedeform.core.io.crs import reference_from_text
+from splinedeform.core.io.labels import reference_from_text
 from splinedeform.core.io.moved import Move, write_moved
 
 XYZ = np.random.default_rng(0).uniform(1, 9, (50, 3)).round(3)

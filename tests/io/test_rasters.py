@@ -79,6 +79,7 @@ def test_the_pixels_into_which_a_fill_was_blended_go_with_it(tmp_path, fill):
 
 LEVEL_GROUND = {
     "a sea at 0": (lambda z: np.maximum(z, 0), 0.1, None),
+    "a sea behind a bank": (lambda z: np.clip(COLUMN / 12, 0, 1) * z, 8, None),
     "a pit with upright sides": (lambda z: np.where(HOLE, 195, z), 200, None),
     "a formation at the edge": (lambda z: np.where(COLLAR, 195, z), 200, None),
     "a block on a floor at 0": (lambda z: 2.0 * HOLE, 0, None),
@@ -186,6 +187,7 @@ def test_silt_on_a_bed_of_depths_is_a_gain_and_the_results_are_depths_again(tmp_
 def test_stated_heights_outrank_the_unit_of_the_band(tmp_path, crs, metres):
     path = dem(tmp_path / "a.tif", lambda z: 0 * z + 100, unit="Foot_US")
     assert heights(path, crs) == pytest.approx(100 * metres, rel=1e-9)
+    assert heights(dem(tmp_path / "b.tif", lambda z: 0 * z + 100, unit="cm"), crs) == pytest.approx(1)
 
 
 def test_a_system_for_the_plan_alone_leaves_the_height_datums_checked(tmp_path):

@@ -153,15 +153,17 @@ def test_a_heap_on_smooth_hills_is_no_slide(tmp_path, seed):
     assert (summary["sliding"], summary["net_volume_m3"]) == (False, pytest.approx(8 * np.pi, rel=0.02))
 
 
-@pytest.mark.parametrize(("kind", "radius"), [("dem", 3), ("dem", 6), ("scan", 6)])
-def test_a_heap_of_a_few_dozen_distant_points_is_no_clutter(tmp_path, kind, radius):
+@pytest.mark.parametrize(("kind", "radius", "denser"), [("dem", 3, 1), ("dem", 6, 1), ("scan", 6, 1), ("scan", 6, 5)])
+def test_a_heap_of_a_few_dozen_distant_points_is_no_clutter(tmp_path, kind, radius, denser):
+    """The earlier scan may be `denser`."""
+
     def written(k):
         def heights(x, y):
             return 0.02 * x + k * dome(x, y, (20.3, 19.6), radius) + np.random.default_rng(k).normal(0, 0.005, len(x))
 
         if kind == "dem":
             return write_dem(tmp_path / f"{k}.tif", heights, 1, 40)
-        return write_ground_scan(tmp_path / f"{k}.las", heights, 1600, k, 0, 40)
+        return write_ground_scan(tmp_path / f"{k}.las", heights, 1600 * (1 if k else denser), k, 0, 40)
 
     summary = splinedeform.summarize(splinedeform.compare(written(0), written(1), direction="vertical"))
     assert summary["net_volume_m3"] == pytest.approx(np.pi * radius**2 / 4, rel=0.15)

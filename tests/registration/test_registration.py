@@ -162,6 +162,22 @@ def test_the_misfit_of_stations_is_in_the_bars_and_an_alignment_removes_it(tmp_p
     assert plain.datum.station_misfit == pytest.approx(0.0015, rel=0.5)
 
 
+def test_a_cabinet_on_a_wall_leaves_the_wall_its_say_in_the_stations(tmp_path):
+    """That wall shows that the second station is 2 mm too far north, and the edges of a thin slab do not."""
+    faces = [*YARD, *box((5, -0.4, 1), (6.2, 0, 2.2)), *box((2, -3, 0), (10, -2, 0.02))]
+    parts = [scanned(faces, [each], 40_000, k) + np.array([0, 0.002 * k, 0]) for k, each in enumerate(STATIONS)]
+    surface = splinedeform.fit(numbered(tmp_path / "a.laz", parts))
+    name = next(name for name, each in surface.sheets.items() if abs(each.frame.normals[:, 1].mean()) > 0.9)
+    sheet, counts = surface.sheets[name], []
+    for xyz in parts:
+        u, v, offset = sheet.frame.project(xyz.T)
+        on = sheet.frame.grid.contains(u, v) & (np.abs(offset - sheet.spline(u, v)) < 0.01)
+        counts.append(np.bincount(sheet.frame.grid.cell(u[on], v[on]), minlength=sheet.frame.grid.size))
+    seen = sum(counts) > 3
+    share, offsets = counts[1][seen] / sum(counts)[seen], surface.stations.offsets[name].ravel()[seen]
+    assert abs(np.polyfit(offsets, share, 1)[0]) == pytest.approx(1 / 0.002, rel=0.15)
+
+
 def test_each_file_in_a_folder_is_a_station(tmp_path):
     first, second = stations_of(10, 0)
     write_las(tmp_path / "a.laz", first)
