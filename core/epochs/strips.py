@@ -82,8 +82,8 @@ class Pilot:
     @property
     def own_cells(self) -> Grid:
         """Cells of a few points each. An epoch may be sparser than the one that the frame's cells were made for."""
-        times = max(1, round(self.side / 3))
-        return self.grid.divided(tuple(math.ceil(each / times) for each in self.grid.shape)) if times > 1 else self.grid
+        times, (rows, columns) = max(1, round(self.side / 3)), self.grid.shape
+        return self.grid.divided((math.ceil(rows / times), math.ceil(columns / times))) if times > 1 else self.grid
 
     def placed(self, points: Array) -> tuple[Array, Array]:
         """Each point's block, and its height above the surface, which is as good as flat within a cell."""
