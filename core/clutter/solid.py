@@ -42,9 +42,9 @@ def _solid_patches(grid: Grid, cell: Array, points: Array, kept: Array, sigma: A
     """
     on, off = (np.bincount(cell[each], minlength=grid.size).reshape(grid.shape) for each in (kept, ~kept))
     bare = (on == 0) & (off > 0) & (grid.window_sum(off, 3) > FEWEST_POINTS - 0.5)
-    found, near = np.zeros(len(kept), dtype=bool), np.flatnonzero(grid.grown(bare, 2).take(cell))
     if is_dem or not bare.any():
         return grid.grown(bare, 1).take(cell)
+    found, near = np.zeros(len(kept), dtype=bool), np.flatnonzero(grid.grown(bare, 2).take(cell))
     # In each cell without a point on the sheet, the point nearest to the middle is the seed of a patch.
     seeds = np.flatnonzero(bare.take(cell))
     middle = sum((grid.locate(points[axis, seeds], axis)[1] - 0.5) ** 2 for axis in (0, 1))

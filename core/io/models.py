@@ -18,8 +18,8 @@ from .layers import chosen_layer, chosen_layers, file_and_layer
 from .precision import require_exact
 from .reader import optional_library
 
-#: The entities of a drawing that only a CAD program can turn into triangles.
-_MODELLED = {"3DSOLID", "BODY", "REGION", "SURFACE", "ACAD_PROXY_ENTITY", "AECC_TIN_SURFACE"}
+#: The entities of a drawing that only a CAD program can turn into triangles, besides all kinds of SURFACE.
+_MODELLED = {"3DSOLID", "BODY", "REGION", "ACAD_PROXY_ENTITY"}
 
 
 def obj_triangles(path: Path) -> Array:

@@ -79,7 +79,7 @@ def open_raster(
     """If the raster is `tiled`, this is one tile of several. `progress` is only given chances to cancel."""
     band = opener(path)
     reference = _reference(band, stated, path.name)
-    pixels, files = _Pixels(band, *_pixels_in(window, band, reference, path.name)), _files(path, opener)
+    pixels, files = _Pixels(band, *_pixels_in(window, band, reference, path.name)), _files(path, band, opener)
     unit, size = _height_unit(band, reference, stated, path.name), band.width * band.height
     if pixels.count > MOST_PIXELS:
         raise SplineDeformError(
@@ -111,18 +111,20 @@ def open_raster(
     return Reader(chunks(), reference, steps, kind="dem", skipped=size - pixels.count, files=files)
 
 
-def _files(path: Path, opener: BandOpener, known: frozenset[Path] = frozenset()) -> list[Path]:
+def _files(path: Path, band: Band, opener: BandOpener, known: frozenset[Path] = frozenset()) -> list[Path]:
     """The raster's file, and after it all others on which its heights depend, such as the tiles of a virtual raster."""
     own = file_and_layer(path)[0]
     files = [own]
-    for name in opener(path).files:
+    for name in band.files:
         if (file := Path(name)).resolve() in known | {own.resolve()} or name.lower().endswith(CACHES):
             continue
         if not file.is_file():
             raise SplineDeformError(
                 f"{path.name} lists a tile that is not a file on this computer ({name}). Download or unpack it first."
             )
-        files += _files(file, opener, known | {own.resolve()}) if file.suffix.lower() == ".vrt" else [file]
+        files += (
+            _files(file, opener(file), opener, known | {own.resolve()}) if file.suffix.lower() == ".vrt" else [file]
+        )
     return files
 
 

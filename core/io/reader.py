@@ -14,6 +14,7 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.cloud import Reference
 from ..base.errors import SplineDeformError
+from ..frames.plane import principal_axes
 
 CHUNK_POINTS = 500_000
 #: A scanner stands at least so many metres off the surface that is nearest to it.
@@ -65,7 +66,7 @@ def scanner_position(place: Array, rotation: Array, xyz: Array) -> list[Array]:
         return []
     if np.allclose(rotation, np.eye(3), rtol=0, atol=1e-9) and points.shape[1] > 3:
         near = points.T[np.argsort(np.linalg.norm(points.T - place, axis=1))[: points.shape[1] // 20 + 3]]
-        on_the_surface = abs((place - near.mean(axis=0)) @ np.linalg.eigh(np.cov(near.T))[1][:, 0]) < STANDOFF
+        on_the_surface = abs((place - near.mean(axis=0)) @ principal_axes(near)[2]) < STANDOFF
         low, high = np.nanmin(xyz, axis=1), np.nanmax(xyz, axis=1)
         marks = np.array([low, high, (low + high) / 2, np.nanmean(xyz, axis=1)])
         if on_the_surface or np.linalg.norm(marks - place, axis=1).min() < 0.01 or np.all(place < low):

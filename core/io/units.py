@@ -16,7 +16,7 @@ UNITS |= {name: size for kind, size in _FEET_OF.items() for foot in _FEET for na
 UNITS |= {"in": FOOT / 12, "inch": FOOT / 12, "inches": FOOT / 12, "yd": 3 * FOOT, "yard": 3 * FOOT, "yards": 3 * FOOT}
 UNITS |= {"mile": 5280 * FOOT, "miles": 5280 * FOOT}
 #: What may follow the unit of a height, and says only what it is counted from.
-_DATUM = re.compile(r"(above.*|a?m?sl|aod|[uü]e?(nh?n|m|a)|nh?n|nap|ahd|navd\d*|ngvd\d*|msl)$")
+_DATUM = re.compile(r"(above.*|a?m?sl|aod|[uü]e?(nh?n|m|a)|nh?n|nap|ahd|navd\d*|ngvd\d*)$")
 
 
 def metres_per(name: str, grid: float = 1.0) -> float | None:
@@ -25,5 +25,5 @@ def metres_per(name: str, grid: float = 1.0) -> float | None:
     Programs write either foot for the other, which on a state plane is metres apart. Coordinates are in their grid's.
     """
     plain = "".join(filter(str.isalnum, name.lower()))
-    metres = UNITS.get(plain) or UNITS.get(_DATUM.sub("", plain)) or (1.0 if plain in ("masl", "mamsl") else None)
+    metres = UNITS.get(plain) or UNITS.get(_DATUM.sub("", plain))
     return abs(grid) if metres and math.isclose(metres, abs(grid), rel_tol=1e-5) else metres

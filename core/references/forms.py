@@ -90,7 +90,7 @@ def fit_form(name: str, scan: Surface) -> FittedForm:
         most = max(_area(scan.sheets[each]) for each in sheets)
         shares = {each: cells[each][0][:: round(most / _area(scan.sheets[each]))] for each in sheets}
         others = (other for other, own in cells.items() if other not in sheets and _suits(name, form, *own))
-        sheets += [other for other in others if _continues(scan.sheets[key], scan.sheets[other], *cells[other], form)]
+        sheets += [other for other in others if _continues(key, other, scan, cells, form)]
         return FittedForm(name, sheets, *_fitted(form, np.concatenate(list(shares.values()))))
     raise SplineDeformError(
         f"{scan.source.name} shows no {FORMS[name]}. Its sheets are: {', '.join(order[:TRIED])}. Choose another form, "
@@ -98,12 +98,13 @@ def fit_form(name: str, scan: Surface) -> FittedForm:
     )
 
 
-def _continues(main: SheetSurface, other: SheetSurface, points: Array, normals: Array, form: Form) -> bool:
-    """Whether a sheet with these cells is a stretch of the main one that stands out of line.
+def _continues(name: str, other_name: str, scan: Surface, cells: dict[str, tuple[Array, Array]], form: Form) -> bool:
+    """Whether the other sheet is a stretch of the main one that stands out of line.
 
     It lies beside the main sheet, and has nearly its full height or width. A cupboard or the back of a wall does not.
     """
-    own, facing = _cells(main)
+    main, other = scan.sheets[name], scan.sheets[other_name]
+    (own, facing), (points, normals) = cells[name], cells[other_name]
     sides = [np.median(dot(form.distance(xyz)[1], way)) for xyz, way in ((own, facing), (points, normals))]
     if np.median(np.abs(form.distance(points)[0])) > STEP or (sides[0] * sides[1] < 0 and not other.frame.guessed):
         return False

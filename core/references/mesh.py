@@ -58,13 +58,18 @@ class Mesh:
         return np.roll(self.corners, -1, axis=1) - self.corners
 
     @cached_property
+    def area_vectors(self) -> Array:
+        """The normal of each triangle, as long as its area."""
+        return np.cross(self._sides[:, 0], self._sides[:, 1]) / 2
+
+    @cached_property
     def areas(self) -> Array:
-        return np.linalg.norm(np.cross(self._sides[:, 0], self._sides[:, 1]), axis=1) / 2
+        return np.linalg.norm(self.area_vectors, axis=1)
 
     @property
     def is_terrain(self) -> bool:
         """Whether nearly all of it is flatter than 70 degrees, as earthworks are and structures are not."""
-        rise = np.abs(np.cross(self._sides[:, 0], self._sides[:, 1])[:, 2]) / 2
+        rise = np.abs(self.area_vectors[:, 2])
         return bool(self.areas[rise > 0.34 * self.areas].sum() > 0.9 * self.areas.sum())
 
     def points_on(self, triangles: Array) -> Array:

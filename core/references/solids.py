@@ -20,7 +20,7 @@ def with_solids(mesh: Mesh) -> Mesh:
     """The same triangles, with `outward` set. The order of their corners in the file is not relied on."""
     local = mesh.corners - mesh.corners[0, 0]
     shell, sign = _shells(local)
-    areas = sign[:, None] * np.cross(local[:, 1] - local[:, 0], local[:, 2] - local[:, 0]) / 2
+    areas = sign[:, None] * mesh.area_vectors
     left = np.linalg.norm([np.bincount(shell, each) for each in areas.T], axis=0)
     volume, closed = np.bincount(shell, dot(areas, local[:, 0])) / 3, left < CLOSED * np.bincount(shell, mesh.areas)
     return Mesh(mesh.corners, mesh.source, sign * (np.sign(volume) * closed)[shell])
