@@ -13,8 +13,8 @@ from splinedeform.core.requests.options import OPTIONS
 
 ROOT = Path(splinedeform.__file__).parent
 LAYERS = ["base", "splines", "selection", "parametric", "clutter", "frames", "sites", "epochs", "references"]
-LAYERS += ["cells", "accounting", "registration", "deformation", "tracking", "monitoring", "products", "io", "summary"]
-LAYERS += ["report", "preview", "requests", "delivery", "verbs"]
+LAYERS += ["cells", "accounting", "registration", "deformation", "tracking", "monitoring", "history", "products", "io"]
+LAYERS += ["summary", "report", "preview", "requests", "delivery", "verbs"]
 
 
 def imports(path):

@@ -11,6 +11,8 @@ from ..summary.summaries import columns, summarize
 
 #: A layer without features still has these fields.
 _ZONE = {"zone": 0, "direction": "", "behaviour": "", "peak_m": 0.0, "limit_reached": ""}
+#: These entries are no fields, even where they are empty.
+_GROUPS = "step_between", "last_epoch"
 _KINDS = {"missing": "missing", "new": "new_surface"}
 
 
@@ -20,10 +22,11 @@ def zone_layers(result: Comparison | Series) -> Layers:
         return result.zone_layers
     rows = [
         {"zone": each.pop("area"), "direction": "towards" if each["peak_m"] > 0 else "away", **each}
+        | {f"{name}_date": each["forecast"][name] or "" for name in ("failure", "alarm")}
         for each in summarize(result)["areas"]
     ]
     fields = columns(rows) or {key: each[:0] for key, each in columns([_ZONE]).items()}
-    fields.pop("step_between", None)
+    fields = {name: each for name, each in fields.items() if name not in _GROUPS}
     return result.map.patches([(each.sheet, each.cells) for each in result.areas], fields)
 
 
@@ -46,8 +49,7 @@ def named_area_layer(result: Comparison | Series | Tracking) -> Features | None:
     areas = result.presentation.brief.areas
     if not areas:
         return None
-    fields = columns(summarize(result)["named_areas"])
-    fields.pop("step_between", None)
+    fields = {name: each for name, each in columns(summarize(result)["named_areas"]).items() if name not in _GROUPS}
     return Features(
         "MultiPolygon", [multipolygon_wkb(each.outline.rings) for each in areas], fields, areas[0].outline.wkt
     )

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import json
-import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +25,7 @@ from ..io.geofiles import write_features, write_raster
 from ..io.las import write_las, write_las_chunks
 from ..io.moved import Move, write_moved
 from ..io.saved import save
+from ..io.saved_steps import save_step
 from ..io.shapes import write_mesh, write_nurbs
 from ..io.staging import Writer, deliver, require_writable
 from ..io.tables import write_table
@@ -38,9 +38,10 @@ from ..report.point_page import samples_page
 from ..report.section_page import profiles_page
 from ..report.series_page import series_page
 from ..report.track_page import track_page
-from ..requests.campaign import SETTINGS_FILE, write_settings
+from ..requests.campaign import SETTINGS_FILE, STEPS_FOLDER, step_keys, write_settings
 from ..sites.site import Site
-from ..summary.series import area_rows
+from ..summary.load_test import stage_rows
+from ..summary.series_areas import area_rows
 from ..summary.summaries import columns, scores, summarize
 from .layers import chainage_layers, missing_layer, named_area_layer, zone_layers
 
@@ -62,6 +63,10 @@ def _page(render: Callable[[Any], str]) -> Callable[[Any, Path], object]:
 def _if_any(write: Callable[[Any, Path], object], part: Callable[[Any], Any]) -> Callable[[Any, Path], object]:
     """A writer for a part that not every result has."""
     return lambda result, path: (found := part(result)) and write(found, path)
+
+
+def _if_staged(wanted: bool, series: Series) -> Series | None:
+    return series if series.campaign.is_load_test == wanted else None
 
 
 def _write_arrows(arrows: Features, path: Path) -> None:
@@ -98,9 +103,19 @@ COMPARISON_FILES: Files = {
 }
 SERIES_FILES: Files = {
     "report.html": _page(series_page),
-    "rate.laz": COMPARISON_FILES["deformation.laz"],
-    "rate.tif": COMPARISON_FILES["deformation.tif"],
-    "rate-unrolled.tif": _UNROLLED_MAP,
+    **{
+        f"{stem}{ending}": _if_any(write, partial(_if_staged, stem == "deflection"))
+        for stem in ("rate", "deflection")
+        for ending, write in (
+            (".laz", COMPARISON_FILES["deformation.laz"]),
+            (".tif", COMPARISON_FILES["deformation.tif"]),
+            ("-unrolled.tif", _UNROLLED_MAP),
+        )
+    },
+    "stages.csv": _if_any(write_table, lambda series: columns(stage_rows(summarize(series)))),
+    "events.csv": lambda series, path: write_table(series.events, path),
+    "events.gpkg": _if_any(write_features, lambda series: series.event_layers.main),
+    "unrolled-events.gpkg": _if_any(write_features, lambda series: series.event_layers.unrolled),
     **{name: COMPARISON_FILES[name] for name in ("zones.gpkg", "unrolled-zones.gpkg")},
     "unrolled-sheets.gpkg": _UNROLLED_SHEETS,
     "sheets.gpkg": _if_any(write_features, lambda series: series.map.outlines()),
@@ -180,37 +195,53 @@ def surface_fit_files(project: Mapping[str, str] | None) -> Files:
     return {"report.html": _page(partial(surface_page, brief=Brief(Project(**project or {})))), **SURFACE_FILES}
 
 
-def surface_files(dates: Sequence[datetime], epochs: Sequence[object], folder: Any) -> Files:
-    """The saved surface of each epoch of a series, unless that very file is the input, and the settings."""
-    files: dict[str, Any] = {f"surfaces/{SETTINGS_FILE}": lambda series, path: write_settings(series.settings, path)}
-    for at, (date, epoch) in enumerate(zip(dates, epochs)):
-        name = f"surfaces/{epoch_stem(date)}.npz"
-        if not (
-            folder
-            and isinstance(epoch, (str, os.PathLike))
-            and Path(epoch).resolve() == (Path(folder) / name).resolve()
-        ):
-            files[name] = partial(lambda at, series, path: save(series.surfaces[at], path), at)
-    return files
-
-
 def pair_name(kind: str, date: datetime, unrolled: bool) -> str:
     return f"{kind}/{epoch_stem(date)}{'-unrolled' * unrolled}.tif"
 
 
-def pair_files(dates: Sequence[datetime]) -> Files:
-    """The map of each later epoch of a series against the baseline, and against the one before."""
+def surface_files(dates: Sequence[datetime], files: Sequence[Path], saved: int, folder: Any) -> Files:
+    """The settings of a series, and each epoch's surface and step unless they were read from that very place."""
+    keys = cache(lambda series: list(step_keys(series.campaign.files, series.settings)))
+
+    def step(at: int, series: Series, path: Path) -> None:
+        save_step(series.campaign.steps[at - 1], keys(series)[at - 1], path)
+
+    found: dict[str, Any] = {f"surfaces/{SETTINGS_FILE}": lambda series, path: write_settings(series.settings, path)}
+    for at, (stem, file) in enumerate(zip(map(epoch_stem, dates), files)):
+        if not (there := _is_there(file, stem, folder)):
+            found[f"surfaces/{stem}.npz"] = partial(lambda file, _, path: shutil.copyfile(file, path), file)
+        if at and not (there and at <= saved):
+            found[f"surfaces/{STEPS_FOLDER}/{stem}.npz"] = partial(step, at)
+    return found
+
+
+def pairs_to_write(
+    dates: Sequence[datetime], files: Sequence[Path], saved: int, folder: Any
+) -> Iterator[tuple[str, int, bool]]:
+    """The kind, the place and the layout of each pair's map, apart from those of saved steps that are in the folder."""
+    for at, date in enumerate(dates[1:]):
+        known = at < saved and _is_there(files[at + 1], epoch_stem(date), folder)
+        for kind in ("baseline", "previous"):
+            if not (known and (Path(folder) / pair_name(kind, date, False)).is_file()):
+                yield from ((kind, at, unrolled) for unrolled in (False, True))
+
+
+def epoch_files(dates: Sequence[datetime], files: Sequence[Path], saved: int, folder: Any) -> Files:
+    """With the map of each later epoch against the baseline, and against the one before."""
 
     def write(kind: str, at: int, unrolled: bool, series: Series, path: Path) -> None:
         if not unrolled or series.rasters.unrolled:
             write_raster(series.pair_raster(kind, at, unrolled), path)
 
+    maps = pairs_to_write(dates, files, saved, folder)
     return {
-        pair_name(kind, date, unrolled): partial(write, kind, at, unrolled)
-        for kind in ("baseline", "previous")
-        for at, date in enumerate(dates[1:])
-        for unrolled in (False, True)
+        **surface_files(dates, files, saved, folder),
+        **{pair_name(kind, dates[at + 1], flat): partial(write, kind, at, flat) for kind, at, flat in maps},
     }
+
+
+def _is_there(file: Path, stem: str, folder: Any) -> bool:
+    return bool(folder) and file.resolve() == (Path(folder) / "surfaces" / f"{stem}.npz").resolve()
 
 
 class Destination:

@@ -33,8 +33,9 @@ class Layout:
     first_rows: tuple[tuple[str, ...], ...]
 
     @classmethod
-    def of(cls, path: Path, known: Collection[str], numbers: int = 0) -> Layout:
-        """Read the layout from the first lines. The titles are the line that has most of the `known` names.
+    def of(cls, path: Path, known: Collection[str], numbers: int = 0, fewest: int = 2) -> Layout:
+        """Read the layout from the first lines. The titles are the line that has most of the `known` names, and
+        the `fewest` at least.
 
         With `numbers`, the data are the lines that have at least so many numbers, and titles are optional.
         Without, the data are all that follows the titles, with the same delimiter.
@@ -48,7 +49,7 @@ class Layout:
         def titles_above(end: int, delimiters: tuple[str, ...]) -> tuple[int, str, list[str]]:
             rows = ((at, each, split(title_line(lines[at]), each)) for at in range(end)[::-1] for each in delimiters)
             best = max(rows, key=lambda row: (count_known(row[2]), 0 if numbers else -row[0]), default=(0, "", []))
-            return best if count_known(best[2]) >= 2 else (0, "", [])
+            return best if count_known(best[2]) >= fewest else (0, "", [])
 
         if not numbers:
             at, delimiter, titles = titles_above(len(lines), DELIMITERS[::-1])

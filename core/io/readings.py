@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from .typed_tables import Table
 
 TABLE_SUFFIXES = (".csv", ".txt", ".tsv")
 CHANGE_TITLES = ("change", "deformation", "displacement", "movement", "reading", "value")
-DATE_TITLES = ("date", "time", "datetime", "epoch", "datum")
+DATE_TITLES = ("date", "time", "datetime", "epoch", "datum", "date time", "timestamp", "survey date", "scan date")
 SIGMA_TITLES = ("sigma", "sd", "std")
 SHIFT_TITLES = (("dx", "de"), ("dy", "dn"), ("dz", "dh"))
 _KNOWN = {
@@ -49,8 +50,7 @@ def read_marks(path: Path, units: Array) -> Places:
 def read_readings(path: Path, units: Array) -> Readings:
     """Rows of a name, a date, and a change along the normal, changes in x, y and z, a height, or x, y and z."""
     table = Table.of(path, _KNOWN, "name,date,change_mm")
-    title, when, sigma = (table.column(each) for each in (NAME_TITLES, DATE_TITLES, SIGMA_TITLES))
-    change, clock = table.column(CHANGE_TITLES), table.column(("time",))
+    title, change, sigma = (table.column(each) for each in (NAME_TITLES, CHANGE_TITLES, SIGMA_TITLES))
     shifts, axes = ([table.column(each) for each in titles] for titles in (SHIFT_TITLES, AXIS_NAMES))
     relative = change is not None or shifts != [None] * 3
     if title is None or (not relative and axes[2] is None):
@@ -67,10 +67,17 @@ def read_readings(path: Path, units: Array) -> Readings:
     given = (
         [] if change is not None else [axis for axis, at in enumerate(shifts if relative else axes) if at is not None]
     )
-    times = [""] * len(values) if clock is None or clock == when else table.texts(clock)
-    try:
-        dates = None if when is None else parse_dates([f"{day} {time}" for day, time in zip(table.texts(when), times)])
-    except SplineDeformError as error:
-        raise SplineDeformError(f"{path.name}: {error}") from None
     sigmas = np.zeros(len(values)) if sigma is None else np.nan_to_num(table.lengths(sigma))
-    return Readings(path.name, table.texts(title), dates, values, sigmas, not relative, given)
+    return Readings(path.name, table.texts(title), dates_of(table), values, sigmas, not relative, given)
+
+
+def dates_of(table: Table) -> list[datetime] | None:
+    """The date of each row, if the table has them. The time of day may have a column of its own."""
+    when, clock = table.column(DATE_TITLES), table.column(("time",))
+    if when is None:
+        return None
+    times = [""] * len(table.rows) if clock is None or clock == when else table.texts(clock)
+    try:
+        return parse_dates([f"{day} {time}" for day, time in zip(table.texts(when), times)])
+    except SplineDeformError as error:
+        raise SplineDeformError(f"{table.file}: {error}") from None

@@ -37,7 +37,7 @@ FORMAT_VERSION = 5
 _COUNTS = "points", "outside", "repeated", "rejected"
 _DATES = "dates", "surveyed"
 _FACETS = "centres", "normals", "radius", "count", "areas", "spacing"
-_DAMAGE = OSError, EOFError, ValueError, LookupError, TypeError, NotImplementedError, zipfile.BadZipFile, zlib.error
+DAMAGE = OSError, EOFError, ValueError, LookupError, TypeError, NotImplementedError, zipfile.BadZipFile, zlib.error
 Arrays = Mapping[str, Array]
 
 
@@ -76,10 +76,20 @@ def load(path: str | Path) -> Site | Surface | Record:
                     f"to {FORMAT_VERSION}). Update SplineDeform."
                 )
             return _item(*migrated(header, file))
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise SplineDeformError(
             f"{path.name} is damaged, or is not a file that SplineDeform saved. Make it again from its scans."
         ) from error
+
+
+def glance(path: Path) -> tuple[str, bool]:
+    """Without loading it: a fingerprint of a saved surface's content, and whether an alignment has moved it."""
+    try:
+        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as file:
+            moved = "pose" in file and not np.array_equal(file["pose"], np.eye(4))
+            return " ".join(f"{each.CRC:x}" for each in file.zip.infolist()), moved
+    except DAMAGE:
+        return "", False  # loading it names the fault
 
 
 def record_beside(raster: Path) -> Path:
@@ -100,14 +110,14 @@ def _stored_sheet(
     if isinstance(frame.base, PlaneBase):
         arrays["axes"] = frame.base.axes
     else:
-        arrays |= _spline_arrays("base", frame.base.surface) | {"seeds": frame.base.seeds}
+        arrays |= spline_arrays("base", frame.base.surface) | {"seeds": frame.base.seeds}
     if isinstance(part, SheetSurface):
         entry["surface"] = {name: int(getattr(part, name)) for name in _COUNTS} | {"selection": asdict(part.selection)}
-        arrays |= _spline_arrays("shape", part.spline)
+        arrays |= spline_arrays("shape", part.spline)
         arrays |= {f"cell_{each.name}": getattr(part.cells, each.name) for each in fields(Cells)}
     if isinstance(part, SheetRecord):
         for epoch, spline in enumerate(part.splines):
-            arrays |= _spline_arrays(f"shape{epoch}", spline)
+            arrays |= spline_arrays(f"shape{epoch}", spline)
         arrays |= {"deformation": part.changes[:, 0], "lod95": part.changes[:, 1]}
         arrays |= {} if part.rate is None else {"rate": part.rate[0], "rate_lod95": part.rate[1]}
         arrays |= {} if part.vectors is None else {"vectors": part.vectors[0], "vectors_lod95": part.vectors[1]}
@@ -125,7 +135,7 @@ def _facets(name: str, file: Arrays) -> tuple[Facets, Array]:
     return Facets(centres, normals, radius, count, areas, float(spacing)), file[f"{name}_sheet"].astype(int) - 1
 
 
-def _spline_arrays(name: str, spline: SplineSurface) -> dict[str, Array]:
+def spline_arrays(name: str, spline: SplineSurface) -> dict[str, Array]:
     along_u, along_v = spline.bases
     return {
         f"{name}_knots_u": along_u.knots,
@@ -134,7 +144,7 @@ def _spline_arrays(name: str, spline: SplineSurface) -> dict[str, Array]:
     }
 
 
-def _spline(name: str, file: Arrays, periodic: bool) -> SplineSurface:
+def spline_from(name: str, file: Arrays, periodic: bool) -> SplineSurface:
     bases = Basis(file[f"{name}_knots_u"]), Basis(file[f"{name}_knots_v"], periodic=periodic)
     spline = SplineSurface(bases, file[f"{name}_control_points"])
     if spline.control_points.shape[:2] != (bases[0].size, bases[1].size):
@@ -195,7 +205,7 @@ def _frame(header: dict[str, Any], key: str, file: Arrays) -> SheetFrame:
     base = (
         PlaneBase(file[f"{key}_axes"])
         if f"{key}_axes" in file
-        else CurvedBase(_spline(f"{key}_base", file, domain.periodic), file[f"{key}_seeds"])
+        else CurvedBase(spline_from(f"{key}_base", file, domain.periodic), file[f"{key}_seeds"])
     )
     plain: dict[str, Any] = header | {"domain": domain, "reference": reference}
     return SheetFrame(**plain, origin=file[f"{key}_origin"], base=base)
@@ -207,7 +217,7 @@ def _surface(header: dict[str, Any], key: str, file: Arrays, frame: SheetFrame, 
         raise ValueError("cells and grid disagree")
     candidates = tuple(Candidate(**_tuples(each)) for each in header["selection"]["candidates"])
     selection = Selection(**{**header["selection"], "candidates": candidates})
-    spline = _spline(f"{key}_shape", file, frame.domain.periodic)
+    spline = spline_from(f"{key}_shape", file, frame.domain.periodic)
     return SheetSurface(frame, spline, Cells(**arrays), selection, source, *(header[name] for name in _COUNTS))
 
 
@@ -215,7 +225,7 @@ def _record(key: str, file: Arrays, frame: SheetFrame, epochs: int) -> SheetReco
     changes = np.stack([file[f"{key}_deformation"], file[f"{key}_lod95"]], axis=1)
     if changes.shape != (epochs - 1, 2, *frame.grid.shape):
         raise ValueError("changes and grid disagree")
-    splines = [_spline(f"{key}_shape{epoch}", file, frame.domain.periodic) for epoch in range(epochs)]
+    splines = [spline_from(f"{key}_shape{epoch}", file, frame.domain.periodic) for epoch in range(epochs)]
     rate, vectors = (
         np.array([file[name], file[f"{name}_lod95"]]) if name in file else None
         for name in (f"{key}_rate", f"{key}_vectors")

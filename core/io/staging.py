@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import uuid
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -27,23 +28,27 @@ DERIVED = ".aux.xml", ".ovr", ".ovr.aux.xml", ".msk", "-wal", "-shm"
 def require_writable(outputs: Iterable[Path], inputs: Iterable[object]) -> None:
     """Refuse, before any work, outputs that cannot be written or that would replace or join an input."""
     named = (file_and_layer(Path(each))[0] for each in inputs if isinstance(each, (str, os.PathLike)))
-    sources, outputs = [each for each in named if each.exists()], list(outputs)
+    sources, outputs = {_identity(each): each for each in named if each.exists()}, list(outputs)
+    counts = Counter(each.absolute() for each in outputs)
     for output in outputs:
         folder = next(each for each in output.absolute().parents if each.exists())
         if not folder.is_dir() or output.is_dir():
             raise SplineDeformError(f"Cannot write {output}: a file or folder of the same name is in the way.")
         if not os.access(folder, os.W_OK):
             raise SplineDeformError(f"Cannot write {output}: {folder} is read-only.")
-        if sum(each.absolute() == output.absolute() for each in outputs) > 1:
+        if counts[output.absolute()] > 1:
             raise SplineDeformError(f"Two outputs are both named {output}.")
-        for source in sources:
-            if output.exists() and output.samefile(source):
-                raise SplineDeformError(
-                    f"Writing {output} would overwrite an input. Choose another place for the output."
-                )
-            is_cloud = output.suffix.lower() in (".las", ".laz")
-            if is_cloud and source.is_dir() and output.parent.exists() and output.parent.samefile(source):
-                raise SplineDeformError(f"{source} holds the tiles of an epoch. Choose another folder for the output.")
+        if output.exists() and _identity(output) in sources:
+            raise SplineDeformError(f"Writing {output} would overwrite an input. Choose another place for the output.")
+        is_cloud = output.suffix.lower() in (".las", ".laz")
+        if is_cloud and output.parent.exists() and (source := sources.get(_identity(output.parent))):
+            raise SplineDeformError(f"{source} holds the tiles of an epoch. Choose another folder for the output.")
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    """What `samefile` compares."""
+    status = path.stat()
+    return status.st_dev, status.st_ino
 
 
 def deliver(writers: Mapping[Path, Writer], progress: Progress) -> None:

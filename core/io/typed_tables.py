@@ -35,10 +35,10 @@ class Table:
     rows: list[tuple[int, list[str]]]
 
     @classmethod
-    def of(cls, path: Path, known: Collection[str], example: str) -> Table:
-        """The line of titles is the one that has most of the `known` ones."""
+    def of(cls, path: Path, known: Collection[str], example: str, fewest: int = 2) -> Table:
+        """The line of titles is the one that has most of the `known` ones, and the `fewest` at least."""
         require_file(path)
-        layout = Layout.of(path, known)
+        layout = Layout.of(path, known, fewest=fewest)
         if not layout.titles:
             raise SplineDeformError(
                 f"{path.name} needs a line of column titles, such as: {example}. Save it as UTF-8 text."
@@ -67,6 +67,14 @@ class Table:
 
     def numbers(self, column: int, unit: float, *, blanks: bool = False) -> Array:
         """In metres; `unit` applies unless the title names one. If there may be `blanks`, they are NaN."""
+        return self.plain_numbers(column, blanks=blanks) * metres_in(self.layout.titles[column], self.file, unit)
+
+    def has_numbers(self, column: int) -> bool:
+        """Whether any of its fields begins with one."""
+        return any(re.match(r"\W?\d", each) for each in self.texts(column))
+
+    def plain_numbers(self, column: int, *, blanks: bool = False) -> Array:
+        """As they are written, in whatever unit."""
         values = [_number(row[column]) for _, row in self.rows]
         for value, (number, row) in zip(values, self.rows):
             if not (math.isfinite(value) or (blanks and row[column].lower() in _NO_VALUE)):
@@ -74,7 +82,7 @@ class Table:
                 raise SplineDeformError(
                     f"{self.file}, line {number}: {row[column]!r} under '{title}' is not a plain number."
                 )
-        return np.array(values) * metres_in(self.layout.titles[column], self.file, unit)
+        return np.array(values)
 
     def lengths(self, column: int) -> Array:
         """Small lengths, which could as well be millimetres as metres, so the title must say."""

@@ -1,1 +1,1 @@
-"""Series of epochs, zones, limits and monitoring points."""
+"""Zones, limits, monitoring points and the record of a result."""

@@ -81,7 +81,7 @@ class Samples:
         places = self._read(self._places)
         table = {"name": np.array(self.names, dtype=str), "sheet": self.sheets}
         table |= dict(zip("xyzuv", places)) | {"deformation_m": value, "lod95_m": lod95, "state": self._states[-1]}
-        if self.record.dates:
+        if next(iter(self.record.sheets.values())).rate is not None:
             rates = self._read(lambda sheet, u, v: interpolated(sheet.rate, sheet.frame.grid, u, v))
             table["rate_m_per_year"], table["rate_lod95_m_per_year"] = rates
         if self.vectors is not None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -16,16 +16,24 @@ from ..base.errors import SplineDeformError
 from ..base.geodata import Points, Raster
 from ..base.progress import Progress
 from ..deformation.change import Change
-from ..epochs.surface import Surface
+from ..history.areas import MOST_AREAS, Area
+from ..history.course import Campaign, Course
+from ..history.datum import Values
+from ..history.drivers import years
+from ..history.forecast import Span, limit_span
+from ..history.pairs import Pair
+from ..history.stack import Combination
 from ..monitoring.brief import Brief
-from ..monitoring.course import MOST_AREAS, Area, Campaign, Course, Pair, years
-from ..monitoring.limits import STATES, peak_index, worst
+from ..monitoring.limits import STATES, peak_index
 from ..monitoring.points import Samples
-from ..monitoring.record import Record, SheetRecord
+from ..monitoring.record import Record, SheetRecord, date_label
 from ..sites.site import Site
 from .comparison import Comparison, Presentation
 from .sections import Profiles
-from .site_map import Rasters, SiteMap
+from .site_map import Bands, Layers, Rasters, SiteMap
+
+#: An area reaches a limit when this share of its cells does, since its very highest cell is partly noise.
+FIRST_CELLS = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,28 +41,28 @@ class Series:
     """A monitoring campaign. `baseline[k]` and `previous[k]` compare epoch k + 1 with epoch 0 and with epoch k.
 
     A `previous` pair that does not overlap is None. `rate` is a comparison whose deformation is the
-    mean rate, in metres a year.
+    mean irreversible rate, in metres a year.
     """
 
     campaign: Campaign
-    previous: list[Pair | None]
     course: Course
     presentation: Presentation
     settings: dict[str, Any]
     samples: Samples | None = None
     profiles: Profiles | None = None
+    _peaks: dict[Area, Array] = field(default_factory=dict)
 
     @property
     def dates(self) -> list[datetime]:
         return self.campaign.dates
 
-    @property
-    def surfaces(self) -> list[Surface]:
-        return self.campaign.surfaces
-
-    @property
+    @cached_property
     def baseline(self) -> list[Pair]:
-        return self.campaign.baseline
+        return [each.baseline for each in self.campaign.steps]
+
+    @cached_property
+    def previous(self) -> list[Pair | None]:
+        return [each.previous for each in self.campaign.steps]
 
     @cached_property
     def areas(self) -> list[Area]:
@@ -62,41 +70,70 @@ class Series:
         return self.ranked(self.course.areas)[:MOST_AREAS]
 
     def ranked(self, areas: Sequence[Area]) -> list[Area]:
-        """The worst area has the highest limit state; or else it accelerates; or else it has the largest peak."""
+        """By a forecast of failure, then the limit state, an acceleration, a movement before a scar, and the peak."""
 
-        def gravity(area: Area) -> tuple[int, bool, float]:
-            accelerates, peaks = area.timeline.behaviour == "accelerating", self.peaks(area)[0]
-            return STATES.index(self.state_of(area)), accelerates, float(np.nanmax(np.abs(peaks)))
+        def gravity(area: Area) -> tuple[bool, int, bool, bool, float]:
+            fails, accelerates = area.failure.likeliest is not None, area.timeline.behaviour == "accelerating"
+            peak = float(np.nanmax(np.abs(self.peaks(area)[0])))
+            return fails, STATES.index(self.state_of(area)), accelerates, not area.scar, peak
 
         return sorted(areas, key=gravity, reverse=True)
 
     def peaks(self, area: Area) -> tuple[Array, Array, Array]:
-        """For each epoch: an area's peak against the baseline, its lod95, and its cell. NaN where it was not seen."""
-        frame, rows = self.site.sheets[area.sheet], [(0.0, 0.0, area.cells[0])]
-        for pair in self.baseline:
-            value, lod95 = pair.values.get(area.sheet, np.full((2, *frame.grid.shape), np.nan))
-            ranks = self.presentation.brief.ranks(frame, value)
-            cell = area.cells[peak_index(*(each.take(area.cells) for each in (value, lod95, ranks)))]
-            rows.append((value.flat[cell], lod95.flat[cell], cell))
-        peaks, bars, cells = np.array(rows, dtype=float).T
+        """For each epoch: an area's peak in the datum, its lod95, and its cell. NaN where it was not seen."""
+        peaks, bars, cells, _ = self._peak_rows(area)
         return peaks, bars, cells.astype(int)
+
+    def _peak_rows(self, area: Area) -> Array:
+        """With the rank of the limit state in a fourth row."""
+        if area not in self._peaks:
+            rows, limits = [(0.0, 0.0, area.cells[0], 0)], self._limits_in(area)
+            for values, used in zip(self.course.changes, self.course.datum.used[1:]):
+                shown = used and area.sheet in values
+                value, lod95 = [x.take(area.cells) for x in values[area.sheet]] if shown else np.full((2, 1), np.nan)
+                ranks = np.zeros(len(value), dtype=int)
+                for name, sizes in limits.items() if shown else ():
+                    ranks = np.maximum(ranks, STATES.index(name) * (np.abs(value) >= sizes))
+                top = peak_index(value, lod95, ranks)
+                rows.append((value[top], lod95[top], area.cells[top], ranks[top]))
+            self._peaks[area] = np.array(rows, dtype=float).T
+        return self._peaks[area]
+
+    def _limits_in(self, area: Area) -> dict[str, Array]:
+        thresholds = self.presentation.brief.thresholds(self.site.sheets[area.sheet])
+        return {name: each.take(area.cells) for name, each in thresholds.items()}
 
     def state_of(self, area: Area) -> str:
         """The highest limit that an area has reached in any epoch, or with its latest rate."""
-        brief, frame, (peaks, _, cells) = self.presentation.brief, self.site.sheets[area.sheet], self.peaks(area)
         rates = self.latest_rate[area.sheet][0].take(area.cells) if area.sheet in self.latest_rate else np.zeros(1)
-        states = [brief.limits_at(frame, cell).reached(peak) for peak, cell in zip(peaks, cells)]
-        return worst([*states, STATES[brief.rate_limits.ranks(rates).max()]])
+        return STATES[max(int(self._peak_rows(area)[3].max()), self.presentation.brief.rate_limits.ranks(rates).max())]
+
+    def alarm_span(self, area: Area) -> Span:
+        """When an area will reach its alarm limit, unless it has."""
+        limits = self._limits_in(area).get("alarm", np.full(1, np.inf)) / area.pattern
+        if not np.isfinite(limits).any() or self._peak_rows(area)[3].max() == STATES.index("alarm"):
+            return Span()
+        return limit_span(area.timeline, float(np.quantile(limits[np.isfinite(limits)], FIRST_CELLS)), area.failure)
 
     @cached_property
-    def latest_rate(self) -> dict[str, tuple[Array, Array]]:
+    def latest_rate(self) -> Values:
         """The rate between the last two epochs and its lod95, in metres a year, on each sheet that both show."""
-        last, time = self.previous[-1], np.float32(years(self.dates[-2:])[1])
-        return {name: (value / time, lod95 / time) for name, (value, lod95) in last.values.items()} if last else {}
+        last, time, count = self.previous[-1], np.float32(years(self.dates[-2:])[1]), len(self.previous)
+        values = self.course.datum.values(last, count - 1, count) if last else {}
+        return {name: (value / time, lod95 / time) for name, (value, lod95) in values.items()}
+
+    @cached_property
+    def fullest(self) -> int:
+        """The epoch with the largest change that is certain."""
+
+        def largest(values: Values) -> float:
+            return max(float(np.nanmax(np.abs(value) - lod95)) for value, lod95 in values.values())
+
+        return 1 + int(np.argmax([largest(each) for each in self.course.changes]))
 
     @property
     def site(self) -> Site:
-        return self.surfaces[0].site
+        return self.campaign.first.site
 
     frame = site
 
@@ -108,13 +145,24 @@ class Series:
     @property
     def verdict(self) -> str:
         """As that of a comparison: moved if an area has, and offset if an epoch differs only as a whole."""
-        offset = "offset" in (self.course.rate.verdict, *(each.summary["verdict"] for each in self.baseline))
-        return "moved" if self.areas or self.account.moved else "offset" if offset else "none"
+        if self.areas or self.course.events or self.account.moved:
+            return "moved"
+        offsets = self.course.datum.offsets
+        drifts = offsets is not None and offsets.timeline.behaviour != "none" and not self.settings["align"]
+        differs = any(each.summary["verdict"] == "offset" for each in self.baseline)
+        return "offset" if drifts or differs or self.course.datum.flagged.any() else "none"
 
     @property
     def behaviour(self) -> str:
-        """That of the worst area: none, steady, accelerating, slowing, step or irregular."""
+        """That of the worst area: none, reversible, steady, accelerating, slowing, step or irregular."""
         return self.areas[0].timeline.behaviour if self.areas else "none"
+
+    @property
+    def unexpected(self) -> bool | None:
+        """Whether the last epoch departs from what the earlier ones predict. None if they are too few to say."""
+        if self.course.unexpected or self.course.datum.flagged[-1]:
+            return True
+        return False if self.course.departure else None
 
     @cached_property
     def rate(self) -> Comparison:
@@ -125,8 +173,15 @@ class Series:
         return self.rate.map
 
     @cached_property
+    def bands(self) -> Bands:
+        """Those of the main map: the rate or, in a load test, the deformation at the fullest stage."""
+        if self.campaign.is_load_test:
+            return self.map.bands("deformation", self.course.changes[self.fullest - 1])
+        return self.rate.bands("rate")
+
+    @cached_property
     def rasters(self) -> Rasters:
-        return self.map.rasters(self.rate.bands("rate"))
+        return self.map.rasters(self.bands)
 
     @property
     def raster(self) -> Raster:
@@ -134,7 +189,7 @@ class Series:
 
     @property
     def points(self) -> Points:
-        return self.map.points(self.rate.bands("rate"))
+        return self.map.points(self.bands)
 
     def pair_raster(self, kind: str, at: int, unrolled: bool) -> Raster:
         """The main or the unrolled map of the pair `at` among those of a `kind`, "baseline" or "previous"."""
@@ -142,21 +197,46 @@ class Series:
         rasters = self.map.rasters(self.map.bands("deformation", pair.values if pair else {}))
         return (unrolled and rasters.unrolled) or rasters.main
 
+    @cached_property
+    def events(self) -> dict[str, Array]:
+        """One row for each event: the columns of events.csv."""
+        events, brief, frames = self.course.events, self.presentation.brief, self.site.sheets
+        shapes = [each.geometry(frames[each.sheet]) for each in events]
+        places = [brief.place(frames[each.sheet], place[:, None]) for each, (place, _) in zip(events, shapes)]
+        sizes, before = np.reshape([x for _, x in shapes], (-1, 3)).T, np.reshape(self.course.precursors, (-1, 2)).T
+        return {
+            "event": np.arange(1, len(events) + 1, dtype=np.int32),
+            "date_from": np.array([date_label(self.dates[each.start]) for each in events], dtype=str),
+            "date_to": np.array([date_label(self.dates[each.end]) for each in events], dtype=str),
+            **{key: np.array([each[key][0] for each in places], dtype=float) for key in "xyz"},
+            "volume_m3": np.array([each.volume for each in events], dtype=float),
+            "volume_lod95_m3": np.array([each.lod95 for each in events], dtype=float),
+            **dict(zip(("length_m", "width_m", "depth_m"), sizes)),
+            **dict(zip(("moved_before_m", "moved_before_lod95_m"), before)),
+            "sheet": np.array([each.sheet for each in events], dtype=str),
+            **{key: np.array([each[key][0] for each in places], dtype=float) for key in ("u", "v", "chainage_m")},
+        }
+
+    @cached_property
+    def event_layers(self) -> Layers:
+        events = [(each.sheet, each.cells) for each in self.course.events if each.sheet in self.map.sheets]
+        mapped = np.isin(self.events["sheet"], list(self.map.sheets))
+        fields = {name: each[mapped] for name, each in self.events.items()}
+        return self.map.patches(events, fields) if events else Layers(None, None)
+
     @property
     def record(self) -> Record:
-        """An epoch that does not show a sheet has the baseline's shape there, and no change."""
-        sheets = {}
+        """In the datum. An epoch that does not show a sheet has the baseline's shape there, and no change."""
+        sheets, steps = {}, self.campaign.steps
         for name, rate in self.rate.sheets.items():
-            splines = [each.sheets.get(name, rate.earlier).spline for each in self.surfaces]
-            changes = np.full((len(self.baseline), 2, *rate.frame.grid.shape), np.nan, dtype=np.float32)
-            for change, pair in zip(changes, self.baseline):
-                if name in pair.sheets:
-                    change[:] = pair.sheets[name].deformation, pair.sheets[name].lod95
-            sheets[name] = SheetRecord(rate.frame, splines, changes, np.array([rate.deformation, rate.lod95]))
-        names, verdicts = (
-            [each.source.name for each in self.surfaces],
-            [each.summary["verdict"] for each in self.baseline],
-        )
+            splines = [rate.earlier.spline, *(each.shapes.get(name, rate.earlier.spline) for each in steps)]
+            changes = np.full((len(steps), 2, *rate.frame.grid.shape), np.nan, dtype=np.float32)
+            for change, values in zip(changes, self.course.changes):
+                change[:] = values.get(name, np.nan)
+            rates = None if self.campaign.is_load_test else np.array([rate.deformation, rate.lod95])
+            sheets[name] = SheetRecord(rate.frame, splines, changes, rates)
+        names = [self.campaign.first.source.name, *(each.summary["later"]["file"] for each in self.baseline)]
+        verdicts = [each.summary["verdict"] for each in self.baseline]
         return Record(self.site, names, self.dates, sheets, verdicts, self.presentation.brief.settings)
 
     def at(self, date: datetime) -> Comparison:
@@ -166,12 +246,17 @@ class Series:
         """
         if not self.dates[0] < date <= self.dates[-1]:
             raise SplineDeformError(f"{date} is not after the first epoch and up to the last; nothing is extrapolated.")
-        model, times, (_, time) = self.course.model, years(self.dates), years([self.dates[0], date])
-        start, end = model.design(np.array([0, time]))
-        change, after = self.campaign.change(model, end - start, Progress()), np.searchsorted(times, time)
-        for term, step in enumerate(model.steps, model.terms):
+        model, drivers, (_, time) = self.course.model, self.campaign.drivers, years([self.dates[0], date])
+        times, datum = drivers.times, self.course.datum
+
+        def mapped(wanted: Array) -> Change:
+            return datum.change(Combination(model.design(drivers), wanted, datum.used), Progress())
+
+        start, end = model.design(drivers.at(np.array([0, time])))
+        change, after = mapped(end - start), np.searchsorted(times, time)
+        for term, step in enumerate(model.steps, model.smooth_terms):
             if time < times[after] and times[after - 1] < step < times[after]:
-                sizes = self.campaign.change(model, np.eye(len(end))[term], Progress()).sheets
+                sizes = mapped(np.eye(len(end))[term]).sheets
                 widened = {
                     name: replace(each, lod95=each.lod95 + np.abs(sizes[name].deformation))
                     for name, each in change.sheets.items()
@@ -181,6 +266,5 @@ class Series:
         return self._presented(change, self.presentation.brief)
 
     def _presented(self, change: Change, brief: Brief) -> Comparison:
-        return Comparison(
-            self.surfaces[0], self.surfaces[-1], change, Account(), replace(self.presentation, brief=brief)
-        )
+        presentation = replace(self.presentation, brief=brief)
+        return Comparison(self.campaign.first, self.campaign.last, change, Account(), presentation)

@@ -28,8 +28,10 @@ class Mode(Enum):
 class Assumption:
     """`error` is the registration's standard deviation in metres, or None if it is not known.
 
-    `area` names the stable area if the user asked for one, and `cells` marks a drawn one on each sheet.
-    With `align`, the offset is taken out of the map, and with it the `distortion`: none, scale or dome.
+    `area` names the stable area if the user asked for one, and `cells` marks it on each sheet if it is known:
+    one that was drawn, or that a series has found.
+    With `align`, the offset is taken out of the map, and with it the `distortion`: none, scale or dome. If a series
+    has taken it out already, `left` is the covariance of the amounts that remain.
     """
 
     mode: Mode
@@ -38,3 +40,4 @@ class Assumption:
     area: str = ""
     cells: dict[str, Array] | None = None
     distortion: str = "none"
+    left: Array | None = None

@@ -55,10 +55,15 @@ class Offset:
         offered = {name: each.measured for name, each in observations.items()}
         if assumption.cells:
             offered = {name: assumption.cells[name] & each for name, each in offered.items()}
-            part = _most_of(_drawn(observations, model, offered, assumption.area), ceilings)
-            ceilings = replace(ceilings, misfit=math.inf)
+            inside = _within(observations, model, offered)
+            if inside is None and assumption.mode is Mode.DRAWN:
+                raise NoOverlap(f"The stable area ({assumption.area}) covers almost nothing that both show.")
+            part = _most_of(inside, ceilings) if inside else _no_part(squares, ceilings)
+            ceilings = replace(ceilings, misfit=math.inf) if assumption.mode is Mode.DRAWN else ceilings
         else:
             part = _sought(squares, assumption, ceilings, pose)
+        if (left := assumption.left) is not None:
+            part = replace(part, motion=Estimate(np.zeros(len(left)), left, np.zeros((len(left), 0))))
         stable = {name: part.squares.cells(part.chosen, name, each) for name, each in offered.items()}
         unfixed = [name for name, each in zip(observations, squares.unfixed(part.motion)) if each]
         onward, rigid = _carried_on(squares, ~squares.touching(stable), part, ceilings)
@@ -112,17 +117,14 @@ def _most_of(squares: Squares, ceilings: Ceilings) -> Part:
     return free_part(trials) or whole
 
 
-def _drawn(
-    observations: Mapping[str, Observations], model: RigidModel, cells: Mapping[str, Array], name: str
-) -> Squares:
+def _within(observations: Mapping[str, Observations], model: RigidModel, cells: Mapping[str, Array]) -> Squares | None:
     inside = {sheet: each.without(~cells[sheet]) for sheet, each in observations.items()}
     if sum(np.count_nonzero(each.weight) for each in inside.values()) < FEWEST_CELLS:
-        raise NoOverlap(f"The stable area ({name}) covers almost nothing that both show.")
+        return None
     return Squares.of(inside, model.responses)
 
 
 def _sought(squares: Squares, assumption: Assumption, ceilings: Ceilings, pose: Array) -> Part:
-    """Without a stable part, the result is an empty one, whose motion is the prior."""
     if assumption.mode is Mode.BEST_FIT:
         return _most_of(squares, ceilings)
     trials = Trials.of(squares, ceilings)
@@ -134,7 +136,12 @@ def _sought(squares: Squares, assumption: Assumption, ceilings: Ceilings, pose: 
         part = held_part(trials)
     else:
         part = stable_part(trials)
-    return part or Part.of(squares, np.zeros(len(squares), dtype=bool), ceilings.misfit, ceilings.offset)
+    return part or _no_part(squares, ceilings)
+
+
+def _no_part(squares: Squares, ceilings: Ceilings) -> Part:
+    """An empty part, whose motion is the prior."""
+    return Part.of(squares, np.zeros(len(squares), dtype=bool), ceilings.misfit, ceilings.offset)
 
 
 def _carried_on(squares: Squares, rest: Array, part: Part, ceilings: Ceilings) -> tuple[Estimate, bool]:

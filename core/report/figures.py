@@ -152,5 +152,9 @@ def plot_history(
     """Changes in metres with their error bars, over a date axis."""
     style: dict[str, Any] = {"markersize": 3, "capsize": 2, "linewidth": 0.8}
     axes.errorbar(np.array(dates), 1e3 * value, 1e3 * lod95, fmt=form, color=colour, label=label, **style)
+    date_axis(axes)
+
+
+def date_axis(axes: Axes) -> None:
     axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=6))
     axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))

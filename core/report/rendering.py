@@ -16,6 +16,7 @@ from ..base.version import RESOURCES
 from ..monitoring.brief import Brief
 from ..selection.criteria import CRITERIA
 from ..summary.account import account_sentences, unmoved_sentence
+from ..summary import series_words
 from ..summary.summaries import listed_sheets
 from ..summary.verdicts import offset_sentences
 
@@ -83,12 +84,19 @@ _TEMPLATES.filters.update(
     decimals=decimals,
     with_bar=with_bar,
     percent=lambda share: f"{100 * share:.1f}\u202f%",
+    course_words=series_words.course_words,
+    failure_sentence=series_words.failure_sentence,
+    failure_sentences=series_words.failure_sentences,
+    alarm_sentence=series_words.alarm_sentence,
+    time_sentences=series_words.time_sentences,
+    datum_sentence=series_words.datum_sentence,
 )
+_TEMPLATES.globals["criteria"] = CRITERIA
 
 
 def render(template: str, brief: Brief, **content: Any) -> str:
     software = f"Python {platform.python_version()}, NumPy {np.__version__}, SciPy {scipy.__version__}"
     made = datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z")
     return _TEMPLATES.get_template(template).render(
-        content | {"software": software, "made": made, "criteria": CRITERIA, "project": brief.project}
+        content | {"software": software, "made": made, "project": brief.project}
     )

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from datetime import datetime, timedelta
+from typing import Any
 
 import numpy as np
 
-from ..monitoring.course import SECONDS_A_YEAR, Area, years
-from ..monitoring.limits import STATES, Limits
+from ..history.areas import Area
+from ..history.datum import Values
+from ..monitoring.limits import STATES
 from ..products.series import Series
 from ..summary.summaries import Summary, summarize
-from .figures import chart, draw_limits, finished, noise_figure, plot_history
+from .event_charts import event_timeline, frequency_figure
+from .figures import noise_figure
+from .history_charts import history_figure, inverse_velocity_figure, offsets_figure, parts_figure
 from .maps import location_plan, map_figure
 from .overview import overview_figure
 from .pages import annex_content, missing_marks, sheets_to_map
-from .palette import LINES, scale_for
+from .palette import Scale, scale_for
 from .rendering import render
 from .stable_plan import stable_plan
 
@@ -25,59 +28,40 @@ MOST_CHARTS = 24
 def series_page(series: Series) -> str:
     """The sheets with a moving area are mapped, or else the largest. The evidence is that of the first."""
     summary, rate, brief = summarize(series), series.rate, series.presentation.brief
-    sheets = {each["name"]: each for each in summary["sheets"]}
-    mapped = sheets_to_map(
-        [sheets[x] for x in dict.fromkeys(each.sheet for each in series.areas) if x in sheets], summary
-    )
-    names = [each["name"] for each in mapped]
-    bands, latest, maps = rate.bands("rate"), series.baseline[-1].values, []
-    changes, on_rate = series.map.bands("change", latest), scale_for(rate.values, [brief.rate_limits])
-    on_change = scale_for(latest, brief.all_limits, brief.colour_range)
-    for name in names:
-        view, marks = (
-            series.map.sheets[name],
-            [(str(each["area"]), each) for each in summary["areas"] if each["sheet"] == name],
-        )
-        change = map_figure(
-            view.raster(changes[name]),
-            "change",
-            view,
-            brief,
-            CHANGE_LABEL,
-            scale=on_change,
-            marks=marks,
-            missing=series.map.missing_on(name, series.account),
-            tallest=2.4,
-        )
-        maps.append((change, map_figure(view.raster(bands[name]), "rate", view, brief, RATE_LABEL, scale=on_rate)))
-    view, lead = series.map.sheets[names[0]], leading_area(summary)
+    sheets, first, staged = {x["name"]: x for x in summary["sheets"]}, series.campaign.first, summary["load_test"]
+    moved = dict.fromkeys([*(each.sheet for each in series.areas), *series.events["sheet"]])
+    mapped = sheets_to_map([sheets[each] for each in moved if each in sheets], summary)
+    names, shown = [each["name"] for each in mapped], series.fullest if staged else len(series.baseline)
+    latest, marks = series.course.changes[shown - 1], [(str(each["area"]), each) for each in summary["areas"]]
+    on_rate, on_change = scale_for(rate.values, [brief.rate_limits]), scale_for(latest, brief.all_limits, brief.colour_range)
+    lead, view = leading_area(summary), series.map.sheets[names[0]]
     worst = summary["worst_place"] if summary["limit_reached"] != "none" else lead
+    second = (series.course.changes[-1], on_change, CHANGE_LABEL) if staged else (rate.values, on_rate, RATE_LABEL)
+    whole = (latest, on_change, CHANGE_LABEL) if staged else second
+    bars = view.raster(series.bands[names[0]])
     return render(
         "series.html",
         brief,
         s=summary,
         lead=lead,
         mapped=mapped,
-        maps=maps,
-        plan=location_plan(
-            series.site,
-            brief,
-            [(str(each["area"]), each) for each in summary["areas"][:6]] + missing_marks(summary),
-            worst,
-        ),
-        stable_plan=stable_plan(series.surfaces[0], latest, series.baseline[-1].datum),
-        overview=overview_figure(series.surfaces[0], rate.values, on_rate, RATE_LABEL, series.account),
+        shown=summary["epochs"][shown],
+        maps=[
+            (_map(series, x, latest, on_change, CHANGE_LABEL, marks, missing=True), _map(series, x, *second, []))
+            for x in names
+        ],
+        plan=location_plan(series.site, brief, marks[:6] + missing_marks(summary), worst),
+        stable_plan=stable_plan(first, series.baseline[-1].values, series.baseline[-1].datum),
+        overview=overview_figure(first, *whole, series.account),
         lod_map=map_figure(
-            view.raster(bands[names[0]]),
-            "lod95",
-            view,
-            brief,
-            "Half-width of the 95 % interval (mm a year)",
-            signed=False,
+            bars, "lod95", view, brief, f"Half-width of the 95 % interval (mm{' a year' * (not staged)})", signed=False
         ),
-        histories=[_history_figure(series.dates, *each) for each in zip(summary["areas"], series.areas)],
-        named_histories=[(each, _history_figure(series.dates, each)) for each in summary["named_areas"][:MOST_CHARTS]],
-        noise=noise_figure(rate.sheets[names[0]]),
+        histories=[_charts(series, *each) for each in zip(summary["areas"], series.areas)],
+        named_histories=[(each, history_figure(series.dates, each)) for each in summary["named_areas"][:MOST_CHARTS]],
+        departures=_departures(series, summary),
+        inventory=_inventory(series, summary),
+        offsets=offsets_figure(series.dates, summary),
+        noise=None if staged else noise_figure(rate.sheets[names[0]]),
         **annex_content(series.samples, series.profiles),
     )
 
@@ -96,17 +80,58 @@ def leading_area(summary: Summary) -> Summary | None:
     return named if as_bad else first
 
 
-def _history_figure(dates: list[datetime], summary: Summary, area: Area | None = None) -> str:
-    """An area's peak and mean with its limits. One that was found in the scans also has its fitted course."""
-    figure, axes = chart(2.4)
-    rows = summary["history"] if area else [dict.fromkeys(summary["history"][0], 0), *summary["history"]]
-    keys = "mean_m", "lod95_m" if area else "mean_lod95_m", "peak_m", "peak_lod95_m"
-    mean, mean_bars, peak, peak_bars = (np.array([row[key] for row in rows], dtype=float) for key in keys)
-    if area:
-        times = np.linspace(0, years(dates)[np.isfinite(area.history)][-1], 300)
-        dense = [dates[0] + timedelta(seconds=each * SECONDS_A_YEAR) for each in times]
-        axes.plot(np.array(dense), 1e3 * area.timeline(times), color=LINES[0], linewidth=0.8)
-    plot_history(axes, dates, peak, peak_bars, "peak", "^-", "black")
-    plot_history(axes, dates, mean, mean_bars, "mean", "o" if area else "o-", LINES[0])
-    draw_limits(axes, Limits(summary["warning_m"], summary["alarm_m"]), [1 if (summary["peak_m"] or 0) >= 0 else -1])
-    return finished(figure, axes, "", "Change (mm)")
+def _map(
+    series: Series,
+    name: str,
+    values: Values,
+    scale: Scale,
+    label: str,
+    marks: list[tuple[str, Summary]],
+    missing: bool = False,
+) -> str:
+    view = series.map.sheets[name]
+    return map_figure(
+        view.raster(view.bands("value", *values.get(name, np.full((2, *view.surface.frame.grid.shape), np.nan)))),
+        "value",
+        view,
+        series.presentation.brief,
+        label,
+        scale=scale,
+        marks=[each for each in marks if each[1]["sheet"] == name],
+        missing=series.map.missing_on(name, series.account) if missing else (),
+        tallest=2.4,
+    )
+
+
+def _charts(series: Series, summary: Summary, area: Area) -> dict[str, str | None]:
+    splits = area.timeline.chosen.is_reversible
+    return {
+        "history": history_figure(series.dates, summary, area),
+        "parts": parts_figure(series.dates, area) if splits else None,
+        "inverse": inverse_velocity_figure(series.dates, area) if summary["behaviour"] == "accelerating" else None,
+    }
+
+
+def _departures(series: Series, summary: Summary) -> list[tuple[str, str]]:
+    """The map of each sheet that has an unexpected place."""
+    departure, marks = series.course.departure, [(f"U{k}", x) for k, x in enumerate(summary["unexpected_places"], 1)]
+    values = {name: (x.deformation, x.lod95) for name, x in departure.sheets.items()} if departure else {}
+    names = [x for x in dict.fromkeys(each["sheet"] for _, each in marks) if x in values and x in series.map.sheets]
+    return [(x, _map(series, x, values, scale_for(values), "Departure (mm)", marks)) for x in names[:3]]
+
+
+def _inventory(series: Series, summary: Summary) -> dict[str, Any] | None:
+    """The maps show what all events together have taken from each cell or added to it."""
+    if not (events := series.course.events):
+        return None
+    depths = {name: np.where(np.isfinite(x.deformation), 0.0, np.nan) for name, x in series.rate.sheets.items()}
+    for each in (each for each in events if each.sheet in depths):
+        depths[each.sheet].flat[each.cells] += each.depths
+    values, largest = {name: (each, 0 * each) for name, each in depths.items()}, summary["events"]["largest"]
+    marks, label = [(f"E{each['event']}", each) for each in largest], "Depth of the events (mm)"
+    names = [x for x in dict.fromkeys(each["sheet"] for each in largest) if x in values]
+    return {
+        "maps": [(x, _map(series, x, values, scale_for(values), label, marks)) for x in names[:3]],
+        "timeline": event_timeline(series.dates, events),
+        "frequency": frequency_figure(series.events["volume_m3"], summary["events"]["power_law"]),
+    }

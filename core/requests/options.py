@@ -289,6 +289,14 @@ RATE_ALARM = Option(
     "The rate between the last two epochs that calls for action, such as 5mm/month.",
     prominent=True,
 )
+LOADS = Option(
+    "loads",
+    "table",
+    "Loads",
+    "A CSV file with a column date, and one for each load, such as a water level, a temperature or a test load. It needs "
+    "a row for the day of each scan. The movement that follows the loads is then kept out of the rate.",
+    prominent=True,
+)
 COLOUR_RANGE = Option(
     "colour_range",
     "length",
@@ -325,7 +333,7 @@ OPTIONS: dict[str, tuple[Option, ...]] = {
     "difference": (DATES, EXCLUDE, SHEETS, CRITERION, *JUDGING),
     "compare": (DATES, *FRAMING, SHEETS, CRITERION, CONTROL_POINTS, *JUDGING, STRAIGHTEDGE),
     "track": (DATES, *FRAMING, SHEETS, CRITERION, CONTROL_POINTS, *JUDGING),
-    "series": (DATES, *FRAMING, SHEETS, CRITERION, *JUDGING, RATE_WARNING, RATE_ALARM),
+    "series": (DATES, *FRAMING, SHEETS, CRITERION, *JUDGING, RATE_WARNING, RATE_ALARM, LOADS),
     "sample": (SHEETS, READINGS, *LIMITS, PROJECT, *CHAINAGE),
     "profile": (*CUTTING, *CHAINAGE, *LIMITS, PROJECT, WIDTH, *FRAMING, SHEETS, CRITERION),
     "export": (SHEETS, CELL_SIZE),

@@ -35,7 +35,8 @@ def saved_item(source: ResultLike | Surface | Site) -> Record | Surface | Site |
     if path.suffix.lower() in (".tif", ".tiff", ".gpkg"):
         # The unrolled map of a site shares the record of its plan.
         stem = path.stem.removesuffix("-unrolled").removesuffix(".unrolled").removeprefix("unrolled-")
-        records = [record_beside(path), path.with_name("deformation.npz" if stem == "unrolled" else f"{stem}.npz")]
+        stem = {"unrolled": "deformation", "deflection": "rate"}.get(stem, stem)
+        records = [record_beside(path), path.with_name(f"{stem}.npz")]
         if not any(each.is_file() for each in records):
             raise SplineDeformError(f"{path.name} is not a SplineDeform map with its {records[1].name} beside it.")
         return load(next(each for each in records if each.is_file()))

@@ -37,7 +37,7 @@ from ..io.clouds import (
 from ..io.crs import require_same_system
 from ..io.dates import date_in, parse_dates
 from ..io.rasters import Window
-from ..io.saved import load
+from ..io.saved import glance, load
 from ..io.tiles import require_file
 from ..monitoring.record import Record
 from ..products.comparison import Comparison, Presentation
@@ -208,9 +208,12 @@ class Judging:
             self.settings.get("straightedge"),
         )
 
-    def following(self, *surfaces: Surface) -> Judging:
+    def following(self, *surfaces: SurfaceLike) -> Judging:
         """A surface that was aligned when it was fitted is compared with an alignment."""
-        moved = any(not np.array_equal(each.pose, np.eye(4)) for each in surfaces)
+        moved = any(
+            not np.array_equal(each.pose, np.eye(4)) if isinstance(each, Surface) else glance(Path(each))[1]
+            for each in surfaces
+        )
         return Judging.of(self.settings | {"align": True}) if moved else self
 
     def require_usable(self, site: Site) -> None:

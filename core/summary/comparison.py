@@ -9,7 +9,7 @@ import numpy as np
 from ..base.arrays import weighted_median
 from ..base.confidence import LEVEL
 from ..deformation.change import SheetChange
-from ..monitoring.course import years
+from ..history.drivers import years
 from ..monitoring.record import date_label
 from ..products.comparison import Comparison
 from ..tracking.sliding import looks_slid

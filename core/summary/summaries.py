@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
+import pickle
 from collections import Counter
 from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import asdict
 from functools import singledispatch
 from importlib import import_module
@@ -48,15 +48,15 @@ _MODULES = {
     "Samples": "points",
     "Profiles": "sections",
 }
-_KNOWN: WeakKeyDictionary[object, Summary] = WeakKeyDictionary()
+_KNOWN: WeakKeyDictionary[object, bytes] = WeakKeyDictionary()
 
 
 def summarize(result: object) -> Summary:
     """The figures of any result, also of one that was loaded from a file, as JSON-ready data."""
     if result not in _KNOWN:
         import_module(f"{__package__}.{_MODULES.get(type(result).__name__, 'summaries')}")
-        _KNOWN[result] = summary_of(result)
-    return deepcopy(_KNOWN[result])
+        _KNOWN[result] = pickle.dumps(summary_of(result))  # each caller gets a copy, and this is the fastest way to one
+    return pickle.loads(_KNOWN[result])
 
 
 @singledispatch
@@ -292,17 +292,15 @@ def records(table: dict[str, Array]) -> list[Summary]:
 
 
 def columns(rows: Sequence[Summary]) -> dict[str, Array]:
-    """The reverse of `records`, without the entries that are lists. A missing text is empty."""
-    table = (
-        {key: [row[key] for row in rows] for key, each in rows[0].items() if not isinstance(each, list)} if rows else {}
-    )
+    """The reverse of `records`, without the entries that are lists or groups. A missing text is empty."""
+    table = {key: [row[key] for row in rows] for key in rows[0]} if rows else {}
     texts = {key for key, values in table.items() if any(isinstance(each, str) for each in values)}
     return {
         key: np.array([each or "" for each in values], dtype=str)
         if key in texts
         else np.array(values, dtype=int if all(type(each) is int for each in values) else float)
         for key, values in table.items()
-        if not any(isinstance(each, list) for each in values)
+        if not any(isinstance(each, (list, dict)) for each in values)
     }
 
 

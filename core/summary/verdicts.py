@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 
 from .account import account_sentences, size_in_words, unmoved_sentence
+from .series_words import datum_sentence, failure_sentences, time_sentences
 from .summaries import Summary, listed_sheets
 
 #: So many sheets and objects are named; the summary has all.
@@ -157,6 +158,25 @@ def _area_figures(area: Summary) -> str:
     return f"; peak {1e3 * area['peak_m']:+.2f} mm{volumes}{state}."
 
 
+def _series(summary: Summary) -> Iterator[str]:
+    def rate(name: str, sign: str = "") -> str:
+        return f"{1e3 * summary[f'{name}_m_per_year']:{sign}.2f} mm a year"
+
+    yield from failure_sentences(summary)
+    if summary["verdict"] != "moved":
+        yield _unmoved(summary)
+    if not summary["load_test"]:
+        if summary["verdict"] == "offset":
+            yield f"No area has moved against the rest. The median rate is {rate('median_rate', '+')}."
+        else:
+            yield f"Movement of the worst area: {summary['behaviour']}. Largest mean rate {rate('peak_rate', '+')}."
+        yield f"Median lod95 {rate('median_lod95')}."
+    for area in summary["areas"][:3]:
+        yield f"  Area {area['area']}: {area['behaviour']}; {1e3 * area['peak_m']:+.2f} mm by now, at {_place(area)}."
+    yield from time_sentences(summary)
+    yield f"{datum_sentence(summary)} Used: {summary['epochs'][0]['selection']}."
+
+
 def verdict(summary: Summary) -> Iterator[str]:
     """The lines for the summary of any result."""
 
@@ -198,22 +218,10 @@ def verdict(summary: Summary) -> Iterator[str]:
         )
         yield from map(_body, summary["bodies"][:LISTED])
     if "behaviour" in summary:
-        if summary["verdict"] == "offset":
-            yield _unmoved(summary)
-            yield f"No area has moved against the rest. The median rate is {mm('median_rate_m_per_year', '+')} a year."
-        else:
-            yield (
-                f"Movement of the worst area: {summary['behaviour']}. Largest mean rate "
-                f"{mm('peak_rate_m_per_year', '+')} a year."
-            )
-        for area in summary["areas"][:3]:
-            yield (
-                f"  Area {area['area']}: {area['behaviour']}; {1e3 * area['peak_m']:+.2f} mm by now, at {_place(area)}."
-            )
-        yield f"Median lod95 {mm('median_lod95_m_per_year')} a year. Used: {summary['epochs'][0]['selection']}."
+        yield from (each.replace("±", "+-").replace("²", "2").replace("³", "3") for each in _series(summary))
     if "missing" in summary:
         yield from _account(summary)
-    if (datum := summary.get("datum", {})).get("stable_share"):
+    if (datum := summary.get("datum", {})).get("stable_share") and "epochs" not in summary:
         yield from _registration(datum)
     for kind, subject in (("limits", "limit"), ("rate_limits", "limit on the rate")):
         for name, limit in summary.get(kind, {}).items():

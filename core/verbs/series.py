@@ -8,25 +8,25 @@ from datetime import date, datetime
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from ..base.blas import one_blas_thread
-from ..base.errors import NoOverlap, SplineDeformError
-from ..base.executors import run_jobs
+from ..base.errors import SplineDeformError
 from ..base.geodata import Places
 from ..base.progress import Callback, Progress
-from ..deformation.change import Terms
-from ..deformation.differencing import change_between
-from ..delivery.outputs import SERIES_FILES, Destination, aligned_files, optional_files, pair_files, surface_files
+from ..delivery.outputs import SERIES_FILES, Destination, aligned_files, epoch_files, optional_files
 from ..epochs.surface import Surface
+from ..history.course import Campaign, find_course
 from ..io.clouds import CloudFile, choose_points
 from ..io.dates import date_in, parse_dates
+from ..io.loads import read_loads
 from ..io.tiles import require_file
-from ..monitoring.course import Campaign, Pair, find_course
 from ..monitoring.record import date_label
-from ..products.comparison import Comparison, Presentation
 from ..products.series import Series
 from ..requests.aligning import NOT_ALIGNED, Aligning
 from ..requests.annexes import Annexes
-from ..requests.campaign import kept_beside, require_same_campaign
+from ..requests.campaign import kept_beside, require_same_campaign, saved_steps
+from ..requests.following import Following, Shelf
 from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, input_files, settled
 from ..requests.steps import (
     Classes,
@@ -45,7 +45,6 @@ from ..requests.steps import (
     limited,
     sheet_names,
 )
-from ..summary.summaries import summarize
 
 #: A series is held in memory, at about 70 bytes for each cell of each epoch.
 MOST_CELL_EPOCHS = 250_000_000
@@ -85,6 +84,7 @@ def series(
     every: Length = None,
     rate_warning: Length = None,
     rate_alarm: Length = None,
+    loads: PathLike | None = None,
     write_aligned: bool = False,
     executor: Executor | None = None,
     progress: Callback | None = None,
@@ -92,13 +92,13 @@ def series(
     """Compare dated epochs, given as clouds or saved surfaces in any order, and map their rate of change.
 
     Options left at their default are taken from the series that wrote the saved surfaces, if one did.
-    Without `dates`, each file's name must hold its date. The fit of each epoch and the comparison of each
+    Without `dates`, each file's name must hold its date. `loads` is a CSV file of the loads at those dates. The fit of each epoch and the comparison of each
     pair are independent jobs; they go to `executor` if there is one. `write_aligned` also writes each later cloud
     in the baseline's coordinates, into the folder `aligned`.
     """
     arguments = dict(locals())
     ordered, files = dated(epochs, dates)
-    settings = settled("series", arguments | {"sheets": sheet_names(sheets)}, kept_beside(files))
+    settings = settled("series", arguments | {"sheets": sheet_names(sheets)}, kept := kept_beside(files))
     reading = Reading.of(settings["classes"], settings["crop"], settings["exclude"], crs)
     fitting = Fitting.of(settings["sheets"], settings["criterion"], None, viewpoint)
     judging = Judging.of(settings)
@@ -108,27 +108,31 @@ def series(
         raise SplineDeformError(
             "There is no output folder for the aligned scans." if settings["align"] else NOT_ALIGNED
         )
-    outputs = {**SERIES_FILES, **surface_files(ordered, files, out), **pair_files(ordered)}
+    loaded = read_loads(Path(loads) if loads else None, ordered, kept.get("loads"))
+    saved, shelf = [each for each in files if is_surface(each)], Shelf(files)
+    judging = judging.following(*saved)
+    aligning = Aligning.of(settings := judging.settings)
+    known = saved_steps(shelf, settings)
+    outputs = {**SERIES_FILES, **epoch_files(ordered, shelf, len(known), out)}
     if write_aligned:
         outputs |= aligned_files(ordered, later_clouds(files, crs), Progress(lambda *_: writing()))
     destination = Destination(out, outputs | optional_files(settings, out), [*files, *input_files(arguments)])
-    known = {k: as_surface(each) for k, each in enumerate(files) if is_surface(each)}
-    judging = judging.following(*known.values())
-    aligning = Aligning.of(settings := judging.settings)
-    for each in known.values():
-        aligning.require_placed(each)
-    framing = Framing.of(next(iter(known.values())) if known and frame == "auto" else frame, viewpoint, direction)
-    clouds = len(files) - len(known)
-    starting, solving, comparing, modelling, writing = Progress(progress).split(
-        3, 3 * clouds + 0.01, 2 * len(files), 3, 3 if out else 0.01
-    )
+    example = as_surface(saved[0]) if saved else None
+    framing = Framing.of(example if example and frame == "auto" else frame, viewpoint, direction)
+    todo = len(files) - 1 - len(known)
+    starting, following, modelling, writing = Progress(progress).split(3, 5 * todo, 6, 4 if out else 0.01)
 
-    site = framing.saved
-    if site is None:
-        decoding, building, first = starting.split(1, 1, 3)
+    if example and is_surface(files[0]):
+        aligning.require_placed(first := example)
+        site = framing.saved or first.site
+    elif framing.saved:
+        site = framing.saved
+        first = fitted_on(site, reading, aligning, fitting, as_path(files[0]), starting)
+    else:
+        decoding, building, solving = starting.split(1, 1, 3)
         cloud = choose_points([reading(as_path(files[0]), decoding)])[0]
         site = framing(cloud, building)
-        known[0] = fitting(cloud, site, first)
+        first = fitting(cloud, site, solving)
         del cloud
     starting(1)
     judging.require_usable(site)
@@ -139,31 +143,17 @@ def series(
             f"{len(files)} epochs of {cells:,} cells are more than the limit of {MOST_CELL_EPOCHS:,} "
             "cells in all. Crop the scans, or split the series."
         )
-    todo = [k for k in range(len(files)) if k not in known]
-    work = partial(fitted_on, site, reading, aligning, fitting)
-    known |= dict(zip(todo, run_jobs(work, [as_path(files[k]) for k in todo], executor, solving)))
-    solving(1)
-
-    surfaces = [limited(known[k], fitting.sheets) for k in range(len(files))]
-    terms, presentation = judging.terms(surfaces[0]), judging.presentation(surfaces[0])
-    first, second = comparing.split(len(files) - 1, len(files) - 1.99)
-    baseline = run_jobs(
-        partial(_compared, terms, presentation), [(surfaces[0], each) for each in surfaces[1:]], executor, first
-    )
-    previous = [
-        baseline[0],
-        *run_jobs(
-            partial(_if_overlapping, terms, presentation),
-            list(zip(surfaces[1:], surfaces[2:])),
-            executor,
-            second,
-        ),
-    ]
-    second(1)
-    campaign = Campaign(ordered, surfaces, baseline, terms)
+    if isinstance(files[0], Surface) or not is_surface(files[0]):
+        shelf.put(0, first)
+    first, fit = limited(first, fitting.sheets), partial(fitted_on, site, reading, aligning, fitting)
+    terms, presentation = judging.terms(first), judging.presentation(first)
+    follow = Following(files, shelf, first, fit, aligning, fitting.sheets, terms, presentation, executor)
+    steps, last = follow(known, following)
+    values = {name: np.array(list(each.values())) for name, each in loaded.items()}
+    campaign = Campaign(ordered, values, first, last, shelf, steps, len(known), terms)
     course = find_course(campaign, presentation.brief.areas, modelling)
-    result = annexes.joined(Series(campaign, previous, course, presentation, settings | {"points": annexes.points}))
-    destination.write(result, writing)
+    result = Series(campaign, course, presentation, settings | {"points": annexes.points, "loads": loaded or None})
+    destination.write(result := annexes.joined(result), writing)
     return result
 
 
@@ -213,19 +203,3 @@ def _names(epoch: SurfaceLike) -> list[str]:
         return [epoch.source.name]
     path = Path(epoch).absolute()
     return [as_surface(path).source.name, path.parent.name] if path.name == "surface.npz" else [path.name]
-
-
-def _compared(terms: Terms, presentation: Presentation, surfaces: tuple[Surface, Surface], progress: Progress) -> Pair:
-    result = Comparison(*surfaces, *change_between(*surfaces, terms, progress), presentation)
-    return Pair.of(result.change, result.zones, summarize(result), result.account)
-
-
-def _if_overlapping(
-    terms: Terms, presentation: Presentation, surfaces: tuple[Surface, Surface], progress: Progress
-) -> Pair | None:
-    """Two epochs in a row may each have seen another part of the baseline."""
-    try:
-        return _compared(terms, presentation, surfaces, progress)
-    except NoOverlap:
-        progress(1)
-        return None

@@ -1,0 +1,179 @@
+"""The areas that moved in a series, each with its own history."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..base.confidence import Z95
+from ..selection.criteria import Criterion
+from ..sites.regions import groups
+from ..splines.grid import Grid
+from .datum import SeriesDatum, Values
+from .drivers import Drivers
+from .events import Event
+from .expectation import Expectation, expect
+from .forecast import Span, failure_span
+from .pairs import SheetPair
+from .timeline import History, Timeline, select_timeline
+
+MOST_AREAS = 12
+#: So many of the largest events are also followed as areas.
+MOST_SCARS = 3
+#: A zone within an area is tried as one of its own if it is less than this share of that.
+PART = 1 / 3
+#: A zone that has less than this share of its cells beside the events is only their rim.
+RIM = 0.25
+#: The least share of an area's mean movement that any of its cells is taken to have.
+FAINTEST = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Area:
+    """Some `cells` of a `sheet` that move in proportion to a `pattern`, whose mean is 1.
+
+    The `timeline` is that of their mean change at the `epochs` that show them, of `count` in all. The area is a `scar`
+    if an event has outlined it.
+    """
+
+    sheet: str
+    cells: Array
+    pattern: Array
+    area: float
+    epochs: Array
+    count: int
+    timeline: Timeline
+    criterion: Criterion
+    scar: bool
+
+    @property
+    def history(self) -> Array:
+        """For each epoch, the mean change since the first that shows it; NaN where it was not seen."""
+        return self.by_epoch(self.timeline.history.values)
+
+    @property
+    def lod95(self) -> Array:
+        variances = np.minimum(self.timeline.variances, self.timeline.history.budget)
+        common = self.timeline.history.shared_by(np.eye(len(variances))[1:] - np.eye(len(variances))[0])
+        return self.by_epoch(np.append(0, Z95 * np.sqrt(variances[1:] + variances[0] + common)))
+
+    def by_epoch(self, values: Array) -> Array:
+        result = np.full(self.count, np.nan)
+        result[self.epochs] = values
+        return result
+
+    @cached_property
+    def failure(self) -> Span:
+        return failure_span(self.timeline)
+
+    @cached_property
+    def expectation(self) -> Expectation | None:
+        return expect(self.timeline.history, self.epochs, self.count, self.criterion)
+
+
+@dataclass(frozen=True, eq=False)
+class ZoneMap:
+    """The zones of one map of a series, with its values in the datum. They count if its p-value is below the `level`."""
+
+    sheets: Mapping[str, SheetPair]
+    values: Values
+    level: float
+
+    def zones(self, name: str, grid: Grid, offered: Array, scarred: Array) -> Iterator[tuple[Array, Array]]:
+        """The cells and the values of those among the `offered` cells, without the scars. The gravest come first."""
+        own, found = self.sheets[name], []
+        value = np.nan_to_num(self.values[name][0])
+        for sign in (1, -1):
+            for whole in groups(grid.connected((own.zones == sign) & offered & (value != 0)).ravel() - 1, 1):
+                cells = whole[scarred.take(whole) == 0]
+                if len(cells) > RIM * len(whole):
+                    found.append((cells, value.take(cells)))
+        # A small area that has moved far must not give way to large ones that have hardly moved.
+        yield from sorted(found, key=lambda each: -np.sum(each[1].astype(float) ** 4))[:MOST_AREAS]
+
+
+@dataclass(frozen=True, eq=False)
+class Finder:
+    """Outlines areas from the `overall` maps, which combine the epochs, then from the `pairs` and the `events`."""
+
+    datum: SeriesDatum
+    drivers: Drivers
+    overall: Sequence[ZoneMap]
+    pairs: Sequence[ZoneMap]
+    events: Sequence[Event]
+    scarred: Mapping[str, Array]
+    known: dict[tuple[str, bytes], Area | None] = field(default_factory=dict)
+
+    def areas(self, within: Mapping[str, Array] | None = None) -> list[Area]:
+        """Those that moved, or their parts `within` some cells of each sheet, by the volume that moved."""
+        areas, inside = [], {}
+        for name, frame in self.datum.stack.frames.items():
+            inside[name] = np.full(frame.grid.shape, within is None)
+            inside[name].flat[(within or {}).get(name, [])] = True
+            areas += self._on_sheet(name, inside[name]) if inside[name].any() else []
+        areas += self._scars(inside)
+        return sorted(areas, key=lambda each: -each.area * np.nanmax(np.abs(each.history)))
+
+    def area(self, sheet: str, cells: Array, values: Array, scar: bool = False) -> Area | None:
+        """None if fewer than two epochs show it."""
+        if (key := (sheet, cells.tobytes())) not in self.known:
+            stack, criterion = self.datum.stack.sheets[sheet], self.datum.terms.criterion
+            pattern = np.maximum(values / (values.mean(dtype=float) or 1), FAINTEST)
+            pattern = pattern / pattern.mean(dtype=float)
+            epochs, means, variances = stack.history(cells, pattern, self.datum.used)
+            self.known[key] = None
+            if len(epochs) > 1:
+                firm, assumed, common = self.datum.errors(sheet, cells)
+                errors = variances + firm[epochs], np.full(len(epochs), assumed)
+                timeline = select_timeline(History(self.drivers[epochs], means, *errors, len(cells), common[epochs]), criterion)
+                size = float(stack.frame.cell_areas.take(cells).sum(dtype=float))
+                self.known[key] = Area(
+                    sheet, cells, pattern, size, epochs, len(self.drivers), timeline, criterion, scar
+                )
+        return self.known[key]
+
+    def _on_sheet(self, name: str, inside: Array) -> list[Area]:
+        """Each zone takes the cells that are still free. One within an area stands apart if its course is another."""
+        grid, taken, areas, tried = self.datum.stack.frames[name].grid, np.zeros_like(inside), [], 0
+        for each in (*self.overall, *self.pairs):
+            if name not in each.values or each.sheets[name].p_value >= each.level or tried >= 2 * MOST_AREAS:
+                continue
+            overall = each in self.overall
+            if not (overall or np.any((each.sheets[name].zones != 0) & inside & ~taken & (self.scarred[name] == 0))):
+                continue
+            for cells, values in each.zones(name, grid, inside, self.scarred[name]):
+                if (free := ~taken.take(cells)).mean() > 0.5:
+                    found = self.area(name, cells[free], values[free])
+                    areas += [found] if found and found.timeline.behaviour != "none" else []
+                    taken.flat[cells], tried = True, tried + 1
+                elif overall:
+                    areas = self._parted(areas, name, cells, values)
+        return areas
+
+    def _parted(self, areas: list[Area], name: str, cells: Array, values: Array) -> list[Area]:
+        whole = max(areas, key=lambda each: np.isin(cells, each.cells).sum(), default=None)
+        if whole is None or not np.isin(cells, whole.cells).any():
+            part = self.area(name, cells, values)
+            return areas + ([part] if part and part.timeline.behaviour != "none" else [])
+        if len(cells) < PART * len(whole.cells):
+            others = ~np.isin(whole.cells, cells)
+            part, rest = self.area(name, cells, values), self.area(name, whole.cells[others], whole.pattern[others])
+            if part and rest and part.timeline.behaviour not in ("none", rest.timeline.behaviour):
+                return [*(x for x in areas if x is not whole), *[rest] * (rest.timeline.behaviour != "none"), part]
+        return areas
+
+    def _scars(self, inside: Mapping[str, Array]) -> list[Area]:
+        areas: list[Area] = []
+        for each in sorted(self.events, key=lambda each: -np.abs(each.depths).max()):
+            own = inside[each.sheet].take(each.cells)
+            known = any(x.sheet == each.sheet and np.isin(each.cells, x.cells).any() for x in areas)
+            if own.any() and not known:
+                found = self.area(each.sheet, each.cells[own], each.depths[own], scar=True)
+                areas += [found] if found and found.timeline.behaviour != "none" else []
+            if len(areas) == MOST_SCARS:
+                break
+        return areas

@@ -1,0 +1,87 @@
+"""The one datum of a series: a part of the site that stays still throughout, with each epoch's offset taken out."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..base.confidence import Z95
+from ..base.progress import Progress
+from ..deformation.change import Change, Terms
+from ..deformation.estimation import estimate_change
+from ..frames.plane import dot
+from .motions import Ground, Motions
+from .offsets import Offsets
+from .pairs import Pair
+from .patterns import Patterns
+from .stack import Combination, Stack
+
+#: A value and its lod95 over the cells of each sheet.
+Values = dict[str, tuple[Array, Array]]
+
+
+@dataclass(frozen=True, eq=False)
+class SeriesDatum:
+    """The `stable` cells, which are this `share` of the site. Without a `ground` on them, the values stay as registered.
+
+    The `motions` of the epochs are taken out, apart from the amounts of a movement of the whole site that are `kept`.
+    Beside their own errors, each epoch is assumed to have a misfit in `doubt`. An epoch that is `flagged` is still `used`
+    if its offset is well known.
+    """
+
+    stack: Stack
+    terms: Terms
+    patterns: Patterns
+    stable: dict[str, Array]
+    share: float
+    ground: Ground | None
+    motions: Motions
+    offsets: Offsets | None
+    kept: Array
+    doubt: float
+    flagged: Array
+    used: Array
+
+    def change(self, wanted: Combination, progress: Progress, passing: bool = False) -> Change:
+        """A combination of the epochs, estimated as a difference is.
+
+        How well the site repeats itself lowers the ceiling of the misfit, for a change that may be `passing`, and where
+        most of the site has moved. Otherwise the stable part has to show it, since a misfit may last.
+        """
+        (combining, estimating), given = progress.split(1, 3), self.terms.assumption
+        found = self.stack.differences(wanted, math.hypot(np.median(self.motions.misfits), self.doubt), combining)
+        if passing or (self.ground and self.doubt):
+            misfit = min(found.ceilings.misfit, self.patterns.misfit * wanted.lever)
+            found = replace(found, ceilings=replace(found.ceilings, misfit=misfit))
+        align = self.ground is not None and not self.kept.any()
+        error = None if align else given.error and given.error * wanted.lever
+        left = self.motions.covariance(wanted.shares) if align and self.motions.helped else None
+        assumption = replace(given, error=error, align=align, cells=self.stable, left=left)
+        return estimate_change(found, replace(self.terms, assumption=assumption), estimating)
+
+    def errors(self, sheet: str, cells: Array) -> tuple[Array, float, Array]:
+        """What the datum adds to the mean of some cells at each epoch, as the three errors of a `History`."""
+        mean, motions = self.stack.responses(sheet)[cells].mean(axis=0, dtype=float), self.motions
+        firm = motions.covariances @ mean @ mean + motions.misfits**2 + self.stack.ceilings.adjusted**2 / 2
+        common = motions.amplitudes * np.sqrt(np.abs(motions.zeros @ mean @ mean))
+        return firm, float(mean @ motions.loose @ mean + self.doubt**2), common
+
+    def values(self, pair: Pair, earlier: int, later: int) -> Values:
+        """The change between two epochs in this datum."""
+        if self.ground is None:
+            return pair.values
+        bare = {name: x.deformation - x.stations for name, x in pair.sheets.items() if name in self.stack.sheets}
+        shares = np.bincount([earlier, later], [-1, 1], len(self.used))
+        amounts = shares @ (self.motions.amounts - self.kept)
+        if earlier and self.terms.assumption.align:  # the alignment of this pair has taken out a motion of its own
+            amounts = self.ground.motion_of(bare)
+        covariance, values = self.motions.covariance(shares).astype(np.float32), {}
+        misfit = np.float32(shares**2 @ (self.motions.misfits**2 + self.doubt**2))
+        for name, each in bare.items():
+            responses, value = self.stack.model.responses[name], each - self.stack.model.effect(amounts, name)
+            variance = pair.sheets[name].variance + np.abs(dot(responses @ covariance, responses)) + misfit
+            values[name] = value, (Z95 * np.sqrt(variance) + 0 * value).astype(np.float32)
+        return values

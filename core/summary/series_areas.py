@@ -1,0 +1,198 @@
+"""The figures of the areas of a series: those that moved, the client's, and those that were not as expected."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from datetime import datetime, time, timedelta
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..base.confidence import Z95
+from ..history.areas import Area
+from ..history.drivers import date_at
+from ..history.forecast import Span
+from ..history.time_model import TimeModel
+from ..history.timeline import Timeline
+from ..monitoring.brief import NamedArea
+from ..monitoring.limits import Limits, worst
+from ..monitoring.record import date_label
+from ..products.series import Series
+from .limits import peak_within, place_of
+from .summaries import Summary, records
+
+_VOLUMES = {"fill": 1, "cut": -1, "net": 0}
+
+
+def course_of(series: Series, timeline: Timeline | None, epochs: Array) -> Summary:
+    """The behaviour of a timeline that holds these epochs, and the dates round its largest step."""
+    steps, between = timeline.chosen.steps if timeline else (), None
+    if timeline and steps:
+        sizes = np.abs(timeline.coefficients[timeline.model.smooth_terms :][: len(steps)])
+        after = int(np.searchsorted(timeline.history.drivers.times, steps[int(sizes.argmax())]))
+        between = [date_label(series.dates[each]) for each in epochs[after - 1 : after + 1]]
+    return {"behaviour": timeline.behaviour if timeline else "none", "step_between": between, "steps": len(steps)}
+
+
+def _outlook(series: Series, area: Area | None) -> Summary:
+    """An area's course, its forecast, and its last epoch against what was expected."""
+    failure, alarm = (area.failure, series.alarm_span(area)) if area else (Span(), Span())
+    names = "failure", "earliest", "latest", "alarm", "alarm_earliest", "alarm_latest"
+    course = course_of(series, area.timeline, area.epochs) if area else course_of(series, None, np.zeros(0))
+    forecast = dict(zip(names, (*_dates(series, failure), *_dates(series, alarm))))
+    return course | {"forecast": forecast, "last_epoch": _expected(series, area) if area else None}
+
+
+def _dates(series: Series, span: Span) -> list[str | None]:
+    """If the epochs have no time of day, these are days too, and the interval is rounded outwards."""
+    daily = all(each.time() == time() for each in series.dates)
+
+    def label(years: float, hours: float) -> str:
+        date = date_at(series.dates[0], years)
+        return date_label(datetime.combine(date + timedelta(hours=hours), time()) if daily else date)
+
+    times = zip((span.likeliest, span.earliest, span.latest), (12, 0, 23.99))
+    return [None if years is None else label(years, hours) for years, hours in times]
+
+
+def _expected(series: Series, area: Area) -> Summary | None:
+    found = None if series.campaign.is_load_test else area.expectation
+    return found and {"observed_m": found.observed, "expected_m": found.expected, "lod95_m": found.lod95}
+
+
+def unexpected_place(series: Series, area: Area) -> Summary:
+    """The figures are means over the place, which is given by the middle of its strongest part."""
+    first, strongest = series.campaign.first, area.cells[area.pattern >= np.quantile(area.pattern, 0.75)]
+    points = first.sheets[area.sheet].place_of(strongest)[:3]
+    cell = int(strongest[np.linalg.norm(points - points.mean(axis=1, keepdims=True), axis=0).argmin()])
+    place = place_of(first, series.presentation.brief, area.sheet, cell)
+    return {"area_m2": area.area, **place, **(_expected(series, area) or {})}
+
+
+def _rates(series: Series, cells: Mapping[str, Array]) -> Summary:
+    """The peak of the mean rate among some cells, and that of the latest rate with its limit state."""
+    limits = series.presentation.brief.rate_limits
+    mean, latest = peak_within(series.rate.values, cells, Limits()), peak_within(series.latest_rate, cells, limits)
+    return {
+        "peak_rate_m_per_year": mean and mean[2],
+        "peak_rate_lod95_m_per_year": mean and mean[3],
+        "latest_rate_m_per_year": latest and latest[2],
+        "latest_rate_lod95_m_per_year": latest and latest[3],
+        "rate_limit_reached": limits.reached(latest[2] if latest else 0),
+    }
+
+
+def area_summary(series: Series, number: int, area: Area) -> Summary:
+    """Its place is that of its latest peak."""
+    brief, cells, (peaks, bars, places) = series.presentation.brief, {area.sheet: area.cells}, series.peaks(area)
+    latest, timeline = np.flatnonzero(np.isfinite(peaks))[-1], area.timeline
+    limits, drivers = brief.limits_at(series.site.sheets[area.sheet], int(places[latest])), timeline.history.drivers
+    fitted, lasting, (rate, rate_bar) = timeline(drivers), timeline.irreversible(drivers.times), timeline.rate
+    history = {"mean_m": area.history, "lod95_m": area.lod95, "peak_m": peaks, "peak_lod95_m": bars}
+    parts = {"fitted_m": fitted, "irreversible_m": lasting, "reversible_m": fitted - lasting}
+    return {
+        "area": number,
+        "area_m2": area.area,
+        **place_of(series.campaign.first, brief, area.sheet, int(places[latest])),
+        **_outlook(series, area),
+        "scar": area.scar,
+        "peak_m": float(peaks[latest]),
+        "peak_lod95_m": float(bars[latest]),
+        **_rates(series, cells),
+        "mean_rate_m_per_year": rate,
+        "mean_rate_lod95_m_per_year": rate_bar + abs(rate) * ("time" in drivers.left_out.values()),
+        "reversible_range_m": float(np.ptp(fitted - lasting)) * timeline.chosen.is_reversible,
+        "warning_m": limits.warning,
+        "alarm_m": limits.alarm,
+        "limit_reached": series.state_of(area),
+        "model": timeline.chosen.label,
+        "models": [{"model": label, "weight": weight} for label, weight in timeline.rivals],
+        "terms": _terms(timeline),
+        "history": records(history | {name: area.by_epoch(each) for name, each in parts.items()}),
+    }
+
+
+def _terms(timeline: Timeline) -> list[Summary]:
+    """Each kind of term that was tried, whether it was chosen, and the weight of all models that have it."""
+    tests: list[tuple[str, Callable[[TimeModel], object]]] = [
+        ("a trend", lambda model: model.smooth_terms > 1),
+        ("a changing rate", lambda model: model.smooth_terms > 2 or model.failure),
+        ("a step", lambda model: model.steps),
+        ("a yearly cycle", lambda model: model.cycle),
+    ]
+    for name in timeline.history.drivers.loads:
+        tests.append((name, lambda model, name=name: name in dict(model.loads)))  # type: ignore[misc]
+    return [
+        {"term": name, "chosen": bool(has(timeline.chosen)), "weight": min(sum(weights), 1.0)}
+        for name, has in tests
+        if (weights := [weight for model, weight in timeline.weights.items() if has(model)])
+    ]
+
+
+def volumes_in_datum(series: Series, at: int, given: Summary, area: NamedArea | None) -> Summary:
+    """The volumes that the comparison of an epoch has `given` for an area or the site, brought into the datum.
+
+    Of each interval, the part from the pair's registration gives way to that of the datum.
+    """
+    figures = {key: given[key] for kind in _VOLUMES for key in (f"{kind}_volume_m3", f"{kind}_volume_lod95_m3")}
+    if series.course.datum.ground is None or figures["net_volume_m3"] is None:
+        return figures
+    shared = np.zeros(2)
+    for name, pair in series.baseline[at - 1].sheets.items():
+        known = np.isfinite(pair.deformation).ravel()
+        cells = area.cells.get(name, np.zeros(0, dtype=int)) if area else np.arange(len(known))
+        sizes = series.site.sheets[name].cell_areas.take(cells) * (area.shares.get(name, 1.0) if area else 1.0)
+        cells, sizes = cells[known[cells]], sizes[known[cells]].astype(float)
+        maps = (pair.deformation, pair.lod95), series.course.changes[at - 1][name]
+        for way, (value, lod95) in enumerate(maps if len(cells) else ()):
+            value, variance = value.take(cells), (lod95.take(cells) / Z95) ** 2 - pair.variance.take(cells)
+            shared[way] += Z95 * math.sqrt(max(variance.mean(), 0)) * sizes.sum()
+            for kind, sign in _VOLUMES.items():
+                figures[f"{kind}_volume_m3"] += (2 * way - 1) * float(
+                    sizes @ (np.maximum(sign * value, 0) if sign else value)
+                )
+    bar = figures["net_volume_lod95_m3"]
+    factor = math.sqrt(max(bar**2 - shared[0] ** 2, 0) + shared[1] ** 2) / bar if bar else 1.0
+    figures |= {f"{kind}_volume_lod95_m3": factor * figures[f"{kind}_volume_lod95_m3"] for kind in _VOLUMES}
+    return figures | {key: max(figures[key], 0.0) for key in ("fill_volume_m3", "cut_volume_m3")}
+
+
+def _named_row(series: Series, at: int, number: int) -> Summary:
+    """The figures of one of the client's areas at one epoch, in the datum."""
+    area, row = series.presentation.brief.areas[number], series.baseline[at - 1].summary["named_areas"][number]
+    row = {"date": date_label(series.dates[at]), **row, **volumes_in_datum(series, at, row, area)}
+    if row["net_volume_m3"] is not None:
+        row |= {f"mean{x}_m": row[f"net_volume{x}_m3"] / (row["measured_area_m2"] or 1) for x in ("", "_lod95")}
+    cells = {name: area.mostly_inside(name) for name in area.cells}
+    if peak := peak_within(series.course.changes[at - 1], cells, area.limits):
+        place = place_of(series.campaign.first, series.presentation.brief, *peak[:2])
+        counts = series.course.datum.used[at] or at == len(series.baseline)
+        row |= {"peak_m": peak[2], "peak_lod95_m": peak[3], "limit_reached": area.limits.reached(peak[2] * counts)}
+        row |= {key: place[key] for key in ("sheet", "x", "y", "z", "chainage_m")}
+    return row
+
+
+def named_area_summary(series: Series, number: int) -> Summary:
+    """The figures of its last measured epoch, its worst state in any epoch or in its rate, and its history."""
+    area, parts = series.presentation.brief.areas[number], series.ranked(series.course.named[number])
+    history = [_named_row(series, at, number) for at in range(1, len(series.dates))]
+    measured = [each for each in history if each["peak_m"] is not None]
+    rates = _rates(series, {name: area.mostly_inside(name) for name in area.cells})
+    state = worst([*(each["limit_reached"] for each in measured), rates["rate_limit_reached"]])
+    latest = (measured or history)[-1] | ({"limit_reached": state} if measured else {})
+    return latest | _outlook(series, parts[0] if parts else None) | rates | {"history": history}
+
+
+def area_rows(summary: Summary) -> list[Summary]:
+    """The rows of areas.csv: one for each of the client's areas and, in a series, for each later epoch."""
+    rows = []
+    for area in summary["named_areas"]:
+        whole = {key: each for key, each in area.items() if "rate" in key or key == "behaviour"}
+        for epoch in area.get("history", [area]):
+            rows.append(
+                {"name": area["name"]}
+                | epoch
+                | (whole if epoch.get("date") == area.get("date") else dict.fromkeys(whole))
+            )
+    return rows

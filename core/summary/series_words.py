@@ -1,0 +1,174 @@
+"""What a series has found, in the sentences that the report and the terminal share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from .summaries import Summary
+
+#: Loads that widen the interval of a rate so many times get a sentence.
+WIDENED = 1.5
+_COURSES = {
+    "steady": "is moving steadily",
+    "accelerating": "is accelerating",
+    "slowing": "is moving, but slowing down",
+    "irregular": "is moving irregularly",
+    "reversible": "moves to and fro, with no lasting movement detected",
+    "none": "shows no movement",
+}
+
+
+def course_words(area: Summary) -> str:
+    if area["behaviour"] != "step":
+        swings = area.get("reversible_range_m") and area["behaviour"] != "reversible"
+        return _COURSES[area["behaviour"]] + " beneath a reversible movement" * bool(swings)
+    verb = "moved" if not area.get("scar") else "lost material" if area["peak_m"] < 0 else "gained material"
+    steps = "one step," if area["steps"] == 1 else f"{area['steps']} steps, the largest"
+    return f"{verb} in {steps} between {' and '.join(area['step_between'])}"
+
+
+def _sized(value: float, lod95: float = 0.0, signed: bool = False) -> str:
+    """To the second digit of the interval, or else to the third of the value."""
+    digits = 1 - math.floor(math.log10(lod95)) if lod95 else 2 - math.floor(math.log10(abs(value) or 1))
+    digits = min(max(digits, 0), 6)
+    return f"{value:{'+' * signed},.{digits}f}" + f" ± {lod95:,.{digits}f}" * bool(lod95)
+
+
+def _mm(metres: float, lod95: float = 0.0, signed: bool = False) -> str:
+    return f"{_sized(1e3 * metres, lod95 and max(1e3 * lod95, 0.01), signed)} mm"
+
+
+def _where(place: Summary) -> str:
+    named = f"in {place['named_area']}, " if place.get("named_area") else ""
+    return f"{named}at easting {place['x']:.1f}, northing {place['y']:.1f}, level {place['z']:.1f}"
+
+
+def failure_sentence(area: Summary, name: str) -> str:
+    """Empty where there is no forecast."""
+    forecast = area["forecast"]
+    if forecast["failure"]:
+        return (
+            f"If its acceleration goes on, {name} extrapolates to failure on {forecast['failure']} "
+            f"(95 % interval {forecast['earliest']} to {forecast['latest']})."
+        )
+    return (
+        f"Though {name} accelerates, the surveys do not yet give a date of failure. "
+        f"Extrapolated, they give none before {forecast['earliest']}."
+    ) * bool(forecast["earliest"])
+
+
+def alarm_sentence(area: Summary, name: str) -> str:
+    forecast = area["forecast"]
+    latest = f"to {forecast['alarm_latest']}" if forecast["alarm_latest"] else "or later"
+    return (
+        f"If its course goes on, {name} reaches the alarm limit on {forecast['alarm']} "
+        f"(95 % interval {forecast['alarm_earliest']} {latest})."
+    ) * bool(forecast["alarm"])
+
+
+def failure_sentences(summary: Summary) -> list[str]:
+    """These come before anything else."""
+    return [failure_sentence(each, f"area {each['area']}") for each in summary["areas"] if each["forecast"]["failure"]]
+
+
+def time_sentences(summary: Summary) -> list[str]:
+    """The other findings, the gravest first."""
+    areas = [each for each in summary["areas"] if not each["forecast"]["failure"]]
+    soonest = min(summary["areas"], key=lambda each: each["forecast"]["alarm"] or "9", default=None)
+    sentences = [
+        *_load_test(summary["load_test"]),
+        *(failure_sentence(each, f"area {each['area']}") for each in areas),
+        alarm_sentence(soonest, f"area {soonest['area']}") if soonest else "",
+        *_unexpected(summary),
+        *_events(summary["events"]),
+        *_offsets(summary),
+        *_loads(summary["loads"] if not summary["load_test"] else None),
+    ]
+    return [each for each in sentences if each]
+
+
+def _load_test(test: Summary | None) -> Iterator[str]:
+    if test:
+        size = _mm(test["largest_m"], test["largest_lod95_m"], True)
+        yield f"The largest deflection is {size}, at stage {test['fullest_stage']}, {_where(test)}."
+        if test["recovery"] is not None:
+            last, share = test["stages"][-1], _sized(100 * test["recovery"], 100 * test["recovery_lod95"])
+            left = _mm(last["deflection_m"], last["deflection_lod95_m"], True)
+            yield f"At the last stage {left} is left there, which is a recovery of {share} %."
+
+
+def _unexpected(summary: Summary) -> Iterator[str]:
+    if places := summary["unexpected_places"]:
+        first, more = places[0], len(places) - 1
+        size = _mm(first["observed_m"] - first["expected_m"], first["lod95_m"], True)
+        others = f" So {'does one other place' if more == 1 else f'do {more} other places'}." * bool(more)
+        yield (
+            f"The last survey is not as expected. On {_sized(first['area_m2'])} m², {_where(first)}, it departs by a "
+            f"mean of {size} from what the earlier ones predict.{others}"
+        )
+    elif summary["unexpected"] is False:
+        yield f"The last survey is as the earlier ones predict for its date{' and loads' * bool(summary['loads'])}."
+
+
+def _events(events: Summary) -> Iterator[str]:
+    for count, volume, verb in (("losses", "lost_m3", "lost"), ("gains", "gained_m3", "gained")):
+        if events[count]:
+            times = "one event" if events[count] == 1 else f"{events[count]:,} events"
+            yield f"{_sized(events[volume])} m³ of material was {verb}, in {times}."
+
+
+def _offsets(summary: Summary) -> Iterator[str]:
+    offsets, epochs = summary["series_datum"]["offsets"], summary["epochs"]
+    alignment = summary["datum"].get("alignment") or {}
+    if offsets and offsets["behaviour"] != "none" and not alignment.get("unregistered"):
+        size, rate = offsets["size_m"] or offsets["largest_m"], (offsets[f"rate{x}_m_per_year"] for x in ("", "_lod95"))
+        trend = f", or {_mm(*rate, signed=True)} a year" * (
+            offsets["behaviour"] == "steady" and not summary["load_test"]
+        )
+        yield (
+            f"Against the registration, the stable part as a whole {course_words(offsets)}: by up to {_mm(size)}{trend}. "
+            "Either the whole site or its control is moving. "
+            f"That is {'included in' if offsets['in_values'] else 'taken out of'} the other figures."
+        )
+    if dates := [each["date"] for each in epochs if each["flagged"]]:
+        many, named = len(dates) > 1, ", ".join(dates[:5]) + " and others" * (len(dates) > 5)
+        yield (
+            f"The survey{'s' * many} of {named} disagree{'s' * (not many)} as a whole with {'their' if many else 'its'} "
+            "neighbours, by more than a registration is usually off. That does not count in the trend."
+            + " Only a further survey can show whether the whole site has moved."
+            * epochs[-1]["flagged"]
+        )
+
+
+def _loads(loads: Summary | None) -> Iterator[str]:
+    reasons = {
+        "time": "changes in step with time, so the scans cannot tell its effect from a lasting movement. All of that is "
+        "counted in the rate, whose error bar is widened to reach zero",
+        "loads": "changes in step with the other loads, so their terms stand for it too",
+        "constant": "is the same at every survey, so it explains nothing",
+    }
+    for name, reason in loads["left_out"].items() if loads else ():
+        yield f"The load '{name}' {reasons[reason]}."
+    if loads and loads["widening"] > WIDENED:
+        yield (
+            "The loads are hard to tell from time, which makes the error bar of the irreversible rate "
+            f"{loads['widening']:.1f} times as wide."
+        )
+
+
+def datum_sentence(summary: Summary) -> str:
+    """Names the datum of all figures."""
+    datum = summary["series_datum"]
+    if datum["kind"] == "as registered":
+        vouched = "stable" not in summary["datum"]
+        reason = "which was stated to be free of error" if vouched else "since no part stays still throughout"
+        return (
+            f"The datum is the {'alignment' if summary['datum']['aligned'] else 'registration'} of the scans, {reason}."
+        )
+    part = f"the stable area ({summary['datum']['stable']})" if datum["kind"] == "stable area" else "the stable part"
+    part += f", which is {datum['stable_share']:.0%} of the surface"
+    part = part if datum["stable_share"] else "the registration of all surveys together, since no part stays still"
+    rest = ", apart from the movement of the whole" * datum["offsets"]["in_values"]
+    offset = _mm(datum["offsets"]["largest_m"])
+    return f"The datum is {part}. Each survey's own offset, of up to {offset}, is taken out{rest}."
