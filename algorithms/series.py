@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -16,7 +15,7 @@ from qgis.core import (
 
 from ..core.base.errors import SplineDeformError
 from ..core.base.progress import Progress
-from ..core.delivery.outputs import SERIES_FILES, aligned_files, pair_name, surface_files
+from ..core.delivery.outputs import SERIES_FILES, aligned_files, pair_name, pairs_to_write, surface_files
 from ..core.monitoring.record import date_label
 from ..core.products.series import Series as Campaign
 from ..core.report.palette import scale_for
@@ -41,6 +40,9 @@ class Series(ReportingAlgorithm):
         "Follows a surface through any number of dated scans. It maps the mean rate with its error bar, tells steady "
         "creep from acceleration and from a sudden step, and gives each epoch's change as layers for the temporal "
         "controller; switch off the rate map to see them.",
+        "With a file of loads, such as a water level, it tells the reversible movement from the lasting one. It says "
+        "whether the last scan is as expected, forecasts a failure or an alarm, and lists the falls of rock. The "
+        "stages of a load test get their deflections and the recovery, and the map is then that of the fullest stage.",
         "Dates are read from file names such as dam_2024-03-01.laz, or you can type them.",
         "To add a scan later, choose only that scan, and the 'surfaces' folder of the last run under 'Earlier epochs'. "
         "The old scans are not needed again, and the options of that run are kept.",
@@ -48,7 +50,9 @@ class Series(ReportingAlgorithm):
     FIGURES: ClassVar[dict[str, tuple[type, str]]] = {
         "moved": (bool, "Whether anything moved"),
         "verdict": (str, "moved, offset or none"),
-        "behaviour": (str, "none, steady, accelerating, slowing, step or irregular"),
+        "behaviour": (str, "none, reversible, steady, accelerating, slowing, step or irregular"),
+        "unexpected": (bool, "Whether the last epoch departs from what the earlier ones predict"),
+        "failure_date": (str, "Earliest forecast of a failure; empty if there is none"),
         "peak_rate_m_per_year": (float, "Largest mean rate (m a year)"),
         "median_lod95_m_per_year": (float, "Median lod95 of the rate (m a year)"),
         "missing_area_m2": (float, "Surface that is gone or was not scanned (m²)"),
@@ -81,39 +85,55 @@ class Series(ReportingAlgorithm):
         if "ALIGNED" in delivery.paths and not options["align"]:
             raise SplineDeformError(NOT_ALIGNED)
         result = series(epochs, dates=dates, **options, progress=progress)
-        scale = scale_for(result.rate.values, [result.presentation.brief.rate_limits])
         words = styles.shared_words(summarize(result)["words"])
-        delivery.maps(result.rasters, styles.diverging_raster(scale, words, "mm a year"), "Rate map", result.record)
+        self._promise_maps(delivery, result, words)
         delivery.site_layers(result.map)
         self.promise_terms(delivery, result)
-        delivery.cloud(
-            "CLOUD",
-            partial(SERIES_FILES["rate.laz"], result),
-            styles.diverging_cloud("rate", scale, words, "mm a year"),
-        )
+        self._promise_events(delivery, result)
         self.promise(delivery, result, SERIES_FILES, {"REPORT": "report.html", "SUMMARY": "summary.json"})
         if aligned := delivery.folder("ALIGNED"):
             for name, write in aligned_files(dates, later_clouds(epochs, options["crs"]), progress).items():
                 delivery.extra_file(aligned / Path(name).name, partial(write, result))
         if folder := delivery.folder("FOLDER"):
             require_same_campaign(folder, dates, epochs, result.settings)
-            for name, write in surface_files(dates, epochs, folder).items():
+            for name, write in surface_files(dates, result.campaign.files, result.campaign.saved, folder).items():
                 delivery.extra_file(folder / name, partial(write, result))
             self._promise_epochs(delivery, result, words)
         return delivery, result
+
+    def _promise_maps(self, delivery: Delivery, series: Campaign, words: styles.Words) -> None:
+        brief = series.presentation.brief
+        if series.campaign.is_load_test:
+            scale = scale_for(series.course.changes[series.fullest - 1], brief.all_limits, brief.colour_range)
+            band, unit, title, file = "deformation", "mm", "Deflection map", "deflection.laz"
+            delivery.file_beside(".stages.csv", partial(SERIES_FILES["stages.csv"], series))
+        else:
+            scale = scale_for(series.rate.values, [brief.rate_limits])
+            band, unit, title, file = "rate", "mm a year", "Rate map", "rate.laz"
+        delivery.maps(series.rasters, styles.diverging_raster(scale, words, unit), title, series.record)
+        delivery.cloud("CLOUD", partial(SERIES_FILES[file], series), styles.diverging_cloud(band, scale, words, unit))
+
+    def _promise_events(self, delivery: Delivery, series: Campaign) -> None:
+        layers, title = series.event_layers, "Material lost or gained"
+        delivery.file_beside(".events.csv", partial(SERIES_FILES["events.csv"], series))
+        delivery.layer_beside(".events.gpkg", layers.main, styles.events, title)
+        if series.rasters.plan:
+            delivery.layer_beside(".unrolled-events.gpkg", layers.unrolled, styles.events, f"{title} (unrolled)")
 
     def _promise_epochs(self, delivery: Delivery, series: Campaign, words: styles.Words) -> None:
         """Each map holds from its own date until the next epoch's, and all share one ramp."""
         dates, folder = series.dates, delivery.paths["FOLDER"]
         brief = series.presentation.brief
-        scales = (scale_for(each.values, brief.all_limits, brief.colour_range) for each in series.baseline)
+        scales = (scale_for(each.values, brief.all_limits, brief.colour_range) for each in series.baseline[-MOST_LAYERS:])
         ramp = styles.diverging_raster(max(scales, key=lambda each: each.limit), words)
         both = bool(series.rasters.plan and series.rasters.unrolled)
         ends = [*dates[2:], dates[-1] + (dates[-1] - dates[-2])]
-        for at, (start, end) in enumerate(zip(dates[1:], ends)):
-            for kind, unrolled in itertools.product(("baseline", "previous"), (False, True)[: 1 + both]):
-                path, style = folder / pair_name(kind, start, unrolled), styles.dated(ramp, start, end)
-                delivery.extra_raster(path, partial(series.pair_raster, kind, at, unrolled), style)
-                if kind == "baseline" and delivery.loads("OUTPUT") and at >= len(ends) - MOST_LAYERS:
-                    group = "Change since the baseline" + " (unrolled)" * unrolled
-                    delivery.also_load(path, date_label(start), style, at, group)
+        maps = [styles.dated(ramp, start, end) for start, end in zip(dates[1:], ends)]
+        for kind, at, unrolled in pairs_to_write(dates, series.campaign.files, series.campaign.saved, folder):
+            if both or not unrolled:
+                path = folder / pair_name(kind, dates[at + 1], unrolled)
+                delivery.extra_raster(path, partial(series.pair_raster, kind, at, unrolled), maps[at])
+        for at in range(len(maps))[-MOST_LAYERS:] if delivery.loads("OUTPUT") else ():
+            for unrolled in (False, True)[: 1 + both]:
+                path, group = folder / pair_name("baseline", dates[at + 1], unrolled), "Change since the baseline"
+                delivery.also_load(path, date_label(dates[at + 1]), maps[at], at, group + " (unrolled)" * unrolled)

@@ -212,6 +212,19 @@ def missing(layer: Any) -> None:
     _label_by(layer, """format_number("area_m2", 1) || ' m² ' || "state" """)
 
 
+def events(layer: Any) -> None:
+    """Outlines in the ramp's end colours, labelled with their volume and the date that first showed them."""
+    categories = [
+        QgsRendererCategory(
+            kind, QgsFillSymbol.createSimple({"style": "no", "outline_color": colour, "outline_width": "0.4"}), kind
+        )
+        for kind, colour in (("lost", DIVERGING[0]), ("gained", DIVERGING[-1]))
+    ]
+    layer.setRenderer(QgsCategorizedSymbolRenderer("""if("volume_m3" < 0, 'lost', 'gained')""", categories))
+    digits = 'max(0, 1 - floor(log10(abs("volume_m3"))))'
+    _label_by(layer, f"""format_number("volume_m3", {digits}) || ' m³, ' || "date_to" """)
+
+
 def unrolled_sheets(layer: Any) -> None:
     """The frame of each sheet, with its name over its upper left corner."""
     layer.setRenderer(QgsSingleSymbolRenderer(QgsFillSymbol.createSimple({"style": "no", "outline_color": "#909090"})))

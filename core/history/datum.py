@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ..base.progress import Progress
 from ..deformation.change import Change, Terms
 from ..deformation.estimation import estimate_change
 from ..frames.plane import dot
+from ..splines.grid import ratio
 from .motions import Ground, Motions
 from .offsets import Offsets
 from .pairs import Pair
@@ -78,10 +80,27 @@ class SeriesDatum:
         amounts = shares @ (self.motions.amounts - self.kept)
         if earlier and self.terms.assumption.align:  # the alignment of this pair has taken out a motion of its own
             amounts = self.ground.motion_of(bare)
-        covariance, values = self.motions.covariance(shares).astype(np.float32), {}
-        misfit = np.float32(shares**2 @ (self.motions.misfits**2 + self.doubt**2))
+        covariance, maps, needed = self.motions.covariance(shares).astype(np.float32), {}, [np.zeros(1)]
+        misfit, model = np.float32(shares**2 @ (self.motions.misfits**2 + self.doubt**2)), self.stack.model
         for name, each in bare.items():
-            responses, value = self.stack.model.responses[name], each - self.stack.model.effect(amounts, name)
+            responses, value = model.responses[name], each - model.effect(amounts, name)
             variance = pair.sheets[name].variance + np.abs(dot(responses @ covariance, responses)) + misfit
-            values[name] = value, (Z95 * np.sqrt(variance) + 0 * value).astype(np.float32)
+            still, maps[name] = self.stable[name] & np.isfinite(value), (value, variance)
+            lacking = ((value - model.effect(shares @ self.kept, name)) / Z95) ** 2 - variance
+            needed.append(lacking[still] / self._noise[name][still])
+        # On rough ground a pair's map leans on the smooth ground beside it. The stable part shows by how much.
+        factor, values = np.float32(max(np.quantile(np.concatenate(needed), 0.95), 0)), {}
+        for name, (value, variance) in maps.items():
+            widened = np.minimum(variance + factor * self._noise[name], (pair.sheets[name].lod95 / Z95) ** 2)
+            values[name] = value, (Z95 * np.sqrt(np.maximum(variance, widened))).astype(np.float32)
         return values
+
+    @cached_property
+    def _noise(self) -> dict[str, Array]:
+        """The variance of a cell in a typical epoch, as it is round about."""
+        noises = {}
+        for name, each in self.stack.sheets.items():
+            grid, weight = each.frame.grid, ratio(each.weight.sum(axis=0), each.seen.sum(axis=0))
+            total, count = (grid.window_sum(x.reshape(grid.shape), 5) for x in (weight, weight > 0))
+            noises[name] = (ratio(count, total) + 1e-12).astype(np.float32)
+        return noises

@@ -24,6 +24,7 @@ from .offsets import Offsets, apart_as_a_whole
 from .pairs import Pair
 from .patterns import Patterns
 from .stack import Combination, Stack
+from .time_model import TimeModel
 from .timeline import FREEDOM, History, select_timeline
 
 #: The rest of the site helps to fix the motions if that divides their variance by so much.
@@ -63,11 +64,9 @@ def find_datum(
     if given.mode is Mode.STATED:
         return as_given
 
-    # The registration as given is evidence, except for an epoch whose own pair has shown it to be far off.
-    far = np.array([False, *(each.summary["datum"]["offset_m"] > each.ceilings.plausible for each in pairs)])
     apart = none if staged else apart_as_a_whole(whole, overall, drivers)
-    parts, known = seeking.split(*[1] * len(patterns.combinations)), overall.amounts * (far | apart)[:, None]
-    shapes = [_shape(whole, each, known, given, part) for each, part in zip(patterns.combinations, parts)]
+    parts = seeking.split(*[1] * len(patterns.combinations))
+    shapes = [_shape(whole, replace(x, used=~apart), given, part) for x, part in zip(patterns.combinations, parts)]
     stable = {name: np.all([each.stable[name] for each in shapes], axis=0) for name in quiet}
     ground, ceiling = Ground.of(stack, {k: x & quiet[k] for k, x in stable.items()}), ceilings.misfit / math.sqrt(2)
     if given.mode is Mode.DRAWN and given.cells:
@@ -103,12 +102,12 @@ def find_datum(
     return SeriesDatum(stack, terms, patterns, *found, flagged, ~flagged | well_known)
 
 
-def _shape(whole: Ground, wanted: Combination, known: Array, given: Assumption, progress: Progress) -> _Shape:
-    """The stable part of a pattern is sought as that of a pair is, once the `known` motions are taken out."""
+def _shape(whole: Ground, wanted: Combination, given: Assumption, progress: Progress) -> _Shape:
+    """The stable part of a pattern is sought as that of a pair is."""
     found, observed = whole.stack.differences(wanted, 0, progress), {}
     for name in (each for each in whole.chosen if each in found.observations):
-        own = found.observations[name].minus(found.model.effect(wanted.shares @ known, name))
-        observed |= {name: own} if (own := own.without(~whole.chosen[name])).weight.any() else {}
+        own = found.observations[name].without(~whole.chosen[name])
+        observed |= {name: own} if own.weight.any() else {}
     squares = Squares.of(observed, found.model.responses)
     offset = Offset.of(observed, found.model, squares, given, found.ceilings, np.zeros(squares.terms))
     left = {name: each.minus(found.model.effect(offset.motion.amounts, name)) for name, each in observed.items()}
@@ -136,7 +135,7 @@ def _agree(whole: Ground, helped: Motions, own: Motions, drivers: Drivers, used:
         History(drivers, gap, np.full(len(gap), least), np.full(len(gap), variance), len(whole.numbers))
         for gap, variance in zip(gaps.T, variances)
     )
-    return all(select_timeline(each, criterion).behaviour == "none" for each in histories)
+    return all(select_timeline(each, criterion).chosen == TimeModel() for each in histories)
 
 
 def _aligned(stack: Stack, pairs: Sequence[Pair]) -> Array:

@@ -32,6 +32,8 @@ from .pairs import Heights, Pair
 SEEN = 0.25
 #: The last epoch helps to describe a sheet's relief if it shows this share of what the baseline does.
 MOST = 0.8
+#: No cell of an area has more than so many times the usual weight.
+UNEVEN = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,6 +158,10 @@ class SheetStack:
         weights, values, pattern = weights[epochs], self.value[:, cells[::skip]][epochs], pattern[::skip]
         if len(epochs) < 2:
             return epochs, np.zeros(len(epochs)), np.zeros(len(epochs))
+        # A few smooth cells must not speak for a rough area.
+        sums = weights.sum(axis=0)
+        capped = np.minimum(ratio(UNEVEN * np.median(sums[sums > 0]), sums), 1)
+        given, weights = weights, weights * capped
         shares, strength, total = ratio(weights, weights.sum(axis=0)), weights @ pattern, weights.sum(axis=1)
         normal = np.diag(strength) - (weights * pattern) @ shares.T
         right = np.sum(weights * (values - np.sum(shares * values, axis=0)), axis=1)
@@ -164,14 +170,14 @@ class SheetStack:
         left = values - np.outer(means, pattern)
         left -= np.sum(shares * left, axis=0)
         freedom = np.count_nonzero(weights) - np.count_nonzero(weights.any(axis=0)) - len(epochs) + 1
-        roughness = max(np.vdot(weights, left**2) / freedom, 1) if freedom > 0 else 1
+        roughness = max(np.vdot(given, left**2) / freedom, 1) if freedom > 0 else 1
         # The correlated noise and the biases are known for pairs, so an epoch has half of its pair's.
         shared = {
             k: (float(noise.of_mean(np.float64(np.inf), count[k])) + self.biases[k].take(cells).mean()) / 2
             for k, noise in self.noises.items()
         }
         shared[0] = float(np.median(list(shared.values())))
-        return epochs, means, (roughness / total + [shared[k] for k in epochs]) * (total / strength) ** 2
+        return epochs, means, (roughness * weights @ capped + total**2 * [shared[k] for k in epochs]) / strength**2
 
 
 @dataclass(frozen=True, eq=False)

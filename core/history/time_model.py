@@ -95,8 +95,9 @@ class TimeModel:
         steps = {0: [], 1: ["a step"]}.get(len(self.steps), [f"{len(self.steps)} steps"])
         cycle = [[], ["a yearly cycle"], ["a yearly and a half-yearly cycle"]][self.cycle]
         loads = [name + f" ({names[degree + 1]})" * (degree > 1) for name, degree in self.loads]
-        more = " and ".join([*steps, *cycle, *loads])
-        return smooth.format(self.smooth_terms) + f" with {more}" * bool(more)
+        more = [*steps, *cycle, *loads]
+        listed = " and ".join(filter(None, [", ".join(more[:-1]), *more[-1:]]))
+        return smooth.format(self.smooth_terms) + f" with {listed}" * bool(more)
 
     def with_room(self, drivers: Drivers) -> TimeModel:
         """With a trend, the cycle and one more power of each load, as far as the epochs tell those from its own terms.

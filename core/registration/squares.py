@@ -153,7 +153,7 @@ class Squares:
         shares, means = self.share * chosen / max(self.share @ chosen, 1e-30), self.means[:, :-1]
         shown = self.moments(chosen) + GENTLE**2 * (means.T * shares) @ means
         if start is None:
-            basis = about_own_centre(shown)
+            basis = about_own_centre(self.moments(chosen))  # a long slide over gentle relief is no part of a tilt
             start = Estimate(np.zeros(self.terms), prior**2 * basis @ basis.T, basis)
         seen, loose = observable(shown, start.loose)
         weights = self.weights(chosen, misfit)

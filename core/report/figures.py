@@ -42,10 +42,14 @@ def chart(height: float = 2.9, width: float = WIDTH / 2) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def finished(figure: Figure, axes: Axes, x_label: str, y_label: str) -> str:
+def finished(figure: Figure, axes: Axes, x_label: str, y_label: str, key_below: bool = False) -> str:
+    """With `key_below`, the legend takes the place of the x label, where it covers nothing."""
     axes.set_xlabel(x_label, fontsize=9)
     axes.set_ylabel(y_label, fontsize=9)
-    if axes.get_legend_handles_labels()[0]:
+    if axes.get_legend_handles_labels()[0] and key_below:
+        spacing: dict[str, Any] = {"columnspacing": 0.8, "handlelength": 1.2, "handletextpad": 0.3, "borderaxespad": 0}
+        figure.legend(loc="lower center", fontsize=6.5, ncol=6, frameon=False, **spacing)
+    elif axes.get_legend_handles_labels()[0]:
         axes.legend(fontsize=7, framealpha=0.8)
     stream = io.BytesIO()
     FigureCanvasAgg(figure).print_png(stream, pil_kwargs={"compress_level": 3})

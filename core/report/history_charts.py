@@ -45,7 +45,7 @@ def history_figure(dates: list[datetime], summary: Summary, area: Area | None = 
     if area:
         _draw_expected(axes, dates, summary["last_epoch"])
     draw_limits(axes, Limits(summary["warning_m"], summary["alarm_m"]), [1 if (summary["peak_m"] or 0) >= 0 else -1])
-    return finished(figure, axes, "", "Change (mm)")
+    return finished(figure, axes, "", "Change (mm)", key_below=True)
 
 
 def _draw_expected(axes: Axes, dates: Sequence[datetime], last: Summary | None) -> None:
@@ -64,7 +64,7 @@ def parts_figure(dates: list[datetime], area: Area) -> str:
     axes.plot(_dates(dates[0], times), 1e3 * timeline.irreversible(times), color=LINES[1], label="irreversible")
     left, bars = timeline.history.values - reversible, area.lod95[area.epochs]
     plot_history(axes, list(own), left, bars, "mean less reversible", "o", LINES[0])
-    return finished(figure, axes, "", "Change (mm)")
+    return finished(figure, axes, "", "Change (mm)", key_below=True)
 
 
 def inverse_velocity_figure(dates: list[datetime], area: Area) -> str | None:
@@ -73,7 +73,7 @@ def inverse_velocity_figure(dates: list[datetime], area: Area) -> str | None:
     if len(times) < 2 and failure.likeliest is None:
         return None
     (figure, axes), days = chart(HEIGHT), 365.25e-3  # from years a metre to days a millimetre
-    plot_history(axes, list(_dates(dates[0], times)), 1e-3 * days * inverses, 1e-3 * days * bars, "", "o", LINES[0])
+    plot_history(axes, list(_dates(dates[0], times)), days * inverses, days * bars, "observed", "o", LINES[0])
     seen = area.timeline.history.drivers.times
     fine = np.linspace(seen[0], seen[-1], 200)
     speeds = np.sign(area.timeline.rate[0]) * np.gradient(area.timeline.irreversible(fine), fine)
@@ -85,7 +85,7 @@ def inverse_velocity_figure(dates: list[datetime], area: Area) -> str | None:
         axes.axvspan(ends[2], ends[3], color=LIMIT_COLOURS["alarm"], alpha=0.15, linewidth=0, label="95 % interval")
     axes.set_ylim(0, 1.15 * max(days * (inverses + bars).max(initial=0), np.nanmedian(fitted)))
     date_axis(axes)
-    return finished(figure, axes, "", "Inverse velocity (days a mm)")
+    return finished(figure, axes, "", "Inverse velocity (days a mm)", key_below=True)
 
 
 def offsets_figure(dates: list[datetime], summary: Summary) -> str | None:

@@ -27,6 +27,7 @@ SMALL_SHEET = 0.02
 SMALL_PART = 0.1
 #: The median of a component is taken from about so many cells.
 SAMPLED = 50_000
+NONE_STABLE = "No part of the site was found to be stable"
 
 
 def registration_figures(result: Comparison) -> Summary:
@@ -183,8 +184,8 @@ def registration_notes(result: Comparison) -> list[str]:
         left = f" The scans were left as {'they fit best' if datum.removed else 'registered'}." * datum.aligned
         return [
             *notes,
-            "No part of the site was found to be stable, so the error bars allow for the largest plausible errors of "
-            f"the registration.{left} If you know of a stable area, name it.",
+            f"{NONE_STABLE}, so the error bars allow for the largest plausible errors of the registration.{left} "
+            "If you know of a stable area, name it.",
         ]
     if datum.aligned and datum.unfixed:
         names = ", ".join(datum.unfixed[:5]) + " and others" * (len(datum.unfixed) > 5)

@@ -12,6 +12,7 @@ from ..products.series import Series
 from .account import ACCOUNT
 from .events import event_figures
 from .load_test import load_test_figures
+from .registration import NONE_STABLE
 from .series_areas import area_summary, course_of, named_area_summary, unexpected_place, volumes_in_datum
 from .series_limits import epoch_limits, series_limits
 from .summaries import Summary, annex_figures, brief_figures, epoch_summary, sheet_summary, summarize, summary_of
@@ -60,9 +61,16 @@ def _series(series: Series) -> Summary:
         "named_areas": [named_area_summary(series, number) for number in range(len(brief.areas))],
         **annex_figures(series.samples, series.profiles),
         "epochs": _epochs(series, limits),
-        "notes": list(dict.fromkeys(note for each in series.baseline for note in each.summary["notes"])),
+        "notes": _notes(series),
     }
+    summary["failure_date"] = min(filter(None, (x["forecast"]["failure"] for x in summary["areas"])), default=None)
     return _without_rates(summary) if series.campaign.is_load_test else summary
+
+
+def _notes(series: Series) -> list[str]:
+    """Those of the pairs. All epochs together may have found a datum where one pair has none."""
+    notes = dict.fromkeys(note for each in series.baseline for note in each.summary["notes"])
+    return [each for each in notes if not (series.course.datum.ground and each.startswith(NONE_STABLE))]
 
 
 def _without_rates(summary: Summary) -> Summary:

@@ -40,8 +40,11 @@ def _outlook(series: Series, area: Area | None) -> Summary:
     failure, alarm = (area.failure, series.alarm_span(area)) if area else (Span(), Span())
     names = "failure", "earliest", "latest", "alarm", "alarm_earliest", "alarm_latest"
     course = course_of(series, area.timeline, area.epochs) if area else course_of(series, None, np.zeros(0))
-    forecast = dict(zip(names, (*_dates(series, failure), *_dates(series, alarm))))
-    return course | {"forecast": forecast, "last_epoch": _expected(series, area) if area else None}
+    forecast, swing = dict(zip(names, (*_dates(series, failure), *_dates(series, alarm)))), 0.0
+    if area and area.timeline.chosen.is_reversible:
+        drivers = area.timeline.history.drivers
+        swing = float(np.ptp(area.timeline(drivers) - area.timeline.irreversible(drivers.times)))
+    return course | {"reversible_range_m": swing, "forecast": forecast, "last_epoch": _expected(series, area) if area else None}
 
 
 def _dates(series: Series, span: Span) -> list[str | None]:
@@ -102,7 +105,6 @@ def area_summary(series: Series, number: int, area: Area) -> Summary:
         **_rates(series, cells),
         "mean_rate_m_per_year": rate,
         "mean_rate_lod95_m_per_year": rate_bar + abs(rate) * ("time" in drivers.left_out.values()),
-        "reversible_range_m": float(np.ptp(fitted - lasting)) * timeline.chosen.is_reversible,
         "warning_m": limits.warning,
         "alarm_m": limits.alarm,
         "limit_reached": series.state_of(area),
