@@ -124,7 +124,9 @@ class Series(ReportingAlgorithm):
         """Each map holds from its own date until the next epoch's, and all share one ramp."""
         dates, folder = series.dates, delivery.paths["FOLDER"]
         brief = series.presentation.brief
-        scales = (scale_for(each.values, brief.all_limits, brief.colour_range) for each in series.baseline[-MOST_LAYERS:])
+        scales = (
+            scale_for(each.values, brief.all_limits, brief.colour_range) for each in series.baseline[-MOST_LAYERS:]
+        )
         ramp = styles.diverging_raster(max(scales, key=lambda each: each.limit), words)
         both = bool(series.rasters.plan and series.rasters.unrolled)
         ends = [*dates[2:], dates[-1] + (dates[-1] - dates[-2])]

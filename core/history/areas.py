@@ -61,6 +61,9 @@ class Area:
         common = self.timeline.history.shared_by(np.eye(len(variances))[1:] - np.eye(len(variances))[0])
         return self.by_epoch(np.append(0, Z95 * np.sqrt(variances[1:] + variances[0] + common)))
 
+    def overlaps(self, other: Area | Event) -> bool:
+        return self.sheet == other.sheet and bool(np.isin(other.cells, self.cells).any())
+
     def by_epoch(self, values: Array) -> Array:
         result = np.full(self.count, np.nan)
         result[self.epochs] = values
@@ -77,11 +80,17 @@ class Area:
 
 @dataclass(frozen=True, eq=False)
 class ZoneMap:
-    """The zones of one map of a series, with its values in the datum. They count if its p-value is below the `level`."""
+    """The zones of one map, with its values in the datum. They count if its p-value is below the `level`."""
 
     sheets: Mapping[str, SheetPair]
     values: Values
     level: float
+
+    @property
+    def clarity(self) -> float:
+        """How far its zones stand out of their error bars."""
+        scores = ((value / lod95)[self.sheets[name].zones != 0] for name, (value, lod95) in self.values.items())
+        return float(sum(np.sum(each**2) for each in scores))
 
     def zones(self, name: str, grid: Grid, offered: Array, scarred: Array) -> Iterator[tuple[Array, Array]]:
         """The cells and the values of those among the `offered` cells, without the scars. The gravest come first."""
@@ -129,7 +138,9 @@ class Finder:
             if len(epochs) > 1:
                 firm, assumed, common = self.datum.errors(sheet, cells)
                 errors = variances + firm[epochs], np.full(len(epochs), assumed)
-                timeline = select_timeline(History(self.drivers[epochs], means, *errors, len(cells), common[epochs]), criterion)
+                timeline = select_timeline(
+                    History(self.drivers[epochs], means, *errors, len(cells), common[epochs]), criterion
+                )
                 size = float(stack.frame.cell_areas.take(cells).sum(dtype=float))
                 self.known[key] = Area(
                     sheet, cells, pattern, size, epochs, len(self.drivers), timeline, criterion, scar
@@ -170,8 +181,7 @@ class Finder:
         areas: list[Area] = []
         for each in sorted(self.events, key=lambda each: -np.abs(each.depths).max()):
             own = inside[each.sheet].take(each.cells)
-            known = any(x.sheet == each.sheet and np.isin(each.cells, x.cells).any() for x in areas)
-            if own.any() and not known:
+            if own.any() and not any(x.overlaps(each) for x in areas):
                 found = self.area(each.sheet, each.cells[own], each.depths[own], scar=True)
                 areas += [found] if found and found.timeline.behaviour != "none" else []
             if len(areas) == MOST_SCARS:

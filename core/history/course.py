@@ -12,29 +12,25 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.confidence import LEVEL, Z95
-from ..base.errors import NoOverlap
 from ..base.progress import Progress, side_by_side
 from ..deformation.change import Change, Terms
 from ..epochs.surface import Surface
 from ..monitoring.brief import NamedArea
 from ..monitoring.zones import find_zones
-from ..splines.grid import ratio
-from .areas import MOST_AREAS, Area, Finder, ZoneMap
+from .areas import Area, Finder, ZoneMap
 from .datum import SeriesDatum, Values
+from .departure import MAP_LEVEL, confirmed, departing, find_departure
 from .drivers import Drivers, years
 from .events import Event, inventory, scars
-from .expectation import predicting
 from .pairs import Step, sheet_pairs
 from .settling import find_datum
 from .stack import Combination, Stack
-from .time_model import TimeModel, common_model, fixes
+from .time_model import TimeModel, common_model
 
 #: The stages of a load test span less than the first time, or less than the second if a load is named as one.
 STAGED, STAGED_WITH_A_LOAD = timedelta(days=2), timedelta(days=14)
 #: More epochs than this, without such a load, are a watch on something that moves fast.
 MOST_STAGES = 12
-#: The chance of calling a usual epoch unexpected is the first for the map, and the second for all areas together.
-MAP_LEVEL, AREA_LEVEL = 0.04, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +66,9 @@ class Campaign:
 class Course:
     """The areas that moved, a `model` in time that suits them all, and the irreversible `rate` under it.
 
-    `changes[k]` is that of epoch k + 1 in the `datum`. `named` holds the moving parts of each of the client's areas. The
-    `departure` is the last epoch less a steady course through the earlier ones, and the `unexpected` places depart
-    from their own course too.
+    `changes[k]` is that of epoch k + 1 in the `datum`. `named` holds the moving parts of each of the client's areas.
+    The `departure` is the last epoch less a steady course through the earlier ones, and the `unexpected` places
+    depart from their own course too.
     """
 
     datum: SeriesDatum
@@ -84,33 +80,6 @@ class Course:
     rate: Change
     departure: Change | None
     unexpected: list[Area]
-
-    @cached_property
-    def precursors(self) -> list[tuple[float, float]]:
-        """For each event, how far its place had moved before it and the lod95; NaN if that was not seen."""
-        rows, clear = [], {name: np.zeros(each.grid.size, dtype=int) for name, each in self.datum.stack.frames.items()}
-        for each in self.events:
-            stack, since = self.datum.stack.sheets[each.sheet], clear[each.sheet][each.cells].max()
-            shown = (
-                stack.weight[since : each.start + 1, each.cells].astype(float)
-                * self.datum.used[since : each.start + 1, None]
-            )
-            ends = since + np.flatnonzero(shown.any(axis=1))
-            clear[each.sheet][each.cells] = each.end
-            rows.append(_moved(self.datum, each, ends[[0, -1]]) if len(ends) > 1 else (np.nan, np.nan))
-        return rows
-
-
-def _moved(datum: SeriesDatum, event: Event, epochs: Array) -> tuple[float, float]:
-    """The mean change of an event's place between two epochs, and its lod95."""
-    stack, at = datum.stack.sheets[event.sheet], (epochs[:, None], event.cells)
-    weights, (firm, assumed, _) = stack.weight[at].astype(float), datum.errors(event.sheet, event.cells)
-    paired = ratio(weights.prod(axis=0), weights.sum(axis=0))
-    if not paired.any():
-        return np.nan, np.nan
-    noise = stack.noises[epochs[1]].of_mean(np.float64(np.inf), len(event.cells)) + 1 / paired.sum()
-    change = paired @ np.diff(stack.value[at], axis=0)[0] / paired.sum()
-    return float(change), Z95 * float(np.sqrt(noise + firm[epochs].sum() + 2 * assumed))
 
 
 def find_course(campaign: Campaign, named: Sequence[NamedArea], progress: Progress) -> Course:
@@ -133,6 +102,7 @@ def find_course(campaign: Campaign, named: Sequence[NamedArea], progress: Progre
     patterns = [replace(each, used=datum.used) for each in datum.patterns.combinations] if len(drivers) > 2 else []
     *shapes, rate = side_by_side(datum.change, [*patterns, _rate(line, drivers, datum)], mapping)
     overall = [_zone_map(each, LEVEL / 2 / (len(shapes) + 1)) for each in (*shapes, rate)]
+    overall.sort(key=lambda each: -each.clarity)
     singly = [ZoneMap(x.sheets, own, LEVEL / 2 / len(pairs)) for x, own in zip(pairs[::-1], changes[::-1])]
     finder = Finder(
         datum, drivers, overall, singly if len(pairs) > 1 else [replace(singly[0], level=LEVEL)], events, scarred
@@ -142,8 +112,8 @@ def find_course(campaign: Campaign, named: Sequence[NamedArea], progress: Progre
     outlining(0.5)
 
     first, second = finishing.split(1, 1)
-    departure = None if staged else _departure(areas, drivers, datum, events, first)
-    places = _confirmed(finder, departure) if departure else []
+    departure = None if staged else find_departure(areas, drivers, datum, events, first)
+    places = confirmed(finder, departure) if departure else []
     if places and departure:
         finder = replace(finder, overall=[*overall, _zone_map(departure, MAP_LEVEL)])
         areas = finder.areas()
@@ -152,9 +122,7 @@ def find_course(campaign: Campaign, named: Sequence[NamedArea], progress: Progre
     if (model := common_model(models, drivers[datum.used])) != line:
         rate = datum.change(_rate(model, drivers, datum), second)
     finishing(1)
-    watched = [] if staged else areas[: 2 * MOST_AREAS]
-    known = (x for x in watched if not any(x.sheet == y.sheet and np.isin(x.cells, y.cells).any() for y in places))
-    places += [x for x in known if x.expectation and x.expectation.chance < AREA_LEVEL / len(watched)]
+    places += [] if staged else departing(areas, places)
     _fill_in(changes, areas, stack)
     return Course(datum, changes, events, model, areas, parts, _widened(rate, areas, drivers), departure, places)
 
@@ -166,38 +134,6 @@ def _rate(model: TimeModel, drivers: Drivers, datum: SeriesDatum) -> Combination
 def _zone_map(change: Change, level: float) -> ZoneMap:
     values = {name: (each.against_rest, each.against_rest_lod95) for name, each in change.sheets.items()}
     return ZoneMap(sheet_pairs(change, find_zones(change)), values, level)
-
-
-def _departure(
-    areas: Sequence[Area], drivers: Drivers, datum: SeriesDatum, events: Sequence[Event], progress: Progress
-) -> Change | None:
-    """The steady course has the reversible terms and the steps of the areas, and begins anew after an event."""
-    cut, last = predicting(len(drivers)), np.arange(len(drivers)) == len(drivers) - 1
-    earlier = datum.used & (np.arange(len(drivers)) < cut)
-    if earlier.sum() < 2 or not datum.used[-1]:
-        return None
-    end, models = drivers.times[earlier][-1], [each.timeline.chosen for each in areas if not each.scar]
-    steady = [replace(x.with_spline(1, drivers.times), steps=tuple(t for t in x.steps if t < end)) for x in models]
-    model = common_model(steady, drivers[earlier])
-    if model.smooth_terms > 2 or not fixes(model, drivers[earlier]):
-        model = common_model([], drivers[earlier])
-    design = np.column_stack([model.design(drivers), last])
-    since = scars([each for each in events if each.end < cut], datum.stack.frames)
-    wanted = Combination(design, np.eye(design.shape[1])[-1], earlier | last, since=since)
-    try:
-        return datum.change(wanted, progress, passing=True)
-    except NoOverlap:
-        return None
-
-
-def _confirmed(finder: Finder, departure: Change) -> list[Area]:
-    """The zones of the departure whose own course does not lead to it either."""
-    zones = find_zones(departure) if departure.p_value < MAP_LEVEL else []
-    found = []
-    for zone in sorted(zones, key=lambda each: -abs(each.against_rest))[: MOST_AREAS // 2]:
-        area = finder.area(zone.sheet, zone.cells, departure.sheets[zone.sheet].against_rest.take(zone.cells))
-        found += [area] if area and area.expectation and area.expectation.chance < AREA_LEVEL else []
-    return found
 
 
 def _fill_in(changes: list[Values], areas: Sequence[Area], stack: Stack) -> None:

@@ -27,11 +27,11 @@ Values = dict[str, tuple[Array, Array]]
 
 @dataclass(frozen=True, eq=False)
 class SeriesDatum:
-    """The `stable` cells, which are this `share` of the site. Without a `ground` on them, the values stay as registered.
+    """The `stable` cells, which are this `share` of the site, and the `ground` on which the `motions` were fitted.
 
-    The `motions` of the epochs are taken out, apart from the amounts of a movement of the whole site that are `kept`.
-    Beside their own errors, each epoch is assumed to have a misfit in `doubt`. An epoch that is `flagged` is still `used`
-    if its offset is well known.
+    Without a ground, the values stay as registered. Otherwise the motions are taken out, apart from the amounts of a
+    movement of the whole site that are `kept`. Beside their own errors, each epoch is assumed to have a misfit in
+    `doubt`. An epoch that is `flagged` is still `used` if its offset is well known.
     """
 
     stack: Stack

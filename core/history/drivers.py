@@ -28,7 +28,7 @@ def date_at(start: datetime, time: float) -> datetime:
 
 
 def inflation(terms: Array, others: Array) -> float:
-    """The most by which some columns raise the variance of a combination of further `terms`, against a constant alone."""
+    """The largest factor by which the columns `others` raise the variance of a combination of further `terms`."""
     terms = terms.reshape(len(others), -1)
     basis, sizes, _ = np.linalg.svd(terms - terms.mean(axis=0), full_matrices=False)
     if len(sizes) < terms.shape[1] or sizes.min() < 1e-9:

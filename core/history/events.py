@@ -1,14 +1,15 @@
 """Material that was lost or gained between two epochs, as apart from movement.
 
 A scan shows only the surface, so the two are told apart by their shapes. Movement bends a surface gently, or carries a
-thin slab along, or goes on from one epoch to the next. What is left is deep beside the roughness and steep for its width.
+thin slab along, or goes on from one epoch to the next. An event is deep beside the roughness, and steep for its
+width.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
@@ -74,7 +75,10 @@ def find_events(change: Change, start: int, end: int, within: Mapping[str, Array
 
 
 def _events_on(change: SheetChange, start: int, end: int, within: Array) -> list[Event]:
-    """The map gives the outlines. It rounds off a small scar, so the volumes are those of the plain differences."""
+    """The map gives the outlines. It rounds off a small scar, so the volumes are those of the plain differences.
+
+    They are taken against the stable part. Their intervals allow for the offset, which may in truth be a thin change.
+    """
     grid, observed, value = change.frame.grid, change.observations, np.nan_to_num(change.against_rest)
     plain = np.where(observed.weight > 0, observed.value - np.nan_to_num(change.deformation) + value, value)
     state, seeds, events = states(value, change.against_rest_lod95), _discoveries(change), []
@@ -89,11 +93,8 @@ def _events_on(change: SheetChange, start: int, end: int, within: Array) -> list
             if len(part) and np.count_nonzero(observed.weight.take(core)) >= FEWEST_CELLS:
                 volume = float(change.areas.take(own).astype(float) @ plain.take(own))
                 if sign * volume > 0 and _is_material(grid, core, value.take(core), observed.point_noise):
-                    shared = math.sqrt(change.budget.relative.take(own).mean()) * float(change.areas.take(own).sum())
                     maps = offsets.take(part).astype(np.float32), value.take(part)
-                    events.append(
-                        Event(change.frame.name, start, end, part, *maps, volume, change.volume(own)[1], shared)
-                    )
+                    events.append(Event(change.frame.name, start, end, part, *maps, volume, *change.volume(own)[1:]))
     return events
 
 
@@ -126,7 +127,8 @@ def inventory(
 ) -> list[Event]:
     """The events in order of date, without what is movement and with the parts of each one joined.
 
-    `steps[k]` holds the change of each sheet from epoch k to the next. Under `staged` loads, what comes back is movement.
+    `steps[k]` holds the change of each sheet from epoch k to the next. Under `staged` loads, what comes back is
+    movement too.
     """
     events = [each for each in found if each.end == each.start + 1]
     events = [each for each in events if not _goes_on(each, steps, staged)]
@@ -138,9 +140,9 @@ def inventory(
             each
             for each in events
             if each.sheet == part.sheet and part.start <= each.start and each.end <= part.end
-            if each.volume * part.volume > 0 and near.take(each.cells).any()
+            if near.take(each.cells).any()
         ]
-        if len(rest) == 1:
+        if len(rest) == 1 and rest[0].volume * part.volume > 0:
             events[events.index(rest[0])] = _joined(rest[0], part)
         elif abs(part.volume) > part.lod95 and not _goes_on(part, steps, staged):
             events.append(part)
@@ -159,9 +161,9 @@ def _goes_on(event: Event, steps: Sequence[Mapping[str, Array]], either_way: boo
 
 def _joined(seen: Event, hidden: Event) -> Event:
     """The part that was seen gives the dates."""
-    arrays = {key: np.append(getattr(seen, key), getattr(hidden, key)) for key in ("cells", "offsets", "depths")}
-    own, shared = math.hypot(seen.own, hidden.own), seen.shared + hidden.shared
-    return replace(seen, **arrays, volume=seen.volume + hidden.volume, own=own, shared=shared)
+    cells, offsets, depths = (np.append(getattr(seen, x), getattr(hidden, x)) for x in ("cells", "offsets", "depths"))
+    errors = math.hypot(seen.own, hidden.own), seen.shared + hidden.shared
+    return Event(seen.sheet, seen.start, seen.end, cells, offsets, depths, seen.volume + hidden.volume, *errors)
 
 
 def total(events: Sequence[Event]) -> tuple[float, float]:

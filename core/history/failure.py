@@ -1,7 +1,7 @@
 """Creep that runs to failure (Fukuzono 1985; Voight 1988).
 
-From its onset the acceleration is A v^alpha, so that the velocity is v = c (t_f - t)^(-1 / (alpha - 1)). With alpha = 2,
-the inverse velocity falls on a straight line to zero at the time of failure, t_f. The curve is fitted to the
+From its onset the acceleration is A v^alpha, so that the velocity is v = c (t_f - t)^(-1 / (alpha - 1)). With
+alpha = 2, the inverse velocity falls on a straight line to zero at the time of failure, t_f. The curve is fitted to the
 displacements, since velocities from differences are noisy and correlated. Before the onset, the creep is steady.
 """
 

@@ -78,7 +78,7 @@ def _first(times: Array, reached: Array) -> float | None:
 
 
 def inverse_velocities(timeline: Timeline) -> tuple[Array, Array, Array]:
-    """The times, the inverse velocities in years a metre, and their lod95, over stretches that show a clear movement."""
+    """The times, the inverse velocities in years a metre, and their lod95, over stretches of clear movement."""
     drivers, variances = timeline.history.drivers, timeline.variances
     lasting = timeline.history.values - timeline(drivers) + timeline.irreversible(drivers.times)
     lasting, rows, end = lasting * np.sign(timeline.rate[0]), [], len(drivers) - 1

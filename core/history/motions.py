@@ -127,7 +127,9 @@ class Ground:
 
     def means(self, observations: Mapping[str, Observations]) -> Array:
         """The weighted mean of each square."""
-        value, weight = (self.gathered({k: getattr(x, y) for k, x in observations.items()}) for y in ("value", "weight"))
+        value, weight = (
+            self.gathered({k: getattr(x, y) for k, x in observations.items()}) for y in ("value", "weight")
+        )
         return ratio(*(np.bincount(self.numbers, each, len(self.squares)) for each in (weight * value, weight)))
 
     def error(self, motions: Motions) -> float:
@@ -190,7 +192,7 @@ class Ground:
     def _fitted(
         self, responses: Array, values: Array, weights: Array, epochs: float, rounds: int = 3
     ) -> tuple[Array, Array, float, Array, Array]:
-        """One epoch's row of `Motions`. Squares that stand out are left out, and the squares of a patch share a misfit."""
+        """One epoch's row of `Motions`. Squares that stand out are left out, and those of a patch share a misfit."""
         links, own, kept = self.squares.links, np.bincount(self.numbers, weights, len(self.squares)), 1 - 1 / epochs
         total, shares, needed = links @ own, np.ones(len(own)), np.zeros(1)
         for _ in range(rounds):

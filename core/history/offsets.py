@@ -23,7 +23,7 @@ APART = 3.0
 class Offsets:
     """For each epoch, the root mean square `sizes` of its offset, and whether it is `flagged`.
 
-    The `timeline` is that of the other epochs' offsets in their main direction, where positive is towards the open side.
+    The `timeline` is that of the other epochs' offsets in their main direction, which is positive to the open side.
     `course` holds the amounts of the motion that follows it, and `lasting` the size of that.
     """
 

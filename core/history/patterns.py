@@ -1,7 +1,7 @@
 """The strongest ways in which a site deforms over time, and how well it repeats itself apart from those.
 
-A misfit is new in every epoch, while a deformation follows time, the season or a load. So a combination of the epochs that
-follows those shows a deformation far more clearly than any pair does.
+A misfit is new in every epoch, while a deformation follows time, the season or a load. So a combination of the
+epochs that follows those shows a deformation far more clearly than any pair does.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import orth
+from scipy.special import chdtri
 
 from ..base.arrays import weighted_quantile
 from ..registration.squares import Squares
@@ -19,18 +20,21 @@ from .drivers import Drivers
 from .motions import Motions
 from .stack import Combination
 from .time_model import TimeModel
-from .timeline import FREEDOM
 
 MOST_PATTERNS = 3
 #: A further pattern counts if its square is so many times the largest that noise would give.
 CLEAR = 1.5
 #: The misfit of a pair is at most so many times the scatter of one epoch on nine tenths of the site, by weight.
 REPEATED = 2.0
+#: That takes so many epochs beside those that the patterns use up.
+FEWEST_LEFT = 4
+#: A misfit of this share of the noise of a window could go unseen.
+UNSEEN = 0.4
 
 
 @dataclass(frozen=True, eq=False)
 class Patterns:
-    """Each of the `combinations` has the errors of one pair. `misfit` is a ceiling of that, or infinite if not known."""
+    """Each of the `combinations` has the errors of one pair. `misfit` is a ceiling of theirs, if it is finite."""
 
     combinations: list[Combination]
     misfit: float
@@ -44,13 +48,17 @@ class Patterns:
         centred = motions.residuals - ratio(np.sum(weights * motions.residuals, axis=0), weights.sum(axis=0))
         ways, sizes, _ = np.linalg.svd(basis.T @ (centred * np.sqrt(weights)), full_matrices=False)
         clear = np.count_nonzero(sizes**2 > CLEAR * (math.sqrt(len(squares)) + math.sqrt(len(sizes))) ** 2)
-        courses = basis @ ways[:, : min(max(clear, 1), MOST_PATTERNS)]
+        courses = basis @ ways[:, : min(max(int(clear), 1), MOST_PATTERNS)]
         design, used = np.column_stack([courses, np.ones(len(drivers))]), np.ones(len(drivers), dtype=bool)
         combinations = [Combination(design, math.sqrt(2) * each, used) for each in np.eye(design.shape[1])[:-1]]
-        if len(drivers) - 1 - basis.shape[1] < FREEDOM:
+        if (freedom := len(drivers) - design.shape[1]) < FEWEST_LEFT:
             return cls(combinations, math.inf)
         total = weights @ squares.links
         windows = ratio((weights * centred) @ squares.links, total)
-        left = (windows - basis @ (basis.T @ windows)) ** 2 * len(drivers) / (len(drivers) - 1 - basis.shape[1])
-        excess = ratio(np.sum((total > 0) * (left - ratio(1.0, total)), axis=0), np.count_nonzero(total, axis=0))
-        return cls(combinations, REPEATED * math.sqrt(max(weighted_quantile(excess, total.sum(axis=0), 0.9), 1e-14)))
+        left = (windows - courses @ (courses.T @ windows)) ** 2 * len(drivers) / freedom
+        noise, scatter = (
+            ratio(np.sum(each, axis=0), np.count_nonzero(total, axis=0)) for each in (ratio(1.0, total), left)
+        )
+        # Noise alone gives a tenth of the windows so much, and no misfit that is far below it can be ruled out.
+        excess = np.maximum(scatter - noise * chdtri(freedom, 0.1) / freedom, UNSEEN**2 * noise)
+        return cls(combinations, REPEATED * math.sqrt(weighted_quantile(excess, total.sum(axis=0), 0.9)))

@@ -14,7 +14,7 @@ from ..base.progress import Progress
 from ..deformation.change import Terms
 from ..registration.assumption import Assumption, Mode
 from ..registration.offset import Offset
-from ..registration.parts import LEAST_SHARE
+from ..registration.parts import LEAST_SHARE, MOST
 from ..registration.squares import Squares
 from ..selection.criteria import Criterion
 from .datum import SeriesDatum
@@ -24,8 +24,8 @@ from .offsets import Offsets, apart_as_a_whole
 from .pairs import Pair
 from .patterns import Patterns
 from .stack import Combination, Stack
-from .time_model import TimeModel
-from .timeline import FREEDOM, History, select_timeline
+from .time_model import FREEDOM, TimeModel
+from .timeline import History, select_timeline
 
 #: The rest of the site helps to fix the motions if that divides their variance by so much.
 HELP = 10.0
@@ -66,7 +66,8 @@ def find_datum(
 
     apart = none if staged else apart_as_a_whole(whole, overall, drivers)
     parts = seeking.split(*[1] * len(patterns.combinations))
-    shapes = [_shape(whole, replace(x, used=~apart), given, part) for x, part in zip(patterns.combinations, parts)]
+    wanted = [replace(each, used=~apart) for each in patterns.combinations]
+    shapes = [_shape(whole, each, given, patterns.misfit, part) for each, part in zip(wanted, parts)]
     stable = {name: np.all([each.stable[name] for each in shapes], axis=0) for name in quiet}
     ground, ceiling = Ground.of(stack, {k: x & quiet[k] for k, x in stable.items()}), ceilings.misfit / math.sqrt(2)
     if given.mode is Mode.DRAWN and given.cells:
@@ -102,14 +103,20 @@ def find_datum(
     return SeriesDatum(stack, terms, patterns, *found, flagged, ~flagged | well_known)
 
 
-def _shape(whole: Ground, wanted: Combination, given: Assumption, progress: Progress) -> _Shape:
-    """The stable part of a pattern is sought as that of a pair is."""
-    found, observed = whole.stack.differences(wanted, 0, progress), {}
-    for name in (each for each in whole.chosen if each in found.observations):
-        own = found.observations[name].without(~whole.chosen[name])
-        observed |= {name: own} if own.weight.any() else {}
+def _shape(whole: Ground, wanted: Combination, given: Assumption, misfit: float, progress: Progress) -> _Shape:
+    """The stable part of a pattern is sought as that of a pair is.
+
+    Where much has moved, a pair's misfit would let the part creep up the slopes, so the series' own `misfit` counts.
+    """
+    found = whole.stack.differences(wanted, 0, progress)
+    observed = {k: each.without(~whole.chosen[k]) for k, each in found.observations.items() if k in whole.chosen}
+    observed = {name: each for name, each in observed.items() if each.weight.any()}
     squares = Squares.of(observed, found.model.responses)
     offset = Offset.of(observed, found.model, squares, given, found.ceilings, np.zeros(squares.terms))
+    stable_area = sum(np.count_nonzero(offset.stable[k]) * x.grid.step[0] ** 2 for k, x in observed.items())
+    if stable_area < MOST * sum(each.area for each in observed.values()) and misfit < found.ceilings.misfit:
+        ceilings = replace(found.ceilings, misfit=misfit)
+        offset = Offset.of(observed, found.model, squares, given, ceilings, np.zeros(squares.terms))
     left = {name: each.minus(found.model.effect(offset.motion.amounts, name)) for name, each in observed.items()}
     stable = {k: offset.stable.get(k, np.zeros(x.grid.shape, dtype=bool)) for k, x in whole.stack.frames.items()}
     return _Shape(stable, whole.means(left), offset.motion.covariance)

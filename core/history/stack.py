@@ -40,8 +40,8 @@ UNEVEN = 3.0
 class Combination:
     """A figure of the course that has this `design`, shape (epochs, terms), fitted to the `used` epochs.
 
-    It is `wanted` times the coefficients. With `times`, `wanted` has a row for each epoch, and the figure is the slope of
-    the line through those. `since` holds, for any sheet, the first epoch that counts in each cell.
+    It is `wanted` times the coefficients. With `times`, `wanted` has a row for each epoch, and the figure is the slope
+    of the line through those. `since` holds, for any sheet, the first epoch that counts in each cell.
     """
 
     design: Array
@@ -139,10 +139,9 @@ class SheetStack:
         squares, lever, relief = wanted.shares**2, wanted.lever, self.relief
         shared = sum((squares[k] + squares[0] / len(self.biases)) / 2 * each for k, each in self.biases.items())
         shape, noise = relief.shape * np.float32(lever), relief.point_noise * lever
-        more = (each * lever**2 for each in (relief.step_variance, relief.roughness, relief.joint_variance))
-        observed = Observations(
-            grid, value.astype(np.float32), weight.astype(np.float32), measured, shape, noise, *more
-        )
+        steps, rough, joints = (x * lever**2 for x in (relief.step_variance, relief.roughness, relief.joint_variance))
+        value, weight = value.astype(np.float32), weight.astype(np.float32)
+        observed = Observations(grid, value, weight, measured, shape, noise, steps, rough, joints)
         return observed, (shared + fewer * squares.sum() * error**2).astype(np.float32)
 
     def history(self, cells: Array, pattern: Array, used: Array) -> tuple[Array, Array, Array]:
@@ -172,12 +171,11 @@ class SheetStack:
         freedom = np.count_nonzero(weights) - np.count_nonzero(weights.any(axis=0)) - len(epochs) + 1
         roughness = max(np.vdot(given, left**2) / freedom, 1) if freedom > 0 else 1
         # The correlated noise and the biases are known for pairs, so an epoch has half of its pair's.
-        shared = {
-            k: (float(noise.of_mean(np.float64(np.inf), count[k])) + self.biases[k].take(cells).mean()) / 2
-            for k, noise in self.noises.items()
-        }
-        shared[0] = float(np.median(list(shared.values())))
-        return epochs, means, (roughness * weights @ capped + total**2 * [shared[k] for k in epochs]) / strength**2
+        shared = np.full(len(used), np.nan)
+        for k, noise in self.noises.items():
+            shared[k] = (noise.of_mean(np.float64(np.inf), count[k]) + self.biases[k].take(cells).mean()) / 2
+        shared[0] = np.nanmedian(shared)
+        return epochs, means, (roughness * weights @ capped + total**2 * shared[epochs]) / strength**2
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,8 +2,8 @@
 
     d(t) = spline(t) + steps(t) + sum_j [a_j cos 2 pi j t + b_j sin 2 pi j t] + sum_i sum_n c_in load_i(t)^n
 
-That is the hydrostatic-season-time model of dam monitoring (Willm and Beaujoint 1967), with any loads. A curve that runs
-to failure may take the spline's place.
+That is the hydrostatic-season-time model of dam monitoring (Willm and Beaujoint 1967), with any loads. A curve that
+runs to failure may take the spline's place.
 """
 
 from __future__ import annotations
@@ -18,6 +18,8 @@ from ..splines.basis import Basis
 from .drivers import INDISTINCT, Drivers, inflation
 from .failure import Failure
 
+#: The scatter about a model is evidence once so many epochs are left over.
+FREEDOM = 5
 #: A model for all areas together has at most so many steps.
 MOST_COMMON_STEPS = 6
 #: Beside a reversible part, its spline's spans are so many years long or more, so that they cannot mimic the seasons.
@@ -108,11 +110,12 @@ class TimeModel:
         model = model if self.is_reversible <= fixes(model, drivers) else self
         for name in drivers.loads:
             degree = dict(model.loads).get(name, 0) + 1
-            if inflation(drivers.loads[name] ** degree, model.design(drivers)) <= INDISTINCT:
+            spare = degree == 1 or len(drivers) - model.unknowns > FREEDOM
+            if spare and inflation(drivers.loads[name] ** degree, model.design(drivers)) <= INDISTINCT:
                 model = model.with_load(name, degree)
-        cycle = TimeModel(cycle=1).reversible(drivers)
-        if drivers.shows_a_cycle and not model.cycle and inflation(cycle, model.design(drivers)) <= INDISTINCT**0.5:
-            model = replace(model, cycle=1)
+        if drivers.shows_a_cycle and not model.cycle and len(drivers) - model.unknowns > FREEDOM + 1:
+            distinct = inflation(TimeModel(cycle=1).reversible(drivers), model.design(drivers)) <= INDISTINCT**0.5
+            model = replace(model, cycle=int(distinct))
         return model
 
 
@@ -130,7 +133,7 @@ def common_model(models: Sequence[TimeModel], drivers: Drivers) -> TimeModel:
     times, common = drivers.times, TimeModel(cycle=max((each.cycle for each in models), default=0))
     for name, degree in sorted((x for each in models for x in each.loads), key=lambda x: x[1]):
         common = common.with_load(name, degree)
-    terms = max((each.smooth_terms + 4 * bool(each.failure) for each in models), default=2)
+    terms = max((min(4 + len(times) // 10, 8) if x.failure else x.smooth_terms for x in models), default=2)
     terms = min(max(terms, 2), len(times), 3 + max(int(times[-1] / LONG_SPAN), 1) if common.is_reversible else terms)
     after = list(dict.fromkeys(np.searchsorted(times, [step for each in models for step in each.steps]).tolist()))
     steps = tuple(float(times[k - 1] + times[k]) / 2 for k in sorted(after[:MOST_COMMON_STEPS]))

@@ -15,14 +15,12 @@ from ..base.confidence import LEVEL
 from ..selection.criteria import Criterion, model_weights
 from .drivers import Drivers
 from .failure import FEWEST_EPOCHS, Failure, trials
-from .time_model import TimeModel
+from .time_model import FREEDOM, TimeModel
 
 SPANS = 2, 3, 4, 6, 8, 12, 16, 24
 MOST_STEPS, MOST_HARMONICS, MOST_POWERS = 3, 2, 3
 #: A history is taken to be uncertain by this share of its range, so that a huge signal does not make trifles count.
 RELATIVE_ERROR = 0.005
-#: The scatter about a model is evidence once so many epochs are left over.
-FREEDOM = 5
 #: Steps name a course if they make up this share of its irreversible movement.
 STEPPED = 1 / 3
 
@@ -123,7 +121,9 @@ class Timeline:
         drivers = self.history.drivers
         lever = drivers.times - drivers.times.mean()
         shares = lever / (lever @ lever) @ self.model.lasting(drivers) @ self.shares
-        return float(shares @ self.history.values), self.quantile() * math.sqrt(shares**2 @ self.variances + self.history.shared_by(shares))
+        return float(shares @ self.history.values), self.quantile() * math.sqrt(
+            shares**2 @ self.variances + self.history.shared_by(shares)
+        )
 
     def quantile(self, level: float = LEVEL) -> float:
         """The standard deviations that an error exceeds with this chance."""

@@ -87,7 +87,8 @@ def glance(path: Path) -> tuple[str, bool]:
     try:
         with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as file:
             moved = "pose" in file and not np.array_equal(file["pose"], np.eye(4))
-            return " ".join(f"{each.CRC:x}" for each in file.zip.infolist()), moved
+        with zipfile.ZipFile(path) as archive:
+            return " ".join(f"{each.CRC:x}" for each in archive.infolist()), moved
     except DAMAGE:
         return "", False  # loading it names the fault
 

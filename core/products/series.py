@@ -22,6 +22,7 @@ from ..history.datum import Values
 from ..history.drivers import years
 from ..history.forecast import Span, limit_span
 from ..history.pairs import Pair
+from ..history.precursors import precursors
 from ..history.stack import Combination
 from ..monitoring.brief import Brief
 from ..monitoring.limits import STATES, peak_index
@@ -203,7 +204,7 @@ class Series:
         events, brief, frames = self.course.events, self.presentation.brief, self.site.sheets
         shapes = [each.geometry(frames[each.sheet]) for each in events]
         places = [brief.place(frames[each.sheet], place[:, None]) for each, (place, _) in zip(events, shapes)]
-        sizes, before = np.reshape([x for _, x in shapes], (-1, 3)).T, np.reshape(self.course.precursors, (-1, 2)).T
+        sizes, before = np.reshape([x for _, x in shapes], (-1, 3)).T, precursors(events, self.course.datum)
         return {
             "event": np.arange(1, len(events) + 1, dtype=np.int32),
             "date_from": np.array([date_label(self.dates[each.start]) for each in events], dtype=str),

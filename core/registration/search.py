@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri
@@ -76,7 +76,10 @@ class Search:
         return self._better(part, self._settled(self.trials.motions[1], self.trials.ceilings.misfit))
 
     def completed(self, part: Part) -> Part:
-        """A sheet that alone shows some direction may have been missed, so each patch is tried with the part."""
+        """A sheet that alone shows some direction may have been missed, so each patch is tried with the part.
+
+        Corners beyond a deformation are too small to settle on, but they do say which way a one-sided part tilts.
+        """
         squares, ceilings = self.trials.squares, self.trials.ceilings
         while part.share < 1 - LEAST_SHARE:
             own = np.tensordot(squares.weights(part.chosen, part.misfit), squares.products, 1)
@@ -84,7 +87,8 @@ class Search:
             best = (self._rewards(motions, _closeness(squares, motions, part.misfit)) @ squares.share).argmax()
             wider = self._settled(motions[best], part.misfit)
             if not wider or wider.share < part.share + LEAST_SHARE / 5 or self._merit(wider) < self._merit(part):
-                break
+                tilted = replace(part, motion=replace(part.motion, amounts=motions[best]))
+                return self._better(widened(part, ceilings), widened(tilted, ceilings))
             part = wider
         return widened(part, ceilings)
 

@@ -15,8 +15,8 @@ import scipy
 from ..base.version import RESOURCES
 from ..monitoring.brief import Brief
 from ..selection.criteria import CRITERIA
-from ..summary.account import account_sentences, unmoved_sentence
 from ..summary import series_words
+from ..summary.account import account_sentences, unmoved_sentence
 from ..summary.summaries import listed_sheets
 from ..summary.verdicts import offset_sentences
 

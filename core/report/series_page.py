@@ -33,7 +33,10 @@ def series_page(series: Series) -> str:
     mapped = sheets_to_map([sheets[each] for each in moved if each in sheets], summary)
     names, shown = [each["name"] for each in mapped], series.fullest if staged else len(series.baseline)
     latest, marks = series.course.changes[shown - 1], [(str(each["area"]), each) for each in summary["areas"]]
-    on_rate, on_change = scale_for(rate.values, [brief.rate_limits]), scale_for(latest, brief.all_limits, brief.colour_range)
+    on_rate, on_change = (
+        scale_for(rate.values, [brief.rate_limits]),
+        scale_for(latest, brief.all_limits, brief.colour_range),
+    )
     lead, view = leading_area(summary), series.map.sheets[names[0]]
     worst = summary["worst_place"] if summary["limit_reached"] != "none" else lead
     second = (series.course.changes[-1], on_change, CHANGE_LABEL) if staged else (rate.values, on_rate, RATE_LABEL)

@@ -113,7 +113,7 @@ class Following:
         return found
 
     def _gaps(self, pairs: Sequence[Pair], at: int) -> Iterator[tuple[int, dict[str, Array]]]:
-        """The earlier epochs that were the last to show a part that fog or a vehicle has hidden since, with those parts."""
+        """The epochs that were the last to show a part that fog or a vehicle has since hidden, with those parts."""
 
         def shown(k: int) -> dict[str, Array]:
             if not k:

@@ -293,8 +293,8 @@ LOADS = Option(
     "loads",
     "table",
     "Loads",
-    "A CSV file with a column date, and one for each load, such as a water level, a temperature or a test load. It needs "
-    "a row for the day of each scan. The movement that follows the loads is then kept out of the rate.",
+    "A CSV file with a column date, and one for each load, such as a water level, a temperature or a test load. It "
+    "needs a row for the day of each scan. The movement that follows the loads is then kept out of the rate.",
     prominent=True,
 )
 COLOUR_RANGE = Option(

@@ -33,8 +33,9 @@ def power_law(volumes: Array) -> Summary | None:
     Small events are missed, so the law starts at the volume from which it fits best.
     """
     ordered, fits = np.sort(volumes), []
-    starts = np.linspace(0, len(ordered) - FEWEST_LOSSES, 50).astype(int) if len(ordered) >= FEWEST_LOSSES else []
-    for tail in (ordered[start:] for start in np.unique(starts)):
+    if len(ordered) < FEWEST_LOSSES:
+        return None
+    for tail in (ordered[each:] for each in np.unique(np.linspace(0, len(ordered) - FEWEST_LOSSES, 50).astype(int))):
         if logarithms := float(np.log(tail / tail[0]).sum()):
             exponent = (len(tail) - 1) / logarithms
             gaps = 1 - (tail / tail[0]) ** -exponent - (np.arange(len(tail)) + 0.5) / len(tail)

@@ -24,7 +24,7 @@ def load_test_figures(series: Series) -> Summary | None:
     cells = {name: np.arange(each.grid.size) for name, each in series.site.sheets.items()}
     peaks = [peak_within(each, cells, Limits()) or ("", 0, math.nan, math.nan) for each in changes]
     sheet, cell, value, lod95 = peaks[fullest - 1]
-    stages = []
+    stages: list[Summary] = []
     for k, date in enumerate(series.dates):
         here = [float(x.flat[cell]) for x in changes[k - 1].get(sheet, np.full((2, cell + 1), np.nan))] if k else [0, 0]
         numbers = [None if math.isnan(x) else float(x) for x in (*here, *(peaks[k - 1][2:] if k else here))]

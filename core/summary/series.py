@@ -103,8 +103,9 @@ def _epochs(series: Series, limits: list[Summary]) -> list[Summary]:
         epochs[k]["flagged"] = bool(datum.flagged[k])
     for k, (baseline, previous, limit) in enumerate(zip(series.baseline, series.previous, limits), 1):
         own = [(float(value[k]), float(lod95[k])) for value, lod95, _ in peaks if np.isfinite(value[k])]
-        events = [each for each in series.course.events if each.end == k]
-        epochs[k] |= zip(("peak_m", "peak_lod95_m"), max(own, key=lambda x: abs(x[0]) - x[1], default=(None, None)))
+        events = [each for each in series.course.events if (each.start, each.end) == (k - 1, k)]
+        peak = max(own, key=lambda each: abs(each[0]) - each[1], default=None)
+        epochs[k] |= {"peak_m": peak and peak[0], "peak_lod95_m": peak and peak[1]}
         epochs[k] |= volumes_in_datum(series, k, baseline.summary, None) | {"limit_reached": limit["limit_reached"]}
         epochs[k] |= zip(("events", "event_volume_m3", "event_volume_lod95_m3"), (len(events), *total(events)))
         epochs[k] |= {"against_baseline": figures(baseline), "against_previous": previous and figures(previous)}

@@ -44,7 +44,11 @@ def _outlook(series: Series, area: Area | None) -> Summary:
     if area and area.timeline.chosen.is_reversible:
         drivers = area.timeline.history.drivers
         swing = float(np.ptp(area.timeline(drivers) - area.timeline.irreversible(drivers.times)))
-    return course | {"reversible_range_m": swing, "forecast": forecast, "last_epoch": _expected(series, area) if area else None}
+    return course | {
+        "reversible_range_m": swing,
+        "forecast": forecast,
+        "last_epoch": _expected(series, area) if area else None,
+    }
 
 
 def _dates(series: Series, span: Span) -> list[str | None]:
@@ -61,7 +65,7 @@ def _dates(series: Series, span: Span) -> list[str | None]:
 
 def _expected(series: Series, area: Area) -> Summary | None:
     found = None if series.campaign.is_load_test else area.expectation
-    return found and {"observed_m": found.observed, "expected_m": found.expected, "lod95_m": found.lod95}
+    return {"observed_m": found.observed, "expected_m": found.expected, "lod95_m": found.lod95} if found else None
 
 
 def unexpected_place(series: Series, area: Area) -> Summary:

@@ -16,7 +16,7 @@ from .summaries import Summary
 
 
 def epoch_limits(series: Series) -> list[Summary]:
-    """The limit figures of each later epoch, in the datum. One that is off as a whole and has come back reaches none."""
+    """The limit figures of each later epoch, in the datum. An offset that the next epoch lacks reaches none."""
     first, brief, datum, rows = series.campaign.first, series.presentation.brief, series.course.datum, []
     for k, (values, pair) in enumerate(zip(series.course.changes, series.baseline), 1):
         if not datum.used[k] and k < len(series.baseline):

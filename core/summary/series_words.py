@@ -122,20 +122,20 @@ def _offsets(summary: Summary) -> Iterator[str]:
     offsets, epochs = summary["series_datum"]["offsets"], summary["epochs"]
     alignment = summary["datum"].get("alignment") or {}
     if offsets and offsets["behaviour"] != "none" and not alignment.get("unregistered"):
-        size, rate = offsets["size_m"] or offsets["largest_m"], (offsets[f"rate{x}_m_per_year"] for x in ("", "_lod95"))
-        trend = f", or {_mm(*rate, signed=True)} a year" * (
-            offsets["behaviour"] == "steady" and not summary["load_test"]
-        )
+        size, steady = offsets["size_m"] or offsets["largest_m"], offsets["behaviour"] == "steady"
+        rate = _mm(offsets["rate_m_per_year"], offsets["rate_lod95_m_per_year"], True)
+        trend = f", or {rate} a year" * (steady and not summary["load_test"])
         yield (
-            f"Against the registration, the stable part as a whole {course_words(offsets)}: by up to {_mm(size)}{trend}. "
-            "Either the whole site or its control is moving. "
+            f"Against the registration, the stable part as a whole {course_words(offsets)}: by up to {_mm(size)}"
+            f"{trend}. Either the whole site or its control is moving. "
             f"That is {'included in' if offsets['in_values'] else 'taken out of'} the other figures."
         )
     if dates := [each["date"] for each in epochs if each["flagged"]]:
         many, named = len(dates) > 1, ", ".join(dates[:5]) + " and others" * (len(dates) > 5)
+        subject = f"surveys of {named} each disagree" if many else f"survey of {named} disagrees"
         yield (
-            f"The survey{'s' * many} of {named} disagree{'s' * (not many)} as a whole with {'their' if many else 'its'} "
-            "neighbours, by more than a registration is usually off. That does not count in the trend."
+            f"The {subject} as a whole with the others, by more than a registration is usually off. "
+            "That does not count in the trend."
             + " Only a further survey can show whether the whole site has moved."
             * epochs[-1]["flagged"]
         )
@@ -143,8 +143,8 @@ def _offsets(summary: Summary) -> Iterator[str]:
 
 def _loads(loads: Summary | None) -> Iterator[str]:
     reasons = {
-        "time": "changes in step with time, so the scans cannot tell its effect from a lasting movement. All of that is "
-        "counted in the rate, whose error bar is widened to reach zero",
+        "time": "changes in step with time, so the scans cannot tell its effect from a lasting movement. All of that "
+        "is counted in the rate, whose error bar is widened to reach zero",
         "loads": "changes in step with the other loads, so their terms stand for it too",
         "constant": "is the same at every survey, so it explains nothing",
     }

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import pickle
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -48,15 +47,22 @@ _MODULES = {
     "Samples": "points",
     "Profiles": "sections",
 }
-_KNOWN: WeakKeyDictionary[object, bytes] = WeakKeyDictionary()
+_KNOWN: WeakKeyDictionary[object, Summary] = WeakKeyDictionary()
 
 
 def summarize(result: object) -> Summary:
     """The figures of any result, also of one that was loaded from a file, as JSON-ready data."""
     if result not in _KNOWN:
         import_module(f"{__package__}.{_MODULES.get(type(result).__name__, 'summaries')}")
-        _KNOWN[result] = pickle.dumps(summary_of(result))  # each caller gets a copy, and this is the fastest way to one
-    return pickle.loads(_KNOWN[result])
+        _KNOWN[result] = summary_of(result)
+    return dict(_copied(_KNOWN[result]))
+
+
+def _copied(data: Any) -> Any:
+    """As `deepcopy`, which is several times slower on the summary of hundreds of epochs."""
+    if isinstance(data, dict):
+        return {key: _copied(each) for key, each in data.items()}
+    return [_copied(each) for each in data] if isinstance(data, list) else data
 
 
 @singledispatch

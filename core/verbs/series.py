@@ -92,9 +92,9 @@ def series(
     """Compare dated epochs, given as clouds or saved surfaces in any order, and map their rate of change.
 
     Options left at their default are taken from the series that wrote the saved surfaces, if one did.
-    Without `dates`, each file's name must hold its date. `loads` is a CSV file of the loads at those dates. The fit of each epoch and the comparison of each
-    pair are independent jobs; they go to `executor` if there is one. `write_aligned` also writes each later cloud
-    in the baseline's coordinates, into the folder `aligned`.
+    Without `dates`, each file's name must hold its date. `loads` is a CSV file of the loads at those dates. The fit of
+    each epoch and the comparison of each pair are independent jobs; they go to `executor` if there is one.
+    `write_aligned` also writes each later cloud in the baseline's coordinates, into the folder `aligned`.
     """
     arguments = dict(locals())
     ordered, files = dated(epochs, dates)

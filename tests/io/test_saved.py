@@ -79,7 +79,10 @@ def test_files_of_format_2_open_whole(tmp_path):
     record, series = splinedeform.load(folder / "rate.npz"), splinedeform.series([folder / "surfaces"])
     assert list(record.sheets) == ["ground", "wall"]
     assert splinedeform.summarize(record)["measured_area_m2"] == pytest.approx(153.2, abs=0.1)
-    fitted, (stored, lod95) = series.rate.sheets["wall"], record.sheets["wall"].rate
+    fitted, (stored, lod95) = series.baseline[0].sheets["wall"], record.sheets["wall"].changes[0]
+    np.testing.assert_array_equal(
+        *map(np.isfinite, (series.rate.sheets["wall"].deformation, record.sheets["wall"].rate[0]))
+    )
     np.testing.assert_array_equal(np.isfinite(fitted.deformation), np.isfinite(stored))
     assert np.nanmax(np.abs(fitted.deformation - stored) / lod95) < 0.5
     assert splinedeform.summarize(series)["limits"]["alarm"]["limit_m"] == 0.01

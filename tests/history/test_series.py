@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import rasterio
 from distributed import Client
-from simulated import SLAB, dome, surfaces, write_las
+from simulated import SITE, SLAB, dome, surfaces, write_las
 
 import splinedeform
 from splinedeform import SplineDeformError
@@ -52,7 +52,8 @@ def test_each_epoch_has_its_own_registration_error(behaviour, align):
     error = series.points.attributes["rate"] - COURSES[behaviour][-1] / 4 * SLAB.truth(series.points.xyz)
     assert series.behaviour == behaviour
     assert np.mean(np.abs(error) < series.points.attributes["lod95"]) > 0.9
-    assert (np.abs(error).mean() < 0.0001) == align
+    assert np.abs(error).mean() < 0.0001
+    assert splinedeform.summarize(series)["series_datum"]["kind"] == "stable part"
 
 
 def test_an_epoch_that_saw_half_the_bowl_does_not_bend_the_course():
@@ -109,7 +110,7 @@ def test_adding_an_epoch_reads_no_old_cloud_and_changes_no_old_map(delivered, tm
     grown = shutil.copytree(out, tmp_path / "out")
     splinedeform.series([grown / "surfaces", shutil.copy(files[3], tmp_path / "new.laz")], grown, dates=[DATES[3]])
     assert len(json.loads((grown / "summary.json").read_text())["epochs"]) == 4
-    for old in (*out.glob("baseline/*"), *out.glob("previous/*"), *out.glob("surfaces/*")):
+    for old in (*out.glob("baseline/*"), *out.glob("previous/*"), *out.glob("surfaces/**/*.*")):
         assert (grown / old.relative_to(out)).read_bytes() == old.read_bytes()
 
 
@@ -133,7 +134,9 @@ def test_epochs_in_a_row_need_not_overlap_and_a_step_is_not_guessed_where_none_s
     west, east = SLAB.but(hidden=lambda a, b: a > 4), SLAB.but(hidden=lambda a, b: a < 4.5)
     series = campaign(COURSES["step"], (SLAB, west, east, east, east))
     assert (series.behaviour, series.previous[1]) == ("step", None)
-    assert splinedeform.summarize(series)["measured_area_m2"] == pytest.approx(44, abs=3)
+    rate, west = series.points.attributes["rate"], series.points.xyz[:, 0] < SITE[0] + 4
+    assert np.count_nonzero(west) > 500
+    assert np.mean(np.abs(rate[west]) < series.points.attributes["lod95"][west]) > 0.9
 
 
 def test_a_dask_cluster_gives_the_same_result(delivered):
