@@ -56,9 +56,8 @@ class Patterns:
         total = weights @ squares.links
         windows = ratio((weights * centred) @ squares.links, total)
         left = (windows - courses @ (courses.T @ windows)) ** 2 * len(drivers) / freedom
-        noise, scatter = (
-            ratio(np.sum(each, axis=0), np.count_nonzero(total, axis=0)) for each in (ratio(1.0, total), left)
-        )
+        count = np.count_nonzero(total, axis=0)
+        noise, scatter = ratio(ratio(1.0, total).sum(axis=0), count), ratio(left.sum(axis=0), count)
         # Noise alone gives a tenth of the windows so much, and no misfit that is far below it can be ruled out.
         excess = np.maximum(scatter - noise * chdtri(freedom, 0.1) / freedom, UNSEEN**2 * noise)
         return cls(combinations, REPEATED * math.sqrt(weighted_quantile(excess, total.sum(axis=0), 0.9)))
