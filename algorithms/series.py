@@ -104,11 +104,13 @@ class Series(ReportingAlgorithm):
     def _promise_maps(self, delivery: Delivery, series: Campaign, words: styles.Words) -> None:
         brief = series.presentation.brief
         if series.campaign.is_load_test:
-            scale = scale_for(series.course.changes[series.fullest - 1], brief.all_limits, brief.colour_range)
+            scale = scale_for(
+                series.movement(series.course.changes[series.fullest - 1]), brief.all_limits, brief.colour_range
+            )
             band, unit, title, file = "deformation", "mm", "Deflection map", "deflection.laz"
             delivery.file_beside(".stages.csv", partial(SERIES_FILES["stages.csv"], series))
         else:
-            scale = scale_for(series.rate.values, [brief.rate_limits])
+            scale = scale_for(series.movement(series.rate.values), [brief.rate_limits])
             band, unit, title, file = "rate", "mm a year", "Rate map", "rate.laz"
         delivery.maps(series.rasters, styles.diverging_raster(scale, words, unit), title, series.record)
         delivery.cloud("CLOUD", partial(SERIES_FILES[file], series), styles.diverging_cloud(band, scale, words, unit))

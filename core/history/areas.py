@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,7 +16,7 @@ from ..sites.regions import groups
 from ..splines.grid import Grid
 from .datum import SeriesDatum, Values
 from .drivers import Drivers
-from .events import Event
+from .events import Event, is_material
 from .expectation import Expectation, expect
 from .forecast import Span, failure_span
 from .pairs import SheetPair
@@ -30,6 +31,8 @@ PART = 1 / 3
 RIM = 0.25
 #: The least share of an area's mean movement that any of its cells is taken to have.
 FAINTEST = 0.05
+#: The standard deviation of the volume that the outline of a small area leaves out, as a share of its own.
+RIM_VOLUME = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +63,13 @@ class Area:
         variances = np.minimum(self.timeline.variances, self.timeline.history.budget)
         common = self.timeline.history.shared_by(np.eye(len(variances))[1:] - np.eye(len(variances))[0])
         return self.by_epoch(np.append(0, Z95 * np.sqrt(variances[1:] + variances[0] + common)))
+
+    @property
+    def last_change(self) -> Array:
+        """The fitted mean change between its last two epochs, and the lod95."""
+        timeline = self.timeline
+        shares = np.diff(timeline.model.design(timeline.history.drivers[-2:]), axis=0)[0] @ timeline.shares
+        return np.array([shares @ timeline.history.values, timeline.lod95_of(shares)])
 
     def overlaps(self, other: Area | Event) -> bool:
         return self.sheet == other.sheet and bool(np.isin(other.cells, self.cells).any())
@@ -115,7 +125,7 @@ class Finder:
     pairs: Sequence[ZoneMap]
     events: Sequence[Event]
     scarred: Mapping[str, Array]
-    known: dict[tuple[str, bytes], Area | None] = field(default_factory=dict)
+    known: dict[tuple[str, bytes, bool], Area | None] = field(default_factory=dict)
 
     def areas(self, within: Mapping[str, Array] | None = None) -> list[Area]:
         """Those that moved, or their parts `within` some cells of each sheet, by the volume that moved."""
@@ -129,7 +139,7 @@ class Finder:
 
     def area(self, sheet: str, cells: Array, values: Array, scar: bool = False) -> Area | None:
         """None if fewer than two epochs show it."""
-        if (key := (sheet, cells.tobytes())) not in self.known:
+        if (key := (sheet, cells.tobytes(), scar)) not in self.known:
             stack, criterion = self.datum.stack.sheets[sheet], self.datum.terms.criterion
             pattern = np.maximum(values / (values.mean(dtype=float) or 1), FAINTEST)
             pattern = pattern / pattern.mean(dtype=float)
@@ -146,6 +156,28 @@ class Finder:
                     sheet, cells, pattern, size, epochs, len(self.drivers), timeline, criterion, scar
                 )
         return self.known[key]
+
+    def as_event(self, area: Area) -> Event | None:
+        """A fall that is too small for one pair to prove still shows as a step in the history of its place."""
+        timeline, stack = area.timeline, self.datum.stack.sheets[area.sheet]
+        if (
+            area.scar
+            or self.scarred[area.sheet].take(area.cells).any()
+            or timeline.chosen.smooth_terms > 1
+            or len(timeline.chosen.steps) != 1
+        ):
+            return None
+        after, values = timeline.history.drivers.times > timeline.chosen.steps[0], timeline.history.values
+        shares = after / after.sum() - ~after / (~after).sum()
+        depths, deviation = area.pattern * (shares @ values), float(np.sqrt(shares**2 @ timeline.variances))
+        if timeline.chosen.is_reversible or not is_material(
+            stack.frame.grid, area.cells, depths, stack.relief.point_noise
+        ):
+            return None
+        offsets, epochs = stack.surfaces[0].mean_places(area.cells)[2], area.epochs[after.argmax() - 1 :][:2].tolist()
+        volume = float(depths.mean()) * area.area
+        errors = math.hypot(deviation * area.area, RIM_VOLUME * volume), 0.0
+        return Event(area.sheet, epochs[0], epochs[1], area.cells, offsets, depths, volume, *errors)
 
     def _on_sheet(self, name: str, inside: Array) -> list[Area]:
         """Each zone takes the cells that are still free. One within an area stands apart if its course is another."""

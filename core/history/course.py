@@ -21,7 +21,7 @@ from .areas import Area, Finder, ZoneMap
 from .datum import SeriesDatum, Values
 from .departure import MAP_LEVEL, confirmed, departing, find_departure
 from .drivers import Drivers, years
-from .events import Event, inventory, scars
+from .events import Event, in_order, inventory, scars
 from .pairs import Step, sheet_pairs
 from .settling import find_datum
 from .stack import Combination, Stack
@@ -116,6 +116,10 @@ def find_course(campaign: Campaign, named: Sequence[NamedArea], progress: Progre
     places = confirmed(finder, departure) if departure else []
     if places and departure:
         finder = replace(finder, overall=[*overall, _zone_map(departure, MAP_LEVEL)])
+        areas = finder.areas()
+    while small := list(filter(None, map(finder.as_event, areas))):
+        events = in_order([*events, *small])
+        finder = replace(finder, events=events, scarred=scars(events, stack.frames))
         areas = finder.areas()
     parts = [finder.areas({name: each.mostly_inside(name) for name in each.cells}) if areas else [] for each in named]
     models = [x.timeline.chosen for group in (areas, *parts) for x in sorted(group, key=lambda x: x.scar)]

@@ -92,7 +92,7 @@ def _events_on(change: SheetChange, start: int, end: int, within: Array) -> list
             own, part = cells[within.take(cells)], core[within.take(core)]
             if len(part) and np.count_nonzero(observed.weight.take(core)) >= FEWEST_CELLS:
                 volume = float(change.areas.take(own).astype(float) @ plain.take(own))
-                if sign * volume > 0 and _is_material(grid, core, value.take(core), observed.point_noise):
+                if sign * volume > 0 and is_material(grid, core, value.take(core), observed.point_noise):
                     maps = offsets.take(part).astype(np.float32), value.take(part)
                     events.append(Event(change.frame.name, start, end, part, *maps, volume, *change.volume(own)[1:]))
     return events
@@ -109,7 +109,8 @@ def _discoveries(change: SheetChange) -> Array:
     return (change.chance < LEVEL) | ((chances < passing.max(initial=0)) & (change.observations.step_variance == 0))
 
 
-def _is_material(grid: Grid, cells: Array, values: Array, noise: float) -> bool:
+def is_material(grid: Grid, cells: Array, values: Array, noise: float) -> bool:
+    """Whether a sudden change of some cells has the shape of an event. `noise` is that of one point."""
     row, column = np.divmod(cells, grid.shape[1])
     row, column, depth = row - row.min() + 1, column - column.min() + 1, float(np.abs(values).max())
     inside = np.zeros((row.max() + 2, column.max() + 2), dtype=bool)
@@ -146,6 +147,10 @@ def inventory(
             events[events.index(rest[0])] = _joined(rest[0], part)
         elif abs(part.volume) > part.lod95 and not _goes_on(part, steps, staged):
             events.append(part)
+    return in_order(events)
+
+
+def in_order(events: Sequence[Event]) -> list[Event]:
     return sorted(events, key=lambda each: (each.end, each.start, -abs(each.volume)))
 
 

@@ -121,9 +121,11 @@ class Timeline:
         drivers = self.history.drivers
         lever = drivers.times - drivers.times.mean()
         shares = lever / (lever @ lever) @ self.model.lasting(drivers) @ self.shares
-        return float(shares @ self.history.values), self.quantile() * math.sqrt(
-            shares**2 @ self.variances + self.history.shared_by(shares)
-        )
+        return float(shares @ self.history.values), self.lod95_of(shares)
+
+    def lod95_of(self, shares: Array) -> float:
+        """That of a combination of the values."""
+        return self.quantile() * math.sqrt(shares**2 @ self.variances + self.history.shared_by(shares))
 
     def quantile(self, level: float = LEVEL) -> float:
         """The standard deviations that an error exceeds with this chance."""

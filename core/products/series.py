@@ -20,6 +20,7 @@ from ..history.areas import MOST_AREAS, Area
 from ..history.course import Campaign, Course
 from ..history.datum import Values
 from ..history.drivers import years
+from ..history.events import scars
 from ..history.forecast import Span, limit_span
 from ..history.pairs import Pair
 from ..history.precursors import precursors
@@ -118,19 +119,40 @@ class Series:
 
     @cached_property
     def latest_rate(self) -> Values:
-        """The rate between the last two epochs and its lod95, in metres a year, on each sheet that both show."""
+        """The rate between the last two epochs and its lod95, in metres a year, on each sheet that both show.
+
+        The map of one pair flattens a faint change. So a cell of a moving area takes its share of that area's fitted
+        change, if that is the larger.
+        """
         last, time, count = self.previous[-1], np.float32(years(self.dates[-2:])[1]), len(self.previous)
         values = self.course.datum.values(last, count - 1, count) if last else {}
-        return {name: (value / time, lod95 / time) for name, (value, lod95) in values.items()}
+        values = {name: (value / time, lod95 / time) for name, (value, lod95) in values.items()}
+        moving = (x for x in self.course.areas if x.timeline.behaviour in ("steady", "accelerating", "slowing"))
+        for area in (x for x in moving if x.sheet in values and x.epochs[-2] == count - 1):
+            (value, lod95), (change, bar) = values[area.sheet], area.last_change / time
+            clearer = area.pattern * (abs(change) - bar) > np.abs(value.take(area.cells))
+            cells, pattern = area.cells[clearer], area.pattern[clearer]
+            value.flat[cells], lod95.flat[cells] = pattern * change, np.hypot(pattern * bar, lod95.take(cells))
+        return values
+
+    def movement(self, values: Values) -> Values:
+        """Maps without the scars of events, unless nothing else has moved."""
+        if all(each.scar for each in self.course.areas):
+            return values
+        return {name: (np.where(self._scars[name], np.nan, each[0]), each[1]) for name, each in values.items()}
+
+    @cached_property
+    def _scars(self) -> dict[str, Array]:
+        return scars(self.course.events, self.site.sheets)
 
     @cached_property
     def fullest(self) -> int:
-        """The epoch with the largest change that is certain."""
+        """The epoch with the largest movement that is certain."""
 
         def largest(values: Values) -> float:
-            return max(float(np.nanmax(np.abs(value) - lod95)) for value, lod95 in values.values())
+            return max(float(np.nanmax(np.abs(value) - lod95, initial=-np.inf)) for value, lod95 in values.values())
 
-        return 1 + int(np.argmax([largest(each) for each in self.course.changes]))
+        return 1 + int(np.argmax([largest(self.movement(each)) for each in self.course.changes]))
 
     @property
     def site(self) -> Site:

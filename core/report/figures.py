@@ -162,3 +162,4 @@ def plot_history(
 def date_axis(axes: Axes) -> None:
     axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=6))
     axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    axes.xaxis.get_offset_text().set_fontsize(7)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -73,7 +74,8 @@ def inverse_velocity_figure(dates: list[datetime], area: Area) -> str | None:
     if len(times) < 2 and failure.likeliest is None:
         return None
     (figure, axes), days = chart(HEIGHT), 365.25e-3  # from years a metre to days a millimetre
-    plot_history(axes, list(_dates(dates[0], times)), days * inverses, days * bars, "observed", "o", LINES[0])
+    style: dict[str, Any] = {"markersize": 3, "capsize": 2, "linewidth": 0.8, "color": LINES[0]}
+    axes.errorbar(_dates(dates[0], times), days * inverses, days * bars, fmt="o", label="observed", **style)
     seen = area.timeline.history.drivers.times
     fine = np.linspace(seen[0], seen[-1], 200)
     speeds = np.sign(area.timeline.rate[0]) * np.gradient(area.timeline.irreversible(fine), fine)

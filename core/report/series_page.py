@@ -34,8 +34,8 @@ def series_page(series: Series) -> str:
     names, shown = [each["name"] for each in mapped], series.fullest if staged else len(series.baseline)
     latest, marks = series.course.changes[shown - 1], [(str(each["area"]), each) for each in summary["areas"]]
     on_rate, on_change = (
-        scale_for(rate.values, [brief.rate_limits]),
-        scale_for(latest, brief.all_limits, brief.colour_range),
+        scale_for(series.movement(rate.values), [brief.rate_limits]),
+        scale_for(series.movement(latest), brief.all_limits, brief.colour_range),
     )
     lead, view = leading_area(summary), series.map.sheets[names[0]]
     worst = summary["worst_place"] if summary["limit_reached"] != "none" else lead

@@ -22,7 +22,7 @@ def load_test_figures(series: Series) -> Summary | None:
         return None
     changes, loads, fullest = series.course.changes, series.campaign.loads, series.fullest
     cells = {name: np.arange(each.grid.size) for name, each in series.site.sheets.items()}
-    peaks = [peak_within(each, cells, Limits()) or ("", 0, math.nan, math.nan) for each in changes]
+    peaks = [peak_within(series.movement(each), cells, Limits()) or ("", 0, math.nan, math.nan) for each in changes]
     sheet, cell, value, lod95 = peaks[fullest - 1]
     stages: list[Summary] = []
     for k, date in enumerate(series.dates):

@@ -15,7 +15,7 @@ from qgis.core import (
     QgsRasterLayer,
     QgsVectorLayer,
 )
-from simulated import SITE, SLAB, write_las
+from simulated import SITE, SLAB, dome, write_las
 
 from splinedeform.algorithms.common.enums import ADVANCED
 
@@ -155,3 +155,23 @@ def test_the_projects_metadata_and_named_areas_reach_the_report_and_the_map(run,
     assert (tmp_path / "map.areas.csv").read_text().splitlines()[1].startswith("middle,")
     legend = project.mapLayersByName("Deformation map")[0].renderer().legendSymbologyItems()
     assert {"+20 mm (alarm)", "-30 mm (settlement)"} <= {label for label, _ in legend}
+
+
+def test_a_load_test_with_a_spall_gets_its_deflection_map_its_stages_and_its_event(run, project, tmp_path):
+    def stage(k):
+        def change(a, b):
+            return (0, 1, 0.1)[k] * SLAB.change(a, b) - 0.15 * dome(a, b, (1.5, 2), 0.9) * (k == 2)
+
+        return str(write_las(tmp_path / f"deck_2025-06-01T{8 + k:02}00.laz", SLAB.but(change=change).scan(1, 5000, k)))
+
+    (loads := tmp_path / "loads.csv").write_text(
+        "date,load\n2025-06-01 08:00,0\n2025-06-01 09:00,50\n2025-06-01 10:00,0\n"
+    )
+    results = run("series", load=True, EPOCHS=[stage(k) for k in range(3)], LOADS=loads, OUTPUT=tmp_path / "map.tif")
+    assert (results["VERDICT"], results["PEAK_RATE_M_PER_YEAR"], results["FAILURE_DATE"]) == ("moved", None, None)
+    (event,) = project.mapLayersByName("Material lost or gained")[0].getFeatures()
+    assert event["volume_m3"] == pytest.approx(-0.15 * np.pi * 0.9**2 / 4, rel=0.1)
+    with (tmp_path / "map.stages.csv").open() as stream:
+        assert [float(each["deflection_m"]) for each in csv.DictReader(stream)] == pytest.approx(
+            [0, -0.008, -0.0008], abs=0.001
+        )
