@@ -96,7 +96,7 @@ class Series(ReportingAlgorithm):
                 delivery.extra_file(aligned / Path(name).name, partial(write, result))
         if folder := delivery.folder("FOLDER"):
             require_same_campaign(folder, dates, epochs, result.settings)
-            for name, write in surface_files(dates, result.campaign.files, result.campaign.saved, folder).items():
+            for name, write in surface_files(dates, result.campaign.files, folder).items():
                 delivery.extra_file(folder / name, partial(write, result))
             self._promise_epochs(delivery, result, words)
         return delivery, result
@@ -133,7 +133,7 @@ class Series(ReportingAlgorithm):
         both = bool(series.rasters.plan and series.rasters.unrolled)
         ends = [*dates[2:], dates[-1] + (dates[-1] - dates[-2])]
         maps = [styles.dated(ramp, start, end) for start, end in zip(dates[1:], ends)]
-        for kind, at, unrolled in pairs_to_write(dates, series.campaign.files, series.campaign.saved, folder):
+        for kind, at, unrolled in pairs_to_write(dates, series.campaign.files, folder):
             if both or not unrolled:
                 path = folder / pair_name(kind, dates[at + 1], unrolled)
                 delivery.extra_raster(path, partial(series.pair_raster, kind, at, unrolled), maps[at])

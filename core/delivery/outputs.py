@@ -6,7 +6,7 @@ import json
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +19,13 @@ from ..base.poses import rotation_of
 from ..base.progress import Progress
 from ..base.version import RESOURCES
 from ..epochs.surface import ownership_of
+from ..history.course import Shelved
 from ..io.clouds import CloudFile
 from ..io.dxf import write_dxf
 from ..io.geofiles import write_features, write_raster
 from ..io.las import write_las, write_las_chunks
 from ..io.moved import Move, write_moved
 from ..io.saved import save
-from ..io.saved_steps import save_step
 from ..io.shapes import write_mesh, write_nurbs
 from ..io.staging import Writer, deliver, require_writable
 from ..io.tables import write_table
@@ -38,7 +38,8 @@ from ..report.point_page import samples_page
 from ..report.section_page import profiles_page
 from ..report.series_page import series_page
 from ..report.track_page import track_page
-from ..requests.campaign import SETTINGS_FILE, STEPS_FOLDER, step_keys, write_settings
+from ..requests.campaign import SETTINGS_FILE, write_settings
+from ..requests.shelf import STEPS_FOLDER
 from ..sites.site import Site
 from ..summary.load_test import stage_rows
 from ..summary.series_areas import area_rows
@@ -199,49 +200,45 @@ def pair_name(kind: str, date: datetime, unrolled: bool) -> str:
     return f"{kind}/{epoch_stem(date)}{'-unrolled' * unrolled}.tif"
 
 
-def surface_files(dates: Sequence[datetime], files: Sequence[Path], saved: int, folder: Any) -> Files:
+def surface_files(dates: Sequence[datetime], shelf: Shelved, folder: Any) -> Files:
     """The settings of a series, and each epoch's surface and step unless they were read from that very place."""
-    keys = cache(lambda series: list(step_keys(series.campaign.files, series.settings)))
-
-    def step(at: int, series: Series, path: Path) -> None:
-        save_step(series.campaign.steps[at - 1], keys(series)[at - 1], path)
-
-    found: dict[str, Any] = {f"surfaces/{SETTINGS_FILE}": lambda series, path: write_settings(series.settings, path)}
-    for at, (stem, file) in enumerate(zip(map(epoch_stem, dates), files)):
-        if not (there := _is_there(file, stem, folder)):
-            found[f"surfaces/{stem}.npz"] = partial(lambda file, _, path: shutil.copyfile(file, path), file)
-        if at and not (there and at <= saved):
-            found[f"surfaces/{STEPS_FOLDER}/{stem}.npz"] = partial(step, at)
-    return found
+    names = [f"surfaces/{epoch_stem(each)}.npz" for each in dates] + [_step_name(each) for each in dates[1:]]
+    files: dict[str, Any] = {f"surfaces/{SETTINGS_FILE}": lambda series, path: write_settings(series.settings, path)}
+    for name, file in zip(names, [*shelf.surfaces, *shelf.steps]):
+        if not _is_there(file, name, folder):
+            files[name] = partial(lambda file, _, path: shutil.copyfile(file, path), file)
+    return files
 
 
-def pairs_to_write(
-    dates: Sequence[datetime], files: Sequence[Path], saved: int, folder: Any
-) -> Iterator[tuple[str, int, bool]]:
+def pairs_to_write(dates: Sequence[datetime], shelf: Shelved, folder: Any) -> Iterator[tuple[str, int, bool]]:
     """The kind, the place and the layout of each pair's map, apart from those of saved steps that are in the folder."""
-    for at, date in enumerate(dates[1:]):
-        known = at < saved and _is_there(files[at + 1], epoch_stem(date), folder)
+    for at, (date, file) in enumerate(zip(dates[1:], shelf.steps)):
+        known = _is_there(file, _step_name(date), folder)
         for kind in ("baseline", "previous"):
             if not (known and (Path(folder) / pair_name(kind, date, False)).is_file()):
                 yield from ((kind, at, unrolled) for unrolled in (False, True))
 
 
-def epoch_files(dates: Sequence[datetime], files: Sequence[Path], saved: int, folder: Any) -> Files:
+def epoch_files(dates: Sequence[datetime], shelf: Shelved, folder: Any) -> Files:
     """With the map of each later epoch against the baseline, and against the one before."""
 
     def write(kind: str, at: int, unrolled: bool, series: Series, path: Path) -> None:
         if not unrolled or series.rasters.unrolled:
             write_raster(series.pair_raster(kind, at, unrolled), path)
 
-    maps = pairs_to_write(dates, files, saved, folder)
+    maps = pairs_to_write(dates, shelf, folder)
     return {
-        **surface_files(dates, files, saved, folder),
+        **surface_files(dates, shelf, folder),
         **{pair_name(kind, dates[at + 1], flat): partial(write, kind, at, flat) for kind, at, flat in maps},
     }
 
 
-def _is_there(file: Path, stem: str, folder: Any) -> bool:
-    return bool(folder) and file.resolve() == (Path(folder) / "surfaces" / f"{stem}.npz").resolve()
+def _step_name(date: datetime) -> str:
+    return f"surfaces/{STEPS_FOLDER}/{epoch_stem(date)}.npz"
+
+
+def _is_there(file: Path, name: str, folder: Any) -> bool:
+    return bool(folder) and file.resolve() == (Path(folder) / name).resolve()
 
 
 class Destination:

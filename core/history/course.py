@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -33,21 +34,26 @@ STAGED, STAGED_WITH_A_LOAD = timedelta(days=2), timedelta(days=14)
 MOST_STAGES = 12
 
 
+class Shelved(Protocol):
+    """The file of each epoch's surface, and that of each step."""
+
+    surfaces: list[Path]
+    steps: list[Path]
+
+
 @dataclass(frozen=True, eq=False)
 class Campaign:
     """Epochs in order of date, with the value of each of the `loads` at each. `steps[k]` is that of epoch k + 1.
 
-    Only the `first` and the `last` surface are held. All are in their `files`. The first steps, so many, were
-    `saved` by an earlier run.
+    Only the `first` and the `last` surface are held. All are in their `files`.
     """
 
     dates: list[datetime]
     loads: dict[str, Array]
     first: Surface
     last: Surface
-    files: list[Path]
+    files: Shelved
     steps: list[Step]
-    saved: int
     terms: Terms
 
     @cached_property

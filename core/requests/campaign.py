@@ -1,23 +1,18 @@
-"""What a series keeps beside its surfaces, so that a later epoch is treated like the earlier ones and added quickly."""
+"""The settings that a series keeps beside its surfaces, so that a later epoch is treated like the earlier ones."""
 
 from __future__ import annotations
 
-import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
 from ..base.errors import SplineDeformError
-from ..base.version import VERSION
-from ..history.pairs import Step
-from ..io.saved import glance
-from ..io.saved_steps import STEP_FORMAT, load_step
 from ..monitoring.record import epoch_stem
 from . import options
 from .settings import Settings, from_plain, to_plain
 
-SETTINGS_FILE, STEPS_FOLDER = "settings.json", "pairs"
+SETTINGS_FILE = "settings.json"
 #: These decide the maps, so they cannot change while epochs are added.
 _FIXED = (
     options.CLASSES,
@@ -38,7 +33,7 @@ _KEPT = (
     options.LOADS,
 )
 #: These decide the maps and the figures of a pair.
-_OF_PAIRS = (*_FIXED, *options.LIMITS, options.AREAS, *options.CHAINAGE)
+OF_PAIRS = (*_FIXED, *options.LIMITS, options.AREAS, *options.CHAINAGE)
 
 
 def kept_beside(epochs: Sequence[object]) -> Settings:
@@ -63,25 +58,6 @@ def require_same_campaign(
                 f"The maps in {folder} were made with another '{changed[0]}'. Leave that option out to go on as "
                 "before, or choose another folder to make them all anew."
             )
-
-
-def step_keys(files: Sequence[Path], settings: Settings) -> Iterator[str]:
-    """For each later epoch, a checksum of all that its step is made from: the settings and the surfaces up to it."""
-    checksum = hashlib.sha256(json.dumps([STEP_FORMAT, VERSION, to_plain(settings, _OF_PAIRS)]).encode())
-    for at, file in enumerate(files):
-        checksum.update(glance(file)[0].encode() + b"/")
-        if at:
-            yield checksum.hexdigest()
-
-
-def saved_steps(files: Sequence[Path], settings: Settings) -> list[Step]:
-    """The first steps, as far as they are saved beside their surfaces. The last is never among them."""
-    steps: list[Step] = []
-    for file, key in zip(files[1:-1], step_keys(files, settings)):
-        if not (step := load_step(file.parent / STEPS_FOLDER / file.name, key)):
-            break
-        steps.append(step)
-    return steps
 
 
 def write_settings(settings: Settings, path: Path) -> None:

@@ -25,9 +25,10 @@ from ..monitoring.record import date_label
 from ..products.series import Series
 from ..requests.aligning import NOT_ALIGNED, Aligning
 from ..requests.annexes import Annexes
-from ..requests.campaign import kept_beside, require_same_campaign, saved_steps
-from ..requests.following import Following, Shelf
+from ..requests.campaign import kept_beside, require_same_campaign
+from ..requests.following import Following
 from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, input_files, settled
+from ..requests.shelf import Shelf
 from ..requests.steps import (
     Classes,
     Fitting,
@@ -109,11 +110,11 @@ def series(
             "There is no output folder for the aligned scans." if settings["align"] else NOT_ALIGNED
         )
     loaded = read_loads(Path(loads) if loads else None, ordered, kept.get("loads"))
-    saved, shelf = [each for each in files if is_surface(each)], Shelf(files)
+    saved = [each for each in files if is_surface(each)]
     judging = judging.following(*saved)
     aligning = Aligning.of(settings := judging.settings)
-    known = saved_steps(shelf, settings)
-    outputs = {**SERIES_FILES, **epoch_files(ordered, shelf, len(known), out)}
+    known = (shelf := Shelf(files, settings)).saved_steps()
+    outputs = {**SERIES_FILES, **epoch_files(ordered, shelf, out)}
     if write_aligned:
         outputs |= aligned_files(ordered, later_clouds(files, crs), Progress(lambda *_: writing()))
     destination = Destination(out, outputs | optional_files(settings, out), [*files, *input_files(arguments)])
@@ -143,14 +144,13 @@ def series(
             f"{len(files)} epochs of {cells:,} cells are more than the limit of {MOST_CELL_EPOCHS:,} "
             "cells in all. Crop the scans, or split the series."
         )
-    if isinstance(files[0], Surface) or not is_surface(files[0]):
-        shelf.put(0, first)
+    shelf.put(0, first)
     first, fit = limited(first, fitting.sheets), partial(fitted_on, site, reading, aligning, fitting)
     terms, presentation = judging.terms(first), judging.presentation(first)
     follow = Following(files, shelf, first, fit, aligning, fitting.sheets, terms, presentation, executor)
     steps, last = follow(known, following)
     values = {name: np.array(list(each.values())) for name, each in loaded.items()}
-    campaign = Campaign(ordered, values, first, last, shelf, steps, len(known), terms)
+    campaign = Campaign(ordered, values, first, last, shelf, steps, terms)
     course = find_course(campaign, presentation.brief.areas, modelling)
     result = Series(campaign, course, presentation, settings | {"points": annexes.points, "loads": loaded or None})
     destination.write(result := annexes.joined(result), writing)
