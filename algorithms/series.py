@@ -103,7 +103,7 @@ class Series(ReportingAlgorithm):
 
     def _promise_maps(self, delivery: Delivery, series: Campaign, words: styles.Words) -> None:
         brief = series.presentation.brief
-        if series.campaign.is_load_test:
+        if series.is_load_test:
             scale = scale_for(
                 series.movement(series.course.changes[series.fullest - 1]), brief.all_limits, brief.colour_range
             )

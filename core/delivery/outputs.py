@@ -67,7 +67,7 @@ def _if_any(write: Callable[[Any, Path], object], part: Callable[[Any], Any]) ->
 
 
 def _if_staged(wanted: bool, series: Series) -> Series | None:
-    return series if series.campaign.is_load_test == wanted else None
+    return series if series.is_load_test == wanted else None
 
 
 def _write_arrows(arrows: Features, path: Path) -> None:

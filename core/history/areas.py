@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -138,24 +138,40 @@ class Finder:
         return sorted(areas, key=lambda each: -each.area * np.nanmax(np.abs(each.history)))
 
     def area(self, sheet: str, cells: Array, values: Array, scar: bool = False) -> Area | None:
-        """None if fewer than two epochs show it."""
+        """None unless two or more epochs show it, and it has moved against the stable part."""
         if (key := (sheet, cells.tobytes(), scar)) not in self.known:
-            stack, criterion = self.datum.stack.sheets[sheet], self.datum.terms.criterion
             pattern = np.maximum(values / (values.mean(dtype=float) or 1), FAINTEST)
-            pattern = pattern / pattern.mean(dtype=float)
-            epochs, means, variances = stack.history(cells, pattern, self.datum.used)
-            self.known[key] = None
-            if len(epochs) > 1:
-                firm, assumed, common = self.datum.errors(sheet, cells)
-                errors = variances + firm[epochs], np.full(len(epochs), assumed)
-                timeline = select_timeline(
-                    History(self.drivers[epochs], means, *errors, len(cells), common[epochs]), criterion
-                )
-                size = float(stack.frame.cell_areas.take(cells).sum(dtype=float))
-                self.known[key] = Area(
-                    sheet, cells, pattern, size, epochs, len(self.drivers), timeline, criterion, scar
-                )
+            self.known[key] = self._area(sheet, cells, pattern / pattern.mean(dtype=float), scar)
         return self.known[key]
+
+    def _area(self, sheet: str, cells: Array, pattern: Array, scar: bool, alone: bool = True) -> Area | None:
+        """If it need not have moved `alone`, it may have been carried with the whole site."""
+        stack, criterion = self.datum.stack.sheets[sheet], self.datum.terms.criterion
+        epochs, means, variances = stack.history(cells, pattern, self.datum.used)
+        if len(epochs) < 2:
+            return None
+        (firm, assumed, common), carried = self.datum.errors(sheet, cells), self.datum.carried(sheet, cells)[epochs]
+        errors = variances + firm[epochs], np.full(len(epochs), assumed)
+        history = History(self.drivers[epochs], means, *errors, len(cells), common[epochs])
+        timeline = select_timeline(history, criterion)
+        if carried.any() and not (alone and timeline.behaviour == "none"):
+            timeline = select_timeline(replace(history, values=means + carried - carried[0]), criterion)
+        if self.datum.share == 0 and self.datum.doubt and timeline.behaviour == "none":
+            timeline = replace(timeline, restless=True)  # the zone is bent, though an offset may explain its mean
+        size = float(stack.frame.cell_areas.take(cells).sum(dtype=float))
+        area = Area(sheet, cells, pattern, size, epochs, len(self.drivers), timeline, criterion, scar)
+        return None if timeline.behaviour == "none" else area
+
+    def _carried(self, name: str, free: Array) -> list[Area]:
+        """A movement of the whole site beyond a stated error of the registration is no offset, and has areas too."""
+        kept, stack = self.datum.kept, self.datum.stack
+        if not (kept.any() and self.datum.terms.assumption.error):
+            return []
+        effect = stack.responses(name) @ kept[np.linalg.norm(kept, axis=1).argmax()]
+        offered = free.ravel() & stack.sheets[name].seen[0] & (np.abs(effect) > stack.ceilings.plausible)
+        parts = (each for sign in (1, -1) if len(each := np.flatnonzero(offered & (sign * effect > 0))))
+        found = (self._area(name, each, effect[each] / effect[each].mean(), False, alone=False) for each in parts)
+        return list(filter(None, found))
 
     def as_event(self, area: Area) -> Event | None:
         """A fall that is too small for one pair to prove still shows as a step in the history of its place."""
@@ -181,32 +197,31 @@ class Finder:
 
     def _on_sheet(self, name: str, inside: Array) -> list[Area]:
         """Each zone takes the cells that are still free. One within an area stands apart if its course is another."""
-        grid, taken, areas, tried = self.datum.stack.frames[name].grid, np.zeros_like(inside), [], 0
+        grid, tried = self.datum.stack.frames[name].grid, 0
+        taken, examined = np.zeros_like(inside), self.scarred[name] > 0
+        areas: list[Area] = []
         for each in (*self.overall, *self.pairs):
             if name not in each.values or each.sheets[name].p_value >= each.level or tried >= 2 * MOST_AREAS:
                 continue
             overall = each in self.overall
-            if not (overall or np.any((each.sheets[name].zones != 0) & inside & ~taken & (self.scarred[name] == 0))):
+            if not (overall or np.any((each.sheets[name].zones != 0) & inside & ~examined)):
                 continue
             for cells, values in each.zones(name, grid, inside, self.scarred[name]):
-                if (free := ~taken.take(cells)).mean() > 0.5:
-                    found = self.area(name, cells[free], values[free])
-                    areas += [found] if found and found.timeline.behaviour != "none" else []
-                    taken.flat[cells], tried = True, tried + 1
+                if (free := ~(taken if overall else examined).take(cells)).mean() > 0.5:
+                    around = grid.grown(np.isin(np.arange(grid.size), cells).reshape(grid.shape), 2)
+                    found, examined, tried = self.area(name, cells[free], values[free]), examined | around, tried + 1
+                    areas, taken = ([*areas, found], taken | around) if found else (areas, taken)
                 elif overall:
                     areas = self._parted(areas, name, cells, values)
-        return areas
+        return areas + self._carried(name, inside & ~taken)
 
     def _parted(self, areas: list[Area], name: str, cells: Array, values: Array) -> list[Area]:
-        whole = max(areas, key=lambda each: np.isin(cells, each.cells).sum(), default=None)
-        if whole is None or not np.isin(cells, whole.cells).any():
-            part = self.area(name, cells, values)
-            return areas + ([part] if part and part.timeline.behaviour != "none" else [])
-        if len(cells) < PART * len(whole.cells):
+        whole = max(areas, key=lambda each: np.isin(cells, each.cells).sum())
+        if len(cells) < PART * len(whole.cells) and np.isin(cells, whole.cells).any():
             others = ~np.isin(whole.cells, cells)
             part, rest = self.area(name, cells, values), self.area(name, whole.cells[others], whole.pattern[others])
-            if part and rest and part.timeline.behaviour not in ("none", rest.timeline.behaviour):
-                return [*(x for x in areas if x is not whole), *[rest] * (rest.timeline.behaviour != "none"), part]
+            if part and not (rest and rest.timeline.behaviour == part.timeline.behaviour):
+                return [*(x for x in areas if x is not whole), *filter(None, [rest, part])]
         return areas
 
     def _scars(self, inside: Mapping[str, Array]) -> list[Area]:
@@ -214,8 +229,7 @@ class Finder:
         for each in sorted(self.events, key=lambda each: -np.abs(each.depths).max()):
             own = inside[each.sheet].take(each.cells)
             if own.any() and not any(x.overlaps(each) for x in areas):
-                found = self.area(each.sheet, each.cells[own], each.depths[own], scar=True)
-                areas += [found] if found and found.timeline.behaviour != "none" else []
+                areas += filter(None, [self.area(each.sheet, each.cells[own], each.depths[own], scar=True)])
             if len(areas) == MOST_SCARS:
                 break
         return areas

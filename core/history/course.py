@@ -61,9 +61,14 @@ class Campaign:
         return Drivers.of(years(self.dates), self.loads)
 
     @property
-    def is_load_test(self) -> bool:
+    def names_a_load(self) -> bool:
+        return any("load" in each.lower() for each in self.loads)
+
+    @property
+    def is_staged(self) -> bool:
+        """Whether the dates may be those of a load test."""
         count, length = len(self.dates), self.dates[-1] - self.dates[0]
-        if any("load" in each.lower() for each in self.loads):
+        if self.names_a_load:
             return length < STAGED_WITH_A_LOAD
         return 2 < count <= MOST_STAGES and length < STAGED
 
@@ -92,7 +97,7 @@ def find_course(campaign: Campaign, named: Sequence[NamedArea], progress: Progre
     """Find the events, the datum, what moved and how."""
     settling, mapping, outlining, finishing = progress.split(2, 3, 1, 2)
     settling(0, "Finding the datum")
-    drivers, steps, staged = campaign.drivers, campaign.steps, campaign.is_load_test
+    drivers, steps, staged = campaign.drivers, campaign.steps, campaign.is_staged
     pairs = [each.baseline for each in steps]
     stack = Stack.of(campaign.first, campaign.last, pairs, campaign.terms.assumption.distortion)
     between = [{k: x.deformation for k, x in each.previous.sheets.items()} if each.previous else {} for each in steps]
@@ -118,7 +123,7 @@ def find_course(campaign: Campaign, named: Sequence[NamedArea], progress: Progre
     outlining(0.5)
 
     first, second = finishing.split(1, 1)
-    departure = None if staged else find_departure(areas, drivers, datum, events, first)
+    departure = find_departure(areas, drivers, datum, events, first)
     places = confirmed(finder, departure) if departure else []
     if places and departure:
         finder = replace(finder, overall=[*overall, _zone_map(departure, MAP_LEVEL)])
@@ -132,7 +137,7 @@ def find_course(campaign: Campaign, named: Sequence[NamedArea], progress: Progre
     if (model := common_model(models, drivers[datum.used])) != line:
         rate = datum.change(_rate(model, drivers, datum), second)
     finishing(1)
-    places += [] if staged else departing(areas, places)
+    places += departing(areas, places)
     _fill_in(changes, areas, stack)
     return Course(datum, changes, events, model, areas, parts, _widened(rate, areas, drivers), departure, places)
 

@@ -14,6 +14,7 @@ from ..base.progress import Progress
 from ..deformation.change import Change, Terms
 from ..deformation.estimation import estimate_change
 from ..frames.plane import dot
+from ..registration.assumption import Mode
 from ..splines.grid import ratio
 from .motions import Ground, Motions
 from .offsets import Offsets
@@ -29,9 +30,10 @@ Values = dict[str, tuple[Array, Array]]
 class SeriesDatum:
     """The `stable` cells, which are this `share` of the site, and the `ground` on which the `motions` were fitted.
 
-    Without a ground, the values stay as registered. Otherwise the motions are taken out, apart from the amounts of a
-    movement of the whole site that are `kept`. Beside their own errors, each epoch is assumed to have a misfit in
-    `doubt`. An epoch that is `flagged` is still `used` if its offset is well known.
+    Without a ground, the values stay as registered. Otherwise what each pair's alignment took out is `restored`, and
+    the motions are taken out of the stack. The amounts of a movement of the whole site are `kept` in what is delivered.
+    Beside their own errors, each epoch is assumed to have a misfit in `doubt`. An epoch that is `flagged` is still
+    `used` if its offset is well known.
     """
 
     stack: Stack
@@ -43,6 +45,7 @@ class SeriesDatum:
     motions: Motions
     offsets: Offsets | None
     kept: Array
+    restored: Array
     doubt: float
     flagged: Array
     used: Array
@@ -55,10 +58,15 @@ class SeriesDatum:
         """
         (combining, estimating), given = progress.split(1, 3), self.terms.assumption
         found = self.stack.differences(wanted, math.hypot(np.median(self.motions.misfits), self.doubt), combining)
-        if passing or (self.ground and self.doubt):
-            misfit = min(found.ceilings.misfit, self.patterns.misfit * wanted.lever)
-            found = replace(found, ceilings=replace(found.ceilings, misfit=misfit))
+        if passing or self.doubt:
+            lowered = self.patterns.lowered(found.ceilings, wanted.lever)
+            found = replace(found, ceilings=replace(lowered, offset=found.ceilings.offset) if self.ground else lowered)
         align = self.ground is not None and not self.kept.any()
+        if self.kept.any():
+            moved = {
+                k: x.minus(-found.model.effect(wanted.shares @ self.kept, k)) for k, x in found.observations.items()
+            }
+            found = replace(found, observations=moved)
         error = None if align else given.error and given.error * wanted.lever
         left = self.motions.covariance(wanted.shares) if align and self.motions.helped else None
         assumption = replace(given, error=error, align=align, cells=self.stable, left=left)
@@ -71,14 +79,20 @@ class SeriesDatum:
         common = motions.amplitudes * np.sqrt(np.abs(motions.zeros @ mean @ mean))
         return firm, float(mean @ motions.loose @ mean + self.doubt**2), common
 
+    def carried(self, sheet: str, cells: Array) -> Array:
+        """What the movement of the whole site adds to the mean of some cells at each epoch."""
+        return self.kept @ self.stack.responses(sheet)[cells].mean(axis=0, dtype=float)
+
     def values(self, pair: Pair, earlier: int, later: int) -> Values:
         """The change between two epochs in this datum."""
-        if self.ground is None:
+        if self.terms.assumption.mode is Mode.STATED:
             return pair.values
         bare = {name: x.deformation - x.stations for name, x in pair.sheets.items() if name in self.stack.sheets}
         shares = np.bincount([earlier, later], [-1, 1], len(self.used))
-        amounts = shares @ (self.motions.amounts - self.kept)
-        if earlier and self.terms.assumption.align:  # the alignment of this pair has taken out a motion of its own
+        amounts = shares @ (self.motions.amounts - self.kept - self.restored)
+        if (
+            earlier and self.ground and self.terms.assumption.align
+        ):  # the alignment of this pair has taken out a motion of its own
             amounts = self.ground.motion_of(bare)
         covariance, maps, needed = self.motions.covariance(shares).astype(np.float32), {}, [np.zeros(1)]
         misfit, model = np.float32(shares**2 @ (self.motions.misfits**2 + self.doubt**2)), self.stack.model

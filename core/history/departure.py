@@ -36,7 +36,7 @@ def find_departure(
     model = common_model(steady, drivers[earlier])
     if model.smooth_terms > 2 or not fixes(model, drivers[earlier]):
         model = common_model([], drivers[earlier])
-    design = np.column_stack([model.design(drivers), last])
+    design = np.column_stack([model.design(drivers.known_from(earlier)), last])
     since = scars([each for each in events if each.end < cut], datum.stack.frames)
     wanted = Combination(design, np.eye(design.shape[1])[-1], earlier | last, since=since)
     try:

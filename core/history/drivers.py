@@ -13,8 +13,8 @@ from ..base.arrays import Array
 SECONDS_A_YEAR = 365.25 * 86400
 #: A term cannot be told from others if they raise the variance of its coefficient so many times.
 INDISTINCT = 100.0
-#: A yearly cycle is tried on so many epochs or more, if they span this many years.
-CYCLE_EPOCHS, CYCLE_YEARS = 8, 0.9
+#: A yearly cycle is tried on so many epochs or more, if they span so many years that it is seen to repeat.
+CYCLE_EPOCHS, CYCLE_YEARS = 8, 1.5
 
 
 def years(dates: Sequence[datetime]) -> Array:
@@ -73,6 +73,11 @@ class Drivers:
     def at(self, times: Array) -> Drivers:
         """At other times. A load is taken to change evenly from one epoch to the next, and to stay after the last."""
         return replace(self, times=times, loads={k: np.interp(times, self.times, x) for k, x in self.loads.items()})
+
+    def known_from(self, earlier: Array) -> Drivers:
+        """With no load further beyond those of the `earlier` epochs than their range, of which they say nothing."""
+        bounds = {name: (x[earlier].min(), x[earlier].max()) for name, x in self.loads.items()}
+        return replace(self, loads={k: np.clip(self.loads[k], 2 * a - b, 2 * b - a) for k, (a, b) in bounds.items()})
 
     @property
     def shows_a_cycle(self) -> bool:

@@ -26,8 +26,9 @@ from ..splines.grid import Grid, ratio
 MOST_EVENTS_A_STEP, FEWEST_CELLS = 1000, 3
 #: An event is deeper than so many times a point's noise, and than this share of its half-width.
 DEEP, STEEP = 3.0, 0.02
-#: A patch is a slab that moved if its depth against its half-width, and its warp against its depth, are below this.
-SLAB = 0.1
+#: No movement is taken to be as steep as the first. Below that, a patch whose warp is less than the second share of its
+#: depth is a slab that moved.
+BLOCK, WARP = 0.1, 0.1
 #: Two steps show the same pattern if the cosine between them is above this, and one is a third of the other or more.
 SAME = 0.95
 
@@ -111,16 +112,25 @@ def _discoveries(change: SheetChange) -> Array:
 
 def is_material(grid: Grid, cells: Array, values: Array, noise: float) -> bool:
     """Whether a sudden change of some cells has the shape of an event. `noise` is that of one point."""
-    row, column = np.divmod(cells, grid.shape[1])
-    row, column, depth = row - row.min() + 1, column - column.min() + 1, float(np.abs(values).max())
+    distances, steepness = _distances(grid, cells), _steepness(grid, cells, values)
+    inner = distances > min(2, distances.max() / 2)
+    plane = np.column_stack([np.ones(len(cells)), *np.divmod(cells, grid.shape[1])])[inner]
+    warp = rms(values[inner] - plane @ np.linalg.lstsq(plane, values[inner], rcond=None)[0])
+    is_slab = steepness < BLOCK and distances.max() > 4 and warp < WARP * abs(values[inner].mean())
+    return bool(np.abs(values).max() > DEEP * noise and steepness > STEEP and not is_slab)
+
+
+def _distances(grid: Grid, cells: Array) -> Array:
+    """From each cell of a patch to the nearest outside it, in cells."""
+    row, column = (each - each.min() + 1 for each in np.divmod(cells, grid.shape[1]))
     inside = np.zeros((row.max() + 2, column.max() + 2), dtype=bool)
     inside[row, column] = True
-    distances = ndimage.distance_transform_edt(inside)[row, column]
-    steepness, inner = depth / (distances.max() * grid.step[0]), distances > min(2, distances.max() / 2)
-    plane = np.column_stack([np.ones(len(row)), row, column])[inner]
-    warp = rms(values[inner] - plane @ np.linalg.lstsq(plane, values[inner], rcond=None)[0])
-    is_slab = steepness < SLAB and distances.max() > 4 and warp < SLAB * abs(values[inner].mean())
-    return depth > DEEP * noise and steepness > STEEP and not is_slab
+    return ndimage.distance_transform_edt(inside)[row, column]
+
+
+def _steepness(grid: Grid, cells: Array, values: Array) -> float:
+    """The depth of a patch over its half-width."""
+    return float(np.abs(values).max() / (_distances(grid, cells).max() * grid.step[0]))
 
 
 def inventory(
@@ -132,7 +142,7 @@ def inventory(
     movement too.
     """
     events = [each for each in found if each.end == each.start + 1]
-    events = [each for each in events if not _goes_on(each, steps, staged)]
+    events = [each for each in events if not _goes_on(each, frames[each.sheet].grid, steps, staged)]
     for part in (each for each in found if each.end > each.start + 1):
         near = np.zeros(frames[part.sheet].grid.shape, dtype=bool)
         near.flat[part.cells] = True
@@ -145,7 +155,7 @@ def inventory(
         ]
         if len(rest) == 1 and rest[0].volume * part.volume > 0:
             events[events.index(rest[0])] = _joined(rest[0], part)
-        elif abs(part.volume) > part.lod95 and not _goes_on(part, steps, staged):
+        elif abs(part.volume) > part.lod95 and not _goes_on(part, frames[part.sheet].grid, steps, staged):
             events.append(part)
     return in_order(events)
 
@@ -154,13 +164,13 @@ def in_order(events: Sequence[Event]) -> list[Event]:
     return sorted(events, key=lambda each: (each.end, each.start, -abs(each.volume)))
 
 
-def _goes_on(event: Event, steps: Sequence[Mapping[str, Array]], either_way: bool) -> bool:
-    """Whether the step before or after has much the same change there."""
+def _goes_on(event: Event, grid: Grid, steps: Sequence[Mapping[str, Array]], either_way: bool) -> bool:
+    """Whether the step before or after has much the same change there, and it is gentle enough for a movement."""
     for step in (steps[k] for k in (event.start - 1, event.end) if 0 <= k < len(steps) and event.sheet in steps[k]):
         other = np.nan_to_num(step[event.sheet].take(event.cells))
         shared, sizes = float(other @ event.depths), (rms(other), rms(event.depths))
         if (abs(shared) if either_way else shared) > SAME * len(other) * math.prod(sizes) and 3 * sizes[0] > sizes[1]:
-            return True
+            return _steepness(grid, event.cells, event.depths) < BLOCK
     return False
 
 

@@ -36,9 +36,15 @@ def expect(history: History, epochs: Array, count: int, criterion: Criterion) ->
     earlier = epochs < predicting(count)
     if epochs[-1] != count - 1 or earlier.sum() < 2:
         return None
-    timeline, last = select_timeline(history[earlier], criterion), history.drivers[-1:]
+    timeline = select_timeline(history[earlier], criterion)
+    last, values = history.drivers.known_from(earlier)[-1:], timeline.history.values
     own = history.budget[-1] if timeline.scatter is None else history.least[-1] + timeline.scatter
     observed, expected = float(history.values[-1]), float(timeline(last)[0])
-    deviation = math.sqrt(own + timeline.variance_at(last)[0])
+    variance = timeline.variance_at(last)[0] + timeline.disagreement_at(last)[0]
+    if timeline.behaviour == "irregular":  # such a course has no direction to go on in, so it is a random walk
+        lasting = timeline.irreversible(timeline.history.drivers.times)
+        expected += float(lasting[-1] - timeline.irreversible(last.times)[0])
+        variance = timeline.variances[-1] + np.mean(np.diff(lasting) ** 2) * (len(epochs) - len(values))
+    deviation = math.sqrt(own + variance)
     chance = 2 * float(stdtr(timeline.freedom, -np.abs(observed - expected) / deviation))
     return Expectation(observed, expected, timeline.quantile() * deviation, chance)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..registration.ceilings import Ceilings
+from ..registration.parts import LEAST_SHARE
 from ..registration.stable import LEFT_OVER
 from ..selection.criteria import Criterion
 from .drivers import Drivers
@@ -24,7 +25,8 @@ class Offsets:
     """For each epoch, the root mean square `sizes` of its offset, and whether it is `flagged`.
 
     The `timeline` is that of the other epochs' offsets in their main direction, which is positive to the open side.
-    `course` holds the amounts of the motion that follows it, and `lasting` the size of that.
+    `course` holds the amounts of the motion that follows it, and `lasting` the size of that on the sheet that shows
+    most of it. It is `alone` if that is the only one on which it is not plausible, and others hold.
     """
 
     sizes: Array
@@ -32,6 +34,7 @@ class Offsets:
     timeline: Timeline
     course: Array
     lasting: Array
+    alone: bool
 
     @classmethod
     def of(cls, ground: Ground, motions: Motions, drivers: Drivers, criterion: Criterion, flag: bool) -> Offsets:
@@ -54,7 +57,11 @@ class Offsets:
             timeline, fit = fitted(~flagged)
         course = timeline.chosen.design(drivers) @ fit
         course -= course[0]
-        return cls(np.linalg.norm(points, axis=1), flagged, timeline, course, np.linalg.norm(course @ root, axis=1))
+        squares = ground.squares
+        large = np.bincount(squares.sheet, squares.share) > LEAST_SHARE / 2
+        lasting = np.array([squares.sizes(each)[large | ~large.any()] for each in course])
+        alone = lasting.shape[1] > 1 and np.count_nonzero(lasting.max(axis=0) > ceilings.plausible) == 1
+        return cls(np.linalg.norm(points, axis=1), flagged, timeline, course, lasting.max(axis=1), bool(alone))
 
 
 def stands_apart(points: Array, times: Array, ceilings: Ceilings) -> Array:

@@ -7,17 +7,17 @@ epochs that follows those shows a deformation far more clearly than any pair doe
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import orth
 from scipy.special import chdtri
 
-from ..base.arrays import weighted_quantile
-from ..registration.squares import Squares
+from ..base.arrays import Array, weighted_quantile
+from ..registration.ceilings import Ceilings
 from ..splines.grid import ratio
 from .drivers import Drivers
-from .motions import Motions
+from .motions import Ground, Motions
 from .stack import Combination
 from .time_model import TimeModel
 
@@ -27,21 +27,36 @@ CLEAR = 1.5
 #: The misfit of a pair is at most so many times the scatter of one epoch on nine tenths of the site, by weight.
 REPEATED = 2.0
 #: That takes so many epochs beside those that the patterns use up.
-FEWEST_LEFT = 4
+FEWEST_LEFT = 3
 #: A misfit of this share of the noise of a window could go unseen.
 UNSEEN = 0.4
+#: A pattern is no misfit if its square, beyond the noise, is so many times the mean of those that follow.
+DISTINCT = 20.0
+#: A course is one step if that has this share of its variance.
+STEP = 0.9
 
 
 @dataclass(frozen=True, eq=False)
 class Patterns:
-    """Each of the `combinations` has the errors of one pair. `misfit` is a ceiling of theirs, if it is finite."""
+    """Each of the `combinations` has the errors of one pair, and is `sudden` if its course is one step.
+
+    `misfit` and `offset` are the ceilings of those errors that the series itself shows, or infinite.
+    """
 
     combinations: list[Combination]
-    misfit: float
+    sudden: list[bool]
+    misfit: float = math.inf
+    offset: float = math.inf
+
+    def lowered(self, ceilings: Ceilings, lever: float = 1.0) -> Ceilings:
+        """Those of a combination whose error is `lever` times that of a pair."""
+        offset, misfit = min(ceilings.offset, lever * self.offset), min(ceilings.misfit, lever * self.misfit)
+        return replace(ceilings, offset=offset, misfit=misfit)
 
     @classmethod
-    def of(cls, motions: Motions, squares: Squares, drivers: Drivers) -> Patterns:
+    def of(cls, motions: Motions, whole: Ground, drivers: Drivers) -> Patterns:
         """The principal components of what the motions leave, within the span of a cubic, the cycle and the loads."""
+        squares = whole.squares
         model = TimeModel(cycle=int(drivers.shows_a_cycle), loads=tuple((name, 2) for name in drivers.loads))
         design = model.with_spline(3, drivers.times).design(drivers)
         basis, weights = orth(design - design.mean(axis=0), 1e-6), motions.weights.astype(float)
@@ -51,8 +66,14 @@ class Patterns:
         courses = basis @ ways[:, : min(max(int(clear), 1), MOST_PATTERNS)]
         design, used = np.column_stack([courses, np.ones(len(drivers))]), np.ones(len(drivers), dtype=bool)
         combinations = [Combination(design, math.sqrt(2) * each, used) for each in np.eye(design.shape[1])[:-1]]
-        if (freedom := len(drivers) - design.shape[1]) < FEWEST_LEFT:
-            return cls(combinations, math.inf)
+        sudden = [_is_a_step(each) for each in courses.T]
+        # A pattern that does not stand out from all that follows it may itself be misfit.
+        floor, after = len(squares), len(drivers) - 2 - np.arange(courses.shape[1])
+        rest = (np.sum(centred**2 * weights) - np.cumsum(sizes**2)[: len(after)]) / np.maximum(after, 1)
+        distinct = sizes[: len(after)] ** 2 - floor > DISTINCT * np.maximum(rest - floor, 0)
+        courses = courses[:, : np.flatnonzero(distinct).max(initial=-1) + 1]
+        if (freedom := len(drivers) - 1 - courses.shape[1]) < FEWEST_LEFT:
+            return cls(combinations, sudden)
         total = weights @ squares.links
         windows = ratio((weights * centred) @ squares.links, total)
         left = (windows - courses @ (courses.T @ windows)) ** 2 * len(drivers) / freedom
@@ -60,4 +81,13 @@ class Patterns:
         noise, scatter = ratio(ratio(1.0, total).sum(axis=0), count), ratio(left.sum(axis=0), count)
         # Noise alone gives a tenth of the windows so much, and no misfit that is far below it can be ruled out.
         excess = np.maximum(scatter - noise * chdtri(freedom, 0.1) / freedom, UNSEEN**2 * noise)
-        return cls(combinations, REPEATED * math.sqrt(weighted_quantile(excess, total.sum(axis=0), 0.9)))
+        misfit = math.sqrt(weighted_quantile(excess, total.sum(axis=0), 0.9))
+        moves = (motions.amounts - motions.amounts.mean(axis=0)) @ whole.root
+        offset = np.linalg.norm(moves - courses @ (courses.T @ moves), 2) / math.sqrt(freedom)
+        return cls(combinations, sudden, REPEATED * misfit, REPEATED * math.hypot(offset, misfit))
+
+
+def _is_a_step(course: Array) -> bool:
+    """The course has a mean of 0 and a length of 1."""
+    before = np.arange(1, len(course))
+    return bool(np.max(np.cumsum(course)[:-1] ** 2 * len(course) / (before * before[::-1])) > STEP)

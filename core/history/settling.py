@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..base.arrays import Array
+from ..base.arrays import Array, rms
 from ..base.errors import NoOverlap
 from ..base.progress import Progress
 from ..deformation.change import Terms
 from ..registration.assumption import Assumption, Mode
+from ..registration.ceilings import Ceilings
 from ..registration.offset import Offset
-from ..registration.parts import LEAST_SHARE, MOST
+from ..registration.parts import LEAST_SHARE, MOST, Part
 from ..registration.squares import Squares
 from ..selection.criteria import Criterion
 from .datum import SeriesDatum
@@ -23,7 +24,7 @@ from .motions import Ground, Motions
 from .offsets import Offsets, apart_as_a_whole
 from .pairs import Pair
 from .patterns import Patterns
-from .stack import Combination, Stack
+from .stack import Stack
 from .time_model import FREEDOM, TimeModel
 from .timeline import History, select_timeline
 
@@ -31,6 +32,10 @@ from .timeline import History, select_timeline
 HELP = 10.0
 #: A motion is well known if its error is less than this share of its ceiling.
 WELL_KNOWN = 0.1
+#: A motion is small beside a deformation if it is less than this share of it.
+SMALL = 0.25
+#: Scans were registered if no alignment has moved them by more than so many times the ceiling of the offset.
+REGISTERED = 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,20 +59,22 @@ def find_datum(
     """Find the datum, and bring the stack into it. Under `staged` loads, no large motion is taken for an error."""
     sorting, seeking, fitting, helping = progress.split(2, 1, 2, 1)
     given, ceilings, quiet = terms.assumption, stack.ceilings, {name: each == 0 for name, each in scarred.items()}
+    restored = _aligned(stack, pairs)
+    stack.take_out(-restored)
     whole = Ground.of(stack, quiet) or Ground.of(stack, {name: each | True for name, each in quiet.items()})
     if whole is None:
         raise NoOverlap("Too few of the epochs overlap for their course in time to be fitted.")
     overall = whole.motions({}, math.inf, sorting)
-    patterns, none = Patterns.of(overall, whole.squares, drivers), np.zeros(len(drivers), dtype=bool)
+    patterns, none = Patterns.of(overall, whole, drivers), np.zeros(len(drivers), dtype=bool)
     nothing, still = {name: np.zeros_like(each) for name, each in quiet.items()}, overall.nothing()
-    as_given = SeriesDatum(stack, terms, patterns, nothing, 0.0, None, still, None, still.amounts, 0.0, none, ~none)
+    zeros = still.amounts
+    as_given = SeriesDatum(stack, terms, patterns, nothing, 0.0, None, still, None, zeros, zeros, 0.0, none, ~none)
     if given.mode is Mode.STATED:
         return as_given
 
     apart = none if staged else apart_as_a_whole(whole, overall, drivers)
     parts = seeking.split(*[1] * len(patterns.combinations))
-    wanted = [replace(each, used=~apart) for each in patterns.combinations]
-    shapes = [_shape(whole, each, given, patterns.misfit, part) for each, part in zip(wanted, parts)]
+    shapes = [_shape(whole, patterns, at, ~apart, given, part) for at, part in enumerate(parts)]
     stable = {name: np.all([each.stable[name] for each in shapes], axis=0) for name in quiet}
     ground, ceiling = Ground.of(stack, {k: x & quiet[k] for k, x in stable.items()}), ceilings.misfit / math.sqrt(2)
     if given.mode is Mode.DRAWN and given.cells:
@@ -76,7 +83,7 @@ def find_datum(
     share = _share(stack, stable)
     own = {k: {name: x.heights.stable for name, x in y.sheets.items() if x.heights} for k, y in enumerate(pairs, 1)}
     if ground is None or (given.mode is not Mode.DRAWN and share < LEAST_SHARE / 2):
-        basis = np.hstack([whole.fixed, whole.loose]) * ceilings.offset
+        basis = np.hstack([whole.fixed, whole.loose]) * patterns.lowered(ceilings).offset
         ground, stable, share, motions = None, nothing, 0.0, replace(still, loose=basis @ basis.T / 2)
     else:
         motions = ground.motions(own, ceiling, fitting)
@@ -87,44 +94,62 @@ def find_datum(
         if better and _agree(whole, helped, motions, drivers[~apart], ~apart, terms.criterion):
             ground, motions = whole, helped
     if ground is None:
-        return replace(as_given, motions=motions, doubt=ceiling, flagged=apart, used=~apart)
+        doubt = patterns.lowered(ceilings).misfit / math.sqrt(2)
+        return replace(as_given, motions=motions, restored=restored, doubt=doubt, flagged=apart, used=~apart)
 
-    before = replace(motions, amounts=motions.amounts + _aligned(stack, pairs))
-    offsets, kept = Offsets.of(ground, before, drivers, terms.criterion, not (staged or given.align)), still.amounts
-    if given.mode is Mode.FOUND and not given.align:
+    offsets, kept = Offsets.of(ground, motions, drivers, terms.criterion, not staged), still.amounts
+    if given.mode is Mode.FOUND and (offsets.alone or not given.align):
         course, sizes = (motions.amounts, offsets.sizes) if staged else (offsets.course, offsets.lasting)
         kept = course * (sizes.max() > ceilings.plausible)
-    stack.take_out(motions.amounts - kept)
+    stack.take_out(motions.amounts)
     # The less of the site is stable, the less it says of the misfit of the rest.
     doubt = max(1 - 2 * share, 0) * min(ceilings.offset, ceilings.misfit, patterns.misfit) / math.sqrt(2)
     well_known = whole.error(motions) < (WELL_KNOWN * ceilings.offset) ** 2
     flagged, motions = offsets.flagged | (apart & (not well_known)), motions.within(ceiling)
-    found = stable, share, ground, motions, offsets, kept, doubt * math.isfinite(ceiling)
+    found = stable, share, ground, motions, offsets, kept, restored, doubt * math.isfinite(ceiling)
     return SeriesDatum(stack, terms, patterns, *found, flagged, ~flagged | well_known)
 
 
-def _shape(whole: Ground, wanted: Combination, given: Assumption, misfit: float, progress: Progress) -> _Shape:
-    """The stable part of a pattern is sought as that of a pair is.
+def _shape(whole: Ground, patterns: Patterns, at: int, used: Array, given: Assumption, progress: Progress) -> _Shape:
+    """The stable part of a pattern is sought as that of a pair is, under the ceilings that the series itself shows.
 
-    Where much has moved, a pair's misfit would let the part creep up the slopes, so the series' own `misfit` counts.
+    A change of scanner may leave a lasting misfit, so a sudden pattern has a pair's ceilings, unless much has moved
+    even by those.
     """
-    found = whole.stack.differences(wanted, 0, progress)
+    found = whole.stack.differences(replace(patterns.combinations[at], used=used), 0, progress)
     observed = {k: each.without(~whole.chosen[k]) for k, each in found.observations.items() if k in whole.chosen}
     observed = {name: each for name, each in observed.items() if each.weight.any()}
-    squares = Squares.of(observed, found.model.responses)
-    offset = Offset.of(observed, found.model, squares, given, found.ceilings, np.zeros(squares.terms))
-    stable_area = sum(np.count_nonzero(offset.stable[k]) * x.grid.step[0] ** 2 for k, x in observed.items())
-    if stable_area < MOST * sum(each.area for each in observed.values()) and misfit < found.ceilings.misfit:
-        ceilings = replace(found.ceilings, misfit=misfit)
-        offset = Offset.of(observed, found.model, squares, given, ceilings, np.zeros(squares.terms))
+    squares, usual = Squares.of(observed, found.model.responses), found.ceilings
+    own = patterns.lowered(usual)
+
+    def sought(assumption: Assumption, ceilings: Ceilings) -> Offset:
+        return Offset.of(observed, found.model, squares, assumption, ceilings, np.zeros(squares.terms))
+
+    offset = sought(given, usual if patterns.sudden[at] else own)
+    if patterns.sudden[at] and offset.part.share < MOST and own != usual:
+        offset = sought(given, own)
+    if given.mode is Mode.FOUND and _is_a_tangent(offset.part):
+        offset = sought(replace(given, cells={name: each.measured & False for name, each in observed.items()}), own)
+    elif given.mode is Mode.FOUND and offset.size > own.plausible:  # a narrow strip may hold, beside a sliding majority
+        rest = sought(replace(given, cells={name: ~each for name, each in offset.stable.items()}), own)
+        holds = rest.size <= own.plausible and rest.part.misfit <= own.misfit
+        offset = rest if holds and _share(whole.stack, rest.stable) >= LEAST_SHARE else offset
     left = {name: each.minus(found.model.effect(offset.motion.amounts, name)) for name, each in observed.items()}
     stable = {k: offset.stable.get(k, np.zeros(x.grid.shape, dtype=bool)) for k, x in whole.stack.frames.items()}
     return _Shape(stable, whole.means(left), offset.motion.covariance)
 
 
+def _is_a_tangent(part: Part) -> bool:
+    """Whether a minority may only touch the deformation, with a motion that is not small beside that."""
+    if not 0 < part.share < 0.5:
+        return False
+    effects = part.squares.windows[0][:, :-1] @ part.motion.amounts
+    return part.is_tangent and rms(effects) > SMALL * rms(part.squares.residuals(0 * part.motion.amounts))
+
+
 def _share(stack: Stack, cells: Mapping[str, Array]) -> float:
     areas = [
-        [np.count_nonzero(each.seen[0] & own) * each.frame.cell**2 for own in (cells[name].ravel(), True)]
+        [np.count_nonzero(each.seen[0] & own) * each.frame.cell**2 for own in (np.ravel(cells.get(name, False)), True)]
         for name, each in stack.sheets.items()
     ]
     return float(np.divide(*np.sum(areas, axis=0)))
@@ -146,7 +171,11 @@ def _agree(whole: Ground, helped: Motions, own: Motions, drivers: Drivers, used:
 
 
 def _aligned(stack: Stack, pairs: Sequence[Pair]) -> Array:
-    """The amounts of the motion that an alignment has taken out of each epoch."""
+    """The amounts of the motion that an alignment has taken out of each epoch, if they were registered.
+
+    Each pair was aligned on a stable part of its own, so the series starts from the registration again.
+    """
     units = np.append(next(iter(stack.frames.values())).reference.units, 1)
     matrices = [np.eye(4), *(np.array(each.summary["alignment"] or np.eye(4)) for each in pairs)]
-    return np.array([stack.model.amounts_undone_by(units[:, None] * each / units) for each in matrices])
+    amounts = np.array([stack.model.amounts_undone_by(units[:, None] * each / units) for each in matrices])
+    return amounts * (np.linalg.norm(amounts, axis=1).max() < REGISTERED * stack.ceilings.offset)

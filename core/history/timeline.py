@@ -21,6 +21,9 @@ SPANS = 2, 3, 4, 6, 8, 12, 16, 24
 MOST_STEPS, MOST_HARMONICS, MOST_POWERS = 3, 2, 3
 #: A history is taken to be uncertain by this share of its range, so that a huge signal does not make trifles count.
 RELATIVE_ERROR = 0.005
+#: A reversible part explains movement away, so it is charged as so many further unknowns. Where a lasting movement
+#: fits about as well, nothing has been seen to come back.
+EXCUSE = 2
 #: Steps name a course if they make up this share of its irreversible movement.
 STEPPED = 1 / 3
 
@@ -56,9 +59,12 @@ class History:
     def budget(self) -> Array:
         return self.least + self.assumed
 
-    def residuals(self, design: Array, variances: Array) -> Array:
+    def fit(self, design: Array, variances: Array) -> Array:
         root = variances**-0.5
-        return self.values - design @ np.linalg.lstsq(design * root[:, None], self.values * root, rcond=None)[0]
+        return np.linalg.lstsq(design * root[:, None], self.values * root, rcond=None)[0]
+
+    def residuals(self, design: Array, variances: Array) -> Array:
+        return self.values - design @ self.fit(design, variances)
 
     def scatter(self, design: Array, freedom: float) -> float:
         """The likeliest variance beside the firm one, for a model that leaves so many degrees of freedom."""
@@ -141,6 +147,14 @@ class Timeline:
         weighted = terms(self.history.drivers) / np.sqrt(self.variances)[:, None]
         return np.sum((terms(drivers) @ np.linalg.pinv(weighted)) ** 2, axis=1)
 
+    def disagreement_at(self, drivers: Drivers) -> Array:
+        """The variance between the courses of the likely models."""
+        likely = {each: weight for each, weight in self.weights.items() if weight > LEVEL / 5}
+        courses = np.array(
+            [x.design(drivers) @ self.history.fit(x.design(self.history.drivers), self.variances) for x in likely]
+        )
+        return np.average((courses - courses[0]) ** 2, axis=0, weights=list(likely.values()))
+
     @cached_property
     def behaviour(self) -> str:
         """none, reversible, steady, accelerating, slowing, step or irregular."""
@@ -160,8 +174,8 @@ class Timeline:
 
 def shape_of(model: TimeModel, history: History, variances: Array) -> str:
     """The behaviour of the irreversible part of a model."""
-    times, root, terms = history.drivers.times, variances**-0.5, model.smooth_terms
-    fit = np.linalg.lstsq(model.design(history.drivers) * root[:, None], history.values * root, rcond=None)[0]
+    times, terms = history.drivers.times, model.smooth_terms
+    fit = history.fit(model.design(history.drivers), variances)
     smooth, steps = model.smooth(times) @ fit[:terms], np.abs(fit[terms : terms + len(model.steps)]).sum()
     if steps > STEPPED * (steps + np.ptp(smooth)):
         return "step"
@@ -178,7 +192,7 @@ def select_timeline(history: History, criterion: Criterion) -> Timeline:
     """Select the reversible and the irreversible terms in turn, until neither changes."""
     search, drivers = _Search(history, criterion), history.drivers
     line = TimeModel().with_spline(1, drivers.times)
-    search.among([TimeModel(), line])
+    search.among(search.irreversible(TimeModel()))
     best = search.among(search.reversible(line.with_room(drivers)))
     for _ in range(3):
         lasting = search.among(search.irreversible(best))
@@ -188,10 +202,9 @@ def select_timeline(history: History, criterion: Criterion) -> Timeline:
     weights = dict(zip(ranked, model_weights(np.array([search.scores[each] for each in ranked])).tolist()))
     chosen, usual = ranked[0], float(np.median(history.assumed))
     model, found = chosen.with_room(drivers), search.scatters[chosen]
-    # A scatter that is too slight for the criterion still widens the intervals.
+    # The intervals rest on the scatter even where it differs too little from the assumed one for the criterion.
     freedom = len(drivers) - model.unknowns
     scatter = history.scatter(model.design(drivers), freedom) if freedom >= FREEDOM else found
-    scatter = scatter if found is not None or (scatter or 0) > usual else None
     return Timeline(history, chosen, weights, model, scatter, (found or 0) > usual)
 
 
@@ -207,12 +220,13 @@ class _Search:
     def score(self, model: TimeModel) -> float:
         if model not in self.scores:
             history, design, count = self.history, model.design(self.drivers), len(self.drivers)
+            charged = model.unknowns + EXCUSE * model.is_reversible
             options: list[tuple[Array, float | None]] = [(history.budget, None)]
             if count - model.unknowns >= FREEDOM:
                 scatter = history.scatter(design, count)
                 options.append((history.least + scatter, scatter))
             scores = [
-                _deviance(history.residuals(design, each) ** 2, each) + self.charge * (model.unknowns + free)
+                _deviance(history.residuals(design, each) ** 2, each) + self.charge * (charged + free)
                 for free, (each, _) in enumerate(options)
             ]
             self.scores[model] = float(min(scores)) if model.unknowns <= count else math.inf

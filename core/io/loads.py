@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date, datetime, time
 from pathlib import Path
 
@@ -50,7 +51,9 @@ def _read(path: Path, dates: Sequence[datetime]) -> Loads:
     names = [" ".join(titles[at].replace("(", " (").split()) for at in columns]
     if len(set(names)) < len(names):
         raise SplineDeformError(f"{path.name} has two columns named '{max(names, key=names.count)}'.")
-    times, loads = dates_of(table) or [], {}
+    scanned = {each.date() for each in dates}
+    rows = [(when, row) for when, row in zip(dates_of(table) or [], table.rows) if when.date() in scanned]
+    times, table, loads = [when for when, _ in rows], replace(table, rows=[row for _, row in rows]), {}
     for name, at in zip(names, columns):
         days: dict[date, dict[datetime, set[float]]] = defaultdict(lambda: defaultdict(set))
         for when, value in zip(times, table.plain_numbers(at, blanks=True).tolist()):

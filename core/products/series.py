@@ -111,11 +111,16 @@ class Series:
         return STATES[max(int(self._peak_rows(area)[3].max()), self.presentation.brief.rate_limits.ranks(rates).max())]
 
     def alarm_span(self, area: Area) -> Span:
-        """When an area will reach its alarm limit, unless it has."""
-        limits = self._limits_in(area).get("alarm", np.full(1, np.inf)) / area.pattern
-        if not np.isfinite(limits).any() or self._peak_rows(area)[3].max() == STATES.index("alarm"):
+        """When an area will reach its alarm limit, unless it has. What is left of that is read from its latest map."""
+        limits, latest = self._limits_in(area).get("alarm"), self.course.changes[area.epochs[-1] - 1].get(area.sheet)
+        if limits is None or latest is None or self._peak_rows(area)[3].max() == STATES.index("alarm"):
             return Span()
-        return limit_span(area.timeline, float(np.quantile(limits[np.isfinite(limits)], FIRST_CELLS)), area.failure)
+        sign = np.sign(area.timeline.rate[0])
+        left = (limits - sign * latest[0].take(area.cells)) / area.pattern
+        if not len(left := left[np.isfinite(left)]):
+            return Span()
+        now = sign * area.timeline(area.timeline.history.drivers[-1:])[0]
+        return limit_span(area.timeline, float(now + np.quantile(left, FIRST_CELLS)), area.failure)
 
     @cached_property
     def latest_rate(self) -> Values:
@@ -124,11 +129,17 @@ class Series:
         The map of one pair flattens a faint change. So a cell of a moving area takes its share of that area's fitted
         change, if that is the larger.
         """
-        last, time, count = self.previous[-1], np.float32(years(self.dates[-2:])[1]), len(self.previous)
-        values = self.course.datum.values(last, count - 1, count) if last else {}
+        last, count, changes = self.previous[-1], len(self.previous), self.course.changes
+        before = int(np.flatnonzero(self.course.datum.used[:-1])[-1])
+        values = self.course.datum.values(last, before, count) if last and before == count - 1 else {}
+        if before < count - 1:  # an epoch that is off as a whole is passed over
+            earlier = changes[before - 1] if before else {name: (0 * x, 0 * x) for name, (x, _) in changes[-1].items()}
+            both = ((name, x, earlier[name]) for name, x in changes[-1].items() if name in earlier)
+            values = {name: (x[0] - y[0], np.hypot(x[1], y[1])) for name, x, y in both}
+        time = np.float32(years([self.dates[before], self.dates[-1]])[1])
         values = {name: (value / time, lod95 / time) for name, (value, lod95) in values.items()}
         moving = (x for x in self.course.areas if x.timeline.behaviour in ("steady", "accelerating", "slowing"))
-        for area in (x for x in moving if x.sheet in values and x.epochs[-2] == count - 1):
+        for area in (x for x in moving if x.sheet in values and x.epochs[-2:].tolist() == [before, count]):
             (value, lod95), (change, bar) = values[area.sheet], area.last_change / time
             clearer = area.pattern * (abs(change) - bar) > np.abs(value.take(area.cells))
             cells, pattern = area.cells[clearer], area.pattern[clearer]
@@ -147,12 +158,13 @@ class Series:
 
     @cached_property
     def fullest(self) -> int:
-        """The epoch with the largest movement that is certain."""
+        """The epoch whose peak is the largest movement."""
 
-        def largest(values: Values) -> float:
-            return max(float(np.nanmax(np.abs(value) - lod95, initial=-np.inf)) for value, lod95 in values.values())
+        def largest(value: Array, lod95: Array) -> float:
+            return abs(float(np.nan_to_num(value.flat[peak_index(value.ravel(), lod95.ravel(), np.zeros(1))])))
 
-        return 1 + int(np.argmax([largest(self.movement(each)) for each in self.course.changes]))
+        peaks = [max(largest(*each) for each in self.movement(x).values()) for x in self.course.changes]
+        return 1 + int(np.argmax(peaks))
 
     @property
     def site(self) -> Site:
@@ -171,7 +183,7 @@ class Series:
         if self.areas or self.course.events or self.account.moved:
             return "moved"
         offsets = self.course.datum.offsets
-        drifts = offsets is not None and offsets.timeline.behaviour != "none" and not self.settings["align"]
+        drifts = offsets is not None and offsets.timeline.behaviour != "none"
         differs = any(each.summary["verdict"] == "offset" for each in self.baseline)
         return "offset" if drifts or differs or self.course.datum.flagged.any() else "none"
 
@@ -180,9 +192,17 @@ class Series:
         """That of the worst area: none, reversible, steady, accelerating, slowing, step or irregular."""
         return self.areas[0].timeline.behaviour if self.areas else "none"
 
+    @cached_property
+    def is_load_test(self) -> bool:
+        """Unless a load is named as one, a short campaign in which something falls or runs to failure is a watch."""
+        fails = self.course.events or any(each.failure.earliest is not None for each in self.course.areas)
+        return self.campaign.is_staged and (self.campaign.names_a_load or not fails)
+
     @property
     def unexpected(self) -> bool | None:
         """Whether the last epoch departs from what the earlier ones predict. None if they are too few to say."""
+        if self.is_load_test:
+            return None
         if self.course.unexpected or self.course.datum.flagged[-1]:
             return True
         return False if self.course.departure else None
@@ -198,7 +218,7 @@ class Series:
     @cached_property
     def bands(self) -> Bands:
         """Those of the main map: the rate or, in a load test, the deformation at the fullest stage."""
-        if self.campaign.is_load_test:
+        if self.is_load_test:
             return self.map.bands("deformation", self.course.changes[self.fullest - 1])
         return self.rate.bands("rate")
 
@@ -256,7 +276,7 @@ class Series:
             changes = np.full((len(steps), 2, *rate.frame.grid.shape), np.nan, dtype=np.float32)
             for change, values in zip(changes, self.course.changes):
                 change[:] = values.get(name, np.nan)
-            rates = None if self.campaign.is_load_test else np.array([rate.deformation, rate.lod95])
+            rates = None if self.is_load_test else np.array([rate.deformation, rate.lod95])
             sheets[name] = SheetRecord(rate.frame, splines, changes, rates)
         names = [self.campaign.first.source.name, *(each.summary["later"]["file"] for each in self.baseline)]
         verdicts = [each.summary["verdict"] for each in self.baseline]

@@ -30,7 +30,7 @@ class Offset:
 
     `ceilings` are those that hold once a drawn area has had its say. `onward` carries the motion on in the directions
     that the stable part does not fix, as the rest of the site suggests; it is `rigid` if the rest follows it closely.
-    `unfixed` names the sheets on which those directions show.
+    `unfixed` names the sheets on which those directions show. `part` is the stable part in squares.
     """
 
     stable: dict[str, Array]
@@ -40,6 +40,7 @@ class Offset:
     onward: Estimate
     rigid: bool
     unfixed: list[str]
+    part: Part
 
     @classmethod
     def of(
@@ -67,7 +68,7 @@ class Offset:
         stable = {name: part.squares.cells(part.chosen, name, each) for name, each in offered.items()}
         unfixed = [name for name, each in zip(observations, squares.unfixed(part.motion)) if each]
         onward, rigid = _carried_on(squares, ~squares.touching(stable), part, ceilings)
-        return cls(stable, part.motion, part.size(part.motion.amounts), ceilings, onward, rigid, unfixed)
+        return cls(stable, part.motion, part.size(part.motion.amounts), ceilings, onward, rigid, unfixed, part)
 
     def misfits(self, needed: Mapping[str, Array], observations: Mapping[str, Observations]) -> dict[str, float]:
         """For each sheet, the standard deviation of the misfit, as far as the stable part lowers it from its ceiling.

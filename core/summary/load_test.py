@@ -18,7 +18,7 @@ def load_test_figures(series: Series) -> Summary | None:
 
     The recovery is the share of the largest deflection that is gone at the last stage.
     """
-    if not series.campaign.is_load_test:
+    if not series.is_load_test:
         return None
     changes, loads, fullest = series.course.changes, series.campaign.loads, series.fullest
     cells = {name: np.arange(each.grid.size) for name, each in series.site.sheets.items()}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..history.events import total
+from ..history.forecast import Span, failure_span
 from ..history.pairs import Pair
 from ..monitoring.record import date_label
 from ..products.comparison import MOVED
@@ -13,7 +14,7 @@ from .account import ACCOUNT
 from .events import event_figures
 from .load_test import load_test_figures
 from .registration import NONE_STABLE
-from .series_areas import area_summary, course_of, named_area_summary, unexpected_place, volumes_in_datum
+from .series_areas import area_summary, course_of, failure_dates, named_area_summary, unexpected_place, volumes_in_datum
 from .series_limits import epoch_limits, series_limits
 from .summaries import Summary, annex_figures, brief_figures, epoch_summary, sheet_summary, summarize, summary_of
 
@@ -52,7 +53,7 @@ def _series(series: Series) -> Summary:
         "loads": _loads(series),
         "load_test": load_test_figures(series),
         "unexpected": series.unexpected,
-        "unexpected_places": [unexpected_place(series, each) for each in series.course.unexpected],
+        "unexpected_places": [unexpected_place(series, each) for each in series.course.unexpected if series.unexpected],
         "events": event_figures(series.events),
         **series_limits(series, limits),
         **brief_figures(series.site, brief),
@@ -63,8 +64,15 @@ def _series(series: Series) -> Summary:
         "epochs": _epochs(series, limits),
         "notes": _notes(series),
     }
-    summary["failure_date"] = min(filter(None, (x["forecast"]["failure"] for x in summary["areas"])), default=None)
-    return _without_rates(summary) if series.campaign.is_load_test else summary
+    # Where a movement may be an offset, the map of the rate has no zone to give a peak.
+    for row in (summary, *summary["sheets"]):
+        peaks = (
+            x["peak_rate_m_per_year"] or 0.0 for x in summary["areas"] if row is summary or x["sheet"] == row["name"]
+        )
+        row["peak_rate_m_per_year"] = row["peak_rate_m_per_year"] or max(peaks, key=abs, default=0.0)
+    moving = [*summary["areas"], *filter(None, [summary["series_datum"]["offsets"]])]
+    summary["failure_date"] = min(filter(None, (x["forecast"]["failure"] for x in moving)), default=None)
+    return _without_rates(summary) if series.is_load_test else summary
 
 
 def _notes(series: Series) -> list[str]:
@@ -124,6 +132,7 @@ def _datum(series: Series) -> Summary:
             "largest_m": float(offsets.sizes[epochs].max()),
             "size_m": float(offsets.lasting.max()),
             **dict(zip(("rate_m_per_year", "rate_lod95_m_per_year"), timeline.rate)),
+            "forecast": failure_dates(series, failure_span(timeline) if datum.kept.any() else Span()),
             "in_values": bool(datum.kept.any()),
         }
     return figures

@@ -38,9 +38,9 @@ def course_of(series: Series, timeline: Timeline | None, epochs: Array) -> Summa
 def _outlook(series: Series, area: Area | None) -> Summary:
     """An area's course, its forecast, and its last epoch against what was expected."""
     failure, alarm = (area.failure, series.alarm_span(area)) if area else (Span(), Span())
-    names = "failure", "earliest", "latest", "alarm", "alarm_earliest", "alarm_latest"
+    alarms = dict(zip(("alarm", "alarm_earliest", "alarm_latest"), _dates(series, alarm)))
     course = course_of(series, area.timeline, area.epochs) if area else course_of(series, None, np.zeros(0))
-    forecast, swing = dict(zip(names, (*_dates(series, failure), *_dates(series, alarm)))), 0.0
+    forecast, swing = failure_dates(series, failure) | alarms, 0.0
     if area and area.timeline.chosen.is_reversible:
         drivers = area.timeline.history.drivers
         swing = float(np.ptp(area.timeline(drivers) - area.timeline.irreversible(drivers.times)))
@@ -49,6 +49,10 @@ def _outlook(series: Series, area: Area | None) -> Summary:
         "forecast": forecast,
         "last_epoch": _expected(series, area) if area else None,
     }
+
+
+def failure_dates(series: Series, span: Span) -> Summary:
+    return dict(zip(("failure", "earliest", "latest"), _dates(series, span)))
 
 
 def _dates(series: Series, span: Span) -> list[str | None]:
@@ -64,7 +68,7 @@ def _dates(series: Series, span: Span) -> list[str | None]:
 
 
 def _expected(series: Series, area: Area) -> Summary | None:
-    found = None if series.campaign.is_load_test else area.expectation
+    found = None if series.is_load_test else area.expectation
     return {"observed_m": found.observed, "expected_m": found.expected, "lod95_m": found.lod95} if found else None
 
 
@@ -142,7 +146,7 @@ def volumes_in_datum(series: Series, at: int, given: Summary, area: NamedArea | 
     Of each interval, the part from the pair's registration gives way to that of the datum.
     """
     figures = {key: given[key] for kind in _VOLUMES for key in (f"{kind}_volume_m3", f"{kind}_volume_lod95_m3")}
-    if series.course.datum.ground is None or figures["net_volume_m3"] is None:
+    if figures["net_volume_m3"] is None:
         return figures
     shared = np.zeros(2)
     for name, pair in series.baseline[at - 1].sheets.items():

@@ -69,7 +69,9 @@ def alarm_sentence(area: Summary, name: str) -> str:
 
 def failure_sentences(summary: Summary) -> list[str]:
     """These come before anything else."""
-    return [failure_sentence(each, f"area {each['area']}") for each in summary["areas"] if each["forecast"]["failure"]]
+    named = [(each, f"area {each['area']}") for each in summary["areas"]]
+    named += [(each, "the site as a whole") for each in [summary["series_datum"]["offsets"]] if each]
+    return [failure_sentence(*each) for each in named if each[0]["forecast"]["failure"]]
 
 
 def time_sentences(summary: Summary) -> list[str]:
@@ -108,7 +110,10 @@ def _unexpected(summary: Summary) -> Iterator[str]:
             f"mean of {size} from what the earlier ones predict.{others}"
         )
     elif summary["unexpected"] is False:
-        yield f"The last survey is as the earlier ones predict for its date{' and loads' * bool(summary['loads'])}."
+        given = f"its date{' and loads' * bool(summary['loads'])}"
+        yield f"What the last survey shows is as the earlier ones predict for {given}."
+    if unseen := [str(each["area"]) for each in summary["areas"] if each["history"][-1]["mean_m"] is None]:
+        yield f"The last survey does not show area{'s' * (len(unseen) > 1)} {', '.join(unseen)}."
 
 
 def _events(events: Summary) -> Iterator[str]:

@@ -188,3 +188,19 @@ def test_a_load_test_gets_its_stages_and_its_recovery_and_no_rate(tmp_path):
         assert np.nanmin(file.read(1)) == pytest.approx(-0.02, abs=0.001)
     sampled = splinedeform.sample(out / "deflection.tif", Places(["mid"], [SITE[None, :2] + [4, 3]]))
     assert "rate_m_per_year" not in sampled.table
+
+
+def test_falls_in_a_row_at_one_place_are_each_listed_and_are_no_load_test():
+    def change(k, a, b):
+        return -0.15 * k * np.maximum(1 - ((a - 4) ** 2 + (b - 3) ** 2) / 0.8**2, 0)
+
+    series = splinedeform.series(fitted(change, 3), dates=[START + timedelta(hours=6 * k) for k in range(3)])
+    assert series.events["volume_m3"] == pytest.approx([-0.15 * np.pi * 0.8**2 / 2] * 2, rel=0.1)
+    assert not series.is_load_test
+
+
+def test_a_still_strip_is_the_datum_of_a_sliding_majority():
+    epochs = fitted(lambda k, a, b: -0.01 * k * (a > 2), 5, [0, 0.001, -0.001, 0.0005, 0])
+    summary = splinedeform.summarize(splinedeform.series(epochs, dates=YEARLY))
+    assert summary["series_datum"]["stable_share"] < 0.3
+    assert (summary["behaviour"], summary["median_rate_m_per_year"]) == ("steady", pytest.approx(-0.01, rel=0.1))

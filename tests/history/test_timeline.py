@@ -109,3 +109,15 @@ def test_the_exponent_of_a_power_law_is_recovered_though_small_events_are_missed
     volumes = 0.001 * rng.uniform(size=2000) ** (-1 / 0.7)
     law = power_law(volumes[volumes > rng.uniform(0, 0.01, 2000)])
     assert abs(law["exponent"] - 0.7) < law["exponent_lod95"] < 0.15
+
+
+def test_neither_a_load_nor_the_season_explains_away_what_has_not_come_back():
+    rain, rising = np.array([2.0, 0, 5, 1, 0, 3, 2, 80]), np.array([0, 1.2, 1.9, 3.1, 4.5, 5.2, 7, 8.9])
+    creep = 10 * np.log(8.5 / (8.5 - np.arange(8)))
+    assert timeline(MONTHS[:8], 15.0 * (rain == 80), rain=rain).behaviour == "step"
+    assert timeline(MONTHS[:8], creep, level=rising).behaviour == "accelerating"
+    assert timeline(np.linspace(0, 0.95, 8), creep).behaviour == "accelerating"
+
+
+def test_an_earlier_transient_does_not_make_a_quiet_epoch_unexpected():
+    assert expect(history(MONTHS[:7], 20.0 * (np.arange(7) == 3)), np.arange(7), 7, BIC).chance > 0.05

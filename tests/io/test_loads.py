@@ -19,7 +19,7 @@ def read(tmp_path, text, dates=DAYS, kept=None):
     [
         "date,water level\n2024-01-13,421.5\n2024-02-01,419\n",
         "\ufeffReservoir gauge\n\nDate;water level;Remarks\r\n01.02.2024;419,0;ice\r\n13.01.2024;421,5;\r\n",
-        "No\tdate\twater level\n1\t13/01/2024\t421.5\n2\t20/01/2024\t\n3\t01/02/2024\t419\n",
+        "No\tdate\twater level\n1\t13/01/2024\t421.5\n2\t20/01/2024\tERR\n3\t01/02/2024\t419\n",
         "date,time,water level\n2024-01-13,06:00,421\n2024-01-13,18:00,422\n2024-02-01,12:00,419\n",
     ],
 )

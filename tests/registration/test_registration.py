@@ -214,3 +214,9 @@ def test_scan_lines_that_meet_a_steep_step_at_other_places_are_no_movement(phase
 
     pair = surfaces([scan(0.001, 0), scan(phase, 1)], "horizontal")
     assert splinedeform.difference(*pair, registration_error=0).verdict == "none"
+
+
+def test_gentle_relief_does_not_cost_a_slab_its_stable_part():
+    result = splinedeform.difference(*surfaces([SLAB.scan(0, 8000, 5), SLAB.scan(1.5, 8000, 55)]))
+    assert result.datum.share > 0.55
+    assert np.linalg.norm(result.datum.motion.shift) < 0.001
