@@ -156,8 +156,9 @@ class Finder:
         timeline = select_timeline(history, criterion)
         if carried.any() and not (alone and timeline.behaviour == "none"):
             timeline = select_timeline(replace(history, values=means + carried - carried[0]), criterion)
-        if self.datum.share == 0 and self.datum.doubt and timeline.behaviour == "none":
-            timeline = replace(timeline, restless=True)  # the zone is bent, though an offset may explain its mean
+        # Without a stable part or a third epoch, the history knows no more than the map, which has found the zone.
+        if timeline.behaviour == "none" and (len(self.drivers) == 2 or (self.datum.doubt and not self.datum.share)):
+            timeline = replace(timeline, restless=True)
         size = float(stack.frame.cell_areas.take(cells).sum(dtype=float))
         area = Area(sheet, cells, pattern, size, epochs, len(self.drivers), timeline, criterion, scar)
         return None if timeline.behaviour == "none" else area

@@ -23,14 +23,14 @@ from ..history.drivers import years
 from ..history.events import scars
 from ..history.forecast import Span, limit_span
 from ..history.pairs import Pair
-from ..history.precursors import precursors
 from ..history.stack import Combination
 from ..monitoring.brief import Brief
 from ..monitoring.limits import STATES, peak_index
 from ..monitoring.points import Samples
-from ..monitoring.record import Record, SheetRecord, date_label
+from ..monitoring.record import Record, SheetRecord
 from ..sites.site import Site
 from .comparison import Comparison, Presentation
+from .events import event_table
 from .sections import Profiles
 from .site_map import Bands, Layers, Rasters, SiteMap
 
@@ -243,22 +243,7 @@ class Series:
     @cached_property
     def events(self) -> dict[str, Array]:
         """One row for each event: the columns of events.csv."""
-        events, brief, frames = self.course.events, self.presentation.brief, self.site.sheets
-        shapes = [each.geometry(frames[each.sheet]) for each in events]
-        places = [brief.place(frames[each.sheet], place[:, None]) for each, (place, _) in zip(events, shapes)]
-        sizes, before = np.reshape([x for _, x in shapes], (-1, 3)).T, precursors(events, self.course.datum)
-        return {
-            "event": np.arange(1, len(events) + 1, dtype=np.int32),
-            "date_from": np.array([date_label(self.dates[each.start]) for each in events], dtype=str),
-            "date_to": np.array([date_label(self.dates[each.end]) for each in events], dtype=str),
-            **{key: np.array([each[key][0] for each in places], dtype=float) for key in "xyz"},
-            "volume_m3": np.array([each.volume for each in events], dtype=float),
-            "volume_lod95_m3": np.array([each.lod95 for each in events], dtype=float),
-            **dict(zip(("length_m", "width_m", "depth_m"), sizes)),
-            **dict(zip(("moved_before_m", "moved_before_lod95_m"), before)),
-            "sheet": np.array([each.sheet for each in events], dtype=str),
-            **{key: np.array([each[key][0] for each in places], dtype=float) for key in ("u", "v", "chainage_m")},
-        }
+        return event_table(self.course, self.dates, self.presentation.brief)
 
     @cached_property
     def event_layers(self) -> Layers:

@@ -166,11 +166,9 @@ def datum_sentence(summary: Summary) -> str:
     """Names the datum of all figures."""
     datum = summary["series_datum"]
     if datum["kind"] == "as registered":
-        vouched = "stable" not in summary["datum"]
+        vouched, found = "stable" not in summary["datum"], (summary["datum"].get("alignment") or {}).get("unregistered")
         reason = "which was stated to be free of error" if vouched else "since no part stays still throughout"
-        return (
-            f"The datum is the {'alignment' if summary['datum']['aligned'] else 'registration'} of the scans, {reason}."
-        )
+        return f"The datum is the {'alignment' if found else 'registration'} of the scans, {reason}."
     part = f"the stable area ({summary['datum']['stable']})" if datum["kind"] == "stable area" else "the stable part"
     part += f", which is {datum['stable_share']:.0%} of the surface"
     part = part if datum["stable_share"] else "the registration of all surveys together, since no part stays still"

@@ -47,7 +47,7 @@ from ..requests.steps import (
     sheet_names,
 )
 
-#: A series is held in memory, at about 70 bytes for each cell of each epoch.
+#: A series is held in memory, at about 100 bytes for each cell of each epoch.
 MOST_CELL_EPOCHS = 250_000_000
 
 
