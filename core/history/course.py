@@ -32,6 +32,8 @@ from .time_model import TimeModel, common_model
 STAGED, STAGED_WITH_A_LOAD = timedelta(days=2), timedelta(days=14)
 #: More epochs than this, without such a load, are a watch on something that moves fast.
 MOST_STAGES = 12
+#: A pattern needs no map of its own if its course has this correlation with time.
+LIKE_THE_RATE = 0.97
 
 
 class Shelved(Protocol):
@@ -110,7 +112,8 @@ def find_course(campaign: Campaign, named: Sequence[NamedArea], progress: Progre
 
     mapping(0, "Fitting the course in time")
     line = common_model([], drivers[datum.used])
-    patterns = [replace(each, used=datum.used) for each in datum.patterns.combinations] if len(drivers) > 2 else []
+    unlike = (x for x in datum.patterns.combinations if abs(np.corrcoef(x.shares, drivers.times)[0, 1]) < LIKE_THE_RATE)
+    patterns = [replace(each, used=datum.used) for each in unlike]
     *shapes, rate = side_by_side(datum.change, [*patterns, _rate(line, drivers, datum)], mapping)
     overall = [_zone_map(each, LEVEL / 2 / (len(shapes) + 1)) for each in (*shapes, rate)]
     overall.sort(key=lambda each: -each.clarity)

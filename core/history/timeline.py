@@ -24,6 +24,8 @@ RELATIVE_ERROR = 0.005
 #: A reversible part explains movement away, so it is charged as so many further unknowns. Where a lasting movement
 #: fits about as well, nothing has been seen to come back.
 EXCUSE = 2
+#: On rough ground the errors may be so many times those of the budget, so a lesser scatter is no movement.
+MISJUDGED = 2.0
 #: Steps name a course if they make up this share of its irreversible movement.
 STEPPED = 1 / 3
 
@@ -82,7 +84,7 @@ class Timeline:
     """A history with the model that the criterion has `chosen`, and the `weights` of all that it tried, the best first.
 
     The figures come from the `model`, which is the chosen one with room for faint terms. `scatter` is the variance that
-    has replaced the assumed one, if any, and `restless` says that the criterion has found it to be larger.
+    has replaced the assumed one, if any, and `restless` says that it is too large for errors.
     """
 
     history: History
@@ -205,7 +207,9 @@ def select_timeline(history: History, criterion: Criterion) -> Timeline:
     # The intervals rest on the scatter even where it differs too little from the assumed one for the criterion.
     freedom = len(drivers) - model.unknowns
     scatter = history.scatter(model.design(drivers), freedom) if freedom >= FREEDOM else found
-    return Timeline(history, chosen, weights, model, scatter, (found or 0) > usual)
+    extreme = np.max(history.residuals(chosen.design(drivers), history.budget) ** 2 / history.budget)
+    restless = (found or 0) > usual and extreme > MISJUDGED**2 * 2 * math.log(len(drivers))
+    return Timeline(history, chosen, weights, model, scatter, bool(restless))
 
 
 class _Search:

@@ -121,3 +121,7 @@ def test_neither_a_load_nor_the_season_explains_away_what_has_not_come_back():
 
 def test_an_earlier_transient_does_not_make_a_quiet_epoch_unexpected():
     assert expect(history(MONTHS[:7], 20.0 * (np.arange(7) == 3)), np.arange(7), 7, BIC).chance > 0.05
+
+
+def test_a_scatter_is_a_movement_only_if_it_is_far_beyond_the_errors():
+    assert [timeline(MONTHS, 0 * MONTHS, noise=each).behaviour for each in (0.34, 1.0)] == ["none", "irregular"]
