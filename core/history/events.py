@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from scipy import ndimage
@@ -153,8 +154,8 @@ def inventory(
             if each.sheet == part.sheet and part.start <= each.start and each.end <= part.end
             if near.take(each.cells).any()
         ]
-        if len(rest) == 1 and rest[0].volume * part.volume > 0:
-            events[events.index(rest[0])] = _joined(rest[0], part)
+        if len({each.end for each in rest}) == 1 and all(each.volume * part.volume > 0 for each in rest):
+            events = [*(each for each in events if each not in rest), reduce(_joined, [*rest, part])]
         elif abs(part.volume) > part.lod95 and not _goes_on(part, frames[part.sheet].grid, steps, staged):
             events.append(part)
     return in_order(events)

@@ -30,8 +30,8 @@ class Span:
 def failure_span(timeline: Timeline) -> Span:
     """The time of failure, if an acceleration is established and the curve to failure fits it.
 
-    The interval is that of the posterior over the time, the onset and the exponent. While that is open-ended, it has
-    only its earliest time.
+    It is that of the straight line of the inverse velocity. Its interval is that of the posterior over the time, the
+    onset and the exponent. While that is open-ended, it has only its earliest time.
     """
     history, weights = timeline.history, timeline.weights
     if timeline.behaviour != "accelerating":
@@ -39,20 +39,23 @@ def failure_span(timeline: Timeline) -> Span:
     likely = {each: weight for each, weight in weights.items() if weight > 1e-4}
     support = sum(x for each, x in likely.items() if shape_of(each, history, timeline.variances) == "accelerating")
     model = next((each for each in likely if each.failure), None)
-    if support < 1 - LEVEL or model is None:
+    if support < 1 - LEVEL or model is None or model.failure is None:
         return Span()
     times, freedom, logarithms = history.drivers.times, timeline.freedom, []
     others = model.design(history.drivers)[:, model.smooth_terms :]
     for exponent in EXPONENTS:
         onsets, ends, sums = trials(times, history.values, timeline.variances**-0.5, others, 600, exponent)
         prior = np.where([each is None for each in onsets], 0, -np.log(len(onsets)))
-        logarithms.append((sums, prior[:, None] - ((exponent - 2) / EXPONENT_SPREAD) ** 2 / 2 + 0 * sums))
+        prior = prior[:, None] - ((exponent - 2) / EXPONENT_SPREAD) ** 2 / 2
+        logarithms.append(np.broadcast_arrays(sums, prior))
     sums, priors = np.swapaxes(logarithms, 0, 1)
     posterior = priors - (freedom + 1) / 2 * np.log1p((sums - sums.min()) / freedom)
     mass = np.exp(posterior - posterior.max()).sum(axis=(0, 1))
-    found = np.interp([0.5, LEVEL / 2, 1 - LEVEL / 2], (np.cumsum(mass) - mass / 2) / mass.sum(), ends).tolist()
+    earliest, latest = np.interp([LEVEL / 2, 1 - LEVEL / 2], (np.cumsum(mass) - mass / 2) / mass.sum(), ends).tolist()
     reach = times[-1] + FAILURE_REACH * np.ptp(times)
-    return Span(*found) if found[2] <= reach else Span(earliest=found[1] if found[1] <= reach else None)
+    if latest > reach:
+        return Span(earliest=earliest if earliest <= reach else None)
+    return Span(min(max(model.failure.time, earliest), latest), earliest, latest)
 
 
 def limit_span(timeline: Timeline, limit: float, failure: Span) -> Span:
