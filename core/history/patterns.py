@@ -65,7 +65,9 @@ class Patterns:
         clear = np.count_nonzero(sizes**2 > CLEAR * (math.sqrt(len(squares)) + math.sqrt(len(sizes))) ** 2)
         courses = basis @ ways[:, : min(max(int(clear), 1), MOST_PATTERNS)]
         design, used = np.column_stack([courses, np.ones(len(drivers))]), np.ones(len(drivers), dtype=bool)
-        combinations = [Combination(design, math.sqrt(2) * each, used) for each in np.eye(design.shape[1])[:-1]]
+        combinations = [
+            Combination(design, math.sqrt(2) * each, used, selected=True) for each in np.eye(design.shape[1])[:-1]
+        ]
         sudden = [_is_a_step(each) for each in courses.T]
         # A pattern that does not stand out from all that follows it may itself be misfit.
         floor, after = len(squares), len(drivers) - 2 - np.arange(courses.shape[1])

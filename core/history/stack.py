@@ -41,7 +41,8 @@ class Combination:
     """A figure of the course that has this `design`, shape (epochs, terms), fitted to the `used` epochs.
 
     It is `wanted` times the coefficients. With `times`, `wanted` has a row for each epoch, and the figure is the slope
-    of the line through those. `since` holds, for any sheet, the first epoch that counts in each cell.
+    of the line through those. `since` holds, for any sheet, the first epoch that counts in each cell. It is
+    `selected` if the data chose it for being large.
     """
 
     design: Array
@@ -49,6 +50,7 @@ class Combination:
     used: Array
     times: Array | None = None
     since: Mapping[str, Array] | None = None
+    selected: bool = False
 
     def wanted_where(self, seen: Array) -> tuple[Array, Array]:
         """For cells that were seen at these epochs, shape (cells, epochs): the factors, and the squared lever."""
@@ -138,6 +140,8 @@ class SheetStack:
         value, weight, measured, fewer = (x.reshape(grid.shape) for x in in_batches(solved, grid.size, batch, progress))
         squares, lever, relief = wanted.shares**2, wanted.lever, self.relief
         shared = sum((squares[k] + squares[0] / len(self.biases)) / 2 * each for k, each in self.biases.items())
+        if wanted.selected:  # it has picked out the correlated noise that looks most like change, so the pairs' counts
+            shared = shared + lever**2 * np.median([each.sill for each in self.noises.values()])
         shape, noise = relief.shape * np.float32(lever), relief.point_noise * lever
         steps, rough, joints = (x * lever**2 for x in (relief.step_variance, relief.roughness, relief.joint_variance))
         value, weight = value.astype(np.float32), weight.astype(np.float32)

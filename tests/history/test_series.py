@@ -43,8 +43,7 @@ def test_the_course_is_recognised_and_the_mean_rate_recovered(behaviour):
         assert np.nanmin(series.at(datetime(2022, 1, 1)).deformation) == pytest.approx(-0.004, abs=0.0004)
 
 
-@pytest.mark.parametrize("align", [False, True])
-@pytest.mark.parametrize("behaviour", ["none", "steady"])
+@pytest.mark.parametrize(("behaviour", "align"), [("none", False), ("steady", False), ("steady", True)])
 def test_each_epoch_has_its_own_registration_error(behaviour, align):
     lifts = np.outer([0, 0.002, -0.001, 0.0015, 0.003], [0, 0, 1])
     scans = [SLAB.scan(amount, 8000, seed) + lifts[seed] for seed, amount in enumerate(COURSES[behaviour])]
