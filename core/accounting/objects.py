@@ -91,7 +91,6 @@ def hidden_cells(objects: list[SiteObject], surface: Surface, name: str) -> Arra
     for each in objects:
         u, v, _ = frame.project(each.facets.centres[each.owner == place].T)
         if (inside := frame.grid.contains(u, v)).any():
-            own = np.zeros(frame.grid.shape, dtype=bool)
-            own.flat[frame.grid.cell(u[inside], v[inside])] = True
-            hidden |= frame.grid.grown(own, int(np.median(each.facets.radius) / frame.cell) + 1)
+            own = frame.grid.cell(u[inside], v[inside])
+            hidden |= frame.grid.around(own, int(np.median(each.facets.radius) / frame.cell) + 1)
     return hidden

@@ -209,7 +209,7 @@ class Finder:
                 continue
             for cells, values in each.zones(name, grid, inside, self.scarred[name]):
                 if (free := ~(taken if overall else examined).take(cells)).mean() > 0.5:
-                    around = grid.grown(np.isin(np.arange(grid.size), cells).reshape(grid.shape), 2)
+                    around = grid.around(cells, 2)
                     found, examined, tried = self.area(name, cells[free], values[free]), examined | around, tried + 1
                     areas, taken = ([*areas, found], taken | around) if found else (areas, taken)
                 elif overall:

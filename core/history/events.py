@@ -113,7 +113,8 @@ def _discoveries(change: SheetChange) -> Array:
 
 def is_material(grid: Grid, cells: Array, values: Array, noise: float) -> bool:
     """Whether a sudden change of some cells has the shape of an event. `noise` is that of one point."""
-    distances, steepness = _distances(grid, cells), _steepness(grid, cells, values)
+    distances = _distances(grid, cells)
+    steepness = _steepness(grid, distances, values)
     inner = distances > min(2, distances.max() / 2)
     plane = np.column_stack([np.ones(len(cells)), *np.divmod(cells, grid.shape[1])])[inner]
     warp = rms(values[inner] - plane @ np.linalg.lstsq(plane, values[inner], rcond=None)[0])
@@ -129,9 +130,9 @@ def _distances(grid: Grid, cells: Array) -> Array:
     return ndimage.distance_transform_edt(inside)[row, column]
 
 
-def _steepness(grid: Grid, cells: Array, values: Array) -> float:
+def _steepness(grid: Grid, distances: Array, values: Array) -> float:
     """The depth of a patch over its half-width."""
-    return float(np.abs(values).max() / (_distances(grid, cells).max() * grid.step[0]))
+    return float(np.abs(values).max() / (distances.max() * grid.step[0]))
 
 
 def inventory(
@@ -145,9 +146,7 @@ def inventory(
     events = [each for each in found if each.end == each.start + 1]
     events = [each for each in events if not _goes_on(each, frames[each.sheet].grid, steps, staged)]
     for part in (each for each in found if each.end > each.start + 1):
-        near = np.zeros(frames[part.sheet].grid.shape, dtype=bool)
-        near.flat[part.cells] = True
-        near = frames[part.sheet].grid.grown(near, 2)
+        near = frames[part.sheet].grid.around(part.cells, 2)
         rest = [
             each
             for each in events
@@ -171,7 +170,7 @@ def _goes_on(event: Event, grid: Grid, steps: Sequence[Mapping[str, Array]], eit
         other = np.nan_to_num(step[event.sheet].take(event.cells))
         shared, sizes = float(other @ event.depths), (rms(other), rms(event.depths))
         if (abs(shared) if either_way else shared) > SAME * len(other) * math.prod(sizes) and 3 * sizes[0] > sizes[1]:
-            return _steepness(grid, event.cells, event.depths) < BLOCK
+            return _steepness(grid, _distances(grid, event.cells), event.depths) < BLOCK
     return False
 
 

@@ -135,9 +135,9 @@ class Timeline:
         """That of a combination of the values."""
         return self.quantile() * math.sqrt(shares**2 @ self.variances + self.history.shared_by(shares))
 
-    def quantile(self, level: float = LEVEL) -> float:
-        """The standard deviations that an error exceeds with this chance."""
-        return float(stdtrit(self.freedom, 1 - level / 2))
+    def quantile(self) -> float:
+        """The half-width of a 95 % interval, in standard deviations."""
+        return float(stdtrit(self.freedom, 1 - LEVEL / 2))
 
     def variance_at(self, drivers: Drivers) -> Array:
         """That of the fitted course, with the doubt about the time of a failure."""

@@ -94,6 +94,12 @@ class Grid:
         """`mask`, widened by this many cells on every side."""
         return ndimage.maximum_filter(mask, 2 * cells + 1, mode=self.modes)
 
+    def around(self, cells: Array, margin: int) -> Array:
+        """A mask of some cells, given as flat indices, with a margin."""
+        mask = np.zeros(self.shape, dtype=bool)
+        mask.flat[cells] = True
+        return self.grown(mask, margin)
+
     def rim(self, mask: Array) -> Array:
         """The cells of `mask` that lack one of their eight neighbours."""
         return mask & (self.window_sum(mask, 3) < 8.5)
