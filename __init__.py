@@ -18,6 +18,7 @@ _VERBS = (
     "export",
     "preview",
     "demo",
+    "run",
 )
 _PUBLIC = {
     **{f"core.verbs.{verb}": (verb,) for verb in _VERBS},

@@ -16,7 +16,7 @@ from .core.base.errors import Cancelled, SplineDeformError
 from .core.base.version import VERSION
 from .core.requests.options import OPTIONS, Option
 from .core.summary.summaries import summarize
-from .core.summary.verdicts import verdict
+from .core.summary.verdicts import job_lines, verdict
 from .core.verbs.compare import compare
 from .core.verbs.demo import demo
 from .core.verbs.difference import difference
@@ -25,6 +25,7 @@ from .core.verbs.fit import fit
 from .core.verbs.parameterize import parameterize
 from .core.verbs.preview import preview
 from .core.verbs.profile import profile
+from .core.verbs.run import JOBS_PAGE, run
 from .core.verbs.sample import sample
 from .core.verbs.series import series
 from .core.verbs.track import track
@@ -36,8 +37,8 @@ COMMANDS: dict[str, tuple[Any, str, dict[str, str], str]] = {
         compare,
         "map the deformation between two scans, or the deviation of one from a DEM, a design or an ideal form",
         {
-            "earlier": "the earlier point cloud, a DEM, a design mesh, or one of the words plane, level, plumb and "
-            "cylinder",
+            "earlier": "the earlier point cloud, a DEM, a design mesh, or one of the words plane, level, plumb, "
+            "cylinder and toe",
             "later": "the later point cloud, a DEM or a design mesh",
         },
         "report.html",
@@ -94,6 +95,12 @@ COMMANDS: dict[str, tuple[Any, str, dict[str, str], str]] = {
         {"source": "a point cloud, a surface.npz or a result's folder"},
         "",
     ),
+    "run": (
+        run,
+        "repeat jobs, and list their structures with the worst first",
+        {"jobs": "the job.json of an earlier run, or its folder"},
+        JOBS_PAGE,
+    ),
 }
 
 
@@ -122,6 +129,8 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "lattice": {"nargs": 2, "type": int, "metavar": ("N", "M")},
     "length": {"metavar": "LENGTH"},
     "rate": {"metavar": "RATE"},
+    "level": {"metavar": "LEVEL"},
+    "density": {"metavar": "T/M3"},
     "chainage": {"metavar": "METRES"},
     **{kind: {"action": "store_true"} for kind in ("flag", "switch")},
     "dates": {"nargs": "+", "metavar": "DATE"},
@@ -140,12 +149,15 @@ def build_parser() -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
         for argument, text in inputs.items():
             command.add_argument(
-                argument, metavar=argument.upper(), help=text, nargs="+" if argument == "epochs" else None
+                argument, metavar=argument.upper(), help=text, nargs="+" if argument in ("epochs", "jobs") else None
             )
         if name == "preview":
             command.add_argument(
                 "--png", type=Path, metavar="FILE", help="write a picture in place of opening a window"
             )
+        elif name == "run":
+            text = f"the folder for {JOBS_PAGE}; by default the present one. Each job writes into its own folder"
+            command.add_argument("--out", default=Path(), type=Path, metavar="DIR", help=text)
         else:
             command.add_argument("--out", required=True, type=Path, metavar="DIR", help="the folder for the results")
         for option in OPTIONS.get(name, ()):
@@ -209,6 +221,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if verb is preview:
         lines = [f"Wrote {values['png'].resolve()}" if values["png"] else "The preview is open in a window of its own."]
     else:
-        lines = [*verdict(summarize(result)), f"Wrote {(values['out'] / main_file).resolve()}"]
+        told = [line for each in result for line in job_lines(each)] if verb is run else verdict(summarize(result))
+        lines = [*told, f"Wrote {(values['out'] / main_file).resolve()}"]
     print("\n".join(lines).encode(sys.stdout.encoding or "utf-8", "replace").decode(sys.stdout.encoding or "utf-8"))
-    return 0
+    return int(verb is run and any(each.failed for each in result))

@@ -21,6 +21,7 @@ dependencies:
   - trimesh
   - ezdxf
   - defusedxml
+  - weasyprint>=68
   - dask-core
   - distributed
   - pytest

@@ -26,8 +26,8 @@ class Difference(MappingAlgorithm):
 
     def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
         delivery = self.delivery(values)
-        result = difference(
-            values.get("File", "EARLIER"), values.get("File", "LATER"), **self.options(values), progress=progress
-        )
+        earlier, later, options = values.get("File", "EARLIER"), values.get("File", "LATER"), self.options(values)
+        result = difference(earlier, later, **options, progress=progress)
         self.promise_map(delivery, result)
+        self.promise_job(delivery, options, earlier=earlier, later=later)
         return delivery, result

@@ -12,7 +12,8 @@ from .compare import Compare
 class Form(Compare):
     ID = "form"
     OPTIONS_OF = "compare"
-    UNUSED = (options.DATES, *options.REGISTERING)
+    UNUSED = (options.DATES, options.STABLE, options.ALIGN, options.DISTORTION)
+    LESS_USED = (options.REGISTRATION_ERROR,)
     TAGS = "flatness,plumb,verticality,roundness,tank,floor,straightedge,as-built"
     HELP = (
         "Maps how one scan deviates from the plane, level plane, plumb plane or cylinder that fits it best. Pipes, "

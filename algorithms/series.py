@@ -56,7 +56,8 @@ class Series(ReportingAlgorithm):
         "peak_rate_m_per_year": (float, "Largest mean rate (m a year)"),
         "median_lod95_m_per_year": (float, "Median lod95 of the rate (m a year)"),
         "missing_area_m2": (float, "Surface that is gone or was not scanned (m²)"),
-        "limit_reached": (str, "Highest limit reached: none, warning or alarm"),
+        "limit_reached": (str, "Highest limit reached in any epoch: none, warning or alarm"),
+        "present_state": (str, "Limit state now: none, inconclusive, warning or alarm"),
     }
 
     def add_inputs(self) -> None:
@@ -91,6 +92,7 @@ class Series(ReportingAlgorithm):
         self.promise_terms(delivery, result)
         self._promise_events(delivery, result)
         self.promise(delivery, result, SERIES_FILES, {"REPORT": "report.html", "SUMMARY": "summary.json"})
+        self.promise_job(delivery, options | {"dates": dates}, epochs=epochs)
         if aligned := delivery.folder("ALIGNED"):
             for name, write in aligned_files(dates, later_clouds(epochs, options["crs"]), progress).items():
                 delivery.extra_file(aligned / Path(name).name, partial(write, result))
@@ -107,13 +109,13 @@ class Series(ReportingAlgorithm):
             scale = scale_for(
                 series.movement(series.course.changes[series.fullest - 1]), brief.all_limits, brief.colour_range
             )
-            band, unit, title, file = "deformation", "mm", "Deflection map", "deflection.laz"
+            band, period, title, file = "deformation", "", "Deflection map", "deflection.laz"
             delivery.file_beside(".stages.csv", partial(SERIES_FILES["stages.csv"], series))
         else:
             scale = scale_for(series.movement(series.rate.values), [brief.rate_limits])
-            band, unit, title, file = "rate", "mm a year", "Rate map", "rate.laz"
-        delivery.maps(series.rasters, styles.diverging_raster(scale, words, unit), title, series.record)
-        delivery.cloud("CLOUD", partial(SERIES_FILES[file], series), styles.diverging_cloud(band, scale, words, unit))
+            band, period, title, file = "rate", summarize(series)["rate_period"], "Rate map", "rate.laz"
+        delivery.maps(series.rasters, styles.diverging_raster(scale, words, period), title, series.record)
+        delivery.cloud("CLOUD", partial(SERIES_FILES[file], series), styles.diverging_cloud(band, scale, words, period))
 
     def _promise_events(self, delivery: Delivery, series: Campaign) -> None:
         layers, title = series.event_layers, "Material lost or gained"

@@ -35,6 +35,7 @@ class Track(ReportingAlgorithm):
         "measured_area_m2": (float, "Tracked area (m²)"),
         "missing_area_m2": (float, "Surface that is gone or was not scanned (m²)"),
         "limit_reached": (str, "Highest limit reached: none, warning or alarm"),
+        "present_state": (str, "The same, or inconclusive"),
     }
 
     def add_inputs(self) -> None:
@@ -61,4 +62,5 @@ class Track(ReportingAlgorithm):
         style = styles.diverging_cloud("dz", scale_for(result.values), words)
         delivery.cloud("CLOUD", partial(TRACK_FILES["displacement.laz"], result), style)
         self.promise(delivery, result, TRACK_FILES, {"REPORT": "report.html", "SUMMARY": "summary.json"})
+        self.promise_job(delivery, options, earlier=earlier, later=later)
         return delivery, result

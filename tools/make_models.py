@@ -14,7 +14,6 @@ from qgis.core import (
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterMultipleLayers,
     QgsProcessingParameterPointCloudLayer,
-    QgsProcessingParameterString,
     QgsProcessingParameterVectorLayer,
 )
 from qgis.PyQt.QtCore import QPointF
@@ -29,9 +28,14 @@ MAP_OUTPUTS = {"OUTPUT": "Deformation map", "ZONES": "Zones of change", "REPORT"
 
 #: The parameters that decide a result. Every model offers them, and passes them to its steps.
 DECIDING = {
-    "frame": ("VIEWPOINT", "VIEWPOINT_Z"),
-    "judging": ("REGISTRATION_ERROR", "STABLE", "STABLE_AUTO", "ALIGN", "WARNING", "ALARM", "PROJECT"),
+    "terms": ("DATES", "WARNING", "ALARM", "PROJECT"),
+    "frame": ("DIRECTION", "VIEWPOINT", "VIEWPOINT_Z", "VIEWPOINTS"),
+    "registering": ("REGISTRATION_ERROR", "STABLE", "STABLE_AUTO", "ALIGN"),
+    "places": ("AREAS", "CENTRELINE", "START_CHAINAGE", "LINE", "STATIONS", "EVERY"),
 }
+
+
+JUDGING = "terms", "registering", "places"
 
 
 def offered(*groups):
@@ -86,18 +90,20 @@ def main():
     write(
         "step_by_step",
         "Compare step by step",
-        "Parameterizes the earlier scan, fits both scans on that frame and differences them. It gives the same map as "
+        "Parameterizes the earlier scan, checks the options, fits both scans on that frame and differences them. It "
+        "gives the same map as "
         "'Compare two scans', and is the start for a chain of your own.",
         scans(),
         [
             ("parameterize", "splinedeform:parameterize", 1, {"INPUT": "earlier", **passed("frame")}, {}),
-            ("fit_earlier", "splinedeform:fit", 2, {"INPUT": "earlier", "FRAME_FILE": ("parameterize", "OUTPUT")}, {}),
-            ("fit_later", "splinedeform:fit", 2, {"INPUT": "later", "FRAME_FILE": ("parameterize", "OUTPUT")}, {}),
+            ("check", "splinedeform:check", 1, {"INPUT": ("parameterize", "OUTPUT"), **passed(*JUDGING)}, {}),
+            ("fit_earlier", "splinedeform:fit", 2, {"INPUT": "earlier", "FRAME_FILE": ("check", "OUTPUT")}, {}),
+            ("fit_later", "splinedeform:fit", 2, {"INPUT": "later", "FRAME_FILE": ("check", "OUTPUT")}, {}),
             (
                 "difference",
                 "splinedeform:difference",
                 3,
-                {"EARLIER": ("fit_earlier", "OUTPUT"), "LATER": ("fit_later", "OUTPUT"), **passed("judging")},
+                {"EARLIER": ("fit_earlier", "OUTPUT"), "LATER": ("fit_later", "OUTPUT"), **passed(*JUDGING)},
                 MAP_OUTPUTS,
             ),
         ],
@@ -123,7 +129,6 @@ def main():
         "Follows dated scans and reads their history at monitoring points.",
         [
             QgsProcessingParameterMultipleLayers("scans", "Scans", CLOUDS),
-            QgsProcessingParameterString("dates", "Dates, if the file names have none", optional=True),
             QgsProcessingParameterFeatureSource("points", "Monitoring points", [POINTS]),
         ],
         [
@@ -131,7 +136,7 @@ def main():
                 "series",
                 "splinedeform:series",
                 1,
-                {"EPOCHS": "scans", "DATES": "dates", "POINTS": "points", **passed(*DECIDING)},
+                {"EPOCHS": "scans", "POINTS": "points", **passed(*DECIDING)},
                 {"OUTPUT": "Rate map", "REPORT": "Report"},
             ),
             (

@@ -23,7 +23,9 @@ from qgis.core import (
 from ...core.base.errors import Cancelled, SplineDeformError
 from ...core.base.progress import Progress
 from ...core.delivery.outputs import Files
+from ...core.delivery.reports import Page
 from ...core.io.clouds import CloudFile
+from ...core.requests import options
 from ...core.requests.options import OPTIONS, Option
 from ...core.summary.summaries import summarize
 from ...core.summary.verdicts import verdict
@@ -33,6 +35,11 @@ from .enums import ADVANCED, CLOUDS, LINES, MESHES, RASTERS
 from .parameters import Values, definitions, saved_file
 
 _OUTPUT_TYPES = {bool: QgsProcessingOutputBoolean, float: QgsProcessingOutputNumber, str: QgsProcessingOutputString}
+#: These come first in a dialog, in this order.
+_LEADING = (
+    *(options.DATES, *options.LIMITS, options.RATE_WARNING, options.RATE_ALARM, options.PROJECT, options.DIRECTION),
+    *(options.VIEWPOINT, *options.REGISTERING, options.AREAS, options.POINTS, *options.CHAINAGE, *options.CUTTING),
+)
 
 
 class Algorithm(Entry):
@@ -46,13 +53,18 @@ class Algorithm(Entry):
 
     #: Options that other dialogs show on their first page, and this one under Advanced.
     LESS_USED: tuple[Option, ...] = ()
+    #: If it names any, these are all that its first page shows.
+    FIRST_PAGE: tuple[Option, ...] = ()
     #: The verb whose options it has, if not that of its own name; and those of them that it leaves out.
     OPTIONS_OF = ""
     UNUSED: tuple[Option, ...] = ()
 
     @property
     def _options(self) -> list[Option]:
-        return [each for each in OPTIONS.get(self.OPTIONS_OF or self.ID, ()) if each not in self.UNUSED]
+        """In the order of the dialog. The PDF is an output there."""
+        own = [each for each in OPTIONS.get(self.OPTIONS_OF or self.ID, ()) if each not in (*self.UNUSED, options.PDF)]
+        first = self.FIRST_PAGE or _LEADING
+        return sorted(own, key=lambda each: first.index(each) if each in first else len(first))
 
     def add_inputs(self) -> None:
         """Add the parameters that come before the options."""
@@ -76,9 +88,12 @@ class Algorithm(Entry):
     def initAlgorithm(self, configuration: Any = None) -> None:
         self.add_inputs()
         for option in self._options:
-            for parameter in definitions(option, option.prominent and option not in self.LESS_USED):
+            prominent = option in self.FIRST_PAGE if self.FIRST_PAGE else option.prominent
+            for parameter in definitions(option, prominent and option not in self.LESS_USED):
                 self.addParameter(parameter)
         self.add_outputs()
+        if options.PDF in OPTIONS.get(self.OPTIONS_OF or self.ID, ()) and self.destinationParameterDefinitions():
+            self.add_file("PDF", "Report as a PDF", "PDF files (*.pdf)")
         for name, (kind, label) in self.FIGURES.items():
             self.addOutput(_OUTPUT_TYPES[kind](name.upper(), label))
 
@@ -159,7 +174,10 @@ class Algorithm(Entry):
     def promise(self, delivery: Delivery, result: Any, files: Files, names: dict[str, str]) -> None:
         """Have the outputs `names` written as the command line writes the files that they map to."""
         for name, file in names.items():
-            delivery.file(name, partial(files[file], result))
+            if isinstance(write := files[file], Page):
+                delivery.page(name, write, result)
+            else:
+                delivery.file(name, partial(write, result))
 
     def processAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback

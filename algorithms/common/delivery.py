@@ -32,6 +32,7 @@ from ...core.accounting.objects import SiteObject
 from ...core.base.errors import SplineDeformError
 from ...core.base.geodata import Features, Raster
 from ...core.base.progress import Progress
+from ...core.delivery.reports import Page, pdf_library
 from ...core.io.saved import record_beside, save
 from ...core.io.staging import Writer, deliver, require_writable
 from ...core.monitoring.record import Record
@@ -86,8 +87,15 @@ class Delivery:
             endings = _ENDINGS.get(algorithm.parameterDefinition(name).type())
             if endings and path.suffix.lower() not in endings:
                 raise SplineDeformError(f"{path.name} cannot be written: its name must end in {' or '.join(endings)}.")
+        if "PDF" in self.paths:
+            pdf_library()
         self._inputs = inputs
         require_writable([*files, *(Path(each) for each in named if Path(each).is_file())], inputs)
+
+    @property
+    def polling(self) -> Progress:
+        """Gives a writer chances to cancel."""
+        return Progress(lambda *_: self._progress())
 
     def loads(self, name: str) -> bool:
         """Whether the user asked for this output to be opened."""
@@ -115,6 +123,11 @@ class Delivery:
         if name in self.paths:
             self._writers[self.paths[name]] = write
             self.results[name] = self._places[name]
+
+    def page(self, name: str, page: Page, result: Any) -> None:
+        """A report, with the output PDF if that was asked for."""
+        self._writers |= page.writers(result, self.paths.get(name), self.paths.get("PDF"))
+        self.results |= {each: self._places[each] for each in (name, "PDF") if each in self.paths}
 
     def maps(self, rasters: Rasters, style: styles.Style, title: str = "", record: Record | None = None) -> None:
         """The main map as OUTPUT. A site that also has an unrolled one gets it as UNROLLED, or beside OUTPUT.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from qgis.core import (
     QgsProcessingParameterFeatureSink,
@@ -17,6 +17,7 @@ from ...core.products.series import Series
 from ...core.products.tracking import Tracking
 from ...core.report.palette import scale_for
 from ...core.requests import options
+from ...core.requests.jobs import JOB_FILE, Job
 from ...core.summary.summaries import summarize
 from . import styles
 from .base import Algorithm
@@ -33,7 +34,14 @@ READING_THE_MAP = (
 class ReportingAlgorithm(Algorithm):
     """An algorithm that reports in the client's terms."""
 
-    LESS_USED = options.ANNEXES
+    LESS_USED: tuple[options.Option, ...] = (options.READINGS,)
+
+    def promise_job(self, delivery: Delivery, given: dict[str, Any], **inputs: Any) -> None:
+        """The file from which the command line repeats the run. Options that the dialog lacks have their defaults."""
+        command = self.OPTIONS_OF or self.ID
+        defaults = {each.name: each.default for each in options.OPTIONS[command]}
+        job = Job(command, defaults | given | inputs | {"pdf": "PDF" in delivery.paths})
+        delivery.file_beside(f".{JOB_FILE}", partial(job.write, delivery.paths["OUTPUT"].parent, delivery.polling))
 
     def add_zones(self, label: str) -> None:
         self.addParameter(QgsProcessingParameterFeatureSink("ZONES", label, POLYGONS, optional=True))
@@ -91,6 +99,7 @@ class MappingAlgorithm(ReportingAlgorithm):
         "gain_volume_m3": (float, "Gain in zones (m³)"),
         "loss_volume_m3": (float, "Loss in zones (m³)"),
         "limit_reached": (str, "Highest limit reached: none, warning or alarm"),
+        "present_state": (str, "The same, or inconclusive"),
         "frame": (str, "Kind of frame"),
         "sign": (str, "Which side is positive"),
     }

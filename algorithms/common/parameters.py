@@ -38,14 +38,16 @@ from ...core.io.clouds import CloudFile, declared_reference
 from ...core.io.crs import to_site
 from ...core.io.project import read_project
 from ...core.requests.lengths import in_metres
-from ...core.requests.options import Option
+from ...core.requests.options import COLOUR_RANGE, SMALL_LENGTHS, Option
 from .drawings import places_of, polygons_of, require_one_layer
-from .enums import ADVANCED, LINES, NUMBER, POINTS, POLYGONS, WKT
+from .enums import ADVANCED, HIDDEN, LINES, MILLIMETRES, NUMBER, POINTS, POLYGONS, WKT
 from .layers import is_unrolled
 from .rasters import GdalBand, raster_path
 
 SAVED_FILTER = "SplineDeform files (*.npz)"
 Drawn = TypeVar("Drawn")
+#: The kinds of option that are plain numbers, with what their labels say of the unit.
+_NUMBERS = {"chainage": " (m)", "level": " of the base, in the scan's units", "density": " (t/m³)"}
 
 
 def number(name: str, label: str, default: float | None = None, **bounds: float) -> QgsProcessingParameterNumber:
@@ -58,11 +60,11 @@ def saved_file(name: str, label: str, optional: bool = False) -> QgsProcessingPa
     return QgsProcessingParameterFile(name, label, optional=optional, fileFilter=SAVED_FILTER)
 
 
-def length(name: str, label: str) -> QgsProcessingParameterDistance:
-    """A number of metres, which the dialog lets the user type in any unit."""
+def length(name: str, label: str, small: bool) -> QgsProcessingParameterDistance:
+    """A number of metres. The dialog shows a `small` one in millimetres, and has a box for the unit of any other."""
     parameter = QgsProcessingParameterDistance(name, label, optional=True, minValue=0)
     parameter.setDefaultUnit(Qgis.DistanceUnit.Meters)
-    parameter.setMetadata({"widget_wrapper": {"decimals": 4}})
+    parameter.setMetadata({"widget_wrapper": {"widget_type": MILLIMETRES} if small else {"decimals": 4}})
     return parameter
 
 
@@ -79,11 +81,10 @@ def definitions(option: Option, prominent: bool) -> list[QgsProcessingParameterD
     if kind == "point":
         made.append(QgsProcessingParameterPoint(name, f"{label}, in plan", optional=True))
         made.append(number(f"{name}_Z", f"{label}'s height, in the scan's units"))
-        made.append(
-            QgsProcessingParameterFeatureSource(
-                f"{name}S", "Or several, as points with heights", [POINTS], optional=True
-            )
-        )
+        for each in made:  # a script or a model may give one point so; the dialog has one way for any number
+            each.setFlags(each.flags() | HIDDEN)
+        title = "Scanner positions, as points with heights"
+        made.append(QgsProcessingParameterFeatureSource(f"{name}S", title, [POINTS], optional=True))
     if kind == "names":
         made.append(QgsProcessingParameterString(name, f"{label}, such as wall 1, ground", optional=True))
     if kind == "classes":
@@ -100,9 +101,9 @@ def definitions(option: Option, prominent: bool) -> list[QgsProcessingParameterD
             for axis, way in zip("uv", ("along", "across"))
         ]
     if kind == "length":
-        made.append(length(name, label))
-    if kind == "chainage":
-        made.append(number(name, f"{label} (m)"))
+        made.append(length(name, label, option in (*SMALL_LENGTHS, COLOUR_RANGE)))
+    if kind in _NUMBERS:
+        made.append(number(name, f"{label}{_NUMBERS[kind]}"))
     if kind == "rate":
         made.append(QgsProcessingParameterString(name, f"{label}, such as 2mm/month", optional=True))
     if kind == "project":
@@ -238,7 +239,7 @@ class Values:
             return self.get("File", name) or None
         if kind in ("lines", "points"):
             return self.places(name, int(kind == "lines"))
-        if kind in ("factor", "chainage"):
+        if kind == "factor" or kind in _NUMBERS:
             return self.number(name)
         if kind == "project":
             return self._project(name)
@@ -270,7 +271,10 @@ class Values:
         """The one that was typed or picked, and those of a layer."""
         given, height, layer = bool(self.parameters.get(name)), self.number(f"{name}_Z"), self.places(f"{name}S")
         if given == (height is None) or (layer and any(each.shape[1] < 3 for each in layer.coordinates)):
-            raise SplineDeformError("A viewpoint needs both its place in plan and its height.")
+            raise SplineDeformError(
+                "A viewpoint needs both its place in plan and its height. Give the points of a layer a z value, as "
+                "the algorithm 'Set Z value' does."
+            )
         if not (given or layer):
             return []
         stated = self.get("Crs", "CRS").toWkt(WKT)

@@ -43,6 +43,11 @@ class GdalBand:
     hidden: tuple[tuple[float, float], ...] = ()
     nodata: bool = True
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it reads what the file alone would give."""
+        return self == GdalBand()
+
     @classmethod
     def of(cls, layer: QgsRasterLayer) -> GdalBand:
         """The band that the layer takes its heights from or shows, without the values that it hides."""

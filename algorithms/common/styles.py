@@ -36,12 +36,14 @@ from qgis.PyQt.QtCore import QDateTime, Qt
 from qgis.PyQt.QtGui import QColor
 
 from ...core.delivery.outputs import ARROW_STYLE
+from ...core.monitoring.limits import PERIODS
 from ...core.report.palette import DIVERGING, LIMIT_COLOURS, MISSING, NEW, NO_CHANGE, OBJECT, RAMP, Scale
 
 Style = Callable[[Any], None]
 #: What a "positive" and a "negative" change are called.
 Words = Mapping[str, str]
-_STATE = """if("limit_reached" in ('warning', 'alarm'), ', ' || upper("limit_reached"), '')"""
+_STATE = """if("{0}" in ('warning', 'alarm', 'inconclusive'), ', ' || upper("{0}"), '')"""
+_WIDTHS = {"none": 0.35, "dismissed": 0.15, "not measured": 0.35, "inconclusive": 0.5, "warning": 0.8, "alarm": 1.4}
 _STATE_LABELS = {"none": "within the limits"}
 
 
@@ -68,7 +70,7 @@ def shared_words(words: Mapping[str, Words]) -> Words:
     }
 
 
-def _shader(scale: Scale, words: Words, unit: str) -> QgsColorRampShader:
+def _shader(scale: Scale, words: Words, period: str) -> QgsColorRampShader:
     """A ramp over the scale, labelled in millimetres. With limits, its legend lists its steps and names them."""
     limit, places, colours = (
         scale.limit,
@@ -82,7 +84,10 @@ def _shader(scale: Scale, words: Words, unit: str) -> QgsColorRampShader:
         limit: words["positive"],
     }
     notes |= {sign * size: name for name, size in scale.marks.items() for sign in (-1, 1)}
-    labels = {value: f"{1e3 * value:+g} {unit}" + f" ({note})" * bool(note) for value, note in sorted(notes.items())}
+    unit, times = f"mm a {period}" if period else "mm", PERIODS.get(period, 1)
+    labels = {
+        value: f"{1e3 * value / times:+.4g} {unit}" + f" ({note})" * bool(note) for value, note in sorted(notes.items())
+    }
     shader.setColorRampItemList(
         [
             QgsColorRampShader.ColorRampItem(value, QColor(to_hex(RAMP(0.5 + 0.5 * value / limit))), label)
@@ -97,10 +102,10 @@ def _shader(scale: Scale, words: Words, unit: str) -> QgsColorRampShader:
     return shader
 
 
-def diverging_raster(scale: Scale, words: Words, unit: str = "mm") -> Style:
+def diverging_raster(scale: Scale, words: Words, period: str = "") -> Style:
     def style(layer: Any) -> None:
         shader = QgsRasterShader(-scale.limit, scale.limit)
-        shader.setRasterShaderFunction(_shader(scale, words, unit))
+        shader.setRasterShaderFunction(_shader(scale, words, period))
         renderer = QgsSingleBandPseudoColorRenderer(layer.dataProvider(), 1, shader)
         renderer.setClassificationMin(-scale.limit)
         renderer.setClassificationMax(scale.limit)
@@ -115,13 +120,13 @@ def no_change_veil(layer: Any) -> None:
     layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, classes))
 
 
-def diverging_cloud(attribute: str, scale: Scale, words: Words, unit: str = "mm") -> Style:
+def diverging_cloud(attribute: str, scale: Scale, words: Words, period: str = "") -> Style:
     def style(layer: Any) -> None:
         renderer = QgsPointCloudAttributeByRampRenderer()
         renderer.setAttribute(attribute)
         renderer.setMinimum(-scale.limit)
         renderer.setMaximum(scale.limit)
-        renderer.setColorRampShader(_shader(scale, words, unit))
+        renderer.setColorRampShader(_shader(scale, words, period))
         layer.setRenderer(renderer)
 
     return style
@@ -131,9 +136,12 @@ def zones(words: Mapping[str, Words]) -> Style:
     """Numbered outlines in the ramp's end colours; thicker where a limit is reached."""
 
     def style(layer: Any) -> None:
-        categories, reached = [], layer.uniqueValues(layer.fields().indexOf(_field(layer, "limit_reached")))
+        state = _state_field(layer)
+        categories, reached = [], layer.uniqueValues(layer.fields().indexOf(_field(layer, state)))
         for direction, sign, colour in (("towards", "positive", DIVERGING[-1]), ("away", "negative", DIVERGING[0])):
-            for limit, width, label in (("none", 0.35, ""), ("warning", 0.8, ", warning"), ("alarm", 1.4, ", alarm")):
+            for limit, width, label in (
+                (name, width, f", {name}" * (name != "none")) for name, width in _WIDTHS.items()
+            ):
                 if limit == "none" or limit in reached:
                     symbol = QgsFillSymbol.createSimple(
                         {"style": "no", "outline_color": colour, "outline_width": str(width)}
@@ -142,7 +150,7 @@ def zones(words: Mapping[str, Words]) -> Style:
                         QgsRendererCategory(f"{direction} {limit}", symbol, shared_words(words)[sign] + label)
                     )
         layer.setRenderer(
-            QgsCategorizedSymbolRenderer(_fitted(layer, """"direction" || ' ' || "limit_reached" """), categories)
+            QgsCategorizedSymbolRenderer(_fitted(layer, f""""direction" || ' ' || "{state}" """), categories)
         )
         if layer.fields().indexOf("behaviour") >= 0:
             _label_by(layer, """"zone" || ': ' || format_number(1000 * "peak_m", 1) || ' mm, ' || "behaviour" """)
@@ -153,9 +161,20 @@ def zones(words: Mapping[str, Words]) -> Style:
     return style
 
 
+def _state_field(layer: Any) -> str:
+    """A layer of a series shows the present state."""
+    return "present_state" if layer.fields().indexOf(_field(layer, "present_state")) >= 0 else "limit_reached"
+
+
 def named_areas(layer: Any) -> None:
     """Dashed outlines in the colour of their limit state, named at their top."""
-    colours = {"none": "#00694a", **LIMIT_COLOURS, "not measured": "#909090"}
+    colours = {
+        "none": "#00694a",
+        **LIMIT_COLOURS,
+        "inconclusive": MISSING,
+        "not measured": "#909090",
+        "dismissed": "#909090",
+    }
     outline = {"style": "no", "outline_style": "dash", "outline_width": "0.6"}
     categories = [
         QgsRendererCategory(
@@ -163,8 +182,8 @@ def named_areas(layer: Any) -> None:
         )
         for state, colour in colours.items()
     ]
-    layer.setRenderer(QgsCategorizedSymbolRenderer("limit_reached", categories))
-    _label_by(layer, f"""concat("name", {_STATE})""", heading=True)
+    layer.setRenderer(QgsCategorizedSymbolRenderer(_state_field(layer), categories))
+    _label_by(layer, f"""concat("name", {_STATE.format(_state_field(layer))})""", heading=True)
     _place_label(layer, "make_point(x_min($geometry), y_max($geometry))", Qgis.LabelPlacement.OverPoint)
 
 
@@ -263,7 +282,8 @@ def monitoring_points(layer: Any) -> None:
             "state", [QgsRendererCategory(state, each, state) for state, each in symbols.items()]
         )
     )
-    _label_by(layer, f"""concat("name", ': ' || format_number(1000 * "deformation_m", 1) || ' mm', {_STATE})""")
+    size, state = """format_number(1000 * "deformation_m", 1)""", _STATE.format(_state_field(layer))
+    _label_by(layer, f"""concat("name", ': ' || {size} || ' mm', {state})""")
 
 
 def dated(style: Style, start: datetime, end: datetime) -> Style:

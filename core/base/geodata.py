@@ -169,13 +169,14 @@ def is_label(subclasses: object) -> bool:
 
 
 def polygon_attributes(fields: Mapping[str, Any], number: int) -> dict[str, Any]:
-    """The name and the limits among the fields of a layer's feature `number`. Empty fields are left out."""
+    """The name, the limits, the density and the reason among the filled fields of a layer's feature `number`."""
     known = {
         key: each for key, each in fields.items() if isinstance(each, (str, int, float)) and each == each and each != ""
     }
-    limits = {key.lower(): each for key, each in known.items() if key.lower().startswith(("warning", "alarm"))}
+    wanted = "warning", "alarm", "density", "reason"
+    terms = {key.lower(): each for key, each in known.items() if key.lower().startswith(wanted)}
     title = name_field(list(known))
-    return {"name": str(known[title]) if title else f"area {number}", **limits}
+    return {"name": str(known[title]) if title else f"area {number}", **terms}
 
 
 def name_field(titles: list[str]) -> str | None:

@@ -18,7 +18,7 @@ class Budget:
     `noise` is what the smoothing leaves of the noise, with its own error, and `scan` comes from coarse coordinates and
     low clutter. `stations` is the misfit between the stations that is not known place by place, and `misfit` the smooth
     distortion of the whole. `offset` is that of the estimated offset, and `stated` the error that the user stated.
-    `kept` is no variance but a length: the size of the known errors of registration that are still in the values.
+    `kept` is no variance but a length: the known errors of registration that are still in the values.
     """
 
     noise: Array
@@ -40,15 +40,16 @@ class Budget:
 
     @property
     def lod95(self) -> Array:
-        """The 95 % quantile of |kept + error|: two-sided if nothing is kept, and one-sided if much is.
-
-        A stated error is that of the offset, so the larger of the two counts.
-        """
+        """A stated error is that of the offset, so the larger of the two counts."""
         deviation = np.sqrt(self.noise + self.relative + np.maximum(np.float32(self.stated) - self.offset, 0))
-        factor = Z90 + (Z95 - Z90) * np.exp(-3 * self.kept / np.maximum(deviation, np.float32(1e-15)))
-        return (self.kept + deviation * factor).astype(np.float32)
+        return half_width(np.abs(self.kept), deviation).astype(np.float32)
 
     @cached_property
     def shared(self) -> Array:
         """The variance of the delivered values that no averaging lowers."""
         return np.maximum((self.lod95 / Z95) ** 2 - self.noise, 0)
+
+
+def half_width(kept: Array | np.float64, deviation: Array) -> Array:
+    """The 95 % quantile of |kept + error|: two-sided if nothing is kept, and one-sided if much is."""
+    return kept + deviation * (Z90 + (Z95 - Z90) * np.exp(-3 * kept / np.maximum(deviation, np.float32(1e-15))))

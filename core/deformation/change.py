@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,17 +24,19 @@ from ..selection.criteria import Criterion
 from .budget import Budget
 from .field import Field
 from .significance import states
+from .volumes import SharedErrors
 
 
 @dataclass(frozen=True, eq=False)
 class SheetChange:
     """What moved on one sheet.
 
-    `deformation` and `lod95` are in metres over the cells of `frame.grid`, with NaN where nothing was
-    measured. `stations` is what the errors of the stations add to each cell as registered.
-    `against_rest` and its lod95 are the same without the known errors of the registration, and `distortion`
-    is what the rigid motion of the whole site leaves. `chance` is each cell's p-value for "nothing moved", and
-    `differs` the sheet's for "the epochs agree". Both allow for the other sheets having been tested too.
+    `deformation` and `lod95` are in metres over the cells of `frame.grid`, with NaN where nothing was measured.
+    `stations` is what the errors of the stations add to each cell as registered. `against_rest` and its lod95 are the
+    same without the known errors of the registration, and `distortion` is what the rigid motion of the whole site
+    leaves. If the epochs differ, `offset` is the part of the deformation that is put down to their registration.
+    `chance` is each cell's p-value for "nothing moved", and `differs` the sheet's for "the epochs agree". Both allow
+    for the other sheets having been tested too.
     """
 
     earlier: SheetSurface
@@ -47,6 +50,7 @@ class SheetChange:
     against_rest: Array
     against_rest_lod95: Array
     distortion: Array
+    offset: Array
     chance: Array
     differs: float
     detectable: list[tuple[float, float]]
@@ -68,8 +72,9 @@ class SheetChange:
         return states(self.deformation, self.lod95)
 
     def volume(self, cells: Array, shares: Array | float = 1.0) -> tuple[float, float, float]:
-        """The net volume over `shares` of measured cells, given as flat indices; and its own and its datum's
-        deviation.
+        """The net volume over `shares` of measured cells, given as flat indices, and two standard deviations.
+
+        The first is that of the noise. The second holds if all cells share the other errors, as a small patch does.
         """
         if not len(cells):
             return 0.0, 0.0, 0.0
@@ -101,6 +106,14 @@ class SheetChange:
         return steep_rises(around, self.frame.cell)[1:-1, 1:-1]
 
 
+class Volume(NamedTuple):
+    """In cubic metres, with the half-width of its 95 % interval and the part of that which comes from the noise."""
+
+    size: float
+    lod95: float
+    noise_lod95: float
+
+
 @dataclass(frozen=True, eq=False)
 class Change:
     """What moved on the sheets that both epochs show. `rigid` is the shift and tilt that best explain all of it.
@@ -113,6 +126,7 @@ class Change:
     datum: Datum | None
     assumption: Assumption
     ceilings: Ceilings
+    shared: SharedErrors
     dome: float | None = None
 
     @property
@@ -135,18 +149,25 @@ class Change:
         large = (self.datum is not None and self.datum.implausible) or self.ceilings.rule_out(along)
         return large and self.assumption.mode is not Mode.DRAWN
 
-    def volume(self, cells: Mapping[str, Array], shares: Mapping[str, Array] | None = None) -> tuple[float, float]:
-        """The net volume over these cells of each sheet, and the half-width of its 95 % interval."""
-        parts = [(0.0, 0.0, 0.0)]
-        parts += [self.sheets[name].volume(each, shares[name] if shares else 1.0) for name, each in cells.items()]
-        volume, own, shared = np.transpose(parts)
-        return float(volume.sum()), Z95 * math.sqrt(own @ own + shared.sum() ** 2)
+    def volume(self, cells: Mapping[str, Array], shares: Mapping[str, Array] | None = None) -> Volume:
+        """The net volume over `shares` of these cells of each sheet."""
+        parts, volume, noise = {}, 0.0, 0.0
+        for name, own in cells.items():
+            sheet, share = self.sheets[name], shares[name] if shares else 1.0
+            size, deviation, _ = sheet.volume(own, share)
+            volume, noise = volume + size, math.hypot(noise, deviation)
+            parts[name] = sheet.budget, own, sheet.areas.take(own).astype(float) * share
+        return Volume(volume, Z95 * math.hypot(noise, self.shared.deviation(parts)), Z95 * noise)
 
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """How a change is estimated. `masked` marks, for any sheet, the cells that the user has left out."""
+    """How a change is estimated. `masked` marks, for any sheet, the cells that the user has left out.
+
+    `doubt` is the variance of a reference that was not surveyed, such as the ground under a pile.
+    """
 
     criterion: Criterion
     assumption: Assumption
     masked: Mapping[str, Array] | None = None
+    doubt: Mapping[str, Array] | None = None

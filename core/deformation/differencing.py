@@ -91,7 +91,7 @@ def change_between(
         pairs,
         {name: each.minus(stations[name]) for name, each in observations.items()},
         stations,
-        {name: bias_variance(*pair, model) for name, pair in pairs.items()},
+        {name: bias_variance(*pair, model) + (terms.doubt or {}).get(name, 0) for name, pair in pairs.items()},
         model.distorted(pairs, terms.assumption.distortion, ceilings.offset),
         ceilings,
         (earlier.pose, later.pose),

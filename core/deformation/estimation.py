@@ -28,6 +28,7 @@ from .change import Change, SheetChange, Terms
 from .field import Field, estimate_field
 from .findings import SheetTest, movement
 from .significance import smallest_detectable
+from .volumes import SharedErrors
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,12 +90,14 @@ def estimate_change(found: Differences, terms: Terms, progress: Progress, execut
     whole, sheets = best_fit(squares, found.ceilings).motion, {}
     rigid = replace(whole, amounts=whole.amounts - assumption.align * motion)
     for name, test in tests.items():
-        sheets[name] = _sheet_change(found, name, test, chances[name], offset, rigid.amounts, terms)
+        sheets[name] = _sheet_change(found, name, test, chances[name], offset, rigid.amounts, carried, terms)
         testing(len(sheets) / len(tests))
     shared = np.concatenate([each.budget.shared[each.observations.measured] for each in sheets.values()])
     datum = _datum(found, squares, offset, sheets, assumption.align) if offset else None
     ceilings = offset.ceilings if offset else found.ceilings
-    return Change(sheets, model.described(rigid, math.sqrt(shared.mean(dtype=float))), datum, assumption, ceilings)
+    areas = {name: each.frame.cell_areas * each.observations.measured for name, each in sheets.items()}
+    described = model.described(rigid, math.sqrt(shared.mean(dtype=float)))
+    return Change(sheets, described, datum, assumption, ceilings, SharedErrors.of(model, offset, areas))
 
 
 def _estimated(criterion: Criterion, observations: Observations, progress: Progress) -> Field:
@@ -117,12 +120,12 @@ def _budget(
 ) -> Budget:
     """The one place where the components of the error are put together."""
     stated, kept = (assumption.error or 0.0) ** 2, found.stations[name]
-    budget = Budget(field.variance, found.biases[name], found.ceilings.adjusted**2, offset=stated)
+    budget = Budget(field.variance, found.biases[name], found.ceilings.adjusted**2, offset=stated, stated=stated)
     if offset:
         variance = found.model.variance(offset.motion, name)
-        budget = replace(budget, misfit=misfit**2, offset=variance, stated=stated)
+        budget = replace(budget, misfit=misfit**2, offset=variance)
         kept = kept + found.model.effect(offset.motion.amounts * _excused(offset, assumption), name)
-    return budget if assumption.align else replace(budget, kept=np.abs(kept))
+    return budget if assumption.align else replace(budget, kept=kept)
 
 
 def _excused(offset: Offset, assumption: Assumption) -> float:
@@ -133,9 +136,16 @@ def _excused(offset: Offset, assumption: Assumption) -> float:
 
 
 def _sheet_change(
-    found: Differences, name: str, test: SheetTest, chance: Array, offset: Offset | None, rigid: Array, terms: Terms
+    found: Differences,
+    name: str,
+    test: SheetTest,
+    chance: Array,
+    offset: Offset | None,
+    rigid: Array,
+    carried: Array,
+    terms: Terms,
 ) -> SheetChange:
-    """`rigid` holds the amounts of the rigid motion of the delivered map."""
+    """`rigid` holds the amounts of the rigid motion of the delivered map, and `carried` those of the offset."""
     field, budget, assumption = test.field, test.budget, terms.assumption
     kept, fitted = found.stations[name], np.zeros_like(field.variance)
     if offset:
@@ -151,6 +161,11 @@ def _sheet_change(
         for each in (value, budget.lod95, field.value, budget.relative_lod95, value - found.model.effect(rigid, name))
     )
     typical = float(budget.shared[observed.measured].mean(dtype=float))
+    differs = float(np.min(chance) if np.min(chance) < LEVEL else np.min(test.beyond_noise(value, fitted)))
+    whole = np.zeros_like(deformation)
+    if offset and differs < LEVEL:
+        loose = found.model.effect(carried - offset.motion.amounts, name)
+        whole += kept + loose + (0 if np.min(chance) < LEVEL else _sure_misfit(field, budget, loose))
     return SheetChange(
         *found.pairs[name],
         observed,
@@ -162,10 +177,17 @@ def _sheet_change(
         against_rest,
         relative_lod95,
         distortion,
+        whole,
         chance,
-        float(np.min(chance) if np.min(chance) < LEVEL else np.min(test.beyond_noise(value, fitted))),
+        differs,
         smallest_detectable(observed, field, typical, terms.criterion),
     )
+
+
+def _sure_misfit(field: Field, budget: Budget, rigid: Array) -> Array:
+    """What the smooth part of a sheet that has not moved has beyond a rigid motion, less its own error bar."""
+    left = field.smooth.value - rigid
+    return np.sign(left) * np.maximum(np.abs(left) - Z95 * np.sqrt(field.smooth.variance + budget.scan), 0)
 
 
 def _datum(

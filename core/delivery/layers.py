@@ -12,7 +12,7 @@ from ..summary.summaries import columns, summarize
 #: A layer without features still has these fields.
 _ZONE = {"zone": 0, "direction": "", "behaviour": "", "peak_m": 0.0, "limit_reached": ""}
 #: These entries are no fields, even where they are empty.
-_GROUPS = "step_between", "last_epoch"
+_GROUPS = "step_between", "last_epoch", "surfaces"
 _KINDS = {"missing": "missing", "new": "new_surface"}
 
 

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from ..base.cloud import Cloud
-from ..base.errors import SplineDeformError
 from ..base.geodata import Features, Points
 from ..base.poses import rotation_of
 from ..base.progress import Progress
@@ -27,7 +26,6 @@ from ..io.las import write_las, write_las_chunks
 from ..io.moved import Move, write_moved
 from ..io.saved import save
 from ..io.shapes import write_mesh, write_nurbs
-from ..io.staging import Writer, deliver, require_writable
 from ..io.tables import write_table
 from ..monitoring.brief import Brief, Project
 from ..monitoring.record import epoch_stem
@@ -41,10 +39,11 @@ from ..report.track_page import track_page
 from ..requests.campaign import SETTINGS_FILE, write_settings
 from ..requests.shelf import STEPS_FOLDER
 from ..sites.site import Site
+from ..summary.areas import area_rows
 from ..summary.load_test import stage_rows
-from ..summary.series_areas import area_rows
 from ..summary.summaries import columns, scores, summarize
 from .layers import chainage_layers, missing_layer, named_area_layer, zone_layers
+from .reports import Page
 
 #: For each file name, a function that writes that part of a result to a path.
 Files = Mapping[str, Callable[[Any, Path], object]]
@@ -55,10 +54,6 @@ def write_summary(result: Any, path: Path) -> None:
     path.write_text(
         json.dumps(summarize(result), indent=2, ensure_ascii=True, allow_nan=False) + "\n", encoding="utf-8"
     )
-
-
-def _page(render: Callable[[Any], str]) -> Callable[[Any, Path], object]:
-    return lambda result, path: path.write_text(render(result), encoding="utf-8", errors="replace")
 
 
 def _if_any(write: Callable[[Any, Path], object], part: Callable[[Any], Any]) -> Callable[[Any, Path], object]:
@@ -90,7 +85,7 @@ SURFACE_FILES: Files = {
     "summary.json": write_summary,
 }
 COMPARISON_FILES: Files = {
-    "report.html": _page(comparison_page),
+    "report.html": Page(comparison_page),
     "deformation.laz": lambda result, path: write_las(result.points, path),
     "deformation.tif": lambda result, path: write_raster(result.raster, path),
     "zones.gpkg": _if_any(write_features, lambda result: zone_layers(result).main),
@@ -103,7 +98,7 @@ COMPARISON_FILES: Files = {
     "summary.json": write_summary,
 }
 SERIES_FILES: Files = {
-    "report.html": _page(series_page),
+    "report.html": Page(series_page),
     **{
         f"{stem}{ending}": _if_any(write, partial(_if_staged, stem == "deflection"))
         for stem in ("rate", "deflection")
@@ -125,7 +120,7 @@ SERIES_FILES: Files = {
     "summary.json": write_summary,
 }
 TRACK_FILES: Files = {
-    "report.html": _page(track_page),
+    "report.html": Page(track_page),
     "displacement.laz": COMPARISON_FILES["deformation.laz"],
     "displacement.gpkg": _if_any(_write_arrows, lambda result: result.arrows.main),
     "unrolled-displacement.gpkg": _if_any(_write_arrows, lambda result: result.arrows.unrolled),
@@ -134,14 +129,14 @@ TRACK_FILES: Files = {
     "summary.json": write_summary,
 }
 SAMPLE_FILES: Files = {
-    "points.html": _page(samples_page),
+    "points.html": Page(samples_page),
     "points.gpkg": lambda samples, path: write_features(samples.features, path),
     "points.csv": lambda samples, path: write_table(samples.table, path),
     "history.csv": lambda samples, path: write_table(samples.history, path),
     "agreement.csv": _if_any(write_table, lambda samples: samples.agreement),
 }
 PROFILE_FILES: Files = {
-    "sections.html": _page(profiles_page),
+    "sections.html": Page(profiles_page),
     "sections.csv": lambda profiles, path: write_table(profiles.table, path),
     "sections.dxf": lambda profiles, path: write_dxf(profiles.lines, path),
     "convergence.csv": _if_any(write_table, lambda profiles: profiles.convergence),
@@ -193,7 +188,7 @@ def optional_files(settings: Mapping[str, Any], folder: Any) -> dict[str, Any]:
 
 
 def surface_fit_files(project: Mapping[str, str] | None) -> Files:
-    return {"report.html": _page(partial(surface_page, brief=Brief(Project(**project or {})))), **SURFACE_FILES}
+    return {"report.html": Page(partial(surface_page, brief=Brief(Project(**project or {})))), **SURFACE_FILES}
 
 
 def pair_name(kind: str, date: datetime, unrolled: bool) -> str:
@@ -239,34 +234,6 @@ def _step_name(date: datetime) -> str:
 
 def _is_there(file: Path, name: str, folder: Any) -> bool:
     return bool(folder) and file.resolve() == (Path(folder) / name).resolve()
-
-
-class Destination:
-    """A folder for a verb's files, checked before the work starts. Without a folder it writes nothing."""
-
-    def __init__(self, folder: Any, files: Files, inputs: Sequence[object]) -> None:
-        self._folder, self._inputs = None if folder is None else Path(folder), inputs
-        self._files = {self._folder / name: write for name, write in files.items()} if self._folder else {}
-        require_writable(self._files, inputs)
-
-    def optional_file(self, name: str, wanted: Any) -> Path | None:
-        """The place of an optional file: `name` in the folder if `wanted` is True, or else that path."""
-        if wanted is True and self._folder is None:
-            raise SplineDeformError(f"There is no output folder for {name}.")
-        place = self._folder / name if wanted is True and self._folder else Path(wanted) if wanted else None
-        require_writable([*self._files, place] if place else [], self._inputs)
-        return place
-
-    def write(self, result: Any, progress: Progress, more: Mapping[Path, Writer] | None = None) -> None:
-        writers: dict[Path, Writer] = {
-            **{path: partial(write, result) for path, write in self._files.items()},
-            **(more or {}),
-        }
-        if writers:
-            progress(0, "Writing the results")
-            summarize(result)  # once, before several writers ask for it
-            deliver(writers, progress)
-        progress(1)
 
 
 def write_parameterized(cloud: Cloud, site: Site, path: Path, progress: Progress) -> None:

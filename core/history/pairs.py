@@ -55,7 +55,7 @@ class Heights:
 
 @dataclass(frozen=True, eq=False)
 class SheetPair:
-    """One sheet's change. `zones` holds each zone's sign in its cells.
+    """One sheet's change. `zones` holds each zone's sign in its cells, and `offset` marks a significant offset.
 
     `variance` is that of the deformation apart from the registration, and `stations` is what the errors of the stations
     add to it. Only a pair with the baseline has `heights`.
@@ -66,6 +66,7 @@ class SheetPair:
     variance: Array
     stations: Array
     zones: Array
+    offset: Array
     noise: NoiseModel
     p_value: float
     heights: Heights | None
@@ -114,7 +115,7 @@ def sheet_pairs(change: Change, zones: list[Zone], heights: dict[str, Heights] |
         for zone in (x for x in zones if x.sheet == name):
             signs.flat[zone.cells] = zone.sign
         variance = (each.budget.noise + each.budget.scan + each.budget.stations).astype(np.float32)
-        maps = each.deformation, each.lod95, variance, _stations(change, name), signs
+        maps = each.deformation, each.lod95, variance, _stations(change, name), signs, np.abs(each.offset) > each.lod95
         pairs[name] = SheetPair(*maps, each.field.noise, each.p_value, (heights or {}).get(name))
     return pairs
 

@@ -12,9 +12,29 @@ from ..base.arrays import Array
 
 def migrated(header: dict[str, Any], file: Mapping[str, Array]) -> tuple[dict[str, Any], Mapping[str, Array]]:
     """The header and the arrays of a file of any format, as the present one has them."""
-    for step in (_from_format_1, _from_format_2, _from_format_3, _from_format_4)[header["version"] - 1 :]:
+    steps = _from_format_1, _from_format_2, _from_format_3, _from_format_4, _from_format_5
+    for step in steps[header["version"] - 1 :]:
         header, file = step(header, file)
     return header, file
+
+
+def _from_format_5(header: dict[str, Any], file: Mapping[str, Array]) -> tuple[dict[str, Any], Mapping[str, Array]]:
+    """A result of format 5 does not mark its findings. Its significant cells stand for them, or for its offset."""
+    if "result" not in header:
+        return header, file
+    arrays, verdicts = dict(file), np.array(header["result"]["verdicts"] or ["moved"])[:, None, None]
+
+    def layers(value: Array, significant: Array) -> Array:
+        counted = value * (significant & (verdicts != "none"))
+        return np.stack([counted, np.where(significant & (verdicts == "moved"), value, np.nan)], axis=1)
+
+    for key in [each.removesuffix("_deformation") for each in arrays if each.endswith("_deformation")]:
+        value = arrays[f"{key}_deformation"]
+        arrays[f"{key}_counted"] = layers(value, np.abs(value) > arrays[f"{key}_lod95"])
+        if (vectors := arrays.get(f"{key}_vectors")) is not None:
+            significant = np.any(np.abs(vectors) > arrays[f"{key}_vectors_lod95"], axis=0)
+            arrays[f"{key}_counted_lengths"] = layers(np.linalg.norm(vectors, axis=0)[None], significant[None])[0]
+    return header, arrays
 
 
 def _from_format_4(header: dict[str, Any], file: Mapping[str, Array]) -> tuple[dict[str, Any], Mapping[str, Array]]:

@@ -16,6 +16,8 @@ from .tiles import require_file
 KEYS = tuple(each.name for each in fields(Project))
 _OTHER_NAMES = {"number": "report_number", "report": "report_number", "report_no": "report_number"}
 _OTHER_NAMES |= {"comment": "comments", "project": "title", "survey_control": "control"}
+_OTHER_NAMES |= {"rev": "revision", "issued": "issue_date", "date_of_issue": "issue_date", "conclusion": "conclusions"}
+_OTHER_NAMES |= {"checked": "checked_by", "approved": "approved_by", "vertical_datum": "height_datum"}
 _PICTURES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".svg": "svg+xml"}
 LARGEST_LOGO = 2_000_000
 

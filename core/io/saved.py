@@ -33,7 +33,7 @@ from ..splines.surface import SplineSurface
 from .migration import migrated
 from .tiles import require_file
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 _COUNTS = "points", "outside", "repeated", "rejected"
 _DATES = "dates", "surveyed"
 _FACETS = "centres", "normals", "radius", "count", "areas", "spacing"
@@ -119,9 +119,10 @@ def _stored_sheet(
     if isinstance(part, SheetRecord):
         for epoch, spline in enumerate(part.splines):
             arrays |= spline_arrays(f"shape{epoch}", spline)
-        arrays |= {"deformation": part.changes[:, 0], "lod95": part.changes[:, 1]}
+        arrays |= {"deformation": part.changes[:, 0], "lod95": part.changes[:, 1], "counted": part.counted}
         arrays |= {} if part.rate is None else {"rate": part.rate[0], "rate_lod95": part.rate[1]}
         arrays |= {} if part.vectors is None else {"vectors": part.vectors[0], "vectors_lod95": part.vectors[1]}
+        arrays |= {} if part.lengths is None else {"counted_lengths": part.lengths}
     return entry, arrays
 
 
@@ -224,11 +225,12 @@ def _surface(header: dict[str, Any], key: str, file: Arrays, frame: SheetFrame, 
 
 def _record(key: str, file: Arrays, frame: SheetFrame, epochs: int) -> SheetRecord:
     changes = np.stack([file[f"{key}_deformation"], file[f"{key}_lod95"]], axis=1)
-    if changes.shape != (epochs - 1, 2, *frame.grid.shape):
+    counted = file[f"{key}_counted"]
+    if not changes.shape == counted.shape == (epochs - 1, 2, *frame.grid.shape):
         raise ValueError("changes and grid disagree")
     splines = [spline_from(f"{key}_shape{epoch}", file, frame.domain.periodic) for epoch in range(epochs)]
     rate, vectors = (
         np.array([file[name], file[f"{name}_lod95"]]) if name in file else None
         for name in (f"{key}_rate", f"{key}_vectors")
     )
-    return SheetRecord(frame, splines, changes, rate, vectors)
+    return SheetRecord(frame, splines, changes, counted, rate, vectors, file.get(f"{key}_counted_lengths"))

@@ -20,7 +20,7 @@ from ..registration.ceilings import Ceilings
 from .saved import DAMAGE, Arrays, spline_arrays, spline_from
 
 #: Raise this whenever the content of a step or the estimate of a pair changes.
-STEP_FORMAT = 1
+STEP_FORMAT = 2
 _EVENT_FIGURES, _EVENT_ARRAYS = ("sheet", "start", "end", "volume", "own", "shared"), ("cells", "offsets", "depths")
 
 
@@ -55,7 +55,11 @@ def load_step(path: Path, key: str) -> Step | None:
 
 def _packed(pair: SheetPair) -> dict[str, Array]:
     """Few entries are read faster than many."""
-    maps, marks, more = [pair.deformation, pair.lod95, pair.variance], [pair.zones], {"stations": pair.stations}
+    maps, marks, more = (
+        [pair.deformation, pair.lod95, pair.variance],
+        [pair.zones, pair.offset],
+        {"stations": pair.stations},
+    )
     if heights := pair.heights:
         maps += [heights.value, heights.weight, heights.baseline_weight]
         marks += [heights.shown, heights.stable]
@@ -77,8 +81,10 @@ def _pair(kind: str, header: dict[str, Any], file: Arrays) -> Pair:
     for number, (name, entry) in enumerate(header[kind]["sheets"].items()):
         maps, marks, stations = (file[f"{kind}{number}_{each}"] for each in ("maps", "marks", "stations"))
         heights = None
-        if len(marks) > 1:
-            heights = Heights(maps[3], maps[4], maps[5], file[f"{kind}{number}_biases"], *marks[1:].view(bool))
+        if len(marks) > 2:
+            heights = Heights(maps[3], maps[4], maps[5], file[f"{kind}{number}_biases"], *marks[2:].view(bool))
         noise = NoiseModel(**entry["noise"] | {"observed": tuple(entry["noise"]["observed"])})
-        sheets[name] = SheetPair(maps[0], maps[1], maps[2], stations, marks[0], noise, entry["p_value"], heights)
+        sheets[name] = SheetPair(
+            maps[0], maps[1], maps[2], stations, marks[0], marks[1] > 0, noise, entry["p_value"], heights
+        )
     return Pair(sheets, Ceilings(**header[kind]["ceilings"]), header[kind]["summary"])

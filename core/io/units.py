@@ -27,3 +27,11 @@ def metres_per(name: str, grid: float = 1.0) -> float | None:
     plain = "".join(filter(str.isalnum, name.lower()))
     metres = UNITS.get(plain) or UNITS.get(_DATUM.sub("", plain))
     return abs(grid) if metres and math.isclose(metres, abs(grid), rel_tol=1e-5) else metres
+
+
+def unit_name(metres: float) -> str:
+    """The short name of a unit of this size."""
+    known = {"m": 1.0, "ft": FOOT, "US ft": SURVEY_FOOT, "cm": 0.01, "mm": 0.001}
+    return next(
+        (name for name, size in known.items() if math.isclose(abs(metres), size, rel_tol=1e-7)), f"{abs(metres):g} m"
+    )

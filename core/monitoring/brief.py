@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..base.arrays import Array
 from ..base.geodata import Polygons
 from ..frames.chainage import Chainage
 from ..frames.frame import SheetFrame
+from .counted import MOSTLY
 from .limits import Limits
 
 
@@ -22,10 +24,16 @@ class Project:
     client: str = ""
     structure: str = ""
     report_number: str = ""
+    revision: str = ""
+    issue_date: str = ""
     surveyor: str = ""
+    checked_by: str = ""
+    approved_by: str = ""
     instrument: str = ""
     control: str = ""
+    height_datum: str = ""
     comments: str = ""
+    conclusions: str = ""
     logo: str = ""
 
 
@@ -34,7 +42,7 @@ class NamedArea:
     """One of the client's areas, drawn as `outline` in plan or on the `unrolled` map.
 
     For each sheet that it touches, `cells` are flat indices and `shares` the part of each that lies inside.
-    `drawn` is the outline's own area in square metres.
+    `drawn` is the outline's own area in square metres, and `density` that of its material in tonnes a cubic metre.
     """
 
     name: str
@@ -44,6 +52,7 @@ class NamedArea:
     cells: dict[str, Array]
     shares: dict[str, Array]
     limits: Limits
+    density: float | None = None
 
     def mostly_inside(self, sheet: str) -> Array:
         """The cells of a sheet that belong to the area.
@@ -56,7 +65,11 @@ class NamedArea:
 
 @dataclass(frozen=True, eq=False)
 class Brief:
-    """`colour_range` fixes the end of the colour scales, in metres. `settings` is the same brief as plain data."""
+    """`colour_range` fixes the end of the colour scales, in metres. `settings` is the same brief as plain data.
+
+    Findings within the `dismissals` are set aside, and the name of each is the reason. `rate_periods` has the period in
+    which each limit on the rate was given.
+    """
 
     project: Project = field(default_factory=Project)
     chainage: Chainage = field(default_factory=Chainage)
@@ -65,16 +78,35 @@ class Brief:
     areas: tuple[NamedArea, ...] = ()
     colour_range: float | None = None
     settings: dict[str, Any] = field(default_factory=dict)
+    dismissals: tuple[NamedArea, ...] = ()
+    rate_periods: dict[str, str] = field(default_factory=dict)
+    density: float | None = None
 
     @property
     def all_limits(self) -> list[Limits]:
         return [self.limits, *(each.limits for each in self.areas)]
+
+    @cached_property
+    def has_limits(self) -> bool:
+        return any(each.given for each in self.all_limits)
+
+    @cached_property
+    def on_rates(self) -> Brief:
+        """The same with the limits on the rate in the place of all others."""
+        areas = tuple(replace(each, limits=self.rate_limits) for each in self.areas)
+        return replace(self, limits=self.rate_limits, areas=areas)
+
+    @cached_property
+    def _thresholds(self) -> dict[str, dict[str, Array]]:
+        return {}
 
     def thresholds(self, frame: SheetFrame) -> dict[str, Array]:
         """For each limit that is set anywhere, its size in each cell of a sheet; infinite where it is not set.
 
         An area's limits replace the general ones. Where areas overlap, the stricter holds.
         """
+        if frame.name in self._thresholds:
+            return self._thresholds[frame.name]
         result = {}
         for name in dict.fromkeys(name for each in self.all_limits for name in each.given):
             sizes = np.full(frame.grid.shape, np.nan)
@@ -82,14 +114,12 @@ class Brief:
                 cells = area.mostly_inside(frame.name)
                 sizes.flat[cells] = np.fmin(sizes.take(cells), area.limits.given.get(name, np.inf))
             result[name] = np.where(np.isnan(sizes), self.limits.given.get(name, np.inf), sizes)
-        return result
+        return self._thresholds.setdefault(frame.name, result)
 
-    def ranks(self, frame: SheetFrame, change: Array) -> Array:
-        """The rank of the limit state of each cell of a sheet."""
-        ranks = np.zeros(frame.grid.shape, dtype=np.int8)
-        for name, sizes in self.thresholds(frame).items():
-            np.maximum(ranks, np.int8(1 + (name == "alarm")) * (np.abs(change) >= sizes), out=ranks)
-        return ranks
+    def reason_to_dismiss(self, sheet: str, cells: Array) -> str:
+        """The user's, if nearly all of these cells lie where it holds."""
+        inside = (each for each in self.dismissals if np.isin(cells, each.mostly_inside(sheet)).mean() >= MOSTLY)
+        return next((each.name for each in inside), "")
 
     def limits_at(self, frame: SheetFrame, cell: int) -> Limits:
         """The limits that hold in one cell."""

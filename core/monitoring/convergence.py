@@ -18,8 +18,8 @@ from ..base.arrays import Array
 from ..frames.chainage import Chainage
 from ..frames.frame import SheetFrame
 from ..frames.plane import unit
-from .limits import STATES, Limits
-from .record import Record, SheetRecord, interpolated
+from .limits import Limits, gravest
+from .record import Record, SheetRecord
 
 #: A place stands for the crown or a side if its normal is within so many degrees of the direction.
 SQUARE = 8.0
@@ -31,7 +31,10 @@ OUTWARDS = np.array([[-1.0, 0], [1, 0], [0, -1], [0, 1]])
 
 @dataclass(frozen=True, eq=False)
 class _Ring:
-    """Places of a cross-section with their normals, both of shape (n, 2), and their `changes`, shape (epochs, 2, n)."""
+    """Places of a cross-section with their normals, both of shape (n, 2), and their `changes`.
+
+    Those are indexed [epoch, layer, place], with the layers of `SheetRecord.at`.
+    """
 
     places: Array
     normals: Array
@@ -41,8 +44,8 @@ class _Ring:
         known = np.isfinite(self.changes[epoch, 0])
         return _Ring(self.places[known], self.normals[known], self.changes[epoch : epoch + 1, :, known])
 
-    def movement(self, outward: Array, centre: Array, size: float) -> tuple[float, float] | None:
-        """How far the outermost face that is square to a direction has moved along it, and the lod95 of that."""
+    def movement(self, outward: Array, centre: Array, size: float) -> tuple[float, float, float] | None:
+        """How far the outermost face that is square to a direction has moved along it, the lod95, and what counts."""
         reach, aside = (self.places - centre) @ outward, (self.places - centre) @ outward[::-1]
         cosines = self.normals @ outward
         angles = np.arccos(np.minimum(np.abs(cosines), 1))
@@ -51,10 +54,10 @@ class _Ring:
             return None
         usable &= reach > reach[usable].max() - 0.05 * size
         best = np.argmin(np.where(usable, angles * size + 0.2 * np.abs(aside), np.inf))
-        value, lod95 = self.changes[0, :, best]
-        return value / cosines[best], lod95
+        value, lod95, counted, _ = self.changes[0, :, best]
+        return value / cosines[best], lod95, np.nan_to_num(counted) / cosines[best]
 
-    def fitted(self, outward: Array, centre: Array) -> tuple[float, float]:
+    def fitted(self, outward: Array, centre: Array) -> tuple[float, float, float]:
         """The same from the fitted ellipse, with an interval that allows for its misfit.
 
         The errors round a ring are smooth, and the ellipse carries just those into the gap, so they are added in full.
@@ -62,12 +65,12 @@ class _Ring:
         sides = np.sign(np.sum(self.normals * (self.places - centre), axis=1))
         turn = np.arctan2(*(sides[:, None] * self.normals).T)
         if len(turn) < 12 or 10 * len(np.unique(np.degrees(turn) // 10)) < LEAST_ARC:
-            return np.nan, np.nan
-        design, (value, lod95) = _harmonics(turn), self.changes[0] * [sides, np.ones(len(sides))]
+            return np.nan, np.nan, np.nan
+        design, (value, lod95, counted) = _harmonics(turn), self.changes[0, :3] * [sides, np.ones(len(sides)), sides]
         inverse = np.linalg.pinv(design)
         shares = _harmonics(np.arctan2(*outward[:, None]))[0] @ inverse
         errors = np.hypot(lod95, 2 * np.std(value - design @ (inverse @ value)))
-        return float(shares @ value), float(np.abs(shares) @ errors)
+        return float(shares @ value), float(np.abs(shares) @ errors), float(shares @ np.nan_to_num(counted))
 
 
 def _harmonics(turn: Array) -> Array:
@@ -82,7 +85,10 @@ def tunnel_of(record: Record) -> SheetRecord | None:
 def convergence_table(
     record: Record, main: SheetRecord, chainage: Chainage, stations: Array, limits: Limits
 ) -> dict[str, Array]:
-    """One row for each station and later epoch that shows a width or a height. A closure is negative."""
+    """One row for each station and later epoch that shows a width or a height. A closure is negative.
+
+    A change of either is `confirmed` if it is significant, and if findings or an offset make most of it.
+    """
     along, rows = chainage.along(main.frame), []
     others = [_thinned(each) for each in record.sheets.values() if each is not main]
     for station in stations if along else ():
@@ -90,13 +96,15 @@ def convergence_table(
         lining, whole, is_shaft = _rings(main, others, u, along is not None and along[1][0] > along[1][-1])
         for epoch, label in enumerate(record.labels[1:]):
             if (row := _closures(lining.measured(epoch), whole.measured(epoch), is_shaft)) is not None:
-                state = STATES[int(limits.ranks(np.array([row[0], row[2]])).max())]
+                spans = zip(row[0:4:2], row[1:4:2], row[-2:])
+                state = gravest(limits.state(value * sure, value, lod95) for value, lod95, sure in spans)
                 rows.append((station, *row, state, label))
     sizes = "width_change", "height_change", "crown_settlement"
     titles = [
         "chainage_m",
         *(f"{name}{part}_m" for name in sizes for part in ("", "_lod95")),
-        *("ovality_change", "ovality_change_lod95", "width_m", "height_m", "fitted", "limit_reached", "epoch"),
+        *("ovality_change", "ovality_change_lod95", "width_m", "height_m", "fitted"),
+        *("width_confirmed", "height_confirmed", "limit_reached", "epoch"),
     ]
     return {title: np.array(column) for title, column in zip(titles, zip(*rows))}
 
@@ -107,7 +115,7 @@ def _closures(lining: _Ring, whole: _Ring, is_shaft: bool) -> tuple | None:
     sizes = np.ptp(whole.places, axis=0)
     centre = whole.places.min(axis=0) + sizes / 2
     seen = [whole.movement(each, centre, float(sizes.max())) for each in OUTWARDS]
-    value, lod95 = np.array([each or lining.fitted(outward, centre) for each, outward in zip(seen, OUTWARDS)]).T
+    value, lod95, counted = np.array([each or lining.fitted(way, centre) for each, way in zip(seen, OUTWARDS)]).T
     (width, height), bars = value.reshape(2, 2).sum(axis=1), np.hypot(*lod95.reshape(2, 2).T)
     if np.isnan(width) and np.isnan(height):
         return None
@@ -116,7 +124,9 @@ def _closures(lining: _Ring, whole: _Ring, is_shaft: bool) -> tuple | None:
     diameter = sizes.max() if fitted else sizes.mean()
     crown = (np.nan, np.nan) if is_shaft else (-value[3], lod95[3])
     ovality = (width - height) / diameter, np.hypot(*bars) / diameter
-    return width, bars[0], height, bars[1], *crown, *ovality, *sizes, fitted
+    spans = zip((width, height), bars, counted.reshape(2, 2).sum(axis=1))
+    confirmed = (int(abs(span) > bar and span * part > span**2 / 2) for span, bar, part in spans)
+    return width, bars[0], height, bars[1], *crown, *ovality, *sizes, fitted, *confirmed
 
 
 def _thinned(sheet: SheetRecord) -> tuple[Array, Array, Array, float]:
@@ -125,7 +135,8 @@ def _thinned(sheet: SheetRecord) -> tuple[Array, Array, Array, float]:
     u, v, known = frame.grid.centres(0)[::skip], frame.grid.centres(1)[::skip], sheet.measured[::skip, ::skip]
     foot, _, _, normals = frame.base.geometry_on_grid(u, v)
     places = frame.origin + foot + sheet.splines[0].on_grid(u, v)[..., None] * normals
-    return places[known], normals[known], sheet.changes[:, :, ::skip, ::skip][:, :, known], skip * frame.cell
+    layers = [each[:, :, ::skip, ::skip][:, :, known] for each in (sheet.changes, sheet.counted)]
+    return places[known], normals[known], np.concatenate(layers, axis=1), skip * frame.cell
 
 
 def section_axes(frame: SheetFrame, u: float, backwards: bool = False) -> Array:
@@ -143,7 +154,7 @@ def _rings(
     frame, axes = main.frame, section_axes(main.frame, u, backwards)
     v = frame.domain.origin[1] + np.linspace(0, frame.domain.extent[1], 721)
     uv = np.full(len(v), u), v
-    world, changes = frame.place(*uv, main.splines[0](*uv)).T, interpolated(main.changes, frame.grid, *uv)
+    world, changes = frame.place(*uv, main.splines[0](*uv)).T, main.at(*uv)
     parts = [(world, frame.base.geometry(*uv)[3], changes)]
     centre, reach = world.mean(axis=0), np.linalg.norm(np.ptp(world, axis=0)) * (0.6 if frame.is_tunnel else 5)
     for places, normals, own, spacing in others:

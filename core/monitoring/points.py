@@ -16,8 +16,9 @@ from ..base.errors import SplineDeformError
 from ..base.geodata import UNROLLED_WKT, Features, point_wkb
 from ..deformation.significance import states
 from .brief import Brief
-from .limits import Limits, worst
-from .record import Record, SheetRecord, interpolated
+from .judgement import state_at
+from .limits import STATES, Limits, gravest
+from .record import Record, SheetRecord, interpolated, vector_length
 
 #: A reading belongs to the nearest epoch if it is within this share of the shortest interval, or the same day.
 NEAR_IN_TIME = 0.1
@@ -72,7 +73,19 @@ class Samples:
     @cached_property
     def changes(self) -> Array:
         """Indexed [later epoch, deformation or lod95, point]."""
-        return self._read(lambda sheet, u, v: interpolated(sheet.changes, sheet.frame.grid, u, v))
+        return self._layers[:, :2]
+
+    @cached_property
+    def _layers(self) -> Array:
+        return self._read(SheetRecord.at)
+
+    @cached_property
+    def _judged(self) -> Array:
+        """The four layers that are held to the limits. Of a vector, they are those of its length."""
+        if self.vectors is None:
+            return self._layers
+        counted = self._read(lambda sheet, u, v: interpolated(sheet.lengths, sheet.frame.grid, u, v))
+        return np.array([[*vector_length(*self.vectors), *counted]])
 
     @cached_property
     def table(self) -> dict[str, Array]:
@@ -88,8 +101,10 @@ class Samples:
             table |= dict(
                 zip(("dx_m", "dy_m", "dz_m", "lod95_x_m", "lod95_y_m", "lod95_z_m"), self.vectors.reshape(6, -1))
             )
-        reached = np.array([worst(each) for each in self._reached.T], dtype=str)
-        return table | {"chainage_m": places[5], "limit_reached": reached}
+        ever = [gravest([each[-1], *(x for x in each if x in STATES[1:])]) for each in self._reached.T]
+        table |= {"chainage_m": places[5], "limit_reached": np.array(ever, dtype=str)}
+        table |= dict(zip(("counted_m", "against_rest_m"), self._judged[-1, 2:]))
+        return table | ({"present_state": self._reached[-1]} if self.record.dates else {})
 
     @cached_property
     def vectors(self) -> Array | None:
@@ -113,17 +128,17 @@ class Samples:
 
     @cached_property
     def _reached(self) -> Array:
-        """The limit state, indexed [later epoch, point]. Of a vector, its length is judged."""
-        sizes = self.changes[:, 0] if self.vectors is None else np.linalg.norm(self.vectors[:1], axis=1)
-        return np.array([[each.reached(value) for each, value in zip(self.limits, row)] for row in sizes])
+        """The limit state, indexed [later epoch, point]."""
+        return np.array([[state_at(each, *row) for each, row in zip(self.limits, rows.T)] for rows in self._judged])
 
     @cached_property
     def _states(self) -> Array:
-        """Indexed [later epoch, point]. In an epoch whose verdict is not `moved`, no single point is sure to have."""
-        state = np.nan_to_num(states(*self.changes.swapaxes(0, 1)), nan=2).astype(int)
-        sure = np.array([each == "moved" for each in self.record.verdicts or ["moved"] * len(state)])
+        """Indexed [later epoch, point]. Only a point within a finding is sure to have moved."""
+        value, lod95, counted, against_rest = self._layers.swapaxes(0, 1)
+        found = np.isfinite(against_rest)
+        state = np.where(found, np.sign(against_rest + 1e-3 * counted), states(value, lod95))
         words = [["no detectable change", f"{how}towards", "not measured", f"{how}away"] for how in ("possibly ", "")]
-        return np.array(words)[sure.astype(int)[:, None], state]
+        return np.array(words)[found.astype(int), np.nan_to_num(state, nan=2).astype(int)]
 
     @property
     def history(self) -> dict[str, Array]:

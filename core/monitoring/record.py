@@ -16,6 +16,7 @@ from ..frames.frame import SheetFrame
 from ..sites.site import Site
 from ..splines.grid import Grid, ratio
 from ..splines.surface import SplineSurface
+from .counted import Counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,20 +24,35 @@ class SheetRecord:
     """One sheet's shape in each epoch, and the change of each later epoch against the first.
 
     `changes` is indexed [later epoch, deformation or lod95, row, column], in metres with NaN for not
-    measured. A series also has `rate`, indexed [rate or lod95, row, column], in metres a year. A tracking has
-    `vectors`, indexed [displacement or lod95, x, y or z, row, column].
+    measured. `counted` is indexed in the same way, and has the two layers of `Counted`. A series also has `rate`,
+    indexed [rate or lod95, row, column], in metres a year. A tracking has `vectors`, indexed [displacement or lod95,
+    x, y or z, row, column], and the layers that count of their `lengths`.
     """
 
     frame: SheetFrame
     splines: list[SplineSurface]
     changes: Array
-    rate: Array | None
+    counted: Array
+    rate: Array | None = None
     vectors: Array | None = None
+    lengths: Array | None = None
 
     @property
     def measured(self) -> Array:
         """The cells that have a change in any epoch."""
         return np.isfinite(self.changes[:, 0]).any(axis=0)
+
+    @property
+    def counts(self) -> Counted:
+        """Those of the last epoch. Where its findings have their peaks is not kept."""
+        (value, lod95), (counted, against_rest) = self.changes[-1], self.counted[-1]
+        return Counted(value, lod95, counted, against_rest, np.zeros(0, dtype=int))
+
+    def at(self, u: Array, v: Array) -> Array:
+        """The `changes` at some places and then the two `counted` layers, indexed [later epoch, layer, place]."""
+        return np.concatenate(
+            [interpolated(each, self.frame.grid, u, v) for each in (self.changes, self.counted)], axis=1
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +86,22 @@ class Record(OfSheets[SheetRecord]):
         if not any(name in self.sheets for name in names):
             raise SplineDeformError(f"The result has no measurement of {', '.join(names)}.")
         return replace(self, sheets={name: each for name, each in self.sheets.items() if name in names})
+
+    @property
+    def latest(self) -> Record:
+        """The same with only the first and the last epoch."""
+        sheets = {
+            name: replace(
+                each,
+                splines=each.splines[:: len(each.splines) - 1],
+                changes=each.changes[-1:],
+                counted=each.counted[-1:],
+            )
+            for name, each in self.sheets.items()
+        }
+        ends = slice(None, None, len(self.names) - 1)
+        dates, verdicts = self.dates and self.dates[ends], self.verdicts and self.verdicts[-1:]
+        return replace(self, sheets=sheets, names=self.names[ends], dates=dates, verdicts=verdicts)
 
     @property
     def labels(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -15,12 +16,12 @@ from ..base.geodata import Points, Raster
 from ..base.sheets import OfSheets
 from ..deformation.change import Change, SheetChange
 from ..epochs.surface import Surface
-from ..frames.frame import SheetFrame
 from ..monitoring.brief import Brief
-from ..monitoring.convergence import convergence_table, tunnel_of
+from ..monitoring.closures import Closures
+from ..monitoring.counted import Counted
 from ..monitoring.points import Samples
 from ..monitoring.record import Record, SheetRecord
-from ..monitoring.zones import Zone, find_zones
+from ..monitoring.zones import Findings, Zone
 from ..references.forms import FittedForm
 from ..registration.alignment import Alignment
 from ..registration.offset import Datum
@@ -30,17 +31,20 @@ from .sections import Profiles
 from .site_map import Bands, Layers, Rasters, SiteMap
 
 MOVED = {"moved": True, "offset": None, "none": False}
-#: A tunnel's width and height are held to the limits at up to so many chainages.
-JUDGED_RINGS = 150
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Presentation:
-    """How a change is delivered: the size of the output's cells, the client's terms, and a straightedge's length."""
+    """How a change is delivered: the size of the output's cells, the client's terms, and a straightedge's length.
+
+    The user has `left_out` some cells of each sheet. A pair `in_series` has no report of its own.
+    """
 
     cell_size: float | None
     brief: Brief
     straightedge: float | None = None
+    left_out: Mapping[str, Array] | None = None
+    in_series: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,11 +121,9 @@ class Comparison(OfSheets[SheetChange]):
 
     @cached_property
     def map(self) -> SiteMap:
-        zoned = {each.sheet for each in self.zones if not each.masked}
+        zones = sorted((each for each in self.zones if not each.dismissed), key=lambda each: not each.masked)
         findings = {
-            name: "moved" if name in zoned else "moved against the rest; align the scans to map it"
-            for name, each in self.sheets.items()
-            if each.moved
+            x.sheet: "moved against the rest; align the scans to map it" if x.masked else "moved" for x in zones
         }
         return replace(SiteMap.of(self.earlier, list(self.sheets), self.presentation.cell_size), findings=findings)
 
@@ -150,7 +152,10 @@ class Comparison(OfSheets[SheetChange]):
     def record(self) -> Record:
         sheets = {
             name: SheetRecord(
-                each.frame, [each.earlier.spline, each.later.spline], np.array([[each.deformation, each.lod95]]), None
+                each.frame,
+                [each.earlier.spline, each.later.spline],
+                np.array([[each.deformation, each.lod95]]),
+                self.counts[name].layers[None],
             )
             for name, each in self.sheets.items()
         }
@@ -159,21 +164,25 @@ class Comparison(OfSheets[SheetChange]):
         return Record(self.site, names, None, sheets, [self.verdict], self.presentation.brief.settings, surveyed)
 
     @cached_property
-    def closures(self) -> list[tuple[SheetFrame, dict[str, Array]]]:
-        """If there are limits, the convergence tables to hold to them: all along a tunnel, and at the sections."""
-        brief, tables = self.presentation.brief, []
-        exact = self.earlier.source.exact or self.later.source.exact
-        record = self.record if brief.limits.given and not exact else None
-        if record and (tunnel := tunnel_of(record)) and (span := brief.chainage.span(tunnel.frame)):
-            stations = np.linspace(*span, min(tunnel.frame.grid.shape[0] // 2, JUDGED_RINGS) + 2)[1:-1]
-            tables.append((tunnel.frame, convergence_table(record, tunnel, brief.chainage, stations, brief.limits)))
-        if record and self.profiles:
-            tables.append((self.profiles.sections[-1].frame, self.profiles.convergence))
-        return [each for each in tables if each[1]]
+    def closures(self) -> Closures | None:
+        """Those of a tunnel, between two scans."""
+        brief, exact = self.presentation.brief, self.earlier.source.exact or self.later.source.exact
+        wanted = brief.limits.given or not self.presentation.in_series
+        if exact or not (wanted and any(each.frame.is_tunnel for each in self.sheets.values())):
+            return None
+        return Closures.of(self.record, brief, self.profiles.convergence if self.profiles else {})
 
     @cached_property
+    def findings(self) -> Findings:
+        return Findings.of(self.change, self.presentation.brief)
+
+    @property
     def zones(self) -> list[Zone]:
-        return find_zones(self.change, self.presentation.brief)
+        return self.findings.zones
+
+    @property
+    def counts(self) -> dict[str, Counted]:
+        return self.findings.counts
 
     @cached_property
     def zone_table(self) -> dict[str, Array]:
@@ -195,6 +204,7 @@ class Comparison(OfSheets[SheetChange]):
             "against_rest_m": np.array([each.against_rest for each in zones], dtype=float),
             "masked": np.array([each.masked for each in zones], dtype=np.int32),
             "limit_reached": np.array([each.limit_reached for each in zones], dtype=str),
+            "dismissed": np.array([each.dismissed for each in zones], dtype=str),
             **{key: np.array([each[key][0] for each in places], dtype=float) for key in (*"xyzuv", "chainage_m")},
         }
 

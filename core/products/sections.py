@@ -15,6 +15,7 @@ from ..base.progress import Progress
 from ..epochs.shape import SheetSurface
 from ..frames.frame import SheetFrame
 from ..monitoring.brief import Brief
+from ..monitoring.judgement import Judgement, judge_path
 from ..monitoring.record import SheetRecord, interpolated
 from ..selection.criteria import Criterion, Evidence, criterion_named
 from ..selection.ranker import Ranker
@@ -29,9 +30,10 @@ FEWEST_POINTS, MOST_POINTS = 12, 50_000
 class Section:
     """A path over one sheet, sampled at `distance` metres. It runs across the surface if it has a `chainage`.
 
-    `offsets` is indexed [epoch, sample] and `changes` [later epoch, deformation or lod95, sample]; both are
-    NaN where not measured. Cut from a raw cloud, it has the `points` as rows of distance, u, v and offset,
-    and the number of its curve's `control_points`.
+    `offsets` is indexed [epoch, sample] and `changes` [later epoch, deformation or lod95, sample]; both are NaN where
+    not measured. `counted` has the two layers of `Counted`, for the last epoch alone. A `regular` section was cut only
+    because its chainage is a multiple of the interval. Cut from a raw cloud, it has the `points` as rows of distance,
+    u, v and offset, and the number of its curve's `control_points`.
     """
 
     name: str
@@ -41,8 +43,16 @@ class Section:
     uv: Array
     offsets: Array
     changes: Array
+    counted: Array
+    regular: bool = False
     points: Array | None = None
     control_points: int | None = None
+
+    def judged(self, brief: Brief) -> Judgement:
+        """How its last epoch stands. The cell of a reading is the number of its sample."""
+        if not len(self.changes):
+            return Judgement()
+        return judge_path(self.frame, self.uv, np.concatenate([self.changes[-1], self.counted[-1]]), brief)
 
     def world(self, offset: Array) -> Array:
         """Shape (3, samples), in metres."""
@@ -92,9 +102,11 @@ def cut(
     if not seen.any():
         return None
     first = np.where(seen, record.splines[0](*np.where(seen, uv, 0)), np.nan)
-    changes = interpolated(record.changes, grid, *uv)
+    changes, counted = (interpolated(each, grid, *uv) for each in (record.changes, record.counted[-1:]))
     # A later epoch is the first plus its deformation: its own spline would differ by roughness and noise too.
-    return Section(name, record.frame, chainage, distance, uv, np.vstack([first, first + changes[:, 0]]), changes)
+    return Section(
+        name, record.frame, chainage, distance, uv, np.vstack([first, first + changes[:, 0]]), changes, counted
+    )
 
 
 def through_cloud(

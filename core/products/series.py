@@ -17,6 +17,7 @@ from ..base.geodata import Points, Raster
 from ..base.progress import Progress
 from ..deformation.change import Change
 from ..history.areas import MOST_AREAS, Area
+from ..history.counting import counts_in, moving_cells
 from ..history.course import Campaign, Course
 from ..history.datum import Values
 from ..history.drivers import years
@@ -25,7 +26,10 @@ from ..history.forecast import Span, limit_span
 from ..history.pairs import Pair
 from ..history.stack import Combination
 from ..monitoring.brief import Brief
-from ..monitoring.limits import STATES, peak_index
+from ..monitoring.closures import Closures
+from ..monitoring.counted import Counted
+from ..monitoring.judgement import Judgement, judge
+from ..monitoring.limits import STATES, highest_reached, peak_index
 from ..monitoring.points import Samples
 from ..monitoring.record import Record, SheetRecord
 from ..sites.site import Site
@@ -52,7 +56,7 @@ class Series:
     settings: dict[str, Any]
     samples: Samples | None = None
     profiles: Profiles | None = None
-    _peaks: dict[Area, Array] = field(default_factory=dict)
+    _judged: dict[Area, list[Judgement]] = field(default_factory=dict)
 
     @property
     def dates(self) -> list[datetime]:
@@ -72,51 +76,61 @@ class Series:
         return self.ranked(self.course.areas)[:MOST_AREAS]
 
     def ranked(self, areas: Sequence[Area]) -> list[Area]:
-        """By a forecast of failure, then the limit state, an acceleration, a movement before a scar, and the peak."""
+        """By a forecast of failure, the present state, any earlier one, an acceleration, no scar, and the peak.
 
-        def gravity(area: Area) -> tuple[bool, int, bool, bool, float]:
+        Those that the user has dismissed come last.
+        """
+
+        def gravity(area: Area) -> tuple[float, ...]:
             fails, accelerates = area.failure.likeliest is not None, area.timeline.behaviour == "accelerating"
+            now = highest_reached([self.judged(area)[area.epochs[-1] - 1].reached, self.judged_rate(area).reached])
+            ranks = STATES.index(now), STATES.index(self.state_of(area))
             peak = float(np.nanmax(np.abs(self.peaks(area)[0])))
-            return fails, STATES.index(self.state_of(area)), accelerates, not area.scar, peak
+            return not self.dismissal(area), fails, *ranks, accelerates, not area.scar, peak
 
         return sorted(areas, key=gravity, reverse=True)
 
+    def dismissal(self, area: Area) -> str:
+        return self.presentation.brief.reason_to_dismiss(area.sheet, area.cells)
+
+    def judged(self, area: Area) -> list[Judgement]:
+        """How an area stands in each later epoch."""
+        if area not in self._judged:
+            own, brief = {area.sheet: area.cells}, self.presentation.brief
+            self._judged[area] = [judge(each, self.site.sheets, own, brief) for each in self.counts]
+        return self._judged[area]
+
+    def judged_rate(self, area: Area) -> Judgement:
+        return judge(self.rate_counts, self.site.sheets, {area.sheet: area.cells}, self.presentation.brief.rate_limits)
+
     def peaks(self, area: Area) -> tuple[Array, Array, Array]:
-        """For each epoch: an area's peak in the datum, its lod95, and its cell. NaN where it was not seen."""
-        peaks, bars, cells, _ = self._peak_rows(area)
+        """For each epoch: an area's peak in the datum, its lod95, and its cell. NaN where it was not seen.
+
+        Where nothing counts yet, that is the value which comes nearest to its error bar.
+        """
+        rows = [(0.0, 0.0, int(area.cells[0]))]
+        for counts, judged in zip(self.counts, self.judged(area)):
+            if judged.peak or area.sheet not in counts:
+                peak = judged.peak
+                rows.append((peak.value, peak.lod95, peak.cell) if peak else (np.nan, np.nan, int(area.cells[0])))
+            else:
+                value, lod95 = (each.take(area.cells) for each in (counts[area.sheet].value, counts[area.sheet].lod95))
+                rows.append((value[top := peak_index(value, lod95)], lod95[top], area.cells[top]))
+        peaks, bars, cells = np.array(rows, dtype=float).T
         return peaks, bars, cells.astype(int)
-
-    def _peak_rows(self, area: Area) -> Array:
-        """With the rank of the limit state in a fourth row."""
-        if area not in self._peaks:
-            rows, limits = [(0.0, 0.0, area.cells[0], 0)], self._limits_in(area)
-            for values, used in zip(self.course.changes, self.course.datum.used[1:]):
-                shown = used and area.sheet in values
-                value, lod95 = [x.take(area.cells) for x in values[area.sheet]] if shown else np.full((2, 1), np.nan)
-                ranks = np.zeros(len(value), dtype=int)
-                for name, sizes in limits.items() if shown else ():
-                    ranks = np.maximum(ranks, STATES.index(name) * (np.abs(value) >= sizes))
-                top = peak_index(value, lod95, ranks)
-                rows.append((value[top], lod95[top], area.cells[top], ranks[top]))
-            self._peaks[area] = np.array(rows, dtype=float).T
-        return self._peaks[area]
-
-    def _limits_in(self, area: Area) -> dict[str, Array]:
-        thresholds = self.presentation.brief.thresholds(self.site.sheets[area.sheet])
-        return {name: each.take(area.cells) for name, each in thresholds.items()}
 
     def state_of(self, area: Area) -> str:
         """The highest limit that an area has reached in any epoch, or with its latest rate."""
-        rates = self.latest_rate[area.sheet][0].take(area.cells) if area.sheet in self.latest_rate else np.zeros(1)
-        return STATES[max(int(self._peak_rows(area)[3].max()), self.presentation.brief.rate_limits.ranks(rates).max())]
+        return highest_reached(each.reached for each in (*self.judged(area), self.judged_rate(area)))
 
     def alarm_span(self, area: Area) -> Span:
         """When an area will reach its alarm limit, unless it has. What is left of that is read from its latest map."""
-        limits, latest = self._limits_in(area).get("alarm"), self.course.changes[area.epochs[-1] - 1].get(area.sheet)
-        if limits is None or latest is None or self._peak_rows(area)[3].max() == STATES.index("alarm"):
+        limits = self.presentation.brief.thresholds(self.site.sheets[area.sheet]).get("alarm")
+        latest = self.course.changes[area.epochs[-1] - 1].get(area.sheet)
+        if limits is None or latest is None or any(x.reached == "alarm" for x in self.judged(area)):
             return Span()
         sign = np.sign(area.timeline.rate[0])
-        left = (limits - sign * latest[0].take(area.cells)) / area.pattern
+        left = (limits.take(area.cells) - sign * latest[0].take(area.cells)) / area.pattern
         if not len(left := left[np.isfinite(left)]):
             return Span()
         now = sign * area.timeline(area.timeline.history.drivers[-1:])[0]
@@ -129,8 +143,7 @@ class Series:
         The map of one pair flattens a faint change. So a cell of a moving area takes its share of that area's fitted
         change, if that is the larger.
         """
-        last, count, changes = self.previous[-1], len(self.previous), self.course.changes
-        before = int(np.flatnonzero(self.course.datum.used[:-1])[-1])
+        last, count, changes, before = self.previous[-1], len(self.previous), self.course.changes, self._before
         values = self.course.datum.values(last, before, count) if last and before == count - 1 else {}
         if before < count - 1:  # an epoch that is off as a whole is passed over
             earlier = changes[before - 1] if before else {name: (0 * x, 0 * x) for name, (x, _) in changes[-1].items()}
@@ -145,6 +158,41 @@ class Series:
             cells, pattern = area.cells[clearer], area.pattern[clearer]
             value.flat[cells], lod95.flat[cells] = pattern * change, np.hypot(pattern * bar, lod95.take(cells))
         return values
+
+    @property
+    def _before(self) -> int:
+        """The epoch from which the latest rate is taken."""
+        return int(np.flatnonzero(self.course.datum.used[:-1])[-1])
+
+    @cached_property
+    def counts(self) -> list[dict[str, Counted]]:
+        """Those of each later epoch. One that is off as a whole has none, unless it is the last."""
+        datum, rows = self.course.datum, []
+        for k, (values, pair) in enumerate(zip(self.course.changes, self.baseline), 1):
+            used, carried = datum.used[k] or k == len(self.baseline), datum.kept[k] - datum.kept[0]
+            rows.append(
+                counts_in(values, pair, carried, self.course, self._moving, self.presentation.brief) if used else {}
+            )
+        return rows
+
+    @cached_property
+    def rate_counts(self) -> dict[str, Counted]:
+        """Those of the latest rate."""
+        kept, time = self.course.datum.kept, years([self.dates[self._before], self.dates[-1]])[1]
+        pair = self.previous[-1] if self._before == len(self.previous) - 1 else self.baseline[-1]
+        carried = (kept[-1] - kept[self._before]) / time
+        return counts_in(self.latest_rate, pair, carried, self.course, self._moving, self.presentation.brief)
+
+    @cached_property
+    def _moving(self) -> dict[str, Array]:
+        return moving_cells(self.course)
+
+    @cached_property
+    def closures(self) -> Closures | None:
+        """Those of a tunnel in the last epoch."""
+        if not any(each.frame.is_tunnel for each in self.rate.sheets.values()):
+            return None
+        return Closures.of(self.record, self.presentation.brief, self.profiles.convergence if self.profiles else {})
 
     def movement(self, values: Values) -> Values:
         """Maps without the scars of events, unless nothing else has moved."""
@@ -161,7 +209,7 @@ class Series:
         """The epoch whose peak is the largest movement."""
 
         def largest(value: Array, lod95: Array) -> float:
-            return abs(float(np.nan_to_num(value.flat[peak_index(value.ravel(), lod95.ravel(), np.zeros(1))])))
+            return abs(float(np.nan_to_num(value.flat[peak_index(value.ravel(), lod95.ravel())])))
 
         peaks = [max(largest(*each) for each in self.movement(x).values()) for x in self.course.changes]
         return 1 + int(np.argmax(peaks))
@@ -258,11 +306,12 @@ class Series:
         sheets, steps = {}, self.campaign.steps
         for name, rate in self.rate.sheets.items():
             splines = [rate.earlier.spline, *(each.shapes.get(name, rate.earlier.spline) for each in steps)]
-            changes = np.full((len(steps), 2, *rate.frame.grid.shape), np.nan, dtype=np.float32)
-            for change, values in zip(changes, self.course.changes):
-                change[:] = values.get(name, np.nan)
+            changes, counted = np.full((2, len(steps), 2, *rate.frame.grid.shape), np.nan, dtype=np.float32)
+            for k, (values, counts) in enumerate(zip(self.course.changes, self.counts)):
+                changes[k] = values.get(name, np.nan)
+                counted[k] = counts[name].layers if name in counts else Counted.of_offset(*changes[k]).layers
             rates = None if self.is_load_test else np.array([rate.deformation, rate.lod95])
-            sheets[name] = SheetRecord(rate.frame, splines, changes, rates)
+            sheets[name] = SheetRecord(rate.frame, splines, changes, counted, rates)
         names = [self.campaign.first.source.name, *(each.summary["later"]["file"] for each in self.baseline)]
         verdicts = [each.summary["verdict"] for each in self.baseline]
         return Record(self.site, names, self.dates, sheets, verdicts, self.presentation.brief.settings)

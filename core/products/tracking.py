@@ -13,6 +13,7 @@ from ..base.arrays import Array
 from ..base.geodata import UNROLLED_WKT, Features, Points, line_wkb
 from ..base.sheets import OfSheets
 from ..frames.chainage import round_values
+from ..monitoring.counted import Counted, Patches
 from ..monitoring.points import Samples
 from ..monitoring.record import Record, vector_length
 from ..registration.alignment import Alignment
@@ -95,6 +96,34 @@ class Tracking(OfSheets[SheetDisplacement]):
         """The length of each vector, and its lod95."""
         return {name: vector_length(each.vectors, each.lod95) for name, each in self.sheets.items()}
 
+    @cached_property
+    def counts(self) -> dict[str, Counted]:
+        return {name: self._counted(name) for name in self.sheets}
+
+    def _counted(self, name: str) -> Counted:
+        """A vector counts with its length where that is a finding, and otherwise as its part along the normal does.
+
+        It is one in a zone or a body, and where a broad patch of vectors is twice its error bars. Against the rest, a
+        vector lacks what the offset along the normal adds to its length.
+        """
+        own, across, (length, lod95) = self.sheets[name], self.comparison.counts[name], self.values[name]
+        grid, brief = self.site.sheets[name].grid, self.presentation.brief
+        clear = grid.window_sum(np.any(np.abs(own.vectors) > 2 * own.lod95, axis=0), 3) > 4.5
+        sure = (length > lod95) & np.any(np.abs(own.vectors) > own.lod95, axis=0) & np.isfinite(across.counted)
+        passing = sure & ((clear & own.moved) | (own.body > 0) | np.isfinite(across.against_rest))
+        patches = Patches.of(grid, sure.astype(np.int8), passing, [length], lod95)
+        dismissed = patches.within([each.mostly_inside(name) for each in brief.dismissals]) >= 0
+        along = Counted.of_offset(length, lod95).with_findings(patches, length, dismissed)
+        longer = (along.counted > np.abs(across.counted)) | (np.isfinite(length) & np.isnan(along.counted))
+        value, bar, counted, rest = (
+            np.where(longer, getattr(along, each), np.abs(getattr(across, each)))
+            for each in ("value", "lod95", "counted", "against_rest")
+        )
+        if (datum := self.comparison.datum) and datum.offset and not datum.aligned:
+            ahead = np.abs(across.value) - np.abs(self.comparison.sheets[name].against_rest)
+            rest = np.where(longer, np.maximum(rest - ahead * np.abs(across.value) / np.maximum(length, 1e-9), 0), rest)
+        return Counted(value, bar, counted, rest, np.append(along.peaks, across.peaks))
+
     @property
     def points(self) -> Points:
         bands = {
@@ -107,7 +136,9 @@ class Tracking(OfSheets[SheetDisplacement]):
     def record(self) -> Record:
         record = self.comparison.record
         sheets = {
-            name: replace(record.sheets[name], vectors=np.array([each.vectors, each.lod95]))
+            name: replace(
+                record.sheets[name], vectors=np.array([each.vectors, each.lod95]), lengths=self.counts[name].layers
+            )
             for name, each in self.sheets.items()
         }
         return replace(record, sheets=sheets, verdicts=[self.verdict])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,10 +17,11 @@ from ..epochs.surface import Surface
 from ..selection.criteria import CRITERIA, DEFAULT_CRITERION
 from ..selection.search import FEWEST_PERIODIC_SPANS, Search
 from ..splines.sums import CellSums
-from .forms import FittedForm
+from .forms import TOE, FittedForm
 from .mesh import Mesh
 from .seen_face import SeenFace, on_another_part
 from .solids import with_solids
+from .toe import PileBase
 
 #: From world points on a sheet and its unit normals, both of shape (n, 3): the distance to the reference, or NaN.
 Reach = Callable[[Array, Array, SheetSurface], Array]
@@ -50,11 +51,28 @@ def design_surface(design: Mesh, scan: Surface, progress: Progress) -> Surface:
 
 
 def form_surface(form: FittedForm, scan: Surface, progress: Progress) -> Surface:
+    """A given level is a design, which the scan's georeferencing may miss."""
+
     def reach(starts: Array, directions: Array, sheet: SheetSurface) -> Array:
         length = form.reach(starts, directions, sheet.frame.cell / 2)
         return np.where(on_another_part(starts, directions, length, scan), np.nan, length)
 
-    return _exact_surface(reach, Source(form.name, kind="form"), scan, form.sheets, progress)
+    return _exact_surface(
+        reach, Source(form.name, kind="form" if form.level is None else "design"), scan, form.sheets, progress
+    )
+
+
+def toe_surface(piles: Sequence[tuple[Array, PileBase]], scan: Surface, progress: Progress) -> Surface:
+    """The base of each pile in its cells of the scan's only sheet, which is horizontal."""
+
+    def reach(starts: Array, directions: Array, sheet: SheetSurface) -> Array:
+        cells, length = sheet.frame.grid.cell(*sheet.frame.project(starts.T)[:2]), np.full(len(starts), np.nan)
+        for own, base in piles:
+            inside = np.isin(cells, own)
+            length[inside] = (base(starts[inside, :2]) - starts[inside, 2]) / directions[inside, 2]
+        return length
+
+    return _exact_surface(reach, Source(TOE, kind="form"), scan, scan.sheets, progress)
 
 
 def _extent(low: Array, high: Array) -> str:

@@ -27,6 +27,8 @@ FORMS = {
     "plumb": "flat surface within 20 degrees of plumb",
     "cylinder": "surface that is round like a cylinder",
 }
+#: The word for the bases of piles, which are no ideal form but take its place.
+TOE = "toe"
 SLANT = np.sin(np.radians(20))
 FITTED_CELLS, BLOCKS, STEPS, TUKEY = 40_000, 40, 25, 4.685
 #: So many of the largest sheets are tried.
@@ -41,19 +43,23 @@ STEP, SPANNED = 1.0, 0.8
 class FittedForm:
     """The form called `name` on these `sheets` of a scan.
 
-    `free` is the best plane or cylinder, with the `covariance` of its parameters. The `ideal` is the same, but a
-    plane is turned about its centre to be level or plumb if that was asked for.
+    `free` is the best plane or cylinder, with the `covariance` of its parameters. The `ideal` is the same, but a plane
+    is turned about its centre to be level or plumb if that was asked for. It lies at the `level`, if the user gave one.
     """
 
     name: str
     sheets: list[str]
     free: Form
     covariance: Array
+    level: float | None = None
 
     @property
     def ideal(self) -> Form:
-        axis = self.free.axis
-        return replace(self.free, axis={"level": UP, "plumb": unit(axis * [1, 1, 0])}.get(self.name, axis))
+        axis, centre = self.free.axis, self.free.centre
+        centre = centre if self.level is None else np.array([*centre[:2], self.level])
+        return replace(
+            self.free, centre=centre, axis={"level": UP, "plumb": unit(axis * [1, 1, 0])}.get(self.name, axis)
+        )
 
     def reach(self, starts: Array, directions: Array, slack: float) -> Array:
         """How far each line runs to the ideal form, by Newton's method. NaN where it runs along the form."""
@@ -65,12 +71,16 @@ class FittedForm:
         return np.where(np.abs(distance) <= slack, length, np.nan)
 
 
-def fit_form(name: str, scan: Surface) -> FittedForm:
+def fit_form(name: str, scan: Surface, level: float | None = None) -> FittedForm:
     """The form of the largest sheet that has it, fitted to all sheets that lie on that form. A floor comes first.
 
-    Stretches that stand out of line are held against the form, but have no say in it.
+    Stretches that stand out of line are held against the form, but have no say in it. A given `level`, in metres, takes
+    a horizontal frame whatever its shape.
     """
     cells = {key: _cells(each) for key, each in scan.sheets.items()}
+    if level is not None and scan.site.frames[0].kind == "horizontal" and len(scan.site.frames) == 1:
+        ((points, _),) = cells.values()
+        return FittedForm(name, list(cells), *_fitted(Form(points.mean(axis=0), UP), points), level)
     order = sorted(
         cells, key=lambda key: (name == "level" and cells[key][1][:, 2].mean() < 0, -_area(scan.sheets[key]))
     )
@@ -91,7 +101,7 @@ def fit_form(name: str, scan: Surface) -> FittedForm:
         shares = {each: cells[each][0][:: round(most / _area(scan.sheets[each]))] for each in sheets}
         others = (other for other, own in cells.items() if other not in sheets and _suits(name, form, *own))
         sheets += [other for other in others if _continues(key, other, scan, cells, form)]
-        return FittedForm(name, sheets, *_fitted(form, np.concatenate(list(shares.values()))))
+        return FittedForm(name, sheets, *_fitted(form, np.concatenate(list(shares.values()))), level)
     raise SplineDeformError(
         f"{scan.source.name} shows no {FORMS[name]}. Its sheets are: {', '.join(order[:TRIED])}. Choose another form, "
         "or crop the scan to the part that has this one."

@@ -99,4 +99,4 @@ def offsets_figure(dates: list[datetime], summary: Summary) -> str | None:
         if chosen.any():
             axes.plot(np.array(dates)[chosen], 1e3 * sizes[chosen], form, markersize=4, color=colour, label=label)
     date_axis(axes)
-    return finished(figure, axes, "", "Offset against the baseline (mm)")
+    return finished(figure, axes, "", "Offset from the baseline (mm)")

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps, colors
@@ -17,13 +17,16 @@ from ..base.arrays import Array
 from ..base.geodata import Raster
 from ..frames.chainage import Chainage, round_values
 from ..frames.frame import SheetFrame
+from ..io.units import unit_name
 from ..monitoring.brief import Brief
 from ..monitoring.convergence import ring_marks
 from ..products.maps import SheetMap
 from ..products.polygons import around_cells, footprint
 from ..sites.site import Site
+from ..summary.numbers import stated
 from ..summary.summaries import Summary
-from .figures import DPI, WIDTH, add_key, finished, plain
+from .figures import DPI, WIDTH, add_key, finished
+from .labels import Labels
 from .palette import LENGTHS, LIMIT_COLOURS, MISSING, NO_CHANGE, RAMP, Scale, colour_limit
 
 #: A larger raster is thinned to about the pixels that the page can show.
@@ -32,6 +35,14 @@ MOST_NAMED_AREAS, MOST_SHEETS = 30, 40
 #: The x and y of their tails, and their lengths along x and y, in the units of the map.
 Arrows = tuple[Array, Array, Array, Array]
 _LABEL = {"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth": 0.4, "alpha": 0.9}
+
+
+class Plan(NamedTuple):
+    """A location plan, and what its caption has to explain."""
+
+    picture: str
+    numbered: bool
+    starred: bool
 
 
 def map_figure(
@@ -89,6 +100,8 @@ def map_figure(
     )
     for rings in missing:
         axes.fill(*rings[0][:, order].T, facecolor="none", edgecolor=MISSING, hatch="xxx", linewidth=1)
+    labels = Labels(axes)
+    _mark(labels, [(text, [place[axis] for axis in ("xy" if frame.ground else "uv")][order]) for text, place in marks])
     for area in brief.areas[:MOST_NAMED_AREAS] if scale else ():
         polygons = around_cells(area.mostly_inside(frame.name), frame.grid)
         as_drawn = polygons and area.unrolled != frame.ground
@@ -97,7 +110,7 @@ def map_figure(
             for each in (area.outline.rings if as_drawn else polygons)
             for ring in each
         ]
-        _draw_area(axes, area.name, [each[:, order] for each in rings])
+        _draw_area(axes, labels, area.name, [each[:, order] for each in rings])
     if arrows and len(arrows[0]):
         axes.quiver(
             *arrows[:2][order],
@@ -109,11 +122,9 @@ def map_figure(
             width=0.011,
             minlength=2,
         )
-    for text, place in marks:
-        _mark(axes, text, [place[axis] for axis in ("xy" if frame.ground else "uv")][order])
     add_key(figure, colouring, label, scale)
     if frame.ground:
-        _draw_centreline(axes, brief.chainage, [frame])
+        _draw_centreline(axes, labels, brief.chainage, [frame])
         return finished(figure, axes, *plan_axes(axes, frame))
     axes.tick_params(labelsize=8)
     titles = _unrolled_axes(
@@ -123,7 +134,9 @@ def map_figure(
     return finished(figure, axes, (along + "; the two axes differ in scale" * stretched).lstrip("; "), across)
 
 
-def location_plan(site: Site, brief: Brief, marks: Sequence[tuple[str, Summary]], worst: Summary | None) -> str:
+def location_plan(
+    site: Site, brief: Brief, marks: Sequence[tuple[str, Summary]], worst: Mapping[str, Any] | None
+) -> Plan:
     """The site from above, with its chainage, the client's areas, numbered places, and a star at the `worst` one."""
     figure, unit = Figure((4.2, 2.9), DPI), site.reference.horizontal_unit
     axes = figure.add_axes((0.21, 0.15, 0.76, 0.82))
@@ -137,17 +150,20 @@ def location_plan(site: Site, brief: Brief, marks: Sequence[tuple[str, Summary]]
     axes.margins(0.12)
     axes.apply_aspect()
     axes.set_autoscale_on(False)
-    for area in (each for each in brief.areas[:MOST_NAMED_AREAS] if not each.unrolled):
-        _draw_area(axes, area.name, [ring for each in area.outline.rings for ring in each])
-    _draw_centreline(axes, brief.chainage, site.frames)
-    for text, place in marks:
-        _mark(axes, text, [place["x"], place["y"]])
+    labels = Labels(axes)
+    labels.keep_clear(axes.transData.inverted().transform(axes.transAxes.transform((0.95, 0.89))).tolist(), 14)
     if worst:
+        labels.keep_clear([worst["x"], worst["y"]], 5)
         colour = LIMIT_COLOURS.get(worst.get("limit_reached", ""), "#0072b2")
         axes.plot(worst["x"], worst["y"], "*", markersize=12, color=colour, markeredgecolor="white", zorder=5)
+    _mark(labels, [(text, [place["x"], place["y"]]) for text, place in marks])
+    for area in (each for each in brief.areas[:MOST_NAMED_AREAS] if not each.unrolled):
+        _draw_area(axes, labels, area.name, [ring for each in area.outline.rings for ring in each])
+    _draw_centreline(axes, labels, brief.chainage, site.frames)
     north: dict[str, Any] = {"xycoords": "axes fraction", "ha": "center", "va": "top", "fontsize": 8}
     axes.annotate("N", (0.95, 0.98), (0.95, 0.86), arrowprops={"arrowstyle": "-|>", "color": "black"}, **north)
-    return finished(figure, axes, *plan_axes(axes, site.frames[0], 3))
+    picture = finished(figure, axes, *plan_axes(axes, site.frames[0], 3))
+    return Plan(picture, any(text.isdigit() for text, _ in marks), bool(worst))
 
 
 def _draw_rings(axes: Axes, rings: Sequence[Array], **style: Any) -> None:
@@ -155,44 +171,36 @@ def _draw_rings(axes: Axes, rings: Sequence[Array], **style: Any) -> None:
         axes.plot(*np.concatenate([np.vstack([each, each[0], [np.nan, np.nan]]) for each in rings]).T, **style)
 
 
-def _draw_area(axes: Axes, name: str, rings: Sequence[Array]) -> None:
+def _draw_area(axes: Axes, labels: Labels, name: str, rings: Sequence[Array]) -> None:
     _draw_rings(axes, rings, color="#00694a", linewidth=0.8, linestyle="--")
     if rings:
         ring = max(rings, key=lambda each: np.ptp(each, axis=0).prod())
         top = ring[ring[:, 1] >= ring[:, 1].max() - 0.02 * np.ptp(ring[:, 1])].mean(axis=0)
-        style: dict[str, Any] = {"fontsize": 7, "color": "#00694a", "ha": "center", "va": "top", "bbox": _LABEL}
-        axes.annotate(plain(name), tuple(top), (0, -4), textcoords="offset points", **style)
+        shown = np.clip(top, *np.sort([axes.get_xlim(), axes.get_ylim()]).T)
+        labels.add(name, shown.tolist(), on_it=True, color="#00694a", bbox=_LABEL)
 
 
-def _mark(axes: Axes, text: str, place: Sequence[float]) -> None:
-    line = {"arrowstyle": "-", "linewidth": 0.5}
-    axes.annotate(
-        plain(text),
-        (place[0], place[1]),
-        (9, -14 if place[1] > axes.get_ylim()[1] - 0.1 * np.ptp(axes.get_ylim()) else 9),
-        textcoords="offset points",
-        fontsize=7,
-        bbox=_LABEL,
-        arrowprops=line,
-    )
+def _mark(labels: Labels, marks: Sequence[tuple[str, Sequence[float]]]) -> None:
+    for _, place in marks:
+        labels.keep_clear(place)
+    for text, place in marks:
+        labels.add(text, place, bbox=_LABEL)
 
 
-def _draw_centreline(axes: Axes, chainage: Chainage, frames: Sequence[SheetFrame]) -> None:
+def _draw_centreline(axes: Axes, labels: Labels, chainage: Chainage, frames: Sequence[SheetFrame]) -> None:
     unit = frames[0].reference.horizontal_unit
     if chainage.centreline is not None:
         axes.plot(*chainage.centreline.T / unit, "-.", color="black", linewidth=0.6)
     for value, place in zip(*chainage.marks_in_plan(frames, 5)):
         axes.plot(*place / unit, "+", color="black", markersize=5)
-        axes.annotate(
-            f"{value:.10g}", tuple(place / unit), (3, -9), textcoords="offset points", fontsize=7, style="italic"
-        )
+        labels.add(stated(value), place / unit, on_it=True, style="italic")
 
 
 def plan_axes(axes: Axes, frame: SheetFrame, ticks: int = 5) -> tuple[str, str]:
     axes.ticklabel_format(useOffset=False, style="plain")
     axes.locator_params(nbins=ticks)
     axes.tick_params(labelsize=7.5)
-    unit = "m" if frame.reference.horizontal_unit == 1 else "map units"
+    unit = unit_name(frame.reference.horizontal_unit)
     return f"Easting ({unit})", f"Northing ({unit})"
 
 
@@ -210,11 +218,12 @@ def _unrolled_axes(along_u: Axis, along_v: Axis, frame: SheetFrame, chainage: Ch
     else:
         distances, places = along or (u - u0, u)
         ticks(along_u, distances, places, int(np.clip(6 * length / width, 3, 10)))
-    title = "Level" if upright else "Chainage (m)" if along else "Distance from the left edge (m)"
+    level = f"Level ({unit_name(frame.reference.vertical_unit)})"
+    title = level if upright else "Chainage (m)" if along else "Distance from the left edge (m)"
     if sides := ring_marks(frame, chainage, u0 + length / 2):
         along_v.set_ticks(list(sides.values()), list(sides))
         return title, ""
     levels = frame.place(np.full(len(v), u0 + length / 2), v, 0 * v)[2]
     rises = bool(np.all(np.diff(levels) > 0) and np.ptp(levels) > 0.5 * width)
     ticks(along_v, levels / frame.reference.vertical_unit if rises else v - v0, v, 5)
-    return title, "Level" if rises else "Across the surface (m)"
+    return title, level if rises else "Across the surface (m)"

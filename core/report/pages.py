@@ -13,6 +13,7 @@ from ..deformation.change import SheetChange
 from ..epochs.shape import SheetSurface
 from ..epochs.surface import Surface
 from ..monitoring.brief import Brief
+from ..monitoring.limits import GRAVITY, STATES
 from ..monitoring.points import Samples
 from ..products.comparison import Comparison
 from ..products.maps import SheetMap
@@ -22,10 +23,10 @@ from ..summary.summaries import Summary, summarize
 from . import figures
 from .maps import location_plan, map_figure
 from .overview import overview_figure
-from .palette import Scale, colour_limit, scale_for
+from .palette import Scale, as_drawn, colour_limit, scale_for
 from .point_page import point_content
-from .rendering import render
-from .section_page import DRAWN_IN_REPORT, section_content
+from .rendering import Issue, render
+from .section_page import DRAWN_IN_REPORT, convergence_content, section_content
 from .stable_plan import stable_plan
 
 #: Zones beyond this many are in the zone layer only.
@@ -37,7 +38,7 @@ REST_LABEL = "Change against the stable area (mm)"
 CHANGE_LABEL, RESIDUAL_LABEL = "Change (mm)", "Points minus spline, mean of each cell (mm)"
 
 
-def surface_page(surface: Surface, brief: Brief) -> str:
+def surface_page(surface: Surface, issue: Issue | None = None, *, brief: Brief) -> str:
     """The evidence is that of the largest sheet."""
     main = next(iter(surface.sheets.values()))
     residuals = {name: (each := _residuals(sheet), 0 * each) for name, sheet in surface.sheets.items()}
@@ -48,6 +49,7 @@ def surface_page(surface: Surface, brief: Brief) -> str:
     return render(
         "surface.html",
         brief,
+        issue,
         s=summary,
         overview=overview,
         residual_map=map_figure(raster, "residual", view, brief, RESIDUAL_LABEL, tallest=5.2),
@@ -62,15 +64,27 @@ def _residuals(surface: SheetSurface) -> Array:
 
 def sheets_that_matter(summary: Summary) -> list[Summary]:
     """The sheets that moved most or reach a limit come first."""
-    moved = (each for each in summary["sheets"] if each["moved"] or each["limit_reached"] != "none")
-    ranks = {"alarm": 2, "warning": 1, "none": 0}
+    moved = (each for each in summary["sheets"] if each["moved"] or each["limit_reached"] in STATES[1:])
+    ranks = {"alarm": 2, "warning": 1}
 
     def weight(sheet: Summary) -> tuple[int, float]:
-        return ranks[sheet["limit_reached"]], max(
+        return ranks.get(sheet["limit_reached"], 0), max(
             abs(sheet["peak_deformation_m"]), abs(sheet["peak_against_rest_m"])
         ) * sheet["area_m2"] ** 0.25
 
     return sheets_to_map(sorted(moved, key=weight, reverse=True), summary)
+
+
+def listed_zones(summary: Summary) -> list[Summary]:
+    """Those in the gravest states and the one with the largest peak, and then the largest by volume."""
+    zones = summary["zones"]
+    highest = max((abs(each["peak_m"]) for each in zones if not (each["masked"] or each["dismissed"])), default=0)
+
+    def gravity(zone: Summary) -> tuple[int, float]:
+        size, reached = abs(zone["peak_m"]), zone["limit_reached"] in STATES[1:]
+        return GRAVITY.index(zone["limit_reached"]) * reached + 9 * (size == highest), size * reached
+
+    return sorted(sorted(zones, key=gravity, reverse=True)[:LISTED_ZONES], key=lambda each: each["zone"])
 
 
 def sheets_to_map(moved: list[Summary], summary: Summary) -> list[Summary]:
@@ -85,32 +99,32 @@ def missing_marks(summary: Summary) -> list[tuple[str, Summary]]:
     return [(f"M{each['patch']}", each) for each in summary["missing"][:4]]
 
 
-def annex_content(samples: Samples | None, profiles: Profiles | None, words: Summary | None = None) -> dict[str, Any]:
-    """The monitoring points and the sections of a report, if it has any, in the report's own `words`."""
+def annex_content(samples: Samples | None, profiles: Profiles | None, summary: Summary, brief: Brief) -> dict[str, Any]:
+    """The monitoring points, the sections and the convergence of a report, in the words of its `summary`."""
     parts = {
         "points": samples and point_content(samples),
         "sections": profiles and section_content(profiles, DRAWN_IN_REPORT),
     }
-    return {
-        name: each | {"s": each["s"] | {"words": words}} if each and words else each for name, each in parts.items()
-    }
+    terms, closure = {key: summary[key] for key in ("words", "rate_period")}, summary["closure"]
+    content = {name: each and each | {"s": each["s"] | terms} for name, each in parts.items()}
+    return content | {"convergence": closure and convergence_content(closure["rows"], brief)}
 
 
-def comparison_page(result: Comparison) -> str:
+def comparison_page(result: Comparison, issue: Issue | None = None) -> str:
     """The evidence is that of the sheet that matters most."""
-    summary, bands, brief, maps = summarize(result), result.bands(), result.presentation.brief, []
-    listed, mapped = summary["zones"][:LISTED_ZONES], sheets_that_matter(summary)
+    summary, values, brief, maps = summarize(result), as_drawn(result.counts), result.presentation.brief, []
+    listed, mapped = [] if summary["subject"] == "stockpiles" else listed_zones(summary), sheets_that_matter(summary)
     if summary["verdict"] == "offset" and summary["limit_reached"] == "none":
         mapped = sheets_to_map([x for x in summary["sheets"] if x["name"] == summary["difference"]["sheet"]], summary)
     scale, marks = (
-        scale_for(result.values, brief.all_limits, brief.colour_range),
+        scale_for(values, brief.all_limits, brief.colour_range),
         [(str(each["zone"]), each) for each in listed],
     )
     quantity = DEVIATION_LABEL if summary["reference"] else CHANGE_LABEL
-    rasters = {each["name"]: result.map.sheets[each["name"]].raster(bands[each["name"]]) for each in mapped}
-    for name, raster in rasters.items():
+    for name in (each["name"] for each in mapped):
+        raster = (view := result.map.sheets[name]).raster(view.bands("deformation", *values[name]))
         outlines = [result.map.around(name, each.cells) for each in result.zones[:100] if each.sheet == name]
-        own = [mark for mark, zone in zip(marks, result.zones) if zone.sheet == name]
+        own = [mark for mark in marks if mark[1]["sheet"] == name]
         words = summary["words"][name]
         label = f"\u2190 {words['negative']}      {quantity}      {words['positive']} \u2192"
         maps.append(
@@ -130,13 +144,16 @@ def comparison_page(result: Comparison) -> str:
     name = mapped[0]["name"]
     main, view = result.sheets[name], result.map.sheets[name]
     scans = [each for each in (main.earlier, main.later) if not each.source.exact]
-    peak = max(summary["zones"], key=lambda each: (not each["masked"], abs(each["peak_m"])), default=None)
+    peak = max(
+        (x for x in listed if not x["dismissed"]), key=lambda x: (not x["masked"], abs(x["peak_m"])), default=None
+    )
+    bars = view.raster(view.bands("deformation", *result.values[name]))
     return render(
         "comparison.html",
         brief,
+        issue,
         s=summary,
         zones=listed,
-        peak=peak,
         mapped=mapped,
         maps=maps,
         plan=location_plan(
@@ -145,8 +162,8 @@ def comparison_page(result: Comparison) -> str:
             marks[:6] + missing_marks(summary),
             summary["worst_place"] if summary["limit_reached"] != "none" else peak,
         ),
-        overview=overview_figure(result.earlier, result.values, scale, quantity, result.account),
-        lod_map=map_figure(rasters[name], "lod95", view, brief, "Half-width of the 95 % interval (mm)", signed=False),
+        overview=overview_figure(result.earlier, values, scale, quantity, result.account),
+        lod_map=map_figure(bars, "lod95", view, brief, "Half-width of the 95 % interval (mm)", signed=False),
         residual_map=map_figure(_misfit(main, view), "misfit", view, brief, "Raw difference minus deformation (mm)"),
         shape_selection=figures.selection_figure(scans[-1].selection),
         deformation_selection=figures.selection_figure(main.field.selection),
@@ -155,14 +172,14 @@ def comparison_page(result: Comparison) -> str:
         resolution_map=_resolution_map(main, view, brief),
         stable_plan=stable_plan(result.earlier, result.values, result.datum),
         against_rest=_against_rest(result, name),
-        **annex_content(result.samples, result.profiles, summary["words"]),
+        **annex_content(result.samples, result.profiles, summary, brief),
     )
 
 
 def _against_rest(result: Comparison, name: str) -> str | None:
     """The site, or its only sheet, without the offset, if that hides a movement or would show in the colours."""
     datum = result.datum
-    if not (result.moved and datum and not datum.aligned):
+    if not (result.zones and datum and not datum.aligned):
         return None
     if not any(each.masked for each in result.zones) and datum.offset < scale_for(result.values).limit / 50:
         return None

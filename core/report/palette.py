@@ -10,6 +10,7 @@ from matplotlib.colors import Colormap, LinearSegmentedColormap
 
 from ..base.arrays import Array
 from ..deformation.significance import states
+from ..monitoring.counted import Counted
 from ..monitoring.limits import Limits
 
 #: From away (blue) to towards (red): ColorBrewer's RdBu, with a pale yellow in place of its white,
@@ -53,3 +54,8 @@ def scale_for(
     highest = max((size for each in limits for size in each.given.values()), default=0)
     limit = fixed or max(colour_limit(value, states(value, lod95)), colour_limit(np.array([1.05 * highest])))
     return Scale(limit, {name: size for each in limits[:1] for name, size in each.given.items() if size <= limit})
+
+
+def as_drawn(counts: Mapping[str, Counted]) -> dict[str, tuple[Array, Array]]:
+    """The values, with the bars within which a report draws them grey. A finding is never grey."""
+    return {name: (x.value, np.where(np.isfinite(x.against_rest), 0, x.lod95)) for name, x in counts.items()}

@@ -11,7 +11,7 @@ from ..monitoring.points import Samples
 from ..summary.summaries import records, summarize
 from .figures import chart, draw_limits, finished, plot_history
 from .palette import LINES
-from .rendering import render
+from .rendering import Issue, render
 
 MOST_CHARTS = 24
 
@@ -32,6 +32,6 @@ def point_content(samples: Samples) -> dict[str, Any]:
     return {"s": summarize(samples), "charts": charts, "agreement": records(agreement or {}), "limited": limited}
 
 
-def samples_page(samples: Samples) -> str:
+def samples_page(samples: Samples, issue: Issue | None = None) -> str:
     content = point_content(samples)
-    return render("samples.html", samples.brief, s=content["s"], points=content)
+    return render("samples.html", samples.brief, issue, s=content["s"], points=content)

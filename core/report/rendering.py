@@ -1,9 +1,12 @@
-"""Filling the templates of the reports, and writing numbers for their readers."""
+"""Filling the templates of the reports."""
 
 from __future__ import annotations
 
-import math
+import json
 import platform
+import re
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -11,52 +14,28 @@ from typing import Any
 import jinja2
 import numpy as np
 import scipy
+from markupsafe import Markup, escape
 
 from ..base.version import RESOURCES
 from ..monitoring.brief import Brief
 from ..selection.criteria import CRITERIA
-from ..summary import series_words
-from ..summary.account import account_sentences, unmoved_sentence
-from ..summary.summaries import listed_sheets
-from ..summary.verdicts import offset_sentences
+from ..summary import headline, limit_words, numbers, series_words
+from ..summary.news import digest, is_same_site, news
+from ..summary.registration_words import basis_sentence
+from ..summary.summaries import Summary, listed_sheets
+from ..summary.wording import Wording, capital
 
 #: So many sheets get a line in a table.
 LISTED_SHEETS = 25
+_FIGURE = re.compile(r"([+\u2212]?\d[\d.\u202f]* ± \d[\d.\u202f]* (?:mm a \w+|mm/m|mm|m³|m|t)(?!\w))")
 
 
-def figure_of(value: float, digits: int = 3) -> str:
-    """A number to so many significant digits, without an exponent."""
-    count = max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value else 0
-    return decimals(value, min(count, 6))
+@dataclass(frozen=True)
+class Issue:
+    """What a report knows of its own delivery: the digest of the `earlier` one, and whether it comes with a `pdf`."""
 
-
-def millimetres(metres: float, signed: bool = False) -> str:
-    return ("+" if signed and metres > 0 else "") + figure_of(1e3 * metres, 3 if abs(metres) >= 1e-3 else 2)
-
-
-def within(metres: float, lod95: float, signed: bool = False) -> str:
-    """Millimetres and their interval to the same decimal: the second digit of the interval, but at most hundredths."""
-    return with_bar(1e3 * metres, 1e3 * lod95, signed, 2)
-
-
-def decimals(value: float, count: int) -> str:
-    return f"{round(value, count) + 0.0:,.{count}f}".replace(",", "\u202f").replace("-", "\u2212")
-
-
-def with_bar(value: float, lod95: float, signed: bool = True, most: int = 5) -> str:
-    """A value and its interval, to the second digit of the interval but to at `most` so many decimals."""
-    count = int(np.clip(1 - math.floor(math.log10(max(lod95, 1e-9))), 0, most))
-    sign = "+" * (signed and round(value, count) > 0)
-    return f"{sign}{decimals(value, count)} ± {decimals(max(lod95, 0.1**most), count)}"
-
-
-def volume(value: float, row: dict[str, Any]) -> str:
-    """One of a row's fill, cut and net, all to the same decimal so that they add up as printed."""
-    largest = max(row["fill_volume_m3"], row["cut_volume_m3"], 1e-3)
-    count = max(0, 3 - math.floor(math.log10(largest)))
-    if value == row["net_volume_m3"]:
-        value = round(row["fill_volume_m3"], count) - round(row["cut_volume_m3"], count)
-    return decimals(value, count)
+    earlier: Summary | None = None
+    pdf: bool = False
 
 
 def css_text(text: str) -> str:
@@ -64,39 +43,69 @@ def css_text(text: str) -> str:
     return "".join(each if each.isascii() and each.isalnum() else f"\\{ord(each):06x}" for each in text)
 
 
-_TEMPLATES = jinja2.Environment(
+def emphasised(text: str) -> Markup:
+    """A sentence with each figure that has an error bar in bold."""
+    parts = enumerate(_FIGURE.split(text))
+    return Markup().join(Markup("<strong>{}</strong>").format(each) if k % 2 else escape(each) for k, each in parts)
+
+
+TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(RESOURCES / "templates"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(
-    figure=figure_of,
-    mm=millimetres,
+TEMPLATES.filters.update(
+    figure=numbers.figure,
+    mm=numbers.millimetres,
+    within=numbers.within,
+    beside=numbers.beside,
+    decimals=numbers.decimals,
+    with_bar=numbers.with_bar,
+    percent=numbers.percent,
+    stated=numbers.stated,
+    coordinate=numbers.coordinate,
     css=css_text,
-    offset_sentences=offset_sentences,
-    account_sentences=account_sentences,
-    unmoved_sentence=unmoved_sentence,
+    emphasised=emphasised,
+    capital=capital,
     listed=partial(listed_sheets, most=LISTED_SHEETS),
-    volume=volume,
-    within=within,
-    decimals=decimals,
-    with_bar=with_bar,
-    percent=lambda share: f"{100 * share:.1f}\u202f%",
+    headline=headline.headline,
+    account_sentences=headline.account_sentences,
+    size_in_words=headline.size_in_words,
+    has_limits=limit_words.has_limits,
+    limit_lines=limit_words.limit_lines,
+    past_sentences=limit_words.past_sentences,
+    dismissed_rows=limit_words.dismissed_rows,
+    annex_sentence=limit_words.annex_sentence,
+    basis_sentence=basis_sentence,
     course_words=series_words.course_words,
     failure_sentence=series_words.failure_sentence,
-    failure_sentences=series_words.failure_sentences,
     alarm_sentence=series_words.alarm_sentence,
-    time_sentences=series_words.time_sentences,
-    datum_sentence=series_words.datum_sentence,
 )
-_TEMPLATES.globals["criteria"] = CRITERIA
+TEMPLATES.globals.update(criteria=CRITERIA, wording=Wording)
 
 
-def render(template: str, brief: Brief, **content: Any) -> str:
+def made_now() -> str:
+    return datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z")
+
+
+def render(template: str, brief: Brief, issue: Issue | None, **content: Any) -> str:
+    """The `content` has the summary as `s`."""
     software = f"Python {platform.python_version()}, NumPy {np.__version__}, SciPy {scipy.__version__}"
-    made = datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z")
-    return _TEMPLATES.get_template(template).render(
-        content | {"software": software, "made": made, "project": brief.project}
+    project, issue, made = brief.project, issue or Issue(), made_now()
+    named = {"made": made, "report_number": project.report_number, "revision": project.revision, "pdf": issue.pdf}
+    about = {"software": software, "made": made, "project": project, "since": since(issue.earlier, content["s"])}
+    return TEMPLATES.get_template(template).render(
+        content | about | {"digest": json.dumps(named | digest(content["s"]))}
     )
+
+
+def since(earlier: Summary | None, summary: Summary) -> Summary | None:
+    """Which report this one follows, and the `news`. One on another site, or a damaged one, is passed over."""
+    with suppress(LookupError, TypeError, ValueError, AttributeError):
+        if earlier and is_same_site(earlier, summary):
+            return {key: earlier[key] for key in ("made", "report_number", "revision")} | {
+                "news": news(earlier, summary)
+            }
+    return None

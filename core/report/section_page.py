@@ -6,61 +6,72 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 
 from ..base.arrays import Array
+from ..frames.chainage import round_values
+from ..io.units import unit_name
+from ..monitoring.brief import Brief
+from ..monitoring.closures import SPANS
 from ..monitoring.convergence import section_axes
+from ..monitoring.limits import STATES
 from ..products.sections import Profiles, Section
+from ..summary.numbers import stated
 from ..summary.sections import section_marks
-from ..summary.summaries import summarize
+from ..summary.summaries import Summary, summarize
 from .figures import WIDTH, chart, draw_limits, finished, plain
 from .palette import LINES
-from .rendering import render
+from .rendering import Issue, render
 
 #: A figure draws no more than this many later epochs.
 MOST_CURVES = 8
 #: So many sections are drawn on a page of their own, and so many in a report: those that changed most.
 DRAWN, DRAWN_IN_REPORT = 30, 3
+#: So many get a line in the table.
+LISTED = 30
 
 
 def section_content(profiles: Profiles, most: int) -> dict[str, Any]:
-    """What a page shows of the sections: the figures of the `most` that changed most, and the convergence."""
+    """The figures of the `most` sections that matter most. A report draws no regular one that shows nothing."""
     summary = summarize(profiles)
-    sizes = [abs(each["largest_change_m"] or 0) for each in summary["sections"]]
+    rows = list(zip(summary["sections"], profiles.sections))
+
+    def gravity(row: Summary) -> tuple[int, bool, float]:
+        rank = STATES.index(row["limit_reached"]) if row["limit_reached"] in STATES else 0
+        return rank, row["against_rest_m"] is not None, abs(row["largest_change_m"] or 0)
+
+    worth = (x for x, _ in rows if most == DRAWN or not x["regular"] or any(gravity(x)[:2]))
+    chosen = sorted(worth, key=gravity, reverse=True)[:most]
     drawn = [
-        (
-            summary["sections"][k],
-            _shape_figure(profiles, each),
-            _change_figure(profiles, each) if len(each.changes) else None,
-        )
-        for k, each in enumerate(profiles.sections)
-        if k in np.argsort(sizes)[::-1][:most]
+        (row, _shape_figure(profiles, each), _change_figure(profiles, each) if len(each.changes) else None)
+        for row, each in rows
+        if any(row is x for x in chosen)
     ]
-    latest = [each for each in summary["convergence"] if each["epoch"] == profiles.labels[-1]]
-    return {
-        "s": summary,
-        "drawn": drawn,
-        "latest": latest,
-        "limited": bool(profiles.brief.limits.given),
-        "chart": latest and _convergence_figure(profiles),
-    }
+    listed = sorted(summary["sections"], key=gravity, reverse=True)[:LISTED]
+    listed = [row for row, each in rows if len(each.changes) and any(row is x for x in listed)]
+    return {"s": summary, "drawn": drawn, "listed": listed, "limited": profiles.brief.has_limits}
 
 
-def profiles_page(profiles: Profiles) -> str:
-    content = section_content(profiles, DRAWN)
-    return render("profiles.html", profiles.brief, s=content["s"], sections=content)
-
-
-def _convergence_figure(profiles: Profiles) -> str:
-    (figure, axes), table = chart(2.5, WIDTH), profiles.convergence
-    last = table["epoch"] == profiles.labels[-1]
+def convergence_content(rows: list[Summary], brief: Brief) -> dict[str, Any]:
+    """A report counts every movement into the tunnel as positive, as the map does."""
+    figure, axes = chart(2.3, WIDTH)
     axes.axhline(0, color="0.3", linewidth=0.7)
-    for name, colour in zip(("width", "height"), LINES[::2]):
-        value, lod95 = (1e3 * table[f"{name}_change{part}_m"][last] for part in ("", "_lod95"))
+    for name, colour in zip(SPANS, LINES[::2]):
+        keys = "chainage_m", f"{name}_change_m", f"{name}_change_lod95_m"
+        chainage, change, lod95 = np.array([[row[key] for row in rows] for key in keys], dtype=float)
         style: dict[str, Any] = {"fmt": "o-", "markersize": 3, "linewidth": 0.9, "capsize": 2}
-        axes.errorbar(table["chainage_m"][last], value, lod95, color=colour, label=name, **style)
-    draw_limits(axes, profiles.brief.limits, (-1, 1))
+        axes.errorbar(chainage, -1e3 * change, 1e3 * lod95, color=colour, label=name, **style)
+    draw_limits(axes, brief.limits, (-1, 1))
     axes.ticklabel_format(useOffset=False)
-    return finished(figure, axes, "Chainage (m)", "Change; closure is negative (mm)")
+    picture = finished(figure, axes, "Chainage (m)", "Convergence (mm)")
+    return {"rows": rows, "chart": picture, "limited": bool(brief.limits.given)}
+
+
+def profiles_page(profiles: Profiles, issue: Issue | None = None) -> str:
+    content, brief = section_content(profiles, DRAWN), profiles.brief
+    latest = [each for each in content["s"]["convergence"] if each["epoch"] == profiles.labels[-1]]
+    convergence = latest and convergence_content(latest, brief)
+    return render("profiles.html", brief, issue, s=content["s"], sections=content, convergence=convergence)
 
 
 def _shown(profiles: Profiles) -> list[tuple[int, object]]:
@@ -76,7 +87,7 @@ def _shape_figure(profiles: Profiles, section: Section) -> str:
     true_section, (figure, axes) = section.chainage is not None and not frame.ground, chart(2.8)
     along, middle = profiles.brief.chainage.along(frame), section.world(first)[:, seen].mean(axis=1, keepdims=True)
     plane = section_axes(frame, float(section.uv[0, seen][0]), bool(along and along[1][0] > along[1][-1]))
-    level = middle[2, 0] * (abs(plane[2, 2]) < 0.9)
+    level, unit = middle[2, 0] * (abs(plane[2, 2]) < 0.9), frame.reference.vertical_unit
 
     def drawn(distance: Array, uv: Array, offset: Array) -> Array:
         u, v = np.nan_to_num(uv)
@@ -98,8 +109,11 @@ def _shape_figure(profiles: Profiles, section: Section) -> str:
         moved = drawn(section.distance, section.uv, first + times * section.changes[epoch - 1, 0])
         axes.plot(*moved, color=colour, linewidth=1, label=label)
     axes.ticklabel_format(useOffset=False)
+    title = f"Level ({unit_name(unit)})"
+    if unit != 1 and (level if true_section else frame.ground):
+        _in_unit(axes, unit)
     if not true_section:
-        return finished(figure, axes, "Distance (m)", "Level (m)" if frame.ground else "Offset from the frame (m)")
+        return finished(figure, axes, "Distance (m)", title if frame.ground else "Relief (m)")
     for name, v in section_marks(profiles, section).items():
         x, y = drawn(np.zeros(1), np.array([section.uv[0, :1], [v]]), np.zeros(1))[:, 0]
         turned = "side" in name or name in ("west", "east")
@@ -112,8 +126,15 @@ def _shape_figure(profiles: Profiles, section: Section) -> str:
         figure,
         axes,
         "Across, looking up the chainage (m)" if level else "East (m)",
-        "Level (m)" if level else "North (m)",
+        title if level else "North (m)",
     )
+
+
+def _in_unit(axes: Axes, unit: float) -> None:
+    """Label an axis of levels in metres as the scan counts them."""
+    low, high = sorted(np.divide(axes.get_ylim(), unit))
+    ticks = round_values(low, high, 6)
+    axes.set_yticks(ticks * unit, [stated(each) for each in ticks])
 
 
 def _change_figure(profiles: Profiles, section: Section) -> str:

@@ -8,8 +8,10 @@ import numpy as np
 
 from ..history.areas import Area
 from ..history.datum import Values
-from ..monitoring.limits import STATES
+from ..monitoring.limits import PERIODS, Limits
 from ..products.series import Series
+from ..summary.headline import leading_area
+from ..summary.limit_words import present_place
 from ..summary.summaries import Summary, summarize
 from .event_charts import event_timeline, frequency_figure
 from .figures import noise_figure
@@ -18,14 +20,14 @@ from .maps import location_plan, map_figure
 from .overview import overview_figure
 from .pages import annex_content, missing_marks, sheets_to_map
 from .palette import Scale, scale_for
-from .rendering import render
+from .rendering import Issue, render
 from .stable_plan import stable_plan
 
-RATE_LABEL, CHANGE_LABEL = "Mean rate (mm a year)", "Change since the baseline (mm)"
+CHANGE_LABEL = "Change since the baseline (mm)"
 MOST_CHARTS = 24
 
 
-def series_page(series: Series) -> str:
+def series_page(series: Series, issue: Issue | None = None) -> str:
     """The sheets with a moving area are mapped, or else the largest. The evidence is that of the first."""
     summary, rate, brief = summarize(series), series.rate, series.presentation.brief
     sheets, first, staged = {x["name"]: x for x in summary["sheets"]}, series.campaign.first, summary["load_test"]
@@ -33,20 +35,27 @@ def series_page(series: Series) -> str:
     mapped = sheets_to_map([sheets[each] for each in moved if each in sheets], summary)
     names, shown = [each["name"] for each in mapped], series.fullest if staged else len(series.baseline)
     latest, marks = series.course.changes[shown - 1], [(str(each["area"]), each) for each in summary["areas"]]
+    period, times = summary["rate_period"], PERIODS[summary["rate_period"]]
+    rates = {name: (value / times, lod95 / times) for name, (value, lod95) in rate.values.items()}
+    rate_limits = Limits(**{name: each / times for name, each in brief.rate_limits.given.items()})
     on_rate, on_change = (
-        scale_for(series.movement(rate.values), [brief.rate_limits]),
+        scale_for(series.movement(rates), [rate_limits]),
         scale_for(series.movement(latest), brief.all_limits, brief.colour_range),
     )
     lead, view = leading_area(summary), series.map.sheets[names[0]]
-    worst = summary["worst_place"] if summary["limit_reached"] != "none" else lead
-    second = (series.course.changes[-1], on_change, CHANGE_LABEL) if staged else (rate.values, on_rate, RATE_LABEL)
+    worst = present_place(summary) or lead
+    second: tuple[Values, Scale, str] = (
+        (series.course.changes[-1], on_change, CHANGE_LABEL)
+        if staged
+        else (rates, on_rate, f"Mean rate (mm a {period})")
+    )
     whole = (latest, on_change, CHANGE_LABEL) if staged else second
-    bars = view.raster(series.bands[names[0]])
+    bars = view.raster(view.bands("value", *(latest if staged else rates)[names[0]]))
     return render(
         "series.html",
         brief,
+        issue,
         s=summary,
-        lead=lead,
         mapped=mapped,
         shown=summary["epochs"][shown],
         maps=[
@@ -57,7 +66,12 @@ def series_page(series: Series) -> str:
         stable_plan=stable_plan(first, series.baseline[-1].values, series.baseline[-1].datum),
         overview=overview_figure(first, *whole, series.account),
         lod_map=map_figure(
-            bars, "lod95", view, brief, f"Half-width of the 95 % interval (mm{' a year' * (not staged)})", signed=False
+            bars,
+            "lod95",
+            view,
+            brief,
+            f"Half-width of the 95 % interval (mm{f' a {period}' * (not staged)})",
+            signed=False,
         ),
         histories=[_charts(series, *each) for each in zip(summary["areas"], series.areas)],
         named_histories=[(each, history_figure(series.dates, each)) for each in summary["named_areas"][:MOST_CHARTS]],
@@ -65,22 +79,8 @@ def series_page(series: Series) -> str:
         inventory=_inventory(series, summary),
         offsets=offsets_figure(series.dates, summary),
         noise=None if staged else noise_figure(rate.sheets[names[0]]),
-        **annex_content(series.samples, series.profiles),
+        **annex_content(series.samples, series.profiles, summary, brief),
     )
-
-
-def leading_area(summary: Summary) -> Summary | None:
-    """The area that the headline is about: the worst, under the client's name for it if it has one."""
-    if not summary["areas"]:
-        return None
-    first = summary["areas"][0]
-    named = next((each for each in summary["named_areas"] if each["name"] == first["named_area"]), None)
-    as_bad = (
-        named
-        and named["behaviour"] != "none"
-        and STATES.index(named["limit_reached"]) >= STATES.index(first["limit_reached"])
-    )
-    return named if as_bad else first
 
 
 def _map(

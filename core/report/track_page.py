@@ -10,13 +10,13 @@ from .maps import Arrows, location_plan, map_figure
 from .overview import overview_figure
 from .pages import annex_content, missing_marks, sheets_to_map
 from .palette import scale_for
-from .rendering import render
+from .rendering import Issue, render
 from .stable_plan import stable_plan
 
 LENGTH_LABEL = "Length of the displacement (mm)"
 
 
-def track_page(result: Tracking) -> str:
+def track_page(result: Tracking, issue: Issue | None = None) -> str:
     """The sheets that moved most are mapped, or else the largest."""
     summary, brief, earlier = summarize(result), result.presentation.brief, result.comparison.earlier
     moved = sorted(
@@ -55,6 +55,7 @@ def track_page(result: Tracking) -> str:
     return render(
         "track.html",
         brief,
+        issue,
         s=summary,
         mapped=mapped,
         maps=maps,
@@ -62,7 +63,7 @@ def track_page(result: Tracking) -> str:
         plan=location_plan(result.site, brief, marks[:6] + missing_marks(summary), worst),
         overview=overview_figure(earlier, result.values, scale, LENGTH_LABEL, result.account),
         stable_plan=stable_plan(earlier, result.comparison.values, result.comparison.datum),
-        **annex_content(result.samples, result.profiles),
+        **annex_content(result.samples, result.profiles, summary, brief),
     )
 
 

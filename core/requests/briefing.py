@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from .places import Shapes, is_unrolled, shares_within
 from .settings import Settings, to_plain
 
 MOST_AREAS = 500
+_OFF_THE_SITE = "No area of {} lies on the scanned surface. Check its coordinate system."
 
 
 def limits_of(settings: Mapping[str, Any], prefix: str = "", where: str = "") -> Limits:
@@ -29,6 +31,18 @@ def limits_of(settings: Mapping[str, Any], prefix: str = "", where: str = "") ->
     if warning and alarm and warning > alarm:
         raise SplineDeformError(f"The warning limit{where} ({warning:g} m) is above the alarm limit ({alarm:g} m).")
     return Limits(warning, alarm)
+
+
+def require_on_site(settings: Settings, site: Site) -> None:
+    """Refuse, before any fit, a centreline or polygons that lie far from the site."""
+    if line := settings.get("centreline"):
+        _centreline(line, site)
+    low, high = (each([x.box[k, :2] for x in site.frames], axis=0) for k, each in enumerate((np.min, np.max)))
+    for drawn in filter(None, (settings.get("areas"), settings.get("dismiss"))):
+        if not is_unrolled(np.concatenate([each[0] for each in drawn.rings]), drawn.wkt, site.frames):
+            corners = np.concatenate([x[0] for x in polygons_in(drawn, site.reference).rings]) * site.reference.units[0]
+            if np.any(corners.min(axis=0) > high + site.size) or np.any(corners.max(axis=0) < low - site.size):
+                raise SplineDeformError(_OFF_THE_SITE.format(drawn.name))
 
 
 def require_units(settings: Settings, site: Site) -> None:
@@ -41,16 +55,32 @@ def brief_on(settings: Settings, site: Site, shapes: Shapes) -> Brief:
     """`shapes` holds the shape of each sheet in the first epoch."""
     require_units(settings, site)
     limits, start, drawn = limits_of(settings), settings.get("start_chainage"), settings.get("areas")
-    line = settings.get("centreline")
+    line, density, dismissed = (settings.get(each) for each in ("centreline", "density", "dismiss"))
     return Brief(
         Project(**settings.get("project") or {}),
         Chainage(line and _centreline(line, site), start or 0.0, bool(line) or start is not None),
         limits,
         limits_of(settings, "rate_"),
-        _named_areas(drawn, limits, site, shapes) if drawn else (),
+        _named_areas(drawn, limits, density, site, shapes) if drawn else (),
         settings.get("colour_range"),
         to_plain(settings, options.BRIEF),
+        _named_areas(with_reasons(dismissed), Limits(), None, site, shapes) if dismissed else (),
+        {name: getattr(each, "period", None) or "year" for name, each in limits_of(settings, "rate_").given.items()},
+        density,
     )
+
+
+def with_reasons(dismissed: Polygons) -> Polygons:
+    """The polygons round dismissed findings, each named by its reason."""
+    rows = ({key.strip().lower(): x for key, x in each.items()} for each in dismissed.attributes or [{}])
+    reasons = [str(each.get("reason") or "").strip() for each in rows]
+    if not all(reasons):
+        raise SplineDeformError(
+            f"Polygon {reasons.index('') + 1} of {dismissed.name} gives no reason for dismissing a finding. Write one "
+            "in "
+            "a text field called reason."
+        )
+    return replace(dismissed, attributes=[{"name": each} for each in reasons])
 
 
 def _joined(parts: list[Array]) -> Array | None:
@@ -92,7 +122,9 @@ def _centreline(line: Places, site: Site) -> Any:
     return vertices
 
 
-def _named_areas(drawn: Polygons, general: Limits, site: Site, shapes: Shapes) -> tuple[NamedArea, ...]:
+def _named_areas(
+    drawn: Polygons, general: Limits, density: float | None, site: Site, shapes: Shapes
+) -> tuple[NamedArea, ...]:
     """Polygons of one name make one area. Without names they are numbered."""
     unrolled = is_unrolled(np.concatenate([each[0] for each in drawn.rings]), drawn.wkt, site.frames)
     rings = drawn.rings if unrolled else polygons_in(drawn, site.reference).rings
@@ -114,12 +146,20 @@ def _named_areas(drawn: Polygons, general: Limits, site: Site, shapes: Shapes) -
             each.area * unit**2,
             *found,
             _own_limits(attributes[own[0]], each.name, general, site),
+            _own_density(attributes[own[0]], each.name) or density,
         )
         for each, own, found in zip(outlines, members.values(), shares_within(outlines, unrolled, site, shapes))
     )
     if not any(each.cells for each in areas):
-        raise SplineDeformError(f"No area of {drawn.name} lies on the scanned surface. Check its coordinate system.")
+        raise SplineDeformError(_OFF_THE_SITE.format(drawn.name))
     return areas
+
+
+def _own_density(fields: Mapping[str, Any], name: str) -> float | None:
+    try:
+        return options.DENSITY.checked({key.lower(): value for key, value in fields.items()}.get("density") or None)
+    except SplineDeformError as error:
+        raise SplineDeformError(f"In the area {name!r}: {error}") from None
 
 
 def _own_limits(fields: Mapping[str, Any], name: str, general: Limits, site: Site) -> Limits:

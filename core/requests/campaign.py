@@ -33,7 +33,7 @@ _KEPT = (
     options.LOADS,
 )
 #: These decide the maps and the figures of a pair.
-OF_PAIRS = (*_FIXED, *options.LIMITS, options.AREAS, *options.CHAINAGE)
+OF_PAIRS = (*_FIXED, *options.LIMITS, options.AREAS, *options.CHAINAGE, options.DISMISS, options.DENSITY)
 
 
 def kept_beside(epochs: Sequence[object]) -> Settings:

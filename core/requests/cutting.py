@@ -11,17 +11,21 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.errors import SplineDeformError
 from ..base.geodata import SITE_WKT, UNROLLED_WKT, Places
+from ..base.sheets import is_member
 from ..frames.chainage import Chainage
 from ..frames.frame import SheetFrame
 from ..io.crs import to_site
 from ..monitoring.brief import Brief
 from ..monitoring.convergence import convergence_table, tunnel_of
+from ..monitoring.judgement import judge_all
 from ..monitoring.record import Record
 from ..products.sections import Profiles, Section, cut
 from .places import is_unrolled, on_sheets
 from .settings import TYPED, Settings
 
 MOST_SECTIONS, MOST_SAMPLES = 1000, 20_000
+#: A main surface has at least this share of the area of the largest.
+MAIN = 0.1
 #: For each sheet, the distances along a path and its (u, v) there.
 Paths = dict[str, tuple[Array, Array]]
 
@@ -30,7 +34,7 @@ Paths = dict[str, tuple[Array, Array]]
 class Cutting:
     """Where to cut: along `lines`, at the chainages `stations`, and at `every` multiple of a chainage.
 
-    Chainages cut the tunnel or else the largest sheet, or all sheets if the user `chose_sheets`.
+    Chainages cut the main surfaces and those that moved, or all sheets if the user `chose_sheets`.
     """
 
     lines: Places
@@ -59,23 +63,71 @@ class Cutting:
             for line in zip(self.lines.names, self.lines.coordinates)
             for each in self._along(record, covered, *line)
         ]
-        chainage, frames = brief.chainage, [each.frame for each in record.sheets.values()]
-        with_chainage = [each for each in frames if chainage.span(each)] if chainage.stated or self.every else frames
-        main = tunnel_of(record) or record.sheets[(with_chainage or frames)[0].name]
-        stations = [*self.stations, *_multiples(self.every, *_span(chainage, main.frame))]
-        for count, station in enumerate(stations):
-            paths = {
-                each.name: _across(station, each, chainage, record)
-                for each in (frames if self.chose_sheets else [main.frame])
-            }
-            name = f"u = {station:g} m" if record.site.is_only(main.frame.name) else f"{station:g} m along"
-            name = f"chainage {station:.10g}" if chainage.stated or self.every else name
-            found = _cuts(record, covered, name, station, paths)
-            sections += _required(found, name) if count < len(self.stations) else found
-        table = convergence_table(record, main, chainage, np.array(stations), brief.limits) if len(main.changes) else {}
+        chainage, frames = brief.chainage, self._crossed(record, brief.chainage, covered)
+        spans, main = {each.name: _span(chainage, each) for each in frames}, record.sheets[frames[0].name]
+        regular = sorted({each for span in spans.values() for each in _multiples(self.every, *span)} - {*self.stations})
+        _require_few(len(regular))
+        for station in self.stations:
+            on = [each for each in frames if _within(station, *spans[each.name])]
+            if not on:
+                low, high = min(each[0] for each in spans.values()), max(each[1] for each in spans.values())
+                raise SplineDeformError(
+                    f"The chainage {station:g} is off the surface, which runs from {low:.1f} to {high:.1f} m."
+                )
+            sections += _required(self._at(station, on, record, chainage, covered), f"{station:g}")
+        for station in regular:
+            on = [each for each in frames if _within(station, *spans[each.name])]
+            sections += [replace(each, regular=True) for each in self._at(station, on, record, chainage, covered)]
+        if (self.stations or self.every) and len(main.changes):
+            sections += self._through_the_worst(sections, record, brief, covered)
+        stations = np.array([*self.stations, *regular])
+        stations = (
+            stations[[_within(each, *spans[main.frame.name]) for each in stations]] if len(stations) else stations
+        )
+        table = convergence_table(record, main, chainage, stations, brief.limits) if len(main.changes) else {}
         source = " to ".join(dict.fromkeys((record.names[0], record.names[-1])))
         labels = record.labels if len(record.names) > 1 else ["surface"]
         return Profiles(record.site, source, labels, _required(sections, "at that interval"), brief, table)
+
+    def _crossed(self, record: Record, chainage: Chainage, covered: Mapping[str, Array]) -> list[SheetFrame]:
+        """The sheets that chainages cut. The first is the tunnel if there is one, and otherwise the largest."""
+        frames, tunnel = [each.frame for each in record.sheets.values()], tunnel_of(record)
+        if not self.chose_sheets:
+            moved = {name for name, each in record.sheets.items() if np.isfinite(each.counted[-1:, 1]).any()}
+            areas = {each.name: np.count_nonzero(covered[each.name]) * each.cell**2 for each in frames}
+            along = [x for x in frames if chainage.span(x)] if chainage.stated or self.every else []
+            mains = [x for x in along or frames if not is_member(x.name)] or frames[:1]
+            mains = [tunnel.frame] if tunnel else [x for x in mains if areas[x.name] >= MAIN * areas[mains[0].name]]
+            frames = mains + [x for x in along or frames if x.name in moved and x not in mains]
+        return sorted(frames, key=lambda each: (not (tunnel and each is tunnel.frame), not chainage.span(each)))
+
+    def _at(
+        self, station: float, frames: list[SheetFrame], record: Record, chainage: Chainage, covered: Mapping[str, Array]
+    ) -> list[Section]:
+        name = f"u = {station:g} m" if record.site.is_only(frames[0].name) else f"{station:g} m along"
+        name = f"chainage {station:.10g}" if chainage.stated or self.every else name
+        return _cuts(record, covered, name, station, {x.name: _across(station, x, chainage, record) for x in frames})
+
+    def _through_the_worst(
+        self, sections: list[Section], record: Record, brief: Brief, covered: Mapping[str, Array]
+    ) -> list[Section]:
+        """One more section, if none shows the limit that is reached, or if regular ones miss every finding."""
+        worst = judge_all({name: x.counts for name, x in record.sheets.items()}, record.site.sheets, brief).worst
+        shown = [x for each in sections if (x := each.judged(brief).worst) and x.against_rest is not None]
+        if not worst or worst.against_rest is None or any(each.reached == worst.reached for each in shown):
+            return []
+        if worst.reached == "none" and not self.every:
+            return []
+        frame, chainage = record.site.sheets[worst.sheet], brief.chainage
+        row, column = divmod(worst.cell, frame.grid.shape[1])
+        u, v = frame.grid.centres(0)[row : row + 1], frame.grid.centres(1)[column : column + 1]
+        if along := chainage.along(frame):
+            station = np.interp(u, np.sort(along[1]), along[0][np.argsort(along[1])])
+        elif chainage.span(frame):
+            station = chainage.at(frame, frame.place(u, v, record.sheets[worst.sheet].splines[0](u, v))[:2], u)
+        else:
+            station = chainage.start + u - frame.domain.origin[0]
+        return self._at(round(float(station[0]), 2), [frame], record, chainage, covered)
 
     def _along(self, record: Record, covered: Mapping[str, Array], name: str, vertices: Array) -> list[Section]:
         # Two typed numbers fix a place on a wall only on the unrolled map.
@@ -100,6 +152,10 @@ def _required(sections: list[Section], name: str) -> list[Section]:
 def _span(chainage: Chainage, frame: SheetFrame) -> tuple[float, float]:
     """The chainages of a sheet. Ground without a centreline is counted from its western edge."""
     return chainage.span(frame) or (chainage.start, chainage.start + frame.domain.extent[0])
+
+
+def _within(station: float, low: float, high: float) -> bool:
+    return low - 1e-6 <= station <= high + 1e-6
 
 
 def _multiples(step: float | None, low: float, high: float) -> list[float]:
@@ -142,11 +198,7 @@ def _sampled_line(vertices: Array, wkt: str, record: Record) -> tuple[Array, Arr
 
 def _across(station: float, frame: SheetFrame, chainage: Chainage, record: Record) -> tuple[Array, Array]:
     """The path across a sheet at one chainage. On ground it runs from left to right, square to the centreline."""
-    (u, v), (length, width), (low, high) = frame.domain.origin, frame.domain.extent, _span(chainage, frame)
-    if not low - 1e-6 <= station <= high + 1e-6:
-        raise SplineDeformError(
-            f"The chainage {station:g} is off the surface, which runs from {low:.1f} to {high:.1f} m."
-        )
+    (u, v), (length, width), (low, _) = frame.domain.origin, frame.domain.extent, _span(chainage, frame)
     if frame.ground and chainage.centreline is not None:
         (place,), (ahead,) = chainage.on_centreline(np.array([station]))
         right, middle = np.array([ahead[1], -ahead[0]]), frame.middle(np.array([u + length / 2]))[:2, 0]

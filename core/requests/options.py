@@ -9,7 +9,7 @@ from typing import Any
 from ..base.errors import SplineDeformError
 from ..frames.frame import KINDS
 from ..selection.criteria import CRITERIA, DEFAULT_CRITERION
-from .lengths import in_metres
+from .lengths import as_density, as_number, in_metres
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class Option:
         """The value, if it is one of the choices. A length or a rate comes back in metres."""
         if self.kind == "choice" and value not in self.choices:
             raise SplineDeformError(f"There is no {self.name} {value!r}. Choose from {', '.join(self.choices)}.")
+        if self.kind in ("level", "density") and value is not None:
+            return as_density(value) if self.kind == "density" else as_number(value, self.label.lower())
         if self.kind not in ("length", "rate", "chainage") or value is None:
             return value
         metres = in_metres(value, self.label.lower(), self.kind == "rate")
@@ -68,6 +70,7 @@ DIRECTION = Option(
     "normal measures at right angles to the surface; vertical measures change in height.",
     "normal",
     ("normal", "vertical"),
+    prominent=True,
 )
 CLASSES = Option(
     "classes",
@@ -242,14 +245,19 @@ EVERY = Option(
     prominent=True,
 )
 POINTS = Option(
-    "points", "points", "Monitoring points", "A point layer, or a CSV file with name, x, y and z. They join the report."
+    "points",
+    "points",
+    "Monitoring points",
+    "A point layer, or a CSV file with name, x, y and z. They join the report.",
+    prominent=True,
 )
 PROJECT = Option(
     "project",
     "project",
     "Project file",
     "A text file with lines such as 'client = County Roads' that head the report. The keys are title, client, "
-    "structure, report number, surveyor, instrument, control, comments and logo.",
+    "structure, report number, revision, issue date, surveyor, checked by, approved by, instrument, control, height "
+    "datum, comments, conclusions and logo.",
     prominent=True,
 )
 CENTRELINE = Option(
@@ -312,16 +320,38 @@ STRAIGHTEDGE = Option(
     "2 m.",
     prominent=True,
 )
+LEVEL = Option(
+    "level",
+    "level",
+    "Level",
+    "For the form level: the level of the plane, in the scan's height datum and unit. By default it is fitted.",
+    prominent=True,
+)
+DENSITY = Option(
+    "density",
+    "density",
+    "Density",
+    "The bulk density in tonnes a cubic metre, such as 1.6, which turns volumes into tonnes. A field density gives a "
+    "named area its own.",
+)
+DISMISS = Option(
+    "dismiss",
+    "polygons",
+    "Dismissed findings",
+    "Polygons round findings that you have inspected and set aside, each with its reason in a field called reason. "
+    "A finding within one reaches no limit, and the report prints it with the reason.",
+)
+PDF = Option("pdf", "switch", "PDF", "Also write the report as a PDF. That needs the Python package weasyprint.", False)
 
 READING = (CLASSES, CROP, EXCLUDE, CRS)
 FRAMING = (FRAME, VIEWPOINT, DIRECTION, *READING)
 REGISTERING = (REGISTRATION_ERROR, STABLE, ALIGN, DISTORTION)
 LIMITS, CHAINAGE, CUTTING = (WARNING, ALARM), (CENTRELINE, START_CHAINAGE), (LINE, STATIONS, EVERY)
 #: The client's terms. A result keeps them for the points and sections that are taken from it later.
-BRIEF = (*LIMITS, PROJECT, AREAS, *CHAINAGE, COLOUR_RANGE)
+BRIEF = (*LIMITS, PROJECT, AREAS, *CHAINAGE, COLOUR_RANGE, DISMISS, DENSITY)
 #: What else may be a part of the one signed report.
 ANNEXES = (POINTS, READINGS, *CUTTING)
-JUDGING = (CELL_SIZE, *REGISTERING, *BRIEF, *ANNEXES)
+JUDGING = (CELL_SIZE, *REGISTERING, *BRIEF, *ANNEXES, PDF)
 #: These are often meant in millimetres, so a bare number must make sense as metres.
 SMALL_LENGTHS = (REGISTRATION_ERROR, *LIMITS, RATE_WARNING, RATE_ALARM)
 
@@ -329,13 +359,13 @@ SMALL_LENGTHS = (REGISTRATION_ERROR, *LIMITS, RATE_WARNING, RATE_ALARM)
 OPTIONS: dict[str, tuple[Option, ...]] = {
     "demo": (SITE,),
     "parameterize": FRAMING,
-    "fit": (*FRAMING, SHEETS, CRITERION, CONTROL_POINTS, ALIGN_ON_FRAME, DISTORTION, PROJECT),
+    "fit": (*FRAMING, SHEETS, CRITERION, CONTROL_POINTS, ALIGN_ON_FRAME, DISTORTION, PROJECT, PDF),
     "difference": (DATES, EXCLUDE, SHEETS, CRITERION, *JUDGING),
-    "compare": (DATES, *FRAMING, SHEETS, CRITERION, CONTROL_POINTS, *JUDGING, STRAIGHTEDGE),
+    "compare": (DATES, *FRAMING, SHEETS, CRITERION, CONTROL_POINTS, *JUDGING, STRAIGHTEDGE, LEVEL),
     "track": (DATES, *FRAMING, SHEETS, CRITERION, CONTROL_POINTS, *JUDGING),
     "series": (DATES, *FRAMING, SHEETS, CRITERION, *JUDGING, RATE_WARNING, RATE_ALARM, LOADS),
-    "sample": (SHEETS, READINGS, *LIMITS, PROJECT, *CHAINAGE),
-    "profile": (*CUTTING, *CHAINAGE, *LIMITS, PROJECT, WIDTH, *FRAMING, SHEETS, CRITERION),
+    "sample": (SHEETS, READINGS, *LIMITS, PROJECT, *CHAINAGE, PDF),
+    "profile": (*CUTTING, *CHAINAGE, *LIMITS, PROJECT, WIDTH, *FRAMING, SHEETS, CRITERION, PDF),
     "export": (SHEETS, CELL_SIZE),
     "preview": (SHEETS, EXAGGERATION, NET),
 }

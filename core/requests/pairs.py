@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from concurrent.futures import Executor
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,11 +20,12 @@ from ..io.crs import require_same_system
 from ..io.labels import stated_reference
 from ..io.meshes import is_mesh, read_mesh
 from ..io.tiles import require_file
-from ..references.exact import design_surface, form_surface
-from ..references.forms import FORMS, FittedForm, fit_form
+from ..references.exact import design_surface
+from ..references.forms import TOE
 from ..references.mesh import Mesh
 from .aligning import NOT_ALIGNED, Aligning
 from .annexes import Annexes
+from .forms import FormEpoch, form_named, reference_for, shows_heaps
 from .settings import Settings
 from .steps import (
     Fitting,
@@ -45,7 +47,7 @@ class Epochs(NamedTuple):
     earlier: Surface
     later: Surface
     annexes: Annexes
-    form: FittedForm | None
+    form: FormEpoch | None
 
 
 class Pairing:
@@ -58,7 +60,7 @@ class Pairing:
         self._inputs, self._settings, self.judging = (earlier, later), settings, Judging.of(settings)
         self._reading = Reading.of(*(settings[each] for each in ("classes", "crop", "exclude", "crs")))
         self._fitting = Fitting.of(*(settings[each] for each in ("sheets", "criterion", "control_points", "viewpoint")))
-        self._form = _form_named(earlier, later, settings)
+        self._form = form_named(earlier, later, settings)
         given_dates(settings["dates"])
         for each in (None if self._form else earlier, later, settings["readings"]):
             if each and not isinstance(each, Surface):
@@ -68,7 +70,9 @@ class Pairing:
         self.judging = self.judging.following(*(self._known.values() if self.exact is None else ()))
         self._aligning = Aligning.of(self.judging.settings, slide)
         frame = next(iter(self._known.values())) if self._known and settings["frame"] == "auto" else settings["frame"]
-        self._framing = Framing.of(frame, settings["viewpoint"], settings["direction"])
+        self._framing = Framing.of(
+            frame, settings["viewpoint"], "vertical" if self._form == TOE else settings["direction"]
+        )
 
     def __call__(self, progress: Progress, executor: Executor | None) -> Epochs:
         """A saved surface brings its site with it."""
@@ -76,11 +80,14 @@ class Pairing:
         todo = [k for k in (0, 1) if k not in self._known and k != self.exact]
         scans = self._decoded(todo, decoding)
         design = None if self.exact is None or self._form else self._design(self.exact, scans)
-        on_the_ground = design.is_terrain if design else self._form in (None, "plane", "level")
+        levelled = self._settings.get("level") is not None  # a pile may well not be classified as ground
+        on_the_ground = design.is_terrain if design else self._form in (None, "plane", "level") and not levelled
         clouds = choose_points(scans, self._framing.takes_ground and (on_the_ground or bool(self._framing.saved)))
         for other in clouds[1:]:
             require_same_system(clouds[0].reference, other.reference, clouds[0].source.name, other.source.name)
         site = self._framing.saved or self._framing(_leading(clouds), building)
+        if levelled and self._framing.kind == "auto" and not self._fitting.sheets and shows_heaps(site):
+            site = replace(self._framing, kind="horizontal")(clouds[0], building.polling)
         self.judging.require_usable(site)
         annexes = Annexes.of(self._settings, site)
         for each in self._known.values() if self.exact is None else ():
@@ -100,9 +107,9 @@ class Pairing:
         }
         for part in (decoding, building, solving):
             part(1)
-        form = fit_form(self._form, surfaces[1]) if self._form else None
+        form = reference_for(self._form, surfaces[1], self._settings, placing) if self._form else None
         if form:
-            surfaces[0] = form_surface(form, surfaces[1], placing)
+            surfaces[0] = form.surface
         if design and self.exact is not None:
             surfaces[self.exact] = design_surface(design, surfaces[1 - self.exact], placing)
         placing(1)
@@ -150,21 +157,6 @@ def _spacing(cloud: Cloud) -> float:
     """About the distance between points, in a measure that serves to compare two clouds."""
     sample = cloud.sample(20_000)
     return float(np.median(cKDTree(sample).query(sample, [8])[0])) * math.sqrt(len(sample) / cloud.points.count)
-
-
-def _form_named(earlier: SurfaceLike, later: SurfaceLike, settings: Settings) -> str | None:
-    """A file of the same name outranks a form."""
-    first, second = (
-        None if isinstance(each, Surface) or Path(each).exists() else str(Path(each)).strip().lower()
-        for each in (earlier, later)
-    )
-    if second in FORMS:
-        raise SplineDeformError(f"The form '{second}' must come first, in the place of the earlier scan.")
-    if first in FORMS and (settings["align"] or settings["stable"] or settings["registration_error"]):
-        raise SplineDeformError(
-            "A form is fitted to the scan itself, so it takes no stable area, alignment or registration error."
-        )
-    return first if first in FORMS else None
 
 
 def _design_among(earlier: SurfaceLike, later: SurfaceLike) -> int | None:

@@ -15,6 +15,7 @@ from ..base.errors import SplineDeformError
 from ..base.geodata import SITE_WKT, Places, Polygons
 from ..io.drawings import read_places, read_polygons
 from ..io.project import project_entries, read_project
+from ..monitoring.limits import PERIODS
 from .lengths import WithUnit
 from .options import OPTIONS, Option
 
@@ -36,13 +37,6 @@ def settled(verb: str, arguments: Mapping[str, Any], kept: Mapping[str, Any] | N
     return settings
 
 
-def input_files(arguments: Mapping[str, Any]) -> list[object]:
-    """Every argument of a verb that may name an input."""
-    words = [each.name for options in OPTIONS.values() for each in options if each.kind == "choice"]
-    others = {"out", "png", "write_cloud", "write_aligned", *words}
-    return [value for name, value in arguments.items() if name not in others]
-
-
 def _read(option: Option, value: Any) -> Any:
     if value is None or (option.kind == "stable" and value == "auto"):
         return value
@@ -56,7 +50,7 @@ def _read(option: Option, value: Any) -> Any:
             if isinstance(value, Mapping)
             else read_project(Path(value))
         )
-    return option.checked(value) if option.kind in ("length", "rate", "chainage") else value
+    return option.checked(value) if option.kind in ("length", "rate", "chainage", "level", "density") else value
 
 
 def as_polygons(area: Area) -> Polygons | None:
@@ -88,7 +82,11 @@ def to_plain(settings: Mapping[str, Any], options: Iterable[Option]) -> Settings
     def plain(value: Any) -> Any:
         return vars(value) if isinstance(value, (Polygons, Places)) else value.tolist()
 
-    return json.loads(json.dumps({each.name: settings.get(each.name) for each in options}, default=plain))
+    def as_typed(value: Any) -> Any:
+        period = value.period if isinstance(value, WithUnit) else None
+        return f"{value / PERIODS[period]:.12g}m/{period}" if period else value
+
+    return json.loads(json.dumps({each.name: as_typed(settings.get(each.name)) for each in options}, default=plain))
 
 
 def from_plain(plain: Mapping[str, Any]) -> Settings:
@@ -102,4 +100,5 @@ def from_plain(plain: Mapping[str, Any]) -> Settings:
             return Places(value["names"], [np.array(each) for each in value["coordinates"]], value["wkt"])
         return WithUnit(value) if type(value) in (int, float) else value
 
-    return {name: restored(value) for name, value in plain.items()}
+    rates = {each.name: each for each in OPTIONS["series"] if each.kind == "rate"}
+    return {name: rates[name].checked(restored(x)) if name in rates else restored(x) for name, x in plain.items()}

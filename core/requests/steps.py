@@ -49,7 +49,7 @@ from ..sites.finding import find_site
 from ..sites.site import Site
 from . import options
 from .aligning import Aligning, Rereading
-from .briefing import brief_on, limits_of, require_units
+from .briefing import brief_on, limits_of, require_on_site, require_units, with_reasons
 from .places import cells_within, masked_cells
 from .settings import Area, PathLike, Settings, as_polygons
 
@@ -183,6 +183,8 @@ class Judging:
         for prefix in ("", "rate_"):
             limits_of(settings, prefix)
         require_alignment(settings)
+        if settings["dismiss"]:
+            with_reasons(settings["dismiss"])
         chosen, stable = criterion_named(settings["criterion"]), settings["stable"]
         criterion = CRITERIA[DEFAULT_CRITERION] if chosen.needs_points else chosen
         return cls(criterion, "auto" if settings["align"] and stable is None else stable, settings)
@@ -197,15 +199,18 @@ class Judging:
             mode = Mode.STATED if error == 0 and not self.stable else Mode.FOUND
             assumption = Assumption(mode, error, settings["align"], FOUND_AREA if self.stable else "")
         assumption = replace(assumption, distortion=settings["distortion"])
-        masks = settings.get("crop"), settings["exclude"]
-        masked = masked_cells(*masks, earlier.site, earlier.shapes) if any(masks) else None
-        return Terms(self.criterion, assumption, masked)
+        return Terms(self.criterion, assumption, self._masked(earlier))
+
+    def _masked(self, earlier: Surface) -> dict[str, Array] | None:
+        masks = self.settings.get("crop"), self.settings["exclude"]
+        return masked_cells(*masks, earlier.site, earlier.shapes) if any(masks) else None
 
     def presentation(self, earlier: Surface) -> Presentation:
         return Presentation(
             self.settings["cell_size"],
             brief_on(self.settings, earlier.site, earlier.shapes),
             self.settings.get("straightedge"),
+            self._masked(earlier),
         )
 
     def following(self, *surfaces: SurfaceLike) -> Judging:
@@ -217,9 +222,10 @@ class Judging:
         return Judging.of(self.settings | {"align": True}) if moved else self
 
     def require_usable(self, site: Site) -> None:
-        """Refuse sizes that do not suit the site, before the long part of the work."""
+        """Refuse sizes and drawings that do not suit the site, before the long part of the work."""
         require_cell_size(site.frames, self.settings["cell_size"])
         require_units(self.settings, site)
+        require_on_site(self.settings, site)
 
     def __call__(
         self,
@@ -228,10 +234,12 @@ class Judging:
         progress: Progress,
         form: FittedForm | None = None,
         executor: Executor | None = None,
+        doubt: dict[str, Array] | None = None,
     ) -> Comparison:
         self.require_usable(earlier.site)
         presentation, dates = self.presentation(earlier), survey_dates(self.settings["dates"], earlier, later)
-        change, account = change_between(earlier, later, self.terms(earlier), progress, executor=executor)
+        terms = replace(self.terms(earlier), doubt=doubt)
+        change, account = change_between(earlier, later, terms, progress, executor=executor)
         return Comparison(earlier, later, change, account, presentation, dates, form=form)
 
 

@@ -1,179 +1,210 @@
-"""How a change stands against the client's limits, and the figures of the client's areas."""
+"""How a map stands against the client's limits."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TypedDict
 
 import numpy as np
 
 from ..base.arrays import Array
 from ..epochs.surface import Surface
-from ..monitoring.brief import Brief, NamedArea
-from ..monitoring.limits import STATES, Limits, peak_index, worst
-from ..products.comparison import Comparison
-from .summaries import Summary, records
+from ..monitoring.brief import Brief
+from ..monitoring.counted import Counted
+from ..monitoring.judgement import NEAR_A_LIMIT, Judgement, Reading, everywhere, judge
+from ..monitoring.limits import INCONCLUSIVE, NOT_MEASURED, STATES, peak_index
+from ..products.comparison import Presentation
+from .findings import Finding, finding, place_of, worst_of
+from .summaries import Summary
 
-#: A value and its lod95 over the cells of each sheet.
-Values = Mapping[str, tuple[Array, Array]]
-
-
-def place_of(surface: Surface, brief: Brief, sheet: str, cell: int) -> Summary:
-    """Where a cell lies: its sheet, the client's area if any, its coordinates and its chainage."""
-    own = surface.sheets[sheet]
-    area = next((each.name for each in brief.areas if cell in each.mostly_inside(sheet)), None)
-    return {"sheet": sheet, "named_area": area, **records(brief.place(own.frame, own.place_of(np.array([cell]))))[0]}
+#: A surface with this share of the measured area makes the whole site inconclusive, if it is so itself.
+MAIN_SURFACE = 0.1
+#: The reason for that state where a part is missing.
+MISSING = "missing surface"
 
 
-def limit_figures(surface: Surface, values: Values, brief: Brief, quantity: str = "change") -> Summary:
-    """The state, the area on which each limit is reached, and the `worst_place`: that furthest into its limits."""
-    limits: dict[str, Summary] = {}
-    places = []
-    for name, (value, lod95) in values.items():
-        frame, size = surface.site.sheets[name], np.abs(value)
-        thresholds = brief.thresholds(frame)
-        for limit, sizes in thresholds.items():
-            row = limits.setdefault(limit, {"limit_m": brief.limits.given.get(limit), "reached": False})
-            row["by_area"] = any(each.given.get(limit) != row["limit_m"] for each in brief.all_limits)
-            row["reached"] |= bool(np.any(size >= sizes))
-            for key, reach in (
-                ("area_m2", size),
-                ("certain_area_m2", size - lod95),
-                ("possible_area_m2", size + lod95),
-            ):
-                row[key] = row.get(key, 0.0) + float(frame.cell_areas[reach >= sizes].sum(dtype=float))
-        if thresholds and np.isfinite(value).any():
-            ranks, nearest = brief.ranks(frame, value).ravel(), np.minimum.reduce(list(thresholds.values())).ravel()
-            cell = peak_index(value.ravel() / nearest, lod95.ravel() / nearest, ranks)
-            found = finding(quantity, float(value.flat[cell]), float(lod95.flat[cell]), brief.limits_at(frame, cell))
-            places.append(found | place_of(surface, brief, name, cell))
-    ordered = {name: limits[name] for name in STATES if name in limits}
+class Doubt(TypedDict):
+    """Why the place of this `name` is inconclusive for a `quantity`. It `decides` if that makes the whole site so."""
+
+    name: str
+    quantity: str
+    reason: str
+    measured_share: float
+    finding: Finding | None
+    decides: bool
+
+
+class Standing(TypedDict):
+    """`limit_reached` is the highest limit that is reached. `present_state` is the same, or else inconclusive."""
+
+    limit_reached: str
+    present_state: str
+    limits: dict[str, Summary]
+    worst_place: Finding | None
+    inconclusive: list[Doubt]
+
+
+def judged_sheets(
+    counts: Mapping[str, Counted], epochs: Sequence[Surface], presentation: Presentation, brief: Brief
+) -> dict[str, Judgement]:
+    """Each sheet's measured share is that of what all these `epochs` show of it, and the user has not left out."""
+    judged, cells = {}, everywhere(counts)
+    for name, sheet in ((name, x) for name, x in epochs[0].sheets.items() if name in epochs[-1].sheets):
+        wanted = np.all([each.sheets[name].cells.covered for each in epochs], axis=0)
+        wanted &= ~np.asarray((presentation.left_out or {}).get(name, False))
+        found = judge(counts, epochs[0].site.sheets, {name: cells[name]} if name in counts else {}, brief)
+        if area := float(sheet.frame.cell_areas[wanted].sum(dtype=float)):
+            judged[name] = replace(found, share=min((found.measured + found.dismissed) / area, 1), extent=area)
+        elif name in counts:
+            judged[name] = found
+    return judged
+
+
+def state_figures(judged: Judgement, surface: Surface, brief: Brief) -> Summary:
+    """What every row of a table has. Its peak is 0, without a place, if it has no finding and no significant offset."""
+    peak, worst = judged.peak, judged.worst
+    decides = bool(worst and worst.offset_decides)
+    place: Mapping[str, object] = place_of(surface, brief, peak.sheet, peak.cell) if peak else {}
     return {
-        "limit_reached": worst(each["limit_reached"] for each in places),
-        "limits": ordered,
-        "worst_place": worst_of(places),
+        "peak_m": peak.value if peak else None if judged.state == NOT_MEASURED else 0.0,
+        "peak_lod95_m": peak and peak.lod95,
+        "against_rest_m": worst.against_rest if worst and decides else peak and peak.against_rest,
+        "limit_reached": judged.state,
+        "offset_decides": int(decides),
+        "inconclusive": judged.doubt or "",
+        **{key: place.get(key) for key in ("sheet", "x", "y", "z", "chainage_m")},
     }
 
 
-def finding(quantity: str, value: float, lod95: float, limits: Limits) -> Summary:
-    """One value against the limit that it reaches, or else against the next."""
-    state = limits.reached(value)
-    limit = limits.given.get(state) or min(limits.given.values(), default=None)
-    return {"quantity": quantity, "value_m": value, "lod95_m": lod95, "limit_reached": state, "limit_m": limit}
+def standing(
+    counts: Mapping[str, Counted],
+    sheets: Mapping[str, Judgement],
+    surface: Surface,
+    brief: Brief,
+    quantity: str = "change",
+    others: Sequence[Finding | None] = (),
+) -> Standing:
+    """That of some `sheets`, with `others` that no map shows, such as the closure of a tunnel."""
+    extent = sum(each.extent for each in sheets.values())
+    whole = Judgement.joined(sheets.values(), sum(x.share * x.extent for x in sheets.values()) / (extent or 1))
 
+    def found(reading: Reading | None) -> Finding | None:
+        if reading is None:
+            return None
+        return finding(quantity, reading, place_of(surface, brief, reading.sheet, reading.cell))
 
-def worst_of(findings: Sequence[Summary | None]) -> Summary | None:
-    """The finding in the highest state that goes furthest beyond its limit."""
-    return max(
-        (each for each in findings if each and each["limit_m"]),
-        key=lambda each: (STATES.index(each["limit_reached"]), abs(each["value_m"]) / each["limit_m"]),
-        default=None,
-    )
+    def doubt(name: str, reason: str, share: float, near: Finding | None, decides: bool) -> Doubt:
+        return {
+            "name": name,
+            "quantity": quantity,
+            "reason": reason,
+            "measured_share": share,
+            "finding": near,
+            "decides": decides,
+        }
 
-
-def with_findings(figures: Summary, findings: Sequence[Summary | None]) -> Summary:
-    """The limit figures with other findings counted in, such as the closure of a tunnel."""
-    place, limits = worst_of([figures["worst_place"], *findings]), dict(figures["limits"])
-    state = place["limit_reached"] if place else "none"
-    limits = {
-        name: row | {"reached": row["reached"] or STATES.index(state) >= STATES.index(name)}
-        for name, row in limits.items()
+    own = {name: counts[name] for name in sheets if name in counts}
+    worst = worst_of([found(whole.worst or _surest(own, surface, brief)), *others]) if brief.has_limits else None
+    state, doubts = worst["limit_reached"] if worst else "none", []
+    for name, each in sheets.items() if brief.has_limits else ():
+        if each.doubt:
+            near = found(each.near) if each.doubt == NEAR_A_LIMIT else None
+            decides = bool(each.near or whole.doubt or each.extent >= MAIN_SURFACE * extent)
+            doubts.append(doubt(name, each.doubt, each.share, near, decides))
+    for other in filter(None, others):
+        if other["limit_reached"] == "none" and abs(other["value_m"]) + other["lod95_m"] >= (
+            other["limit_m"] or np.inf
+        ):
+            doubts.append(doubt(other["sheet"], NEAR_A_LIMIT, 1.0, other, True))
+    result: Standing = {
+        "limit_reached": state,
+        "present_state": state,
+        "limits": _extents(own, surface, brief, state),
+        "worst_place": worst,
+        "inconclusive": [],
     }
-    return {"limit_reached": state, "limits": limits, "worst_place": place}
+    return with_doubts(result, doubts)
 
 
-def closure_findings(result: Comparison) -> list[Summary]:
-    """The largest change of a tunnel's width and of its height."""
-    findings, brief = [], result.presentation.brief
-    for tunnel, table in result.closures:
-        along = brief.chainage.along(tunnel)
-        for quantity in ("width", "height"):
-            value, lod95 = table[f"{quantity}_change_m"], table[f"{quantity}_change_lod95_m"]
-            if along and np.isfinite(value).any():
-                row = peak_index(value, lod95, brief.limits.ranks(value))
-                u = np.interp(table["chainage_m"][row : row + 1], *along)
-                place = records(brief.place(tunnel, np.array([*tunnel.middle(u), u, u * np.nan])))[0]
-                found = finding(quantity, float(value[row]), float(lod95[row]), brief.limits)
-                findings.append(found | {"sheet": tunnel.name, "named_area": None} | place)
-    return findings
-
-
-def displaced_findings(result: Comparison) -> list[Summary]:
-    """The displacement of each part of the structure that has left its place."""
-    findings, brief, site = [], result.presentation.brief, result.site
-    for each in (each for each in result.account.displaced if not each.portable):
-        frame = site.frames[max(int(np.median(result.earlier.owner[each.indices[0]])), 0)]
-        place = records(brief.place(frame, np.vstack([centre := each.centre[:, None], frame.project(centre)[:2]])))[0]
-        found = finding("displacement", float(np.linalg.norm(each.shift)), each.lod95, brief.limits)
-        findings.append(found | {"sheet": frame.name, "named_area": None} | place)
-    return findings
-
-
-def volume_figures(
-    result: Comparison, cells: Mapping[str, Array], shares: Mapping[str, Array] | None = None
+def sheet_standing(
+    name: str,
+    counts: Mapping[str, Counted],
+    sheets: Mapping[str, Judgement],
+    surface: Surface,
+    brief: Brief,
+    others: Sequence[Finding | None],
+    missing: Sequence[Summary],
+    quantity: str = "change",
 ) -> Summary:
-    """Fill, cut and their difference, the net volume, over measured cells. Every cell counts, so the three add up."""
-    figures: Summary = {}
-    for kind, sign in (("fill", 1), ("cut", -1), ("net", 0)):
-        own = {name: sign * result.sheets[name].deformation.take(each) >= 0 for name, each in cells.items()}
-        parts = shares and {name: shares[name][each] for name, each in own.items()}
-        volume, lod95 = result.change.volume({name: cells[name][each] for name, each in own.items()}, parts)
-        figures |= {f"{kind}_volume_m3": abs(volume) if sign else volume, f"{kind}_volume_lod95_m3": lod95}
-    return figures
-
-
-def peak_within(values: Values, cells: Mapping[str, Array], limits: Limits) -> tuple[str, int, float, float] | None:
-    """The sheet, the cell, the value and the lod95 of the peak among some cells; None if none was measured."""
-    names = [name for name in cells if name in values and len(cells[name])]
-    value, lod95 = (
-        np.concatenate([np.zeros(0), *(values[name][k].take(cells[name]) for name in names)]) for k in (0, 1)
+    """That of one of the `sheets`, with those of the `others` and of the `missing` patches that lie on it."""
+    own = standing(
+        counts, {name: sheets[name]}, surface, brief, quantity, [x for x in others if x and x["sheet"] == name]
     )
-    if not np.isfinite(value).any():
-        return None
-    top = peak_index(value, lod95, limits.ranks(value))
-    sheet = names[int(np.searchsorted(np.cumsum([len(cells[name]) for name in names]), top, "right"))]
-    return sheet, int(np.concatenate([cells[name] for name in names])[top]), float(value[top]), float(lod95[top])
+    own = with_doubts(own, further_doubts([], [each for each in missing if each["sheet"] == name], brief))
+    row, worst = state_figures(sheets[name], surface, brief), own["worst_place"]
+    figures = {key: row[key] for key in ("peak_m", "peak_lod95_m", "against_rest_m")}
+    figures |= {"limit_reached": own["present_state"], "limits": own["limits"], "worst_place": worst}
+    return figures | {"offset_decides": bool(worst and worst["offset_decides"])}
 
 
-def area_figures(result: Comparison, area: NamedArea) -> Summary:
-    """One row of areas.csv. An area in which nothing was measured has no figures."""
-    known = {
-        name: result.sheets[name].observations.measured.take(each)
-        for name, each in area.cells.items()
-        if name in result.sheets
-    }
-    cells, shares = ({name: values[name][own] for name, own in known.items()} for values in (area.cells, area.shares))
-    measured = sum(float(result.sheets[name].areas.take(each) @ shares[name]) for name, each in cells.items())
-    peak = peak_within(result.values, {name: area.mostly_inside(name) for name in cells}, area.limits)
-    volumes, share = volume_figures(result, cells, shares), _measured_share(result, area, cells, shares)
-    row: Summary = {"name": area.name, "measured_share": share, "measured_area_m2": measured}
-    sizes = {"peak_m": peak and peak[2], "peak_lod95_m": peak and peak[3]}
-    sizes |= {f"mean{part}_m": volumes[f"net_volume{part}_m3"] / (measured or 1) for part in ("", "_lod95")}
-    row |= {key: each if peak else None for key, each in (sizes | volumes).items()}
-    row |= {"warning_m": area.limits.warning, "alarm_m": area.limits.alarm}
-    row["limit_reached"] = area.limits.reached(peak[2]) if peak else "not measured"
-    place = place_of(result.earlier, result.presentation.brief, *peak[:2]) if peak else {}
-    return row | {key: place.get(key) for key in ("sheet", "x", "y", "z", "chainage_m")}
+def with_doubts(figures: Standing, more: Iterable[Doubt]) -> Standing:
+    doubts, state = [*figures["inconclusive"], *more], figures["present_state"]
+    in_doubt = state == "none" and any(each["decides"] for each in doubts)
+    return {**figures, "present_state": INCONCLUSIVE if in_doubt else state, "inconclusive": doubts}
 
 
-def _measured_share(
-    result: Comparison, area: NamedArea, cells: Mapping[str, Array], shares: Mapping[str, Array]
-) -> float:
-    """The share of the outline as it was drawn. Round a wall in plan, it is that of the wall within the outline."""
-    frames, flat, upright = result.site.sheets, 0.0, 0.0
-    for name, own in cells.items():
-        frame = frames[name]
-        seen = float(frame.cell_areas.take(own) @ shares[name])
-        if area.unrolled:
-            flat += float(shares[name].sum()) * frame.cell**2
-        elif frame.ground:
-            row, column = np.divmod(own, frame.grid.shape[1])
-            rise = frame.base.geometry(frame.grid.centres(0)[row], frame.grid.centres(1)[column])[3][:, 2]
-            flat += float((frame.cell_areas.take(own) * np.abs(rise)) @ shares[name])
-        else:
-            upright += seen
-    walls = sum(
-        float(frames[name].cell_areas.take(each) @ area.shares[name])
-        for name, each in area.cells.items()
-        if not frames[name].ground
-    )
-    return min(upright / walls if upright > flat else flat / max(area.drawn, 1e-12), 1.0)
+def further_doubts(areas: Sequence[Summary], missing: Sequence[Summary], brief: Brief, key: str = "") -> list[Doubt]:
+    """Those of the client's areas, and of the surface that is missing. The rows' keys begin with `key`."""
+    limited = {each.name for each in brief.areas if each.limits.given}
+    rows = [
+        (each["name"], each[f"{key}inconclusive"] or NOT_MEASURED, each["measured_share"])
+        for each in areas
+        if each["name"] in limited and each[f"{key}limit_reached"] in (INCONCLUSIVE, NOT_MEASURED)
+    ]
+    lacking = dict.fromkeys(each["sheet"] or "other surfaces" for each in missing if not each["dismissed"])
+    rows += [(name, MISSING, 0.0) for name in lacking if brief.has_limits]
+    quantity = "rate" if key else "change"
+    return [
+        {
+            "name": name,
+            "quantity": quantity,
+            "reason": reason,
+            "measured_share": share,
+            "finding": None,
+            "decides": True,
+        }
+        for name, reason, share in rows
+    ]
+
+
+def _surest(counts: Mapping[str, Counted], surface: Surface, brief: Brief) -> Reading | None:
+    """Where nothing counts, the worst place is the cell of the largest sheet that is nearest to its error bar."""
+    for name, each in counts.items():
+        cell = peak_index((each.value + 0 * each.counted).ravel(), each.lod95.ravel())
+        if np.isfinite(counted := float(each.counted.flat[cell])):
+            limits = brief.limits_at(surface.site.sheets[name], cell)
+            return Reading(name, cell, counted, float(each.lod95.flat[cell]), None, limits)
+    return None
+
+
+def _extents(counts: Mapping[str, Counted], surface: Surface, brief: Brief, state: str) -> dict[str, Summary]:
+    """For each limit, the area on which it is reached, that on which this is certain, and that where it is possible."""
+    limits = {}
+    for limit in (name for name in STATES if any(name in each.given for each in brief.all_limits)):
+        general, areas = brief.limits.given.get(limit), np.zeros(3)
+        for name, each in counts.items():
+            frame, size = surface.site.sheets[name], np.fmax(np.abs(each.counted), np.abs(each.against_rest))
+            reaches: list[Array] = [
+                size,
+                np.abs(each.counted) - each.lod95,
+                np.maximum(size, np.abs(each.value) + each.lod95),
+            ]
+            areas += [frame.cell_areas[x >= brief.thresholds(frame)[limit]].sum(dtype=float) for x in reaches]
+        limits[limit] = {
+            "limit_m": general,
+            "reached": STATES.index(state) >= STATES.index(limit),
+            "by_area": any(each.given.get(limit) != general for each in brief.all_limits),
+            **dict(zip(("area_m2", "certain_area_m2", "possible_area_m2"), areas.tolist())),
+        }
+    return limits

@@ -6,10 +6,12 @@ import math
 
 import numpy as np
 
+from ..monitoring.judgement import judge
 from ..monitoring.limits import Limits
 from ..monitoring.record import date_label
 from ..products.series import Series
-from .limits import peak_within, place_of
+from .findings import place_of
+from .peaks import peak_within
 from .summaries import Summary
 
 
@@ -22,7 +24,13 @@ def load_test_figures(series: Series) -> Summary | None:
         return None
     changes, loads, fullest = series.course.changes, series.campaign.loads, series.fullest
     cells = {name: np.arange(each.grid.size) for name, each in series.site.sheets.items()}
-    peaks = [peak_within(series.movement(each), cells, Limits()) or ("", 0, math.nan, math.nan) for each in changes]
+    peaks = []
+    for values, counts in zip(changes, series.counts):
+        moved = series.movement(values)
+        own = {name: each[np.isfinite(moved[name][0]).ravel()] for name, each in cells.items() if name in moved}
+        peak = judge(counts, series.site.sheets, own, Limits()).peak
+        found = (peak.sheet, peak.cell, peak.value, peak.lod95) if peak else peak_within(moved, own)
+        peaks.append(found or ("", 0, math.nan, math.nan))
     sheet, cell, value, lod95 = peaks[fullest - 1]
     stages: list[Summary] = []
     for k, date in enumerate(series.dates):

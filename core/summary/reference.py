@@ -10,27 +10,36 @@ from ..base.arrays import Array
 from ..base.confidence import Z95
 from ..frames.plane import UP, unit
 from ..frames.sides import compass_point
+from ..monitoring.limits import Limits
 from ..products.comparison import Comparison
 from ..products.form_checks import Deviations, leans, rings, straightedge_gap
-from ..references.forms import FittedForm
+from ..references.forms import TOE, FittedForm
 from ..sites.atlas import deviation_words
-from .limits import finding, place_of
+from .findings import place_of, plain_finding
 from .summaries import Summary
 
 #: The length of the straightedge in metres, unless the user gives one.
 STRAIGHTEDGE = 2.0
 
 
-def reference_figures(result: Comparison) -> Summary:
-    """The `reference`, and the `words` for a deviation from it. Two epochs of one kind have no reference."""
+def reference_figures(result: Comparison, earthworks: bool) -> Summary:
+    """The `reference`, and the `words` for a deviation from it. Two epochs of one kind have no reference.
+
+    Under `earthworks`, a level has no tilt and no straightedge.
+    """
     sources = result.earlier.source, result.later.source
     if sources[0].kind == sources[1].kind:
         return {"reference": None}
     source = max(sources, key=lambda each: (each.exact, each.kind != "scan"))
-    figures = {"kind": source.kind, "file": source.name} | (_form(result, result.form) if result.form else {})
+    figures: Summary = {"kind": "form" if result.form else source.kind, "file": source.name}
+    if (form := result.form) and form.level is not None:
+        figures |= {"form": form.name, "level": form.level / result.site.reference.vertical_unit}
+    if form and not (earthworks and form.level is not None):
+        figures |= _form(result, form)
+    figures |= {"form": TOE} if source.kind == "form" and not form else {}
     if source is not sources[0]:
         return {"reference": figures}
-    words = {each.name: deviation_words(each, source.kind == "design") for each in result.site.frames}
+    words = {each.name: deviation_words(each, figures["kind"] == "design") for each in result.site.frames}
     return {
         "reference": figures,
         "words": {name: dict(zip(("positive", "negative"), each)) for name, each in words.items()},
@@ -93,5 +102,9 @@ def _gap(result: Comparison, length: float) -> Summary:
     )
     name = max(gaps, key=gaps.__getitem__)
     gap, lod95, cell = gaps[name]
-    found = finding("gap", gap, lod95, brief.limits_at(result.site.sheets[name], cell))
-    return {"length_m": length} | found | place_of(result.earlier, brief, name, cell)
+    limits, place = brief.limits_at(result.site.sheets[name], cell), place_of(result.earlier, brief, name, cell)
+    # A gap is a finding if it is significant, and if the map has one on its sheet.
+    is_found = (
+        gap > lod95 and len(result.counts[name].peaks) > 0 and np.isfinite(result.counts[name].counted.flat[cell])
+    )
+    return {"length_m": length, **plain_finding("gap", gap, lod95, limits if is_found else Limits(), place)}

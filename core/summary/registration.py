@@ -17,7 +17,8 @@ from ..registration.assumption import FOUND_AREA, Mode
 from ..registration.rigid import RigidFit
 from ..sites.site import Site
 from .alignment import alignment_figures, was_unregistered
-from .summaries import Summary
+from .numbers import figure, millimetres
+from .summaries import Note, Summary
 
 #: A difference is called rigid if a shift and a tilt leave less than this share of it.
 RIGID = 0.5
@@ -130,7 +131,7 @@ def _budget(change: Change) -> list[Summary]:
         "correlated noise": (
             math.sqrt(main.field.noise.sill),
             math.sqrt(2) * main.observations.point_noise,
-            "The quiet parts of the difference on the largest sheet, before smoothing. What remains is in the noise.",
+            "The quiet parts of the difference on the largest surface, before smoothing. What remains is in the noise.",
         ),
         "rounding and clutter": (
             size(lambda each: each.scan),
@@ -165,51 +166,51 @@ def _misfit_evidence(change: Change) -> str:
     return f"{shown}. The ceiling comes from {source}."
 
 
-def _dome_notes(height: float | None) -> list[str]:
+def _dome_notes(height: float | None) -> list[Note]:
     if height is None:
         return []
-    return [
-        f"The pattern looks like a dome{', upside down' * (height < 0)}: its middle is {1e3 * abs(height):,.0f} mm "
-        f"{'above' if height > 0 else 'below'} its rim. Drone surveys are often distorted in that way, and "
-        "--align --distortion dome would remove it. A real movement of that shape looks the same."
-    ]
+    fact = (
+        f"The pattern looks like a dome{', upside down' * (height < 0)}: its middle is {figure(1e3 * abs(height), 2)} "
+        "mm "
+        f"{'above' if height > 0 else 'below'} its rim. Drone surveys are often distorted in that way. A real movement "
+        "of that shape looks the same."
+    )
+    return [Note(fact, "--align --distortion dome would remove it.")]
 
 
-def registration_notes(result: Comparison) -> list[str]:
+def registration_notes(result: Comparison) -> list[Note]:
     datum, notes = result.datum, _dome_notes(result.change.dome)
     if datum is None:
         return notes
     unregistered = result.whole_alignment is not None and was_unregistered(result.whole_alignment)
     if not datum.share:
         left = f" The scans were left as {'they fit best' if datum.removed else 'registered'}." * datum.aligned
-        return [
-            *notes,
-            f"{NONE_STABLE}, so the error bars allow for the largest plausible errors of the registration.{left} "
-            "If you know of a stable area, name it.",
-        ]
+        allowed = "the stated error" if result.change.assumption.error else "the largest plausible errors"
+        fact = f"{NONE_STABLE}, so the error bars allow for {allowed} of the registration.{left}"
+        return [*notes, Note(fact, "If you know of a stable area, name it.")]
     if datum.aligned and datum.unfixed:
         names = ", ".join(datum.unfixed[:5]) + " and others" * (len(datum.unfixed) > 5)
-        notes.append(f"The stable part does not fix every shift and tilt of {names}. Those were left as registered.")
-    if result.moved and result.change.is_doubtful() and unregistered:
-        notes.append("The scans were not registered, so a movement of the whole site together cannot be seen.")
-    elif result.moved and result.change.is_doubtful():
         notes.append(
-            f"The alignment removed {1e3 * datum.removed:,.1f} mm, which is more than a registration is usually off. "
+            Note(f"The stable part does not fix every shift and tilt of {names}. Those were left as registered.")
+        )
+    if result.moved and result.change.is_doubtful() and unregistered:
+        notes.append(Note("The scans were not registered, so a movement of the whole site together cannot be seen."))
+    elif result.moved and result.change.is_doubtful():
+        fact = (
+            f"The alignment removed {millimetres(datum.removed)} mm, which is more than a registration is usually off. "
             "If the scans were registered, that may be a movement of the whole site."
         )
+        notes.append(Note(fact))
     if datum.aligned and result.change.assumption.distortion == "none" and datum.offset > result.site.frames[0].cell:
-        notes.append(
-            "The surfaces were fitted too far apart to be aligned well. Align the clouds with compare instead."
-        )
+        fact = "The surfaces were fitted too far apart to be aligned well."
+        notes.append(Note(fact, "Align the clouds with compare instead."))
     if result.whole_alignment and not result.whole_alignment.distortion.fixed[1:].all():
-        notes.append(
-            "The stable part says little about a dome, which widens the error bars. It should surround the site."
-        )
+        fact = "The stable part says little about a dome, which widens the error bars."
+        notes.append(Note(fact, "It should surround the site."))
     if result.change.assumption.mode is Mode.DRAWN and datum.misfit > result.change.ceilings.plausible / 2:
-        notes.append(
-            f"The stable area itself is distorted by {1e3 * datum.misfit:,.1f} mm, which widens every error bar. "
-            "Check that all of it has stayed still."
-        )
+        fact = f"The stable area itself is distorted by {millimetres(datum.misfit)} mm, which widens every error bar."
+        notes.append(Note(fact, "Check that all of it has stayed still."))
     if datum.share < SMALL_PART:
-        notes.append("The stable area is less than a tenth of the surface, so it says little about errors far from it.")
+        fact = "The stable area is less than a tenth of the surface, so it says little about errors far from it."
+        notes.append(Note(fact))
     return notes

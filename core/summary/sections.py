@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from ..monitoring.convergence import ring_marks
-from ..monitoring.limits import peak_index, worst
+from ..monitoring.limits import gravest, highest_reached
 from ..products.sections import Profiles, Section
+from .numbers import coordinate, stated
 from .summaries import Summary, records, summarize, summary_of
 
 #: A section without a crown and sides is tabulated at so many places.
@@ -16,12 +17,14 @@ TABULATED = 7
 @summary_of.register(Profiles)
 def _profiles(profiles: Profiles) -> Summary:
     sections, convergence = [_section(profiles, each) for each in profiles.sections], records(profiles.convergence)
+    latest = [each for each in convergence if each["epoch"] == profiles.labels[-1]]
     return {
         **summarize(profiles.site),
         "source": profiles.source,
         "sections": sections,
         "convergence": convergence,
-        "limit_reached": worst(each["limit_reached"] for each in (*sections, *convergence)),
+        "limit_reached": highest_reached(each["limit_reached"] for each in (*sections, *convergence)),
+        "present_state": gravest(each["limit_reached"] for each in (*sections, *latest)),
     }
 
 
@@ -33,25 +36,29 @@ def _section(profiles: Profiles, section: Section) -> Summary:
         name: int(np.nanargmin(np.abs(section.uv[1] - v))) for name, v in section_marks(profiles, section).items()
     }
     steps = seen[np.linspace(0, len(seen) - 1, 2 * TABULATED + 1).astype(int)[1::2]]
-    samples = samples or {f"{section.distance[each]:.1f} m": int(each) for each in steps}
-    if np.isfinite(value).any():
-        samples["peak"] = peak_index(value, lod95, brief.limits.ranks(value))
+    samples = samples or {f"{coordinate(section.distance[each])} m": int(each) for each in steps}
+    judged = section.judged(brief)
+    if peak := judged.peak:
+        samples["peak"], value = peak.cell, np.where(np.arange(len(value)) == peak.cell, peak.value, value)
     at = np.array(list(samples.values()))
     places = brief.place(
         frame, np.array([*section.world(np.nan_to_num(section.offsets[0]))[:, at], *section.uv[:, at]])
     )
     rows = records({"place": np.array(list(samples)), **places, "deformation_m": value[at], "lod95_m": lod95[at]})
-    peak = rows[-1] if "peak" in samples else {}
-    limits = brief.limits_at(frame, int(frame.grid.cell(*section.uv[:, at[-1:]])[0])) if peak else brief.limits
-    title = section.name if section.chainage is None else f"Chainage {section.chainage:.10g}"
+    decides = bool(judged.worst and judged.worst.offset_decides)
+    title = section.name if section.chainage is None else f"Chainage {stated(section.chainage)}"
     return {
         "name": section.name,
         "title": title + f", {frame.name}" * (not profiles.site.is_only(frame.name) and section.chainage is not None),
         "sheet": frame.name,
         "length_m": float(np.ptp(section.distance)),
         "control_points": section.control_points,
-        "largest_change_m": peak.get("deformation_m"),
-        "limit_reached": limits.reached(peak.get("deformation_m", 0)),
+        "regular": section.regular,
+        "largest_change_m": peak.value if peak else 0.0 if judged.measured else None,
+        "largest_change_lod95_m": peak and peak.lod95,
+        "against_rest_m": judged.worst.against_rest if judged.worst and decides else peak and peak.against_rest,
+        "offset_decides": decides,
+        "limit_reached": judged.state if len(section.changes) else "none",
         "values": rows,
     }
 

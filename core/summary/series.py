@@ -11,12 +11,25 @@ from ..monitoring.record import date_label
 from ..products.comparison import MOVED
 from ..products.series import Series
 from .account import ACCOUNT
+from .areas import tonnes
 from .events import event_figures
+from .findings import Place, closure_figures
+from .limits import Standing
 from .load_test import load_test_figures
 from .registration import NONE_STABLE
 from .series_areas import area_summary, course_of, failure_dates, named_area_summary, unexpected_place, volumes_in_datum
 from .series_limits import epoch_limits, series_limits
-from .summaries import Summary, annex_figures, brief_figures, epoch_summary, sheet_summary, summarize, summary_of
+from .summaries import (
+    EARTHWORKS,
+    Summary,
+    annex_figures,
+    brief_figures,
+    epoch_summary,
+    rate_period,
+    sheet_summary,
+    summarize,
+    summary_of,
+)
 
 #: What a series keeps of the summary of each pair.
 _PAIR_FIGURES = (
@@ -30,9 +43,20 @@ _PAIR_FIGURES = (
 @summary_of.register(Series)
 def _series(series: Series) -> Summary:
     rate, last, brief = summarize(series.rate), series.baseline[-1].summary, series.presentation.brief
-    tests, limits = (series.rate.p_value, *(each.p_value for each in series.baseline)), epoch_limits(series)
+    tests, closure = (
+        (series.rate.p_value, *(x.p_value for x in series.baseline)),
+        closure_figures(series.closures, brief),
+    )
+    named = [named_area_summary(series, number) for number in range(len(brief.areas))]
+    limits, areas = epoch_limits(series, closure, named), [area_summary(series, *x) for x in enumerate(series.areas, 1)]
+    dug = last["subject"] in EARTHWORKS and not series.is_load_test
     summary = {
         **summarize(series.site),
+        "subject": "tunnel" if closure else "earthworks" if dug else "structure",
+        **({"words": last["words"]} if dug else {}),
+        "closure": closure,
+        "rate_period": rate_period((series.dates[-1] - series.dates[0]).days, brief),
+        "dismissed": [_dismissed(each) for each in areas if each["dismissed"]],
         "verdict": series.verdict,
         "moved": MOVED[series.verdict],
         "p_value": min(1.0, len(tests) * min(tests)),
@@ -55,14 +79,14 @@ def _series(series: Series) -> Summary:
         "unexpected": series.unexpected,
         "unexpected_places": [unexpected_place(series, each) for each in series.course.unexpected if series.unexpected],
         "events": event_figures(series.events),
-        **series_limits(series, limits),
+        **series_limits(series, limits, named),
         **brief_figures(series.site, brief),
         "sheets": [_sheet(series, each) for each in rate["sheets"]],
-        "areas": [area_summary(series, number, each) for number, each in enumerate(series.areas, 1)],
-        "named_areas": [named_area_summary(series, number) for number in range(len(brief.areas))],
+        "areas": areas,
+        "named_areas": named,
         **annex_figures(series.samples, series.profiles),
         "epochs": _epochs(series, limits),
-        "notes": _notes(series),
+        **{key: _notes(series, key) for key in ("notes", "remarks")},
     }
     # Where a movement may be an offset, the map of the rate has no zone to give a peak.
     for row in (summary, *summary["sheets"]):
@@ -70,14 +94,20 @@ def _series(series: Series) -> Summary:
             x["peak_rate_m_per_year"] or 0.0 for x in summary["areas"] if row is summary or x["sheet"] == row["name"]
         )
         row["peak_rate_m_per_year"] = row["peak_rate_m_per_year"] or max(peaks, key=abs, default=0.0)
-    moving = [*summary["areas"], *filter(None, [summary["series_datum"]["offsets"]])]
+    moving = [*(x for x in areas if not x["dismissed"]), *filter(None, [summary["series_datum"]["offsets"]])]
     summary["failure_date"] = min(filter(None, (x["forecast"]["failure"] for x in moving)), default=None)
     return _without_rates(summary) if series.is_load_test else summary
 
 
-def _notes(series: Series) -> list[str]:
+def _dismissed(area: Summary) -> Summary:
+    place = {key: area[key] for key in Place.__annotations__}
+    sizes = {"value_m": area["peak_m"], "lod95_m": area["peak_lod95_m"]}
+    return {"reason": area["dismissed"], "quantity": "change", **sizes, **place}
+
+
+def _notes(series: Series, key: str) -> list[str]:
     """Those of the pairs. All epochs together may have found a datum where one pair has none."""
-    notes = dict.fromkeys(note for each in series.baseline for note in each.summary["notes"])
+    notes = dict.fromkeys(note for each in series.baseline for note in each.summary[key])
     return [each for each in notes if not (series.course.datum.ground and each.startswith(NONE_STABLE))]
 
 
@@ -96,13 +126,17 @@ def _extent(difference: Summary | None) -> tuple[bool, float]:
     return removed, difference["removed_m" if removed else "size_m"] if difference else 0.0
 
 
-def _epochs(series: Series, limits: list[Summary]) -> list[Summary]:
+def _epochs(series: Series, limits: list[Standing]) -> list[Summary]:
     """The figures of the two pairs are those of a comparison. The others are in the datum."""
 
     def figures(pair: Pair) -> Summary:
         return {name: pair.summary[name] for name in _PAIR_FIGURES}
 
-    campaign, datum, peaks = series.campaign, series.course.datum, [series.peaks(each) for each in series.areas]
+    campaign, datum, peaks = (
+        series.campaign,
+        series.course.datum,
+        [series.peaks(x) for x in series.areas if not series.dismissal(x)],
+    )
     epochs = [epoch_summary(campaign.first), *(dict(each.summary["later"]) for each in series.baseline)]
     for k, date in enumerate(series.dates):
         loads = {name: float(each[k]) for name, each in campaign.loads.items()}
@@ -112,9 +146,11 @@ def _epochs(series: Series, limits: list[Summary]) -> list[Summary]:
     for k, (baseline, previous, limit) in enumerate(zip(series.baseline, series.previous, limits), 1):
         own = [(float(value[k]), float(lod95[k])) for value, lod95, _ in peaks if np.isfinite(value[k])]
         events = [each for each in series.course.events if (each.start, each.end) == (k - 1, k)]
-        peak = max(own, key=lambda each: abs(each[0]) - each[1], default=None)
+        peak = max(own, key=lambda each: (abs(each[0]) > each[1], abs(each[0])), default=None)
         epochs[k] |= {"peak_m": peak and peak[0], "peak_lod95_m": peak and peak[1]}
-        epochs[k] |= volumes_in_datum(series, k, baseline.summary, None) | {"limit_reached": limit["limit_reached"]}
+        volumes = volumes_in_datum(series, k, baseline.summary, None)
+        epochs[k] |= volumes | tonnes(volumes, series.presentation.brief.density)
+        epochs[k] |= {"limit_reached": limit["limit_reached"], "state": limit["present_state"]}
         epochs[k] |= zip(("events", "event_volume_m3", "event_volume_lod95_m3"), (len(events), *total(events)))
         epochs[k] |= {"against_baseline": figures(baseline), "against_previous": previous and figures(previous)}
     return epochs

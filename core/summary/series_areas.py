@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, time, timedelta
 
 import numpy as np
@@ -16,13 +16,15 @@ from ..history.forecast import Span
 from ..history.time_model import TimeModel
 from ..history.timeline import Timeline
 from ..monitoring.brief import NamedArea
-from ..monitoring.limits import Limits, worst
+from ..monitoring.judgement import judge
+from ..monitoring.limits import STATES, Limits, gravest
 from ..monitoring.record import date_label
 from ..products.series import Series
-from .limits import peak_within, place_of
+from .areas import VOLUMES, area_state, on_surface, tonnes, with_surfaces
+from .findings import place_of
+from .limits import state_figures
+from .peaks import peak_within
 from .summaries import Summary, records
-
-_VOLUMES = {"fill": 1, "cut": -1, "net": 0}
 
 
 def course_of(series: Series, timeline: Timeline | None, epochs: Array) -> Summary:
@@ -81,17 +83,33 @@ def unexpected_place(series: Series, area: Area) -> Summary:
     return {"area_m2": area.area, **place, **(_expected(series, area) or {})}
 
 
-def _rates(series: Series, cells: Mapping[str, Array]) -> Summary:
-    """The peak of the mean rate among some cells, and that of the latest rate with its limit state."""
-    limits = series.presentation.brief.rate_limits
-    mean, latest = peak_within(series.rate.values, cells, Limits()), peak_within(series.latest_rate, cells, limits)
+def _rates(series: Series, cells: Mapping[str, Array], share: float = 1.0) -> Summary:
+    """The peak of the mean rate among some cells, and that of the latest rate with its limit state.
+
+    If nothing counts of the latest rate, it is read at the peak of the mean rate.
+    """
+    judged = judge(series.rate_counts, series.site.sheets, cells, series.presentation.brief.rate_limits, share)
+    mean, peak = judge(series.rate.counts, series.site.sheets, cells, Limits()).peak, judged.peak
+    top = (mean.sheet, mean.cell, mean.value, mean.lod95) if mean else peak_within(series.rate.values, cells)
+    there = top and peak_within(series.latest_rate, {top[0]: np.array(top[1:2])})
+    latest = (peak.value, peak.lod95) if peak else there[2:] if there else (None, None)
     return {
-        "peak_rate_m_per_year": mean and mean[2],
-        "peak_rate_lod95_m_per_year": mean and mean[3],
-        "latest_rate_m_per_year": latest and latest[2],
-        "latest_rate_lod95_m_per_year": latest and latest[3],
-        "rate_limit_reached": limits.reached(latest[2] if latest else 0),
+        "peak_rate_m_per_year": top and top[2],
+        "peak_rate_lod95_m_per_year": top and top[3],
+        **dict(zip(("latest_rate_m_per_year", "latest_rate_lod95_m_per_year"), latest)),
+        "rate_limit_reached": judged.state if judged.limited else "none",
+        "rate_inconclusive": judged.doubt or "",
     }
+
+
+def _states(history: Sequence[Summary], rates: Summary, staged: bool) -> Summary:
+    """The `present_state`, and as `limit_reached` the same or any higher limit that was reached before."""
+    now = gravest([history[-1]["limit_reached"], *{rates["rate_limit_reached"]} - {"none"}])
+    ever = gravest([now, *(each["limit_reached"] for each in history if each["limit_reached"] in STATES[1:])])
+    largest = max(history, key=lambda each: abs(each["peak_m"] or 0))
+    sizes = {"largest_m": largest["peak_m"], "largest_lod95_m": largest["peak_lod95_m"]}
+    decides = history[-1]["offset_decides"] and now == history[-1]["limit_reached"] and not staged
+    return {"limit_reached": ever, "present_state": ever if staged else now, "offset_decides": int(decides), **sizes}
 
 
 def area_summary(series: Series, number: int, area: Area) -> Summary:
@@ -101,6 +119,8 @@ def area_summary(series: Series, number: int, area: Area) -> Summary:
     limits, drivers = brief.limits_at(series.site.sheets[area.sheet], int(places[latest])), timeline.history.drivers
     fitted, lasting, (rate, rate_bar) = timeline(drivers), timeline.irreversible(drivers.times), timeline.rate
     history = {"mean_m": area.history, "lod95_m": area.lod95, "peak_m": peaks, "peak_lod95_m": bars}
+    states = [state_figures(each, series.campaign.first, brief) for each in series.judged(area)]
+    history["limit_reached"] = np.array(["none", *(each["limit_reached"] for each in states)])
     parts = {"fitted_m": fitted, "irreversible_m": lasting, "reversible_m": fitted - lasting}
     return {
         "area": number,
@@ -110,12 +130,14 @@ def area_summary(series: Series, number: int, area: Area) -> Summary:
         "scar": area.scar,
         "peak_m": float(peaks[latest]),
         "peak_lod95_m": float(bars[latest]),
-        **_rates(series, cells),
+        "against_rest_m": states[-1]["against_rest_m"],
+        **(rates := _rates(series, cells)),
         "mean_rate_m_per_year": rate,
         "mean_rate_lod95_m_per_year": rate_bar + abs(rate) * ("time" in drivers.left_out.values()),
         "warning_m": limits.warning,
         "alarm_m": limits.alarm,
-        "limit_reached": series.state_of(area),
+        **_states(states, rates, series.is_load_test),
+        "dismissed": series.dismissal(area),
         "model": timeline.chosen.label,
         "models": [{"model": label, "weight": weight} for label, weight in timeline.rivals],
         "terms": _terms(timeline),
@@ -143,12 +165,12 @@ def _terms(timeline: Timeline) -> list[Summary]:
 def volumes_in_datum(series: Series, at: int, given: Summary, area: NamedArea | None) -> Summary:
     """The volumes that the comparison of an epoch has `given` for an area or the site, brought into the datum.
 
-    Of each interval, the part from the pair's registration gives way to that of the datum.
+    Each interval keeps the pair's noise, and takes the datum's errors to be the same in every cell.
     """
-    figures = {key: given[key] for kind in _VOLUMES for key in (f"{kind}_volume_m3", f"{kind}_volume_lod95_m3")}
+    figures = {key: given[key] for kind in VOLUMES for key in (f"{kind}_volume_m3", f"{kind}_volume_lod95_m3")}
     if figures["net_volume_m3"] is None:
         return figures
-    shared = np.zeros(2)
+    shared = 0.0
     for name, pair in series.baseline[at - 1].sheets.items():
         known = np.isfinite(pair.deformation).ravel()
         cells = area.cells.get(name, np.zeros(0, dtype=int)) if area else np.arange(len(known))
@@ -157,52 +179,34 @@ def volumes_in_datum(series: Series, at: int, given: Summary, area: NamedArea | 
         maps = (pair.deformation, pair.lod95), series.course.changes[at - 1][name]
         for way, (value, lod95) in enumerate(maps if len(cells) else ()):
             value, variance = value.take(cells), (lod95.take(cells) / Z95) ** 2 - pair.variance.take(cells)
-            shared[way] += Z95 * math.sqrt(max(variance.mean(), 0)) * sizes.sum()
-            for kind, sign in _VOLUMES.items():
+            shared += way * Z95 * math.sqrt(max(variance.mean(), 0)) * sizes.sum()
+            for kind, sign in VOLUMES.items():
                 figures[f"{kind}_volume_m3"] += (2 * way - 1) * float(
                     sizes @ (np.maximum(sign * value, 0) if sign else value)
                 )
     bar = figures["net_volume_lod95_m3"]
-    factor = math.sqrt(max(bar**2 - shared[0] ** 2, 0) + shared[1] ** 2) / bar if bar else 1.0
-    figures |= {f"{kind}_volume_lod95_m3": factor * figures[f"{kind}_volume_lod95_m3"] for kind in _VOLUMES}
+    factor = math.hypot(given["net_volume_noise_lod95_m3"], shared) / bar if bar else 1.0
+    figures |= {f"{kind}_volume_lod95_m3": factor * figures[f"{kind}_volume_lod95_m3"] for kind in VOLUMES}
     return figures | {key: max(figures[key], 0.0) for key in ("fill_volume_m3", "cut_volume_m3")}
 
 
-def _named_row(series: Series, at: int, number: int) -> Summary:
-    """The figures of one of the client's areas at one epoch, in the datum."""
-    area, row = series.presentation.brief.areas[number], series.baseline[at - 1].summary["named_areas"][number]
-    row = {"date": date_label(series.dates[at]), **row, **volumes_in_datum(series, at, row, area)}
+def _named_row(series: Series, at: int, area: NamedArea, given: Summary) -> Summary:
+    """The figures of one of the client's areas at one epoch, in the datum. The pair's own are `given`."""
+    first, brief, volumes = series.campaign.first, series.presentation.brief, volumes_in_datum(series, at, given, area)
+    row = {"date": date_label(series.dates[at]), **given, **volumes, **tonnes(volumes, area.density)}
     if row["net_volume_m3"] is not None:
         row |= {f"mean{x}_m": row[f"net_volume{x}_m3"] / (row["measured_area_m2"] or 1) for x in ("", "_lod95")}
-    cells = {name: area.mostly_inside(name) for name in area.cells}
-    if peak := peak_within(series.course.changes[at - 1], cells, area.limits):
-        place = place_of(series.campaign.first, series.presentation.brief, *peak[:2])
-        counts = series.course.datum.used[at] or at == len(series.baseline)
-        row |= {"peak_m": peak[2], "peak_lod95_m": peak[3], "limit_reached": area.limits.reached(peak[2] * counts)}
-        row |= {key: place[key] for key in ("sheet", "x", "y", "z", "chainage_m")}
-    return row
+    row |= area_state(series.counts[at - 1], area, given["measured_share"], first, brief)
+    if "surfaces" not in given:
+        return row
+    return with_surfaces(row, [_named_row(series, at, on_surface(area, x["surface"]), x) for x in given["surfaces"]])
 
 
 def named_area_summary(series: Series, number: int) -> Summary:
-    """The figures of its last measured epoch, its worst state in any epoch or in its rate, and its history."""
+    """The figures of its last measured epoch, its states now and in any epoch, and its history."""
     area, parts = series.presentation.brief.areas[number], series.ranked(series.course.named[number])
-    history = [_named_row(series, at, number) for at in range(1, len(series.dates))]
-    measured = [each for each in history if each["peak_m"] is not None]
-    rates = _rates(series, {name: area.mostly_inside(name) for name in area.cells})
-    state = worst([*(each["limit_reached"] for each in measured), rates["rate_limit_reached"]])
-    latest = (measured or history)[-1] | ({"limit_reached": state} if measured else {})
-    return latest | _outlook(series, parts[0] if parts else None) | rates | {"history": history}
-
-
-def area_rows(summary: Summary) -> list[Summary]:
-    """The rows of areas.csv: one for each of the client's areas and, in a series, for each later epoch."""
-    rows = []
-    for area in summary["named_areas"]:
-        whole = {key: each for key, each in area.items() if "rate" in key or key == "behaviour"}
-        for epoch in area.get("history", [area]):
-            rows.append(
-                {"name": area["name"]}
-                | epoch
-                | (whole if epoch.get("date") == area.get("date") else dict.fromkeys(whole))
-            )
-    return rows
+    history = [_named_row(series, k, area, x.summary["named_areas"][number]) for k, x in enumerate(series.baseline, 1)]
+    latest = ([each for each in history if each["peak_m"] is not None] or history)[-1]
+    rates = _rates(series, {name: area.mostly_inside(name) for name in area.cells}, history[-1]["measured_share"])
+    outlook = _outlook(series, parts[0] if parts else None)
+    return latest | outlook | rates | _states(history, rates, series.is_load_test) | {"history": history}

@@ -1,32 +1,54 @@
-"""How a series stands against the client's limits."""
+"""How a series stands against the client's limits: now, and in its earlier epochs."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-import numpy as np
-
 from ..base.confidence import Z95
-from ..monitoring.limits import STATES
+from ..monitoring.limits import NOT_MEASURED, STATES, gravest, highest_reached
 from ..monitoring.record import date_label
 from ..products.series import Series
 from ..registration.assumption import Mode
-from .limits import finding, limit_figures, place_of, with_findings, worst_of
+from .findings import Finding, closure_findings, place_of, plain_finding, worst_of
+from .limits import Doubt, Standing, further_doubts, judged_sheets, standing, with_doubts
 from .summaries import Summary
 
 
-def epoch_limits(series: Series) -> list[Summary]:
-    """The limit figures of each later epoch, in the datum. An offset that the next epoch lacks reaches none."""
-    first, brief, datum, rows = series.campaign.first, series.presentation.brief, series.course.datum, []
-    for k, (values, pair) in enumerate(zip(series.course.changes, series.baseline), 1):
-        if not datum.used[k] and k < len(series.baseline):
-            values = {name: (np.nan * value, lod95) for name, (value, lod95) in values.items()}
-        figures = limit_figures(first, values if any(each.given for each in brief.all_limits) else {}, brief)
-        rows.append(with_findings(figures, [*pair.summary["findings"], _offset_finding(series, k)]))
-    return rows
+class DatedFinding(Finding):
+    date: str
 
 
-def _offset_finding(series: Series, at: int) -> Summary | None:
+def epoch_limits(series: Series, closure: Summary | None, areas: list[Summary]) -> list[Standing]:
+    """How each later epoch stands, in the datum. The last has the `closure` of a tunnel, and the client's `areas`."""
+    first, brief, rows = series.campaign.first, series.presentation.brief, []
+    for k, (counts, pair) in enumerate(zip(series.counts, series.baseline), 1):
+        closures = closure_findings(closure) if k == len(series.baseline) else pair.summary["closures"]
+        judged = judged_sheets(counts, [first], series.presentation, brief) if brief.has_limits else {}
+        others = [*closures, *pair.summary["displacements"], _offset_finding(series, k)]
+        doubts = further_doubts([each["history"][k - 1] for each in areas], pair.summary["missing"], brief)
+        rows.append(with_doubts(standing(counts, judged, first, brief, "change", others), doubts))
+    return [*rows[:-1], with_doubts(rows[-1], _out_of_sight(series))]
+
+
+def _out_of_sight(series: Series) -> list[Doubt]:
+    """The areas that had reached a limit when they were last seen, and that the last epoch does not show."""
+    doubts: list[Doubt] = []
+    for number, area in enumerate(series.areas, 1):
+        seen = [each for each in series.judged(area) if each.measured]
+        if seen and seen[-1].reached != "none" and series.judged(area)[-1].state == NOT_MEASURED:
+            name = f"area {number}"
+            doubts.append(
+                {
+                    "name": name,
+                    "quantity": "change",
+                    "reason": NOT_MEASURED,
+                    "measured_share": 0.0,
+                    "finding": None,
+                    "decides": True,
+                }
+            )
+    return doubts
+
+
+def _offset_finding(series: Series, at: int) -> Finding | None:
     """A course of the offsets, or one too large for a registration, may be a movement of the whole site.
 
     It is none if the user has vouched for the stable area or asked for an alignment.
@@ -38,31 +60,56 @@ def _offset_finding(series: Series, at: int) -> Summary | None:
     came_back = offsets.flagged[at] and at < len(series.baseline)
     size = offsets.sizes[at] if offsets.sizes[at] > ceilings.plausible and not came_back else offsets.lasting[at]
     name, cells = next(iter(datum.ground.cells.items()))
-    place = place_of(series.campaign.first, brief, name, int(cells[len(cells) // 2])) | {"named_area": None}
-    return finding("offset", float(size), Z95 * ceilings.offset, brief.limits) | place if size else None
+    place = place_of(series.campaign.first, brief, name, int(cells[len(cells) // 2]))
+    place["named_area"] = None
+    return plain_finding("offset", float(size), Z95 * ceilings.offset, brief.limits, place) if size else None
 
 
-def series_limits(series: Series, epochs: list[Summary]) -> Summary:
-    """The limits over all epochs, and those on the latest rate. Each limit has the areas of its worst epoch."""
-    dated, limits, brief = list(zip(map(date_label, series.dates[1:]), epochs)), {}, series.presentation.brief
-    for name in dated[-1][1]["limits"]:
-        rows = [(date, each["limits"][name]) for date, each in dated]
-        first = next((date for date, row in rows if row["reached"]), None)
-        widest = max((row for _, row in reversed(rows)), key=lambda row: (row["reached"], row["area_m2"]))
-        limits[name] = widest | {"first_reached": first, "reached_in_last_epoch": rows[-1][1]["reached"]}
-    on_rate = replace(
-        brief, limits=brief.rate_limits, areas=tuple(replace(each, limits=brief.rate_limits) for each in brief.areas)
-    )
-    rate = limit_figures(series.campaign.first, series.latest_rate, on_rate, "rate")
-    change = worst_of([each["worst_place"] and each["worst_place"] | {"date": date} for date, each in reversed(dated)])
-    fastest = rate["worst_place"] and rate["worst_place"] | {"date": dated[-1][0]}
-    # Of the same state, the change itself leads, since the rate only foretells it.
-    place = max(filter(None, (change, fastest)), key=lambda each: STATES.index(each["limit_reached"]), default=None)
+def series_limits(series: Series, epochs: list[Standing], areas: list[Summary]) -> Summary:
+    """`limit_reached` and `worst_place` are those of all epochs and of the latest rate.
+
+    The `present_state` and the `present_place` are those of the last epoch and of that rate, and so are the areas of
+    each limit. In a load test they are those of its worst stage.
+    """
+    dates, brief = [date_label(each) for each in series.dates[1:]], series.presentation.brief
+    places = [_dated(each["worst_place"], date) for date, each in zip(dates, epochs)]
+    change, rate = worst_of(reversed(places)), _rate_standing(series, areas)
+    at = max(k for k, each in enumerate(places) if each is change or not series.is_load_test)
+    now, limits, past = epochs[at], {}, []
+    for name, row in now["limits"].items():
+        reached = [k for k, each in enumerate(epochs) if each["limits"][name]["reached"]]
+        first, last = (dates[reached[k]] if reached else None for k in (0, -1))
+        limits[name] = row | {"reached": bool(reached), "first_reached": first, "last_reached": last}
+        limits[name] |= {"reached_in_last_epoch": epochs[-1]["limits"][name]["reached"], "reached_now": row["reached"]}
+        if reached and not row["reached"]:
+            worst = worst_of(places[k] for k in reversed(reached))
+            past.append({"limit": name, "first": first, "last": last, "surveys": len(reached), "worst_place": worst})
+    fastest = _dated(rate["worst_place"], dates[-1])
     return {
-        "limit_reached": place["limit_reached"] if place else "none",
+        "limit_reached": highest_reached(each["limit_reached"] for each in (*epochs, rate)),
+        "present_state": gravest([now["present_state"], rate["present_state"]]),
         "limits": limits,
         "rate_limit_reached": rate["limit_reached"],
-        "rate_limits": rate["limits"],
-        "worst_place": place,
+        "rate_limits": {name: each | {"period": brief.rate_periods[name]} for name, each in rate["limits"].items()},
+        "worst_place": _graver(change, fastest),
+        "present_place": _graver(places[at], fastest),
         "fastest_place": fastest,
+        "past_exceedances": past[::-1],
+        "inconclusive": [*now["inconclusive"], *rate["inconclusive"]],
     }
+
+
+def _dated(place: Finding | None, date: str) -> DatedFinding | None:
+    return {**place, "date": date} if place else None
+
+
+def _rate_standing(series: Series, areas: list[Summary]) -> Standing:
+    first, brief = series.campaign.first, series.presentation.brief.on_rates
+    counts = series.rate_counts if brief.has_limits else {}
+    judged = judged_sheets(counts, [first], series.presentation, brief) if counts else {}
+    return with_doubts(standing(counts, judged, first, brief, "rate"), further_doubts(areas, [], brief, "rate_"))
+
+
+def _graver(change: Finding | None, rate: Finding | None) -> Finding | None:
+    """Of the same state, the change itself leads, since the rate only foretells it."""
+    return max(filter(None, (change, rate)), key=lambda each: STATES.index(each["limit_reached"]), default=None)

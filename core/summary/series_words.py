@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 
+from .numbers import decimals, figure, millimetres, percent, with_bar, within
 from .summaries import Summary
+from .wording import Wording
 
 #: Loads that widen the interval of a rate so many times get a sentence.
 WIDENED = 1.5
@@ -26,22 +27,6 @@ def course_words(area: Summary) -> str:
     verb = "moved" if not area.get("scar") else "lost material" if area["peak_m"] < 0 else "gained material"
     steps = "one step," if area["steps"] == 1 else f"{area['steps']} steps, the largest"
     return f"{verb} in {steps} between {' and '.join(area['step_between'])}"
-
-
-def _sized(value: float, lod95: float = 0.0, signed: bool = False) -> str:
-    """To the second digit of the interval, or else to the third of the value."""
-    digits = 1 - math.floor(math.log10(lod95)) if lod95 else 2 - math.floor(math.log10(abs(value) or 1))
-    digits = min(max(digits, 0), 6)
-    return f"{value:{'+' * signed},.{digits}f}" + f" ± {lod95:,.{digits}f}" * bool(lod95)
-
-
-def _mm(metres: float, lod95: float = 0.0, signed: bool = False) -> str:
-    return f"{_sized(1e3 * metres, lod95 and max(1e3 * lod95, 0.01), signed)} mm"
-
-
-def _where(place: Summary) -> str:
-    named = f"in {place['named_area']}, " if place.get("named_area") else ""
-    return f"{named}at easting {place['x']:.1f}, northing {place['y']:.1f}, level {place['z']:.1f}"
 
 
 def failure_sentence(area: Summary, name: str) -> str:
@@ -69,17 +54,18 @@ def alarm_sentence(area: Summary, name: str) -> str:
 
 def failure_sentences(summary: Summary) -> list[str]:
     """These come before anything else."""
-    named = [(each, f"area {each['area']}") for each in summary["areas"]]
+    named = [(each, f"area {each['area']}") for each in summary["areas"] if not each["dismissed"]]
     named += [(each, "the site as a whole") for each in [summary["series_datum"]["offsets"]] if each]
     return [failure_sentence(*each) for each in named if each[0]["forecast"]["failure"]]
 
 
 def time_sentences(summary: Summary) -> list[str]:
     """The other findings, the gravest first."""
-    areas = [each for each in summary["areas"] if not each["forecast"]["failure"]]
-    soonest = min(summary["areas"], key=lambda each: each["forecast"]["alarm"] or "9", default=None)
+    kept = [each for each in summary["areas"] if not each["dismissed"]]
+    areas = [each for each in kept if not each["forecast"]["failure"]]
+    soonest = min(kept, key=lambda each: each["forecast"]["alarm"] or "9", default=None)
     sentences = [
-        *_load_test(summary["load_test"]),
+        *_load_test(summary),
         *(failure_sentence(each, f"area {each['area']}") for each in areas),
         alarm_sentence(soonest, f"area {soonest['area']}") if soonest else "",
         *_unexpected(summary),
@@ -90,24 +76,25 @@ def time_sentences(summary: Summary) -> list[str]:
     return [each for each in sentences if each]
 
 
-def _load_test(test: Summary | None) -> Iterator[str]:
-    if test:
-        size = _mm(test["largest_m"], test["largest_lod95_m"], True)
-        yield f"The largest deflection is {size}, at stage {test['fullest_stage']}, {_where(test)}."
+def _load_test(summary: Summary) -> Iterator[str]:
+    if test := summary["load_test"]:
+        size, where = within(test["largest_m"], test["largest_lod95_m"], True), Wording(summary).place(test)
+        yield f"The largest deflection is {size} mm, at stage {test['fullest_stage']}, {where}."
         if test["recovery"] is not None:
-            last, share = test["stages"][-1], _sized(100 * test["recovery"], 100 * test["recovery_lod95"])
-            left = _mm(last["deflection_m"], last["deflection_lod95_m"], True)
-            yield f"At the last stage {left} is left there, which is a recovery of {share} %."
+            last, share = test["stages"][-1], with_bar(100 * test["recovery"], 100 * test["recovery_lod95"], False)
+            left = within(last["deflection_m"], last["deflection_lod95_m"], True)
+            yield f"At the last stage {left} mm is left there, which is a recovery of {share} %."
 
 
 def _unexpected(summary: Summary) -> Iterator[str]:
     if places := summary["unexpected_places"]:
         first, more = places[0], len(places) - 1
-        size = _mm(first["observed_m"] - first["expected_m"], first["lod95_m"], True)
+        size = within(first["observed_m"] - first["expected_m"], first["lod95_m"], True)
         others = f" So {'does one other place' if more == 1 else f'do {more} other places'}." * bool(more)
         yield (
-            f"The last survey is not as expected. On {_sized(first['area_m2'])} m², {_where(first)}, it departs by a "
-            f"mean of {size} from what the earlier ones predict.{others}"
+            f"The last survey is not as expected. On {figure(first['area_m2'])} m², {Wording(summary).place(first)}, "
+            "it "
+            f"departs by a mean of {size} mm from what the earlier ones predict.{others}"
         )
     elif summary["unexpected"] is False:
         given = f"its date{' and loads' * bool(summary['loads'])}"
@@ -119,8 +106,8 @@ def _unexpected(summary: Summary) -> Iterator[str]:
 def _events(events: Summary) -> Iterator[str]:
     for count, volume, verb in (("losses", "lost_m3", "lost"), ("gains", "gained_m3", "gained")):
         if events[count]:
-            times = "one event" if events[count] == 1 else f"{events[count]:,} events"
-            yield f"{_sized(events[volume])} m³ of material was {verb}, in {times}."
+            times = "one event" if events[count] == 1 else f"{figure(events[count], 1)} events"
+            yield f"{figure(events[volume], 2)} m³ of material was {verb}, in {times}."
 
 
 def _offsets(summary: Summary) -> Iterator[str]:
@@ -128,10 +115,11 @@ def _offsets(summary: Summary) -> Iterator[str]:
     alignment = summary["datum"].get("alignment") or {}
     if offsets and offsets["behaviour"] != "none" and not alignment.get("unregistered"):
         size, steady = offsets["size_m"] or offsets["largest_m"], offsets["behaviour"] == "steady"
-        rate = _mm(offsets["rate_m_per_year"], offsets["rate_lod95_m_per_year"], True)
-        trend = f", or {rate} a year" * (steady and not summary["load_test"])
+        rate = (words := Wording(summary)).rate(offsets["rate_m_per_year"], offsets["rate_lod95_m_per_year"])
+        trend = f", or {rate} {words.rate_unit}" * (steady and not summary["load_test"])
         yield (
-            f"Against the registration, the stable part as a whole {course_words(offsets)}: by up to {_mm(size)}"
+            f"Against the registration, the stable part as a whole {course_words(offsets)}: by up to "
+            f"{millimetres(size)} mm"
             f"{trend}. Either the whole site or its control is moving. "
             f"That is {'included in' if offsets['in_values'] else 'taken out of'} the other figures."
         )
@@ -158,7 +146,7 @@ def _loads(loads: Summary | None) -> Iterator[str]:
     if loads and loads["widening"] > WIDENED:
         yield (
             "The loads are hard to tell from time, which makes the error bar of the irreversible rate "
-            f"{loads['widening']:.1f} times as wide."
+            f"{decimals(loads['widening'], 1)} times as wide."
         )
 
 
@@ -170,8 +158,8 @@ def datum_sentence(summary: Summary) -> str:
         reason = "which was stated to be free of error" if vouched else "since no part stays still throughout"
         return f"The datum is the {'alignment' if found else 'registration'} of the scans, {reason}."
     part = f"the stable area ({summary['datum']['stable']})" if datum["kind"] == "stable area" else "the stable part"
-    part += f", which is {datum['stable_share']:.0%} of the surface"
+    part += f", which is {percent(datum['stable_share'])} of the surface"
     part = part if datum["stable_share"] else "the registration of all surveys together, since no part stays still"
     rest = ", apart from the movement of the whole" * datum["offsets"]["in_values"]
-    offset = _mm(datum["offsets"]["largest_m"])
-    return f"The datum is {part}. Each survey's own offset, of up to {offset}, is taken out{rest}."
+    offset = millimetres(datum["offsets"]["largest_m"])
+    return f"The datum is {part}. Each survey's offset from it, of up to {offset} mm, is taken out{rest}."

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from functools import singledispatch
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -23,20 +23,38 @@ from ..frames.frame import SheetFrame
 from ..io.crs import describe
 from ..io.grid_scale import NOTABLE, grid_scales
 from ..io.rasters import FILLED
+from ..io.units import unit_name
 from ..monitoring.brief import Brief
+from ..monitoring.limits import STATES
 from ..monitoring.record import Record
 from ..products.comparison import MOVED
 from ..products.exports import Export
 from ..selection.search import Selection
 from ..sites.atlas import movement_words
 from ..sites.site import Site
+from .numbers import figure, percent
 
 Summary = dict[str, Any]
+#: The subjects of a report in which volumes lead.
+EARTHWORKS = "earthworks", "stockpiles"
 #: An epoch that loses more than this share of its points to the frame's outline gets a note.
 NOTABLE_SHARE = 0.02
 #: So does one that loses more than this share as clutter.
 MUCH = 0.2
-GUESSED = "The open side of {} is a guess, since nothing shows where the scanner stood. Give a viewpoint to settle it."
+#: A rate is given a year over at least so many days, and a month over so many. Otherwise it is given a day.
+YEARLY, MONTHLY = 180, 30
+
+
+class Note(NamedTuple):
+    """A `fact` for the client, and any `advice` for whoever runs the program."""
+
+    fact: str
+    advice: str = ""
+
+
+def noted(notes: Sequence[Note]) -> Summary:
+    """The `notes` have both parts. The `remarks` are the facts alone, as a report prints them."""
+    return {"notes": [" ".join(filter(None, x)) for x in notes], "remarks": [x.fact for x in notes if x.fact]}
 
 
 #: The module that summarizes each kind of result.
@@ -77,9 +95,9 @@ def _site(site: Site) -> Summary:
     several = {
         "frame": "site",
         "frame_reason": f"the scan shows {len(site.sheets)} sheets",
-        "sign": "Positive is towards the open side of each sheet, the side that the scanner saw."
+        "sign": "Positive is towards the open side of each surface, the side that the scanner saw."
         if not guessed
-        else "Positive is towards the open side of each sheet.",
+        else "Positive is towards the open side of each surface.",
         "open_side_guessed": bool(guessed),
         "map": "plan" if any(each.ground for each in site.frames) else "unrolled",
     }
@@ -90,27 +108,43 @@ def _site(site: Site) -> Summary:
         "crs": describe(site.reference),
         "sheets": [sheet_summary(site, name) for name in site.sheets],
         "words": {each.name: dict(zip(("positive", "negative"), movement_words(each))) for each in site.frames},
-        "notes": [GUESSED.format(", ".join(guessed[:5]))] * bool(guessed) + _scale_notes(site),
+        "units": {"plan": unit_name(site.reference.horizontal_unit), "level": unit_name(site.reference.vertical_unit)},
+        **noted(site_notes(site)),
     }
 
 
-def _scale_notes(site: Site) -> list[str]:
+def site_notes(site: Site) -> list[Note]:
+    guessed = ", ".join([each.name for each in site.surfaces if each.guessed][:5])
+    side = f"The open side of {guessed} is a guess, since nothing shows where the scanner stood."
     excess = float(grid_scales(site.reference, site.frames[0].origin).prod()) - 1
-    size = f"{abs(excess):.1%} {'larger' if excess > 0 else 'smaller'}"
-    return [f"Areas and volumes are those of the grid, and are {size} than on the ground."] * (abs(excess) > NOTABLE)
+    size = f"{percent(abs(excess), 1)} {'larger' if excess > 0 else 'smaller'}"
+    scale = Note(f"Areas and volumes are those of the grid, and are {size} than on the ground.")
+    # A report names the positive side of such a surface by its compass point, which is no guess.
+    return [Note("", f"{side} Give a viewpoint to settle it.")] * bool(guessed) + [scale] * (abs(excess) > NOTABLE)
+
+
+def rate_period(days: float, brief: Brief) -> str:
+    """The period of the limits on the rate, or else one that suits the length of the campaign."""
+    suited = "year" if days >= YEARLY else "month" if days >= MONTHLY else "day"
+    return next(reversed(brief.rate_periods.values()), suited)
+
+
+def standing_findings(summary: Summary) -> list[Summary]:
+    """The zones of a comparison or the areas of a series, without those that were dismissed."""
+    return [each for key in ("zones", "areas") for each in summary.get(key, ()) if not each["dismissed"]]
 
 
 def listed_sheets(sheets: list[Summary], most: int) -> tuple[list[Summary], str]:
     """The sheets that get a line of their own, those that moved first to be chosen; and a sentence on the others."""
-    wanted = [each for each in sheets if each.get("moved") or each.get("limit_reached", "none") != "none"]
+    wanted = [each for each in sheets if each.get("moved") or each.get("limit_reached") in STATES[1:]]
     wanted += [each for each in sheets if not (each["member"] or each in wanted)]
     names = {each["name"] for each in wanted[:most]}
     listed, others = ([each for each in sheets if (each["name"] in names) == kept] for kept in (True, False))
-    kinds = Counter(each["name"].split()[0] if each["member"] else "smaller sheet" for each in others)
+    kinds = Counter(each["name"].split()[0] if each["member"] else "smaller surface" for each in others)
     counts = ", ".join(f"{count} {kind}{'s' * (count > 1)}" for kind, count in kinds.items())
     moved = sum(bool(each.get("moved")) for each in others)
     state = f" Of them, {moved or 'none'} moved." * any("moved" in each for each in others)
-    return listed, f"Not listed: {counts}, with {sum(x['area_m2'] for x in others):,.1f} m² in all.{state}" * bool(
+    return listed, f"Not listed: {counts}, with {figure(sum(x['area_m2'] for x in others))} m² in all.{state}" * bool(
         others
     )
 
@@ -158,7 +192,7 @@ def _surface(surface: Surface) -> Summary:
         **summarize(surface.site),
         **epoch_summary(surface),
         "sheets": sheets,
-        "notes": summarize(surface.site)["notes"] + epoch_notes(surface),
+        **noted(site_notes(surface.site) + epoch_notes(surface)),
     }
 
 
@@ -198,34 +232,36 @@ def _shape(surface: SheetSurface) -> Summary:
     }
 
 
-def epoch_notes(surface: Surface) -> list[str]:
+def epoch_notes(surface: Surface) -> list[Note]:
     """What a reader should know about one epoch."""
     if surface.source.exact:
         return []
     name, notes, outside = surface.source.name, [], surface.total("outside") / surface.points
     if outside > NOTABLE_SHARE:
-        notes.append(f"{outside:.0%} of the points of {name} lie outside the frame and were left out.")
+        notes.append(f"{percent(outside)} of the points of {name} lie beyond the compared surfaces and were left out.")
     if (loose := surface.on_no_sheet / surface.points) > MUCH:
-        notes.append(f"{loose:.0%} of the points of {name} lie on no sheet, as those of plants and objects do.")
+        notes.append(f"{percent(loose)} of the points of {name} lie on no surface, as those of plants and objects do.")
     if surface.rejected_share > MUCH:
-        notes.append(f"{surface.rejected_share:.0%} of the points of {name} were rejected as not on the surface.")
+        notes.append(f"{percent(surface.rejected_share)} of the points of {name} were rejected as not on the surface.")
     if lost := surface.source.left_out.get("withheld", 0) + surface.source.left_out.get("classified as noise", 0):
-        notes += [f"{lost:,} points of {name} are withheld or classified as noise, and were left out."] * (
+        notes += [f"{figure(lost)} points of {name} are withheld or classified as noise, and were left out."] * (
             lost > MUCH * surface.points
         )
     notes += [
-        f"{count:,} pixels of {name} are {reason}, which was taken to mean that they have no height."
+        f"{figure(count)} pixels of {name} are {reason}, which was taken to mean that they have no height."
         for reason, count in surface.source.left_out.items()
         if reason.startswith(FILLED)
     ]
     main = next(iter(surface.sheets.values()))
     if (step := surface.source.resolution(main.frame.normals)) > max(2 * math.sqrt(main.point_variance), 2e-4):
-        notes.append(
-            f"The coordinates of {name} are rounded to {1e3 * step:.3g} mm, which is coarse beside its noise. The "
-            f"error "
-            "bars allow for that, and a finer export would narrow them."
+        coarse = (
+            f"The coordinates of {name} are rounded to {figure(1e3 * step, 2)} mm, which is coarse beside its noise."
         )
-    return notes
+        return [
+            *map(Note, notes),
+            Note(f"{coarse} The error bars allow for that.", "A finer export would narrow them."),
+        ]
+    return [*map(Note, notes)]
 
 
 def brief_figures(site: Site, brief: Brief) -> Summary:
@@ -260,6 +296,8 @@ def _record(record: Record) -> Summary:
     areas = np.concatenate([each.frame.cell_areas[own] for each, own in zip(sheets, known)], dtype=float)
     squares = np.repeat([each.frame.cell**2 for each in sheets], [each.sum() for each in known])
     certain = np.abs(value) - lod95
+    counted, found = np.concatenate([x.counted[-1][:, own] for x, own in zip(sheets, known)], axis=1, dtype=float)
+    shown = np.where(np.isfinite(found) & (certain > 0), counted, 0)
     summary = {
         **summarize(record.site),
         "files": record.names,
@@ -268,9 +306,7 @@ def _record(record: Record) -> Summary:
         "moved": MOVED[verdict] if verdict else None,
         "median_deformation_m": weighted_median(value, squares),
         "median_lod95_m": weighted_median(lod95, squares),
-        "peak_deformation_m": float(value[certain.argmax()])
-        if certain.max() > 0 and verdict in (None, "moved")
-        else 0.0,
+        "peak_deformation_m": float(shown[np.abs(shown).argmax()]),
         "significant_share": float(areas @ (certain > 0) / areas.sum()),
         "measured_area_m2": float(areas.sum()),
     }
@@ -299,7 +335,7 @@ def records(table: dict[str, Array]) -> list[Summary]:
 
 def columns(rows: Sequence[Summary]) -> dict[str, Array]:
     """The reverse of `records`, without the entries that are lists or groups. A missing text is empty."""
-    table = {key: [row[key] for row in rows] for key in rows[0]} if rows else {}
+    table = {key: [row.get(key) for row in rows] for key in dict.fromkeys(key for row in rows for key in row)}
     texts = {key for key, values in table.items() if any(isinstance(each, str) for each in values)}
     return {
         key: np.array([each or "" for each in values], dtype=str)

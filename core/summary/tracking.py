@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from ..base.arrays import Array
 from ..base.confidence import Z95
 from ..frames.sides import bearing, compass_point
 from ..monitoring.brief import NamedArea
+from ..monitoring.judgement import Reading, everywhere, judge
 from ..monitoring.limits import Limits
 from ..products.tracking import Tracking
 from ..tracking.bodies import Motion
 from .account import ACCOUNT
-from .limits import closure_findings, displaced_findings, limit_figures, peak_within, place_of, with_findings
+from .areas import area_state, on_surface, with_surfaces
+from .findings import closure_findings, displaced_findings, place_of, plain_finding
+from .limits import further_doubts, judged_sheets, sheet_standing, standing, with_doubts
 from .registration import datum_figures
 from .summaries import Summary, annex_figures, records, sheet_summary, summarize, summary_of
 
 #: What a tracking shares with the comparison of the same surfaces.
 _SHARED = (
-    *("dates", "interval_days", "project", "chainage", "reference", "budget", *ACCOUNT),
+    *("dates", "interval_days", "project", "chainage", "reference", "budget", "closure", "rate_period", *ACCOUNT),
     *("cell_size_m", "registration_error_m", "earlier", "later", "sheets_not_measured", "measured_share"),
 )
 
@@ -28,13 +31,24 @@ _SHARED = (
 @summary_of.register(Tracking)
 def _tracking(result: Tracking) -> Summary:
     compared, brief = summarize(result.comparison), result.presentation.brief
-    sheets = [sheet_summary(result.site, name) | _figures(result, [name]) for name in result.sheets]
-    limits = limit_figures(result.comparison.earlier, result.values, brief, "displacement")
+    earlier, counts, missing = result.comparison.earlier, result.counts, compared["missing"]
+    judged = judged_sheets(counts, [earlier], result.presentation, brief)
+    others = [*closure_findings(compared["closure"]), *displaced_findings(result.comparison)]
+    sheets = [
+        sheet_summary(result.site, name)
+        | _figures(result, [name])
+        | sheet_standing(name, counts, judged, earlier, brief, others, missing, "displacement")
+        for name in result.sheets
+    ]
+    areas = [_named_area(result, *each) for each in zip(brief.areas, compared["named_areas"])]
+    state = standing(counts, judged, earlier, brief, "displacement", others)
     return {
         **summarize(result.site),
         **{key: compared[key] for key in _SHARED},
         **_figures(result, list(result.sheets)),
-        **with_findings(limits, [*closure_findings(result.comparison), *displaced_findings(result.comparison)]),
+        **with_doubts(state, further_doubts(areas, missing, brief)),
+        "subject": "tunnel" if compared["closure"] else "structure",
+        "dismissed": _dismissed(result),
         "difference": compared["difference"] and compared["difference"] | _removed(result, compared["difference"]),
         "alignment": None if result.alignment is None else result.alignment.tolist(),
         "datum": datum_figures(result.comparison, result.whole_alignment),
@@ -42,9 +56,9 @@ def _tracking(result: Tracking) -> Summary:
         "moved": result.moved,
         "sheets": [each | {"area_m2": each["measured_area_m2"]} for each in sheets],
         "bodies": [_body(result, number, each) for number, each in enumerate(result.bodies, 1)],
-        "named_areas": [_named_area(result, each) for each in brief.areas],
+        "named_areas": areas,
         **annex_figures(result.samples, result.profiles),
-        "notes": [each for each in compared["notes"] if "track" not in each.split()],
+        **{key: [each for each in compared[key] if "slid along itself" not in each] for key in ("notes", "remarks")},
     }
 
 
@@ -56,7 +70,7 @@ def _removed(result: Tracking, difference: Summary) -> Summary:
 
 
 def _figures(result: Tracking, names: list[str]) -> Summary:
-    """The peak is the longest certain vector, on a sheet that has moved."""
+    """The peak is the longest vector that counts, in a finding."""
     sheets = [(result.site.sheets[name].cell_areas, result.sheets[name]) for name in names]
     known = [np.isfinite(each.vectors[0]) for _, each in sheets]
     vectors, bars = (
@@ -64,8 +78,8 @@ def _figures(result: Tracking, names: list[str]) -> Summary:
         for key in ("vectors", "lod95")
     )
     areas = np.concatenate([each[own] for (each, _), own in zip(sheets, known)], dtype=float)
-    moving = {name: np.flatnonzero(own) for name, own in zip(names, known) if result.sheets[name].moved}
-    peak = _vector_at(result, peak_within({name: _certain(result, name) for name in moving}, moving, Limits()))
+    moving = {name: result.counts[name].peaks for name in names if result.sheets[name].moved}
+    peak = _vector_at(result, judge(result.counts, result.site.sheets, moving, Limits()).peak)
     return {
         "moved": bool(moving),
         "peak_displacement_m": peak["length_m"] if peak else 0.0,
@@ -78,23 +92,36 @@ def _figures(result: Tracking, names: list[str]) -> Summary:
     }
 
 
-def _certain(result: Tracking, name: str) -> tuple[Array, Array]:
-    """Each length, and by how much it may be less. However doubtful its direction, it is at least the normal change."""
-    (length, lod95), (across, across_lod95) = result.values[name], result.comparison.values[name]
-    return length, np.fmin(lod95, np.maximum(length - np.abs(across), 0) + across_lod95)
+def _dismissed(result: Tracking) -> list[Summary]:
+    """For each of the user's reasons, the largest of the vectors that it sets aside."""
+    rows, brief = [], result.presentation.brief
+    for outline in brief.dismissals:
+        aside = {}
+        for name, each in result.counts.items():
+            own = (
+                np.isfinite(each.value)
+                & np.isnan(each.counted)
+                & result.site.sheets[name].grid.around(outline.mostly_inside(name), 0)
+            )
+            aside[name] = replace(each, counted=np.where(own, each.value, np.nan), against_rest=each.value)
+        if peak := judge(aside, result.site.sheets, everywhere(aside), Limits()).peak:
+            place = place_of(result.comparison.earlier, brief, peak.sheet, peak.cell)
+            rows.append(
+                {"reason": outline.name, **plain_finding("displacement", peak.value, peak.lod95, Limits(), place)}
+            )
+    return rows
 
 
-def _vector_at(result: Tracking, peak: tuple[str, int, float, float] | None) -> Summary | None:
+def _vector_at(result: Tracking, peak: Reading | None) -> Summary | None:
     if peak is None:
         return None
-    sheet, cell, length, _ = peak
-    lod95 = float(result.values[sheet][1].flat[cell])
+    sheet, cell, length, lod95 = peak.sheet, peak.cell, peak.value, peak.lod95
     vector, bars = (
         each.reshape(3, -1)[:, cell].astype(float)
         for each in (result.sheets[sheet].vectors, result.sheets[sheet].lod95)
     )
     place = place_of(result.comparison.earlier, result.presentation.brief, sheet, cell)
-    return place | {"length_m": length, "length_lod95_m": lod95, **_in_words(vector, np.diag((bars / Z95) ** 2))}
+    return {**place, "length_m": length, "length_lod95_m": lod95, **_in_words(vector, np.diag((bars / Z95) ** 2))}
 
 
 def _in_words(vector: np.ndarray, covariance: np.ndarray) -> Summary:
@@ -144,21 +171,17 @@ def _body(result: Tracking, number: int, motion: Motion) -> Summary:
     }
 
 
-def _named_area(result: Tracking, area: NamedArea) -> Summary:
-    """One row of areas.csv: the longest certain vector in the area."""
-    cells = {name: area.mostly_inside(name) for name in area.cells}
-    peak = _vector_at(result, peak_within(result.values, cells, area.limits)) or {}
-    share = next(each for each in summarize(result.comparison)["named_areas"] if each["name"] == area.name)[
-        "measured_share"
-    ]
-    return {
-        "name": area.name,
-        "measured_share": share,
-        "peak_m": peak.get("length_m"),
-        "peak_lod95_m": peak.get("length_lod95_m"),
-        **dict(zip(("dx_m", "dy_m", "dz_m"), peak.get("shift_m", [None] * 3))),
-        "warning_m": area.limits.warning,
-        "alarm_m": area.limits.alarm,
-        "limit_reached": area.limits.reached(peak["length_m"]) if peak else "not measured",
-        **{key: peak.get(key) for key in ("sheet", "x", "y", "z", "chainage_m")},
-    }
+def _named_area(result: Tracking, area: NamedArea, compared: Summary) -> Summary:
+    """Its peak is the longest vector that counts. It has the measured shares of the `compared` row."""
+
+    def row(part: NamedArea, given: Summary) -> Summary:
+        share, brief = given["measured_share"], result.presentation.brief
+        cells = {name: part.mostly_inside(name) for name in part.cells}
+        peak = _vector_at(result, judge(result.counts, result.site.sheets, cells, part.limits).peak) or {}
+        return {
+            **{key: given[key] for key in ("name", "surface", "measured_share", "surface_area_m2") if key in given},
+            **area_state(result.counts, part, share, result.comparison.earlier, brief),
+            **dict(zip(("dx_m", "dy_m", "dz_m"), peak.get("shift_m", [None] * 3))),
+        }
+
+    return with_surfaces(row(area, compared), [row(on_surface(area, x["surface"]), x) for x in compared["surfaces"]])

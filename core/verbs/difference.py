@@ -8,11 +8,13 @@ from datetime import date
 from ..base.blas import one_blas_thread
 from ..base.geodata import Places
 from ..base.progress import Callback, Progress
-from ..delivery.outputs import COMPARISON_FILES, Destination, optional_files
+from ..delivery.destination import Destination
+from ..delivery.outputs import COMPARISON_FILES, optional_files
 from ..products.comparison import Comparison
 from ..requests.aligning import Aligning
 from ..requests.annexes import Annexes
-from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, input_files, settled
+from ..requests.jobs import Job
+from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, settled
 from ..requests.steps import Judging, Sheets, SurfaceLike, as_surface, limited
 
 
@@ -38,18 +40,21 @@ def difference(
     centreline: Lines = None,
     start_chainage: Length = None,
     colour_range: Length = None,
+    dismiss: Area = None,
+    density: float | str | None = None,
     points: PathLike | Places | None = None,
     readings: PathLike | None = None,
     line: Lines = None,
     stations: Sequence[float] | None = None,
     every: Length = None,
+    pdf: bool = False,
     progress: Callback | None = None,
 ) -> Comparison:
     """Map the deformation between two surfaces that were fitted on one frame: later minus earlier."""
     arguments = dict(locals())
     judging = Judging.of(settled("difference", arguments))
     destination = Destination(
-        out, {**COMPARISON_FILES, **optional_files(judging.settings, out)}, input_files(arguments)
+        out, {**COMPARISON_FILES, **optional_files(judging.settings, out)}, Job("difference", arguments)
     )
     comparing, writing = Progress(progress).split(2, 1 if out else 0.01)
     first, second = (limited(as_surface(each), sheets) for each in (earlier, later))

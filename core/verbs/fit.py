@@ -9,11 +9,13 @@ from concurrent.futures import Executor
 from ..base.blas import one_blas_thread
 from ..base.errors import SplineDeformError
 from ..base.progress import Callback, Progress
-from ..delivery.outputs import Destination, surface_fit_files
+from ..delivery.destination import Destination
+from ..delivery.outputs import surface_fit_files
 from ..epochs.surface import Surface
 from ..io.clouds import choose_points
 from ..requests.aligning import Aligning
-from ..requests.settings import Area, PathLike, ProjectLike, input_files, settled
+from ..requests.jobs import Job
+from ..requests.settings import Area, PathLike, ProjectLike, settled
 from ..requests.steps import (
     Classes,
     Fitting,
@@ -46,6 +48,7 @@ def fit(
     distortion: str = "none",
     project: ProjectLike = None,
     executor: Executor | None = None,
+    pdf: bool = False,
     progress: Callback | None = None,
 ) -> Surface:
     """Fit a bicubic B-spline surface to each sheet of a cloud, with as many control points as the criterion selects."""
@@ -60,7 +63,7 @@ def fit(
     if align and not framing.saved:
         raise SplineDeformError("A scan is aligned on the frame of another. Give that saved frame or surface too.")
     aligning = Aligning.of(settings, math.inf)  # whether all of it has slid is for the comparison to say
-    destination = Destination(out, surface_fit_files(settings["project"]), input_files(arguments))
+    destination = Destination(out, surface_fit_files(settings["project"]), Job("fit", arguments))
     decoding, building, solving, writing = Progress(progress).split(2, 1, 6, 1 if out else 0.01)
     if framing.saved:
         result = fitted_on(framing.saved, reading, aligning, fitting, cloud, solving, executor)

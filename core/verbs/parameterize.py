@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from ..base.blas import one_blas_thread
 from ..base.progress import Callback, Progress
-from ..delivery.outputs import FRAME_FILES, Destination, write_parameterized
+from ..delivery.destination import Destination
+from ..delivery.outputs import FRAME_FILES, write_parameterized
 from ..io.clouds import choose_points
+from ..requests.jobs import Job
 from ..requests.settings import Area, PathLike
 from ..requests.steps import Classes, FrameLike, Framing, Reading, Viewpoints
 from ..sites.site import Site
@@ -30,8 +32,9 @@ def parameterize(
 
     `write_cloud` also writes the points with those three: True as parameterized.laz in `out`, or to a path.
     """
+    arguments = dict(locals())
     reading, framing = Reading.of(classes, crop, exclude, crs), Framing.of(frame, viewpoint, direction)
-    destination = Destination(out, FRAME_FILES, [cloud, frame, crop, exclude])
+    destination = Destination(out, FRAME_FILES, Job("parameterize", arguments))
     extra = destination.optional_file("parameterized.laz", write_cloud)
     decoding, building, writing = Progress(progress).split(2, 2, 3 if write_cloud else 0.1)
     points = choose_points([reading(cloud, decoding)], framing.takes_ground)[0]

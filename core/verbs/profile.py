@@ -12,14 +12,16 @@ from ..base.arrays import Array
 from ..base.blas import one_blas_thread
 from ..base.errors import SplineDeformError
 from ..base.progress import Callback, Progress
-from ..delivery.outputs import PROFILE_FILES, Destination
+from ..delivery.destination import Destination
+from ..delivery.outputs import PROFILE_FILES
 from ..epochs.surface import Surface
 from ..io.clouds import choose_points
 from ..monitoring.record import Record, SheetRecord
 from ..products.sections import Profiles, through_cloud
 from ..requests.briefing import brief_on
 from ..requests.cutting import Cutting
-from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, from_plain, input_files, settled
+from ..requests.jobs import Job
+from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, from_plain, settled
 from ..requests.sources import ResultLike, saved_item
 from ..requests.steps import Classes, Fitting, FrameLike, Framing, Reading, Sheets, Viewpoints, limited
 
@@ -47,6 +49,7 @@ def profile(
     crs: str | None = None,
     sheets: Sheets = None,
     criterion: str = "bic",
+    pdf: bool = False,
     progress: Callback | None = None,
 ) -> Profiles:
     """Cut sections through a result, a fitted surface or a raw cloud, along lines or across it at chainages.
@@ -59,7 +62,7 @@ def profile(
     cutting = Cutting.of(settled("profile", arguments))
     if not cutting.wanted:
         raise SplineDeformError("Say where to cut: along a line (--line), or at chainages (--stations or --every).")
-    destination = Destination(out, PROFILE_FILES, input_files(arguments))
+    destination = Destination(out, PROFILE_FILES, Job("profile", arguments))
     decoding, building, solving, slicing, writing = Progress(progress).split(1, 1, 3, 1, 1)
     item, cloud = saved_item(source), None
     if item is None and isinstance(source, (str, os.PathLike)):
@@ -91,7 +94,7 @@ def _epochs_of(item: Record | Surface) -> tuple[Record, dict[str, Array]]:
     if isinstance(item, Record):
         return item, {name: each.measured for name, each in item.sheets.items()}
     sheets = {
-        name: SheetRecord(each.frame, [each.spline], np.zeros((0, 2, *each.frame.grid.shape)), None)
+        name: SheetRecord(each.frame, [each.spline], *np.zeros((2, 0, 2, *each.frame.grid.shape)))
         for name, each in item.sheets.items()
     }
     covered = {name: each.cells.covered for name, each in item.sheets.items()}

@@ -5,12 +5,14 @@ from __future__ import annotations
 from ..base.errors import SplineDeformError
 from ..base.geodata import Places
 from ..base.progress import Callback, Progress
-from ..delivery.outputs import SAMPLE_FILES, Destination
+from ..delivery.destination import Destination
+from ..delivery.outputs import SAMPLE_FILES
 from ..monitoring.points import Samples
 from ..monitoring.record import Record
 from ..requests.annexes import monitoring_points, readings_for, sampled
 from ..requests.briefing import brief_on
-from ..requests.settings import Length, Lines, PathLike, ProjectLike, from_plain, input_files, settled
+from ..requests.jobs import Job
+from ..requests.settings import Length, Lines, PathLike, ProjectLike, from_plain, settled
 from ..requests.sources import ResultLike, saved_item
 from ..requests.steps import Sheets, limited
 
@@ -27,6 +29,7 @@ def sample(
     warning: Length = None,
     alarm: Length = None,
     project: ProjectLike = None,
+    pdf: bool = False,
     progress: Callback | None = None,
 ) -> Samples:
     """Read a result at monitoring points: their change, its lod95 and its history.
@@ -35,7 +38,7 @@ def sample(
     The limits, the chainage and the project are by default those of the result.
     """
     arguments = dict(locals())
-    destination = Destination(out, SAMPLE_FILES, input_files(arguments))
+    destination = Destination(out, SAMPLE_FILES, Job("sample", arguments))
     record = saved_item(result)
     if not isinstance(record, Record):
         raise SplineDeformError(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 from datetime import date, datetime
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,8 @@ from ..base.blas import one_blas_thread
 from ..base.errors import SplineDeformError
 from ..base.geodata import Places
 from ..base.progress import Callback, Progress
-from ..delivery.outputs import SERIES_FILES, Destination, aligned_files, epoch_files, optional_files
+from ..delivery.destination import Destination
+from ..delivery.outputs import SERIES_FILES, aligned_files, epoch_files, optional_files
 from ..epochs.surface import Surface
 from ..history.course import Campaign, find_course
 from ..io.clouds import CloudFile, choose_points
@@ -27,7 +29,8 @@ from ..requests.aligning import NOT_ALIGNED, Aligning
 from ..requests.annexes import Annexes
 from ..requests.campaign import kept_beside, require_same_campaign
 from ..requests.following import Following
-from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, input_files, settled
+from ..requests.jobs import Job
+from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, settled
 from ..requests.shelf import Shelf
 from ..requests.steps import (
     Classes,
@@ -78,11 +81,14 @@ def series(
     centreline: Lines = None,
     start_chainage: Length = None,
     colour_range: Length = None,
+    dismiss: Area = None,
+    density: float | str | None = None,
     points: PathLike | Places | None = None,
     readings: PathLike | None = None,
     line: Lines = None,
     stations: Sequence[float] | None = None,
     every: Length = None,
+    pdf: bool = False,
     rate_warning: Length = None,
     rate_alarm: Length = None,
     loads: PathLike | None = None,
@@ -117,7 +123,9 @@ def series(
     outputs = {**SERIES_FILES, **epoch_files(ordered, shelf, out)}
     if write_aligned:
         outputs |= aligned_files(ordered, later_clouds(files, crs), Progress(lambda *_: writing()))
-    destination = Destination(out, outputs | optional_files(settings, out), [*files, *input_files(arguments)])
+    destination = Destination(
+        out, outputs | optional_files(settings, out), Job("series", arguments | {"epochs": files, "dates": ordered})
+    )
     example = as_surface(saved[0]) if saved else None
     framing = Framing.of(example if example and frame == "auto" else frame, viewpoint, direction)
     todo = len(files) - 1 - len(known)
@@ -146,7 +154,7 @@ def series(
         )
     shelf.put(0, first)
     first, fit = limited(first, fitting.sheets), partial(fitted_on, site, reading, aligning, fitting)
-    terms, presentation = judging.terms(first), judging.presentation(first)
+    terms, presentation = judging.terms(first), replace(judging.presentation(first), in_series=True)
     follow = Following(files, shelf, first, fit, aligning, fitting.sheets, terms, presentation, executor)
     steps, last = follow(known, following)
     values = {name: np.array(list(each.values())) for name, each in loaded.items()}

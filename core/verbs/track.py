@@ -11,11 +11,13 @@ from ..base.blas import one_blas_thread
 from ..base.errors import SplineDeformError
 from ..base.geodata import Places
 from ..base.progress import Callback, Progress
-from ..delivery.outputs import TRACK_FILES, Destination, optional_files, write_aligned_scan
+from ..delivery.destination import Destination
+from ..delivery.outputs import TRACK_FILES, optional_files, write_aligned_scan
 from ..products.tracking import Tracking
 from ..requests.aligning import TRACKED
+from ..requests.jobs import Job
 from ..requests.pairs import Pairing
-from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, input_files, settled
+from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, settled
 from ..requests.steps import (
     Classes,
     FrameLike,
@@ -55,11 +57,14 @@ def track(
     centreline: Lines = None,
     start_chainage: Length = None,
     colour_range: Length = None,
+    dismiss: Area = None,
+    density: float | str | None = None,
     points: PathLike | Places | None = None,
     readings: PathLike | None = None,
     line: Lines = None,
     stations: Sequence[float] | None = None,
     every: Length = None,
+    pdf: bool = False,
     write_aligned: PathLike | bool = False,
     executor: Executor | None = None,
     progress: Callback | None = None,
@@ -72,7 +77,7 @@ def track(
     pairing = Pairing(earlier, later, settings := settled("track", arguments), TRACKED)
     if pairing.exact is not None:
         raise SplineDeformError("A design or an ideal form has no relief to follow. Use compare for it.")
-    destination = Destination(out, {**TRACK_FILES, **optional_files(settings, out)}, input_files(arguments))
+    destination = Destination(out, {**TRACK_FILES, **optional_files(settings, out)}, Job("track", arguments))
     aligned = destination.optional_file("aligned.laz", write_aligned)
     files = {aligned: pairing.later_file()} if aligned else {}
     fitting, comparing, tracking, writing = Progress(progress).split(13, 4, 8, 3 if out else 0.01)

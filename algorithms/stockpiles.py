@@ -1,0 +1,40 @@
+"""splinedeform:stockpiles"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..core.base.progress import Progress
+from ..core.io.clouds import CloudFile
+from ..core.references.forms import TOE
+from ..core.requests import options
+from .common.delivery import Delivery
+from .common.parameters import Values
+from .compare import Compare
+
+
+class Stockpiles(Compare):
+    ID = "stockpiles"
+    OPTIONS_OF = "compare"
+    FIRST_PAGE = (options.AREAS, options.DENSITY, options.LEVEL, options.PROJECT, options.EXCLUDE)
+    UNUSED = (
+        *(options.DATES, options.FRAME, options.VIEWPOINT, options.DIRECTION, options.SHEETS, options.STRAIGHTEDGE),
+        *(options.STABLE, options.ALIGN, options.DISTORTION, options.DISMISS, *options.LIMITS),
+    )
+    TAGS = "stockpile,heap,volume,tonnes,toe,quarry,inventory"
+    HELP = (
+        "Measures the volume of piles from one scan. Draw a polygon round each pile, on the ground just outside its "
+        "toe, and give them as the named areas. Each pile is measured above a base that is spanned from its boundary.",
+        "If the piles stand on a level floor or against a wall, give the level of that floor instead. A density turns "
+        "the volumes into tonnes. The table of piles is in the report, and beside the map.",
+    )
+
+    def add_inputs(self) -> None:
+        self.add_epoch("LATER", "Scan or DEM")
+
+    def add_aligned(self) -> None:
+        """One scan has nothing to be aligned on."""
+
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+        form = TOE if values.number("LEVEL") is None else "level"
+        return self.compared(CloudFile(form), values, progress, direction="vertical")

@@ -1,0 +1,67 @@
+"""The folder that a verb writes into."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..base.errors import SplineDeformError
+from ..base.progress import Progress
+from ..io.staging import Writer, deliver, require_writable
+from ..requests.jobs import JOB_FILE, Job
+from ..summary.summaries import summarize
+from .outputs import Files
+from .reports import Page, pdf_library
+
+
+class Destination:
+    """A folder for the files of a `job`, checked before the work starts. Without a folder it writes nothing."""
+
+    def __init__(self, folder: Any, files: Files, job: Job) -> None:
+        self._folder, self._job, self._pdf = None if folder is None else Path(folder), job, job.arguments.get("pdf")
+        self._files = {self._folder / name: write for name, write in files.items()} if self._folder else {}
+        self._page = next((path for path, write in self._files.items() if isinstance(write, Page)), None)
+        if self._pdf and not self._folder:
+            raise SplineDeformError("There is no output folder for the PDF.")
+        if self._pdf:
+            pdf_library()
+        self._job_file = self._folder and _job_file(self._folder, job.command, "summary.json" in files)
+        others = [self._job_file, self._pdf and self._page and self._page.with_suffix(".pdf")]
+        require_writable([*self._files, *filter(None, others)], job.files)
+
+    def optional_file(self, name: str, wanted: Any) -> Path | None:
+        """The place of an optional file: `name` in the folder if `wanted` is True, or else that path."""
+        if wanted is True and self._folder is None:
+            raise SplineDeformError(f"There is no output folder for {name}.")
+        place = self._folder / name if wanted is True and self._folder else Path(wanted) if wanted else None
+        require_writable([*self._files, place] if place else [], self._job.files)
+        return place
+
+    def write(self, result: Any, progress: Progress, more: Mapping[Path, Writer] | None = None) -> None:
+        writers: dict[Path, Writer] = {}
+        for path, write in self._files.items():
+            if isinstance(write, Page):
+                writers |= write.writers(result, path, path.with_suffix(".pdf") if self._pdf else None)
+            else:
+                writers[path] = partial(write, result)
+        if self._job_file:
+            writers[self._job_file] = partial(self._job.write, self._job_file.parent, progress.polling)
+        if writers := writers | dict(more or {}):
+            progress(0, "Writing the results")
+            summarize(result)  # once, before several writers ask for it
+            deliver(writers, progress)
+        progress(1)
+
+
+def _job_file(folder: Path, command: str, owns_it: bool) -> Path:
+    """A command that only adds to a folder leaves the job of that folder alone, and names its own after itself."""
+    try:
+        other = json.loads((folder / JOB_FILE).read_text(encoding="utf-8-sig"))["command"]
+    except FileNotFoundError:
+        other = command
+    except (OSError, ValueError, LookupError, TypeError):  # it may be the user's own
+        other, owns_it = None, False
+    return folder / (JOB_FILE if owns_it or other == command else f"{command}.{JOB_FILE}")

@@ -1,0 +1,119 @@
+"""The part of a map that counts against the limits: its findings, and an offset that stays in it.
+
+A finding is a connected patch that has passed the test. It counts up to its peak, which is the value that most exceeds
+its error bar. So a stray cell counts for nothing by itself, and for no more than the peak within a finding.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..splines.grid import Grid
+
+#: A finding is dismissed if this share of it lies where the user has said so.
+MOSTLY = 0.9
+#: A cell's value is lowered by this share of what it has over all its neighbours, before the peak is chosen.
+UNSUPPORTED = 0.45
+
+
+@dataclass(frozen=True, eq=False)
+class Counted:
+    """A `value` and its `lod95` over some cells, and how much of it is `counted`.
+
+    That is NaN where a finding was dismissed. `against_rest` is what counts against the stable part, and is NaN outside
+    the findings. `peaks` are the flat indices of their peaks.
+    """
+
+    value: Array
+    lod95: Array
+    counted: Array
+    against_rest: Array
+    peaks: Array
+
+    @classmethod
+    def of_offset(cls, value: Array, lod95: Array, offset: Array | float = 0.0) -> Counted:
+        """Without findings. An offset counts as far as the map shows it."""
+        counted = np.clip(value, np.minimum(offset, 0), np.maximum(offset, 0)).astype(np.float32)
+        return cls(value, lod95, counted, np.full(value.shape, np.nan, dtype=np.float32), np.zeros(0, dtype=int))
+
+    def with_findings(self, found: Patches, against_rest: Array, dismissed: Array) -> Counted:
+        """`dismissed` says of each patch whether it is."""
+        counted, rest, cells = self.counted.copy(), self.against_rest.copy(), found.cells
+        own, offset, kept = found.limited(self.value), counted.take(cells), ~dismissed[found.patch]
+        counted.flat[cells] = np.where(kept, np.where(np.abs(offset) > np.abs(own), offset, own), np.nan)
+        rest.flat[cells[kept]] = found.limited(against_rest)[kept]
+        return Counted(self.value, self.lod95, counted, rest, found.peaks[~dismissed])
+
+    @property
+    def layers(self) -> Array:
+        """What a saved result keeps beside the value and its lod95."""
+        return np.array([self.counted, self.against_rest], dtype=np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Patches:
+    """Some `cells` as flat indices, in the order of the `patch` of each. Each patch has a sign and a peak."""
+
+    cells: Array
+    patch: Array
+    signs: Array
+    peaks: Array
+
+    @classmethod
+    def of(
+        cls, grid: Grid, state: Array, passing: Array, maps: Sequence[Array], lod95: Array, trusted: Array | None = None
+    ) -> Patches:
+        """The connected cells of one `state`, 1 or -1, among which one is `passing`.
+
+        A patch's peak is the `trusted` cell at which any of the `maps` most exceeds the `lod95`.
+        """
+        labels = np.zeros(grid.shape, dtype=np.int64)
+        for sign in (1, -1) if passing.any() else ():
+            own = grid.connected(state == sign)
+            confirmed = (np.bincount(own[passing], minlength=own.max() + 1) > 0)[own] & (state == sign)
+            labels[confirmed] = sign * own[confirmed]
+        cells = np.flatnonzero(labels)
+        numbers, patch = np.unique(labels.take(cells), return_inverse=True)
+        signs = np.sign(numbers)
+        score: Array = np.max([_borne_out(each, signs[patch], cells) for each in maps], axis=0) - lod95.take(cells)
+        doubtful = np.zeros(len(cells), dtype=bool) if trusted is None else ~trusted.take(cells)
+        order = np.lexsort((-score, doubtful, patch))
+        cells, patch = cells[order], patch[order]
+        return cls(cells, patch, signs, cells[np.searchsorted(patch, np.arange(len(signs)))])
+
+    def limited(self, values: Array) -> Array:
+        """Those of the cells, between 0 and the value at the peak. Only the peak itself has that value."""
+        signs, peaks = self.signs[self.patch], self.peaks[self.patch]
+        top = np.maximum(signs * values.take(peaks), 0).astype(np.float32)
+        return signs * np.clip(
+            signs * values.take(self.cells), 0, np.where(self.cells == peaks, top, np.nextafter(top, 0))
+        )
+
+    def totals(self, values: Array) -> Array:
+        """The sum of a map over each patch."""
+        return np.bincount(self.patch, values.take(self.cells), len(self.signs))
+
+    def cells_of(self, number: int) -> Array:
+        return np.sort(self.cells[slice(*np.searchsorted(self.patch, [number, number + 1]))])
+
+    def within(self, outlines: Sequence[Array]) -> Array:
+        """For each patch, the place of the first of these sets of cells that holds nearly all of it; or -1."""
+        found, counts = np.full(len(self.signs), -1), np.bincount(self.patch, minlength=len(self.signs))
+        for k, cells in reversed(list(enumerate(outlines))):
+            found[np.bincount(self.patch, np.isin(self.cells, cells), len(counts)) >= MOSTLY * counts] = k
+        return found
+
+
+def _borne_out(values: Array, signs: Array, cells: Array) -> Array:
+    """The sizes of these cells, less a part of what they have over all their neighbours, as beside a step."""
+    row, column = np.divmod(cells, values.shape[1])
+    steps = [(row + a, column + b) for a in (-1, 0, 1) for b in (-1, 0, 1) if a or b]
+    around = np.fmax.reduce(
+        [signs * values.take(np.ravel_multi_index(each, values.shape, mode="wrap")) for each in steps]
+    )
+    own = signs * values.take(cells)
+    return own - UNSUPPORTED * np.fmax(own - around, 0)

@@ -1,0 +1,149 @@
+"""How a result stands against its limits, in sentences."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..monitoring.judgement import NEAR_A_LIMIT, UNMEASURED, WIDE_BARS
+from ..monitoring.limits import INCONCLUSIVE, NOT_MEASURED
+from .limits import MISSING
+from .numbers import figure, millimetres, percent
+from .summaries import Summary
+from .wording import Row, Wording, listed
+
+#: So many findings that were dismissed, or that lie near a limit, get a sentence.
+NAMED = 3
+_DOUBTS = {
+    NOT_MEASURED: "{} could not be measured",
+    UNMEASURED: "less than half of {} was measured",
+    WIDE_BARS: "the error bars are too wide to rule out a limit on {}",
+    NEAR_A_LIMIT: "a finding lies within its error bar of a limit in {}",
+    MISSING: "a part of {} is missing from the later scan",
+}
+
+
+def has_limits(summary: Summary) -> bool:
+    return bool(summary["limits"] or summary.get("rate_limits"))
+
+
+def present_place(summary: Summary) -> Row | None:
+    """The worst place now, if it reaches a limit."""
+    place = summary.get("present_place", summary["worst_place"])
+    return place if place and place["limit_reached"] != "none" else None
+
+
+def state_sentence(summary: Summary) -> str:
+    words, at = Wording(summary), present_place(summary)
+    now = "epochs" in summary and not summary["load_test"]
+    when = f" in the survey of {summary['epochs'][-1]['date']}" if now else ""
+    if at:
+        limit, where = words.limit(at["limit_m"], at["limit_reached"], at["quantity"]), at["named_area"]
+        return (
+            f"{at['limit_reached'].capitalize()}: the limit of {limit} is reached{f' in {where}' * bool(where)}{when}."
+        )
+    if summary["present_state"] == INCONCLUSIVE:
+        return f"Inconclusive: no limit is shown to be reached{when}, but one cannot be ruled out."
+    return f"No limit is reached{when}."
+
+
+def worst_sentences(summary: Summary) -> Iterator[str]:
+    """If the offset between the scans decides the state, both figures are given."""
+    words, at = Wording(summary), present_place(summary)
+    if not at:
+        return
+    yield f"The worst is {words.finding(at)}."
+    if at["offset_decides"]:
+        rest, is_rate = at["against_rest_m"], at["quantity"] == "rate"
+        start = "The offset between the scans decides this state. The figure includes it, as the scans are registered."
+        if rest is None:
+            yield f"{start} Against the stable part, no {words.noun} is confirmed there."
+        else:
+            size = (
+                f"{words.rate(abs(rest), None, False)} {words.rate_unit}" if is_rate else f"{millimetres(abs(rest))} mm"
+            )
+            way = f" {words.word(at, rest)}" * (at["quantity"] != "displacement")
+            yield (
+                f"{start} Against the stable part it is {size}{way}, which "
+                f"{'reaches' if abs(rest) >= at['limit_m'] else 'is below'} that limit."
+            )
+
+
+def doubt_sentences(summary: Summary) -> Iterator[str]:
+    """Every place that is inconclusive is named, also if a limit is reached elsewhere."""
+    words, doubts = Wording(summary), summary["inconclusive"]
+    for at in [each["finding"] for each in doubts if each["finding"]][:NAMED]:
+        yield f"One finding lies within its error bar of a limit: {words.finding(at)}."
+    for is_rate in (False, True):
+        own = [x for x in doubts if not x["finding"] and (x["quantity"] == "rate") == is_rate]
+        names = {reason: list(dict.fromkeys(x["name"] for x in own if x["reason"] == reason)) for reason in _DOUBTS}
+        if clauses := [_DOUBTS[reason].format(listed(each)) for reason, each in names.items() if each]:
+            yield f"The {'rate' if is_rate else 'result'} is inconclusive in places: {'; '.join(clauses)}."
+
+
+def dismissed_sentences(summary: Summary) -> Iterator[str]:
+    """The report has a table of them all."""
+    words, rows = Wording(summary), dismissed_rows(summary)
+    for what, reason in rows[:NAMED]:
+        yield f"The surveyor has dismissed {what}. The reason is: {reason.rstrip('.')}."
+    if len(rows) > NAMED:
+        yield f"In all, {len(rows)} findings of {words.noun} were dismissed."
+
+
+def dismissed_rows(summary: Summary) -> list[tuple[str, str]]:
+    """What each dismissed finding is, and the reason."""
+    words = Wording(summary)
+    rows = [(words.finding(each), each["reason"]) for each in summary["dismissed"]]
+    rows += [
+        (f"{figure(x['area_m2'])} m² of missing surface {words.place(x)}", x["dismissed"]) for x in summary["missing"]
+    ]
+    rows += [
+        (f"a displacement of {figure(x['length_m'], 2)} m {words.place(x)}", x["dismissed"])
+        for x in summary["displaced"]
+    ]
+    return [each for each in rows if each[1]]
+
+
+def past_sentences(summary: Summary) -> Iterator[str]:
+    """The limits that earlier surveys reached and the last does not."""
+    words = Wording(summary)
+    for each in summary.get("past_exceedances", ())[:2]:
+        at, count = each["worst_place"], each["surveys"]
+        when = f"on {each['first']}" if count == 1 else f"in {count} surveys from {each['first']} to {each['last']}"
+        worst = f" The worst was {words.finding(at)}" + f", on {at['date']}" * (count > 1) + "."
+        yield f"The {each['limit']} limit was reached {when}.{worst * (at['limit_reached'] == each['limit'])}"
+
+
+def limit_lines(summary: Summary) -> Iterator[str]:
+    """One for each limit, with the area on which it is reached now."""
+    words = Wording(summary)
+    for quantity, key in (("change", "limits"), ("rate", "rate_limits")):
+        for name, row in summary.get(key, {}).items():
+            size = f"of {words.limit(row['limit_m'], name, quantity)}" if row["limit_m"] else "of the named areas"
+            start = f"The {name} limit {size}" + ", or an area's own," * bool(row["limit_m"] and row["by_area"])
+            reached, since = row.get("reached_now", row["reached"]), row.get("first_reached")
+            first = f" It was first reached on {since}." * bool(reached and since)
+            if row["area_m2"]:
+                sure = f"{figure(row['certain_area_m2'], 2)} m² of that" if row["certain_area_m2"] else "none of that"
+                yield (
+                    f"{start} is reached on {figure(row['area_m2'], 2)} m², and on {sure} with 95 % confidence.{first}"
+                )
+            elif reached:
+                yield f"{start} is reached, although no single place has changed so much.{first}"
+            elif row["possible_area_m2"]:
+                share = percent(min(row["possible_area_m2"] / summary["measured_area_m2"], 1))
+                yield (
+                    f"{start} is not reached. The error bars extend to it on {figure(row['possible_area_m2'], 2)} m² "
+                    f"({share})."
+                )
+            else:
+                yield f"{start} is not reached."
+
+
+def annex_sentence(summary: Summary) -> str:
+    """The state of monitoring points or sections on a page of their own; empty if they are within their limits."""
+    state = summary.get("present_state", "none")
+    names = [x["name"] for x in summary.get("points", ()) if x.get("present_state", x["limit_reached"]) == state]
+    where = f" at {listed(names)}" if names else ""
+    if state == INCONCLUSIVE:
+        return f"Inconclusive: no limit is shown to be reached, but one cannot be ruled out{where}."
+    return f"The {state} limit is reached{where}." if state in ("warning", "alarm") else ""

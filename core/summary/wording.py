@@ -1,0 +1,103 @@
+"""The phrases that reports and the terminal make of a summary: places, amounts, rates, volumes and limit states."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..monitoring.limits import PERIODS
+from . import numbers
+from .numbers import coordinate, millimetres, stated, within
+
+Row = Mapping[str, Any]
+#: Volumes end at so many decimals of a cubic metre.
+VOLUME_DECIMALS = 4
+
+
+@dataclass(frozen=True)
+class Wording:
+    """In the words, the units and the period of one `summary`."""
+
+    summary: Row
+
+    @property
+    def noun(self) -> str:
+        return "deviation" if self.summary.get("reference") else "movement"
+
+    def centre(self, at: Row) -> str:
+        plan, level = (f" {x}" * (x != "m") for x in (self.summary["units"][each] for each in ("plan", "level")))
+        x, y, z = (coordinate(at[axis]) for axis in "xyz")
+        return f"easting {x}{plan}, northing {y}{plan}, level {z}{level}"
+
+    def place(self, at: Row) -> str:
+        area = f"in {at['named_area']}, " if at.get("named_area") else ""
+        surface = f"on {at['sheet']}, " if self.summary["frame"] == "site" and at.get("sheet") else ""
+        chainage = "" if at.get("chainage_m") is None else f"chainage {coordinate(at['chainage_m'])}, "
+        return f"{area}{surface}at {chainage}{self.centre(at)}"
+
+    def word(self, at: Row, value: float) -> str:
+        """What a change of this sign is called on the surface of a place."""
+        words = self.summary["words"]
+        return str((words.get(at.get("sheet")) or next(iter(words.values())))["positive" if value > 0 else "negative"])
+
+    def amount(self, at: Row, value: float, lod95: float) -> str:
+        return f"{within(abs(value), lod95)} mm {self.word(at, value)}"
+
+    @property
+    def rate_unit(self) -> str:
+        return f"mm a {self.summary['rate_period']}"
+
+    def rate(self, value: float, lod95: float | None = None, signed: bool = True) -> str:
+        """Of metres a year, without the unit."""
+        times = PERIODS[self.summary["rate_period"]]
+        return millimetres(value / times, signed) if lod95 is None else within(value / times, lod95 / times, signed)
+
+    def limit(self, size: float, name: str, quantity: str = "change") -> str:
+        """The limit of this `name` as it was given."""
+        if quantity != "rate":
+            return f"{stated(1e3 * size)} mm"
+        period = self.summary["rate_limits"][name]["period"]
+        return f"{stated(1e3 * size / PERIODS[period])} mm a {period}"
+
+    def finding(self, at: Row) -> str:
+        """What was found and where."""
+        value, lod95 = at["value_m"], at["lod95_m"]
+        size = f"{within(abs(value), lod95)} mm"
+        if at["quantity"] == "rate":
+            what = f"a rate of {self.rate(abs(value), lod95, False)} {self.rate_unit} {self.word(at, value)}"
+        else:
+            what = {
+                "change": f"{size} {self.word(at, value)}",
+                "displacement": f"a displacement of {size}",
+                "offset": f"a movement of the whole site, or of its control, by {size}, centred",
+                "gap": f"a gap of {size} under the straightedge",
+            }.get(at["quantity"], f"{size} {'divergence' if value > 0 else 'convergence'} of the {at['quantity']}")
+        ring = at["quantity"] in ("width", "height") and at["chainage_m"] is not None
+        return f"{what} {'at chainage ' + coordinate(at['chainage_m']) if ring else self.place(at)}"
+
+    def volume(self, row: Row, kind: str, density: float = 1.0) -> str:
+        """A row's fill, cut or net, in tonnes if it has a `density`. All end at one decimal, and add up as printed."""
+        bars = {each: density * row[f"{each}_volume_lod95_m3"] for each in ("fill", "cut", "net")}
+        count = numbers.decimals_for(max(bars.values()), VOLUME_DECIMALS)
+        fill, net = (round(density * row[f"{each}_volume_m3"], count) for each in ("fill", "net"))
+        return numbers.to_decimals({"fill": fill, "cut": max(fill - net, 0), "net": net}[kind], bars[kind], count)
+
+    def state(self, row: Row, key: str = "limit_reached") -> str:
+        """For a table. If the offset between the scans decides it, that is said."""
+        state = "within" if row[key] == "none" else str(row[key])
+        if not row.get("offset_decides") or row[key] not in ("warning", "alarm"):
+            return state
+        if row["against_rest_m"] is None:
+            return f"{state}, by the offset between the scans"
+        return f"{state} ({millimetres(row['against_rest_m'], True)} mm against the stable part)"
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    """As in "a, b and c"."""
+    names = [*names[:most], f"{len(names) - most} more"] if len(names) > most + 1 else list(names)
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
