@@ -4,12 +4,15 @@ import json
 from dataclasses import dataclass
 
 import numpy as np
+from agreement import contradictions
 from scanned import box, face
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 from simulated import SITE, write_las
 
 import splinedeform
+from splinedeform import Places, Polygons
+from splinedeform.core.summary.verdicts import verdict as terminal_lines
 
 
 def _flat(one):
@@ -106,7 +109,8 @@ def draw(number, points=14_000):
 
 def broken_promises(job, folder):
     files = [write_las(folder / f"{k}.las", SITE + each) for k, each in enumerate(job.scans)]
-    result = getattr(splinedeform, job.verb)(*files, align=job.align, alarm=f"{job.peak / 2 or 6 * job.noise}m")
+    options = {"align": job.align, "alarm": f"{job.peak / 2 or 6 * job.noise}m"} | client_terms(job)
+    result = getattr(splinedeform, job.verb)(*files, folder / "out", **options)
     summary = json.loads(json.dumps(splinedeform.summarize(result), allow_nan=False))
     verdict, alarm = summary["verdict"], summary["limit_reached"] == "alarm"
     if not job.peak:
@@ -116,7 +120,37 @@ def broken_promises(job, folder):
     if job.peak and not (job.is_rigid and job.align):
         broken["alarm missed"] = not alarm
         broken |= _of_the_map(job, result, summary) if job.verb == "compare" else {}
-    return [promise for promise, each in broken.items() if each]
+    return [promise for promise, each in broken.items() if each] + _at_odds(result, folder / "out")
+
+
+def client_terms(job):
+    """A warning limit, sections, and three bays with a monitoring point in the middle of each. One is at the peak."""
+    rng, xyz = np.random.default_rng(round(1e9 * job.noise)), SITE + job.scans[0]
+    middles = xyz[[np.abs(job.truth).argmax(), *rng.integers(len(xyz), size=2)]]
+    corners, names = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]), ["Bay 1", "Bay 2", "Bay 3"]
+    rings = [[each[:2] + rng.uniform(1, 3) * corners] for each in middles]
+    return {
+        "warning": f"{rng.uniform(0.2, 0.9) * (job.peak / 2 or 6 * job.noise)}m",
+        "areas": Polygons(rings, attributes=[{"name": each} for each in names]),
+        "points": Places(names, list(middles[:, None])),
+        "every": 4,
+    }
+
+
+def at_odds_with_itself(job, folder, verb):
+    """With limits that may lie anywhere near the movement. A series shows it in its second scan or in its third."""
+    rng, terms = np.random.default_rng(round(1e9 * job.noise) + 1), client_terms(job)
+    again = job.scans[0] + job.normals * rng.normal(0, job.noise / 2, (len(job.truth), 1))
+    scans = [job.scans[0], *[job.scans[1], again][:: rng.choice([1, -1])]] if verb == "series" else job.scans
+    files = [write_las(folder / f"{2021 + k}-01-01.las", SITE + each) for k, each in enumerate(scans)]
+    warning = rng.uniform(0.3, 1.3) * (job.peak or 3 * job.noise)
+    terms |= {"warning": f"{warning:.4f}m", "alarm": f"{1.5 * warning:.4f}m", "align": job.align}
+    inputs = [files] if verb == "series" else files
+    return _at_odds(getattr(splinedeform, verb)(*inputs, folder / "out", **terms), folder / "out")
+
+
+def _at_odds(result, folder):
+    return contradictions(folder, "\n".join(terminal_lines(splinedeform.summarize(result))))
 
 
 def _of_the_map(job, result, summary):

@@ -1,7 +1,8 @@
 """The part of a map that counts against the limits: its findings, and an offset that stays in it.
 
 A finding is a connected patch that has passed the test. It counts up to its peak, which is the value that most exceeds
-its error bar. So a stray cell counts for nothing by itself, and for no more than the peak within a finding.
+its error bar. A cell whose bar is much wider than the peak's counts for less, by the excess. So a stray cell counts for
+nothing by itself, and for little within a finding.
 """
 
 from __future__ import annotations
@@ -18,6 +19,8 @@ from ..splines.grid import Grid
 MOSTLY = 0.9
 #: A cell's value is lowered by this share of what it has over all its neighbours, before the peak is chosen.
 UNSUPPORTED = 0.45
+#: A cell counts in full if its error bar is at most so many times that of the peak.
+WIDER = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,7 @@ class Counted:
         counted, rest, cells = self.counted.copy(), self.against_rest.copy(), found.cells
         own, offset, kept = found.limited(self.value), counted.take(cells), ~dismissed[found.patch]
         counted.flat[cells] = np.where(kept, np.where(np.abs(offset) > np.abs(own), offset, own), np.nan)
+        kept &= np.isfinite(found.discount)
         rest.flat[cells[kept]] = found.limited(against_rest)[kept]
         return Counted(self.value, self.lod95, counted, rest, found.peaks[~dismissed])
 
@@ -56,12 +60,16 @@ class Counted:
 
 @dataclass(frozen=True, eq=False)
 class Patches:
-    """Some `cells` as flat indices, in the order of the `patch` of each. Each patch has a sign and a peak."""
+    """Some `cells` as flat indices, in the order of the `patch` of each. Each patch has a sign and a peak.
+
+    Each cell counts for so much less as its `discount`, and not at all if that is infinite.
+    """
 
     cells: Array
     patch: Array
     signs: Array
     peaks: Array
+    discount: Array
 
     @classmethod
     def of(
@@ -69,7 +77,7 @@ class Patches:
     ) -> Patches:
         """The connected cells of one `state`, 1 or -1, among which one is `passing`.
 
-        A patch's peak is the `trusted` cell at which any of the `maps` most exceeds the `lod95`.
+        A patch's peak is the `trusted` cell at which any of the `maps` most exceeds the `lod95`. Others do not count.
         """
         labels = np.zeros(grid.shape, dtype=np.int64)
         for sign in (1, -1) if passing.any() else ():
@@ -83,14 +91,16 @@ class Patches:
         doubtful = np.zeros(len(cells), dtype=bool) if trusted is None else ~trusted.take(cells)
         order = np.lexsort((-score, doubtful, patch))
         cells, patch = cells[order], patch[order]
-        return cls(cells, patch, signs, cells[np.searchsorted(patch, np.arange(len(signs)))])
+        peaks = cells[np.searchsorted(patch, np.arange(len(signs)))]
+        excess = np.maximum(lod95.take(cells) - np.float32(WIDER) * lod95.take(peaks)[patch], 0)
+        return cls(cells, patch, signs, peaks, np.where(doubtful[order], np.inf, excess))
 
     def limited(self, values: Array) -> Array:
         """Those of the cells, between 0 and the value at the peak. Only the peak itself has that value."""
         signs, peaks = self.signs[self.patch], self.peaks[self.patch]
         top = np.maximum(signs * values.take(peaks), 0).astype(np.float32)
         return signs * np.clip(
-            signs * values.take(self.cells), 0, np.where(self.cells == peaks, top, np.nextafter(top, 0))
+            signs * values.take(self.cells) - self.discount, 0, np.where(self.cells == peaks, top, np.nextafter(top, 0))
         )
 
     def totals(self, values: Array) -> Array:

@@ -158,8 +158,7 @@ def judge_path(frame: SheetFrame, uv: Array, layers: Array, brief: Brief) -> Jud
     """That of the four `layers` of `Counted` at even steps along a path. The cell of a reading is the step's number."""
     steps = np.flatnonzero(np.isfinite(layers[2]))
     sizes = [_sizes(brief, name, frame, frame.grid.cell(*uv[:, steps])) for name in STATES[1:]]
-    found = np.abs(np.nan_to_num(layers[3, steps]))
-    judged = _judged(frame.name, steps, layers[:, steps], np.ones(len(steps)), sizes, found == found.max(initial=1e-12))
+    judged = _judged(frame.name, steps, layers[:, steps], np.ones(len(steps)), sizes, np.zeros(len(steps), bool))
     return replace(judged, limited=brief.has_limits, dismissed=float(np.isfinite(layers[0]).sum() - len(steps)))
 
 
@@ -193,10 +192,11 @@ def _judged(sheet: str, cells: Array, layers: Array, areas: Array, limits: list[
     size = np.abs(np.where(by_itself > as_mapped, rest, counted))
     depth = size / np.where(rank == 2, alarm, np.where(np.isfinite(lowest), lowest, 1))
     counts_at_all, is_open = found | (rank > 0) | (np.abs(counted) > lod95), np.abs(value) + lod95 >= lowest
+    peaks = peaks | (found & (np.abs(counted) == np.abs(counted[counts_at_all]).max(initial=0)))
     return Judgement(
         peak=reading(counts_at_all, np.abs(counted)),
         worst=reading(counts_at_all, rank, by_itself == rank, as_mapped == rank, found, depth),
-        near=reading(is_open & peaks, depth),
+        near=reading(peaks & (np.abs(counted) + lod95 >= lowest), depth),
         measured=float(areas.sum(dtype=float)),
         open=float(areas[is_open].sum(dtype=float)),
     )

@@ -27,7 +27,9 @@ from ..summary.wording import Wording, capital
 
 #: So many sheets get a line in a table.
 LISTED_SHEETS = 25
-_FIGURE = re.compile(r"([+\u2212]?\d[\d.\u202f]* ± \d[\d.\u202f]* (?:mm a \w+|mm/m|mm|m³|m|t)(?!\w))")
+_WAYS = "to the [a-z-]+|outward|inward|heave|settlement|(?:con|di)vergence|sag|rise|fill|cut|high|low|(?:und|ov)erbreak"
+_NUMBER = r"\d[\d.\u202f]*"
+_FIGURE = re.compile(rf"([+\u2212]?{_NUMBER} ± {_NUMBER} (?:mm a \w+|mm/m|mm|m³|m|t)(?: (?:{_WAYS}))?(?!\w))")
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from ..io.crs import to_site
 from ..monitoring.brief import Brief
 from ..monitoring.convergence import convergence_table, tunnel_of
 from ..monitoring.judgement import judge_all
-from ..monitoring.record import Record
+from ..monitoring.record import Record, SheetRecord
 from ..products.sections import Profiles, Section, cut
 from .places import is_unrolled, on_sheets
 from .settings import TYPED, Settings
@@ -26,6 +26,8 @@ from .settings import TYPED, Settings
 MOST_SECTIONS, MOST_SAMPLES = 1000, 20_000
 #: A main surface has at least this share of the area of the largest.
 MAIN = 0.1
+#: So many sections are added through the worst places.
+WORST = 3
 #: For each sheet, the distances along a path and its (u, v) there.
 Paths = dict[str, tuple[Array, Array]]
 
@@ -79,7 +81,10 @@ class Cutting:
             on = [each for each in frames if _within(station, *spans[each.name])]
             sections += [replace(each, regular=True) for each in self._at(station, on, record, chainage, covered)]
         if (self.stations or self.every) and len(main.changes):
-            sections += self._through_the_worst(sections, record, brief, covered)
+            for station, frame in self._worst_stations(sections, record, brief).items():
+                sections += self._at(station, [frame], record, chainage, covered)
+        if self.every:
+            sections.sort(key=lambda each: -math.inf if each.chainage is None else each.chainage)
         stations = np.array([*self.stations, *regular])
         stations = (
             stations[[_within(each, *spans[main.frame.name]) for each in stations]] if len(stations) else stations
@@ -108,26 +113,20 @@ class Cutting:
         name = f"chainage {station:.10g}" if chainage.stated or self.every else name
         return _cuts(record, covered, name, station, {x.name: _across(station, x, chainage, record) for x in frames})
 
-    def _through_the_worst(
-        self, sections: list[Section], record: Record, brief: Brief, covered: Mapping[str, Array]
-    ) -> list[Section]:
-        """One more section, if none shows the limit that is reached, or if regular ones miss every finding."""
-        worst = judge_all({name: x.counts for name, x in record.sheets.items()}, record.site.sheets, brief).worst
-        shown = [x for each in sections if (x := each.judged(brief).worst) and x.against_rest is not None]
-        if not worst or worst.against_rest is None or any(each.reached == worst.reached for each in shown):
-            return []
-        if worst.reached == "none" and not self.every:
-            return []
-        frame, chainage = record.site.sheets[worst.sheet], brief.chainage
-        row, column = divmod(worst.cell, frame.grid.shape[1])
-        u, v = frame.grid.centres(0)[row : row + 1], frame.grid.centres(1)[column : column + 1]
-        if along := chainage.along(frame):
-            station = np.interp(u, np.sort(along[1]), along[0][np.argsort(along[1])])
-        elif chainage.span(frame):
-            station = chainage.at(frame, frame.place(u, v, record.sheets[worst.sheet].splines[0](u, v))[:2], u)
-        else:
-            station = chainage.start + u - frame.domain.origin[0]
-        return self._at(round(float(station[0]), 2), [frame], record, chainage, covered)
+    def _worst_stations(self, sections: list[Section], record: Record, brief: Brief) -> dict[float, SheetFrame]:
+        """Where to cut besides: on each sheet that reaches a limit which none of its sections shows.
+
+        If regular sections miss every finding, that is also the sheet with the worst one.
+        """
+        judged = (judge_all({name: x.counts}, record.site.sheets, brief).worst for name, x in record.sheets.items())
+        found = sorted((x for x in judged if x and x.against_rest is not None), key=lambda x: x.gravity, reverse=True)
+        shown = {(x.sheet, x.reached) for each in sections if (x := each.judged(brief).worst) and x.against_rest}
+        wanted = [x for x in found if x.reached != "none" and (x.sheet, x.reached) not in shown]
+        wanted = wanted or (found[:1] if self.every and not shown else [])
+        return {
+            _station_of(x.cell, record.sheets[x.sheet], brief.chainage): record.site.sheets[x.sheet]
+            for x in wanted[:WORST]
+        }
 
     def _along(self, record: Record, covered: Mapping[str, Array], name: str, vertices: Array) -> list[Section]:
         # Two typed numbers fix a place on a wall only on the unrolled map.
@@ -152,6 +151,19 @@ def _required(sections: list[Section], name: str) -> list[Section]:
 def _span(chainage: Chainage, frame: SheetFrame) -> tuple[float, float]:
     """The chainages of a sheet. Ground without a centreline is counted from its western edge."""
     return chainage.span(frame) or (chainage.start, chainage.start + frame.domain.extent[0])
+
+
+def _station_of(cell: int, sheet: SheetRecord, chainage: Chainage) -> float:
+    """The chainage whose section runs through a cell."""
+    frame, (row, column) = sheet.frame, divmod(cell, sheet.frame.grid.shape[1])
+    u, v = frame.grid.centres(0)[row : row + 1], frame.grid.centres(1)[column : column + 1]
+    if along := chainage.along(frame):
+        station = np.interp(u, np.sort(along[1]), along[0][np.argsort(along[1])])
+    elif chainage.span(frame):
+        station = chainage.at(frame, frame.place(u, v, sheet.splines[0](u, v))[:2], u)
+    else:
+        station = chainage.start + u - frame.domain.origin[0]
+    return round(float(station[0]), 2)
 
 
 def _within(station: float, low: float, high: float) -> bool:

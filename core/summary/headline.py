@@ -20,11 +20,15 @@ GAP = 0.005
 
 @dataclass(frozen=True)
 class Statement:
-    """One that `leads` is set in large type, and one that is `urgent` in red."""
+    """One that `leads` is set in large type, and one that is `urgent` in red. `more` follows it in plain type."""
 
     text: str
     leads: bool = False
     urgent: bool = False
+    more: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.more}".strip()
 
 
 def headline(summary: Summary) -> list[Statement]:
@@ -35,9 +39,10 @@ def headline(summary: Summary) -> list[Statement]:
     reached = [Statement(each) for each in limit_words.worst_sentences(summary)]
     statements = [Statement(each, True, True) for each in failure_sentences(summary)] if is_series else []
     statements += [*state, *subject, *reached, *account] if reached else [*account, *subject, *state]
-    found = _series(words) if is_series else _tracking(words) if "bodies" in summary else _pair(words)
+    found = list(_series(words) if is_series else _tracking(words) if "bodies" in summary else _pair(words))
     leads = not any(each.leads for each in statements)
-    statements += [Statement(each, leads and not k) for k, each in enumerate(found)]
+    statements += [Statement(found[0], leads, more=" ".join(found[1:2]))] if found else []
+    statements += [Statement(each) for each in found[2:]]
     rest = [*_form(words), *limit_words.doubt_sentences(summary), *limit_words.dismissed_sentences(summary)]
     if new := sum(each["area_m2"] for each in summary["new_surface"] if not each["dismissed"]):
         rest.append(f"The later scan shows {figure(new)} m² that the earlier does not. That is not measured.")
@@ -177,7 +182,7 @@ def _pair(words: Wording) -> Iterator[str]:
         sentences.append(f"The largest {what} is {amount} {words.place(peak)}.")
     if summary["peak_rate_m_per_year"] and not (summary["reference"] or dug):
         rate = words.rate(abs(summary["peak_rate_m_per_year"]), summary["peak_rate_lod95_m_per_year"], False)
-        sentences.append(f"The largest change is a mean rate of {rate} {words.rate_unit}.")
+        sentences.append(f"Over the interval, the largest change makes a mean rate of {rate} {words.rate_unit}.")
     count, area = len(zones), figure(sum(each["area_m2"] for each in zones))
     cover = "One zone covers" if count == 1 else f"{figure(count, 1)} zones cover"
     yield " ".join([*sentences, f"{cover} {area} m² of the {figure(summary['measured_area_m2'])} m² measured."])

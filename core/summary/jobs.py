@@ -76,4 +76,4 @@ def standing_of(summary: Summary) -> tuple[str, list[str], float]:
     peaks = [each["peak_m"] for each in standing_findings(summary)]
     largest = max(map(abs, [*peaks, summary.get("peak_displacement_m", 0.0)]))
     depth = abs(worst["value_m"]) / worst["limit_m"] if worst else largest
-    return next(each for each in ORDER if holds.get(each)), [each.text for each in headline(summary)[:3]], depth
+    return next(each for each in ORDER if holds.get(each)), [str(each) for each in headline(summary)[:3]], depth

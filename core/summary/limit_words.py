@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..monitoring.judgement import NEAR_A_LIMIT, UNMEASURED, WIDE_BARS
-from ..monitoring.limits import INCONCLUSIVE, NOT_MEASURED
+from ..monitoring.limits import INCONCLUSIVE, NOT_MEASURED, STATES
 from .limits import MISSING
-from .numbers import figure, millimetres, percent
+from .numbers import decimals, figure
 from .summaries import Summary
 from .wording import Row, Wording, listed
 
@@ -47,25 +47,36 @@ def state_sentence(summary: Summary) -> str:
 
 
 def worst_sentences(summary: Summary) -> Iterator[str]:
-    """If the offset between the scans decides the state, both figures are given."""
+    """The worst place, and those of other surfaces that reach a limit."""
     words, at = Wording(summary), present_place(summary)
     if not at:
         return
     yield f"The worst is {words.finding(at)}."
     if at["offset_decides"]:
-        rest, is_rate = at["against_rest_m"], at["quantity"] == "rate"
-        start = "The offset between the scans decides this state. The figure includes it, as the scans are registered."
-        if rest is None:
-            yield f"{start} Against the stable part, no {words.noun} is confirmed there."
-        else:
-            size = (
-                f"{words.rate(abs(rest), None, False)} {words.rate_unit}" if is_rate else f"{millimetres(abs(rest))} mm"
-            )
-            way = f" {words.word(at, rest)}" * (at["quantity"] != "displacement")
-            yield (
-                f"{start} Against the stable part it is {size}{way}, which "
-                f"{'reaches' if abs(rest) >= at['limit_m'] else 'is below'} that limit."
-            )
+        yield (
+            "The offset between the scans decides this state, since that figure includes it. "
+            f"{_against_rest(words, at)}"
+        )
+    others = [x["worst_place"] for x in summary["sheets"] if x.get("limit_reached") in STATES[1:]]
+    others = [x for x in others if x["sheet"] != at["sheet"] and x["against_rest_m"] is not None]
+    for each in sorted(others, key=lambda x: (x["limit_reached"] != "alarm", -abs(x["value_m"])))[: NAMED - 1]:
+        rest = f" {_against_rest(words, each)}" if each["offset_decides"] else ""
+        also = " also" * (each["limit_reached"] == at["limit_reached"])
+        yield f"The {each['limit_reached']} limit is{also} reached by {words.finding(each)}.{rest}"
+
+
+def _against_rest(words: Wording, at: Row) -> str:
+    """The second figure of a place whose state the offset decides."""
+    if (rest := at["against_rest_m"]) is None:
+        return f"Against the stable part, no {words.noun} is confirmed there."
+    size = (
+        f"{words.rate(abs(rest), None, False)} {words.rate_unit}"
+        if at["quantity"] == "rate"
+        else f"{decimals(1e3 * abs(rest), 1)} mm"
+    )
+    way = f" {words.word(at, rest)}" * (at["quantity"] != "displacement")
+    verb = "reaches" if abs(rest) >= at["limit_m"] else "is below"
+    return f"Against the stable part it is {size}{way}, which {verb} that limit."
 
 
 def doubt_sentences(summary: Summary) -> Iterator[str]:
@@ -130,11 +141,7 @@ def limit_lines(summary: Summary) -> Iterator[str]:
             elif reached:
                 yield f"{start} is reached, although no single place has changed so much.{first}"
             elif row["possible_area_m2"]:
-                share = percent(min(row["possible_area_m2"] / summary["measured_area_m2"], 1))
-                yield (
-                    f"{start} is not reached. The error bars extend to it on {figure(row['possible_area_m2'], 2)} m² "
-                    f"({share})."
-                )
+                yield f"{start} is not reached. The error bars extend to it on {figure(row['possible_area_m2'], 2)} m²."
             else:
                 yield f"{start} is not reached."
 
@@ -142,7 +149,8 @@ def limit_lines(summary: Summary) -> Iterator[str]:
 def annex_sentence(summary: Summary) -> str:
     """The state of monitoring points or sections on a page of their own; empty if they are within their limits."""
     state = summary.get("present_state", "none")
-    names = [x["name"] for x in summary.get("points", ()) if x.get("present_state", x["limit_reached"]) == state]
+    points = summary["points"] if "measured_points" in summary else []
+    names = [x["name"] for x in points if x.get("present_state", x["limit_reached"]) == state]
     where = f" at {listed(names)}" if names else ""
     if state == INCONCLUSIVE:
         return f"Inconclusive: no limit is shown to be reached, but one cannot be ruled out{where}."

@@ -156,11 +156,16 @@ def with_doubts(figures: Standing, more: Iterable[Doubt]) -> Standing:
 
 def further_doubts(areas: Sequence[Summary], missing: Sequence[Summary], brief: Brief, key: str = "") -> list[Doubt]:
     """Those of the client's areas, and of the surface that is missing. The rows' keys begin with `key`."""
-    limited = {each.name for each in brief.areas if each.limits.given}
+    limited, doubtful = {each.name for each in brief.areas if each.limits.given}, (INCONCLUSIVE, NOT_MEASURED)
     rows = [
-        (each["name"], each[f"{key}inconclusive"] or NOT_MEASURED, each["measured_share"])
-        for each in areas
-        if each["name"] in limited and each[f"{key}limit_reached"] in (INCONCLUSIVE, NOT_MEASURED)
+        (
+            f"{row['surface']} in {area['name']}" if "surface" in row else area["name"],
+            row[f"{key}inconclusive"] or NOT_MEASURED,
+            row["measured_share"],
+        )
+        for area in areas
+        for row in [x for x in area["surfaces"] if x["main"] and not key and x["limit_reached"] in doubtful] or [area]
+        if area["name"] in limited and row[f"{key}limit_reached"] in doubtful
     ]
     lacking = dict.fromkeys(each["sheet"] or "other surfaces" for each in missing if not each["dismissed"])
     rows += [(name, MISSING, 0.0) for name in lacking if brief.has_limits]

@@ -23,6 +23,7 @@ def digest(summary: Summary) -> Summary:
         return kept
     words, epochs = Wording(summary), summary.get("epochs") or [summary["earlier"], summary["later"]]
     peak = max(_findings(summary), key=lambda each: abs(each["peak_m"]), default=None)
+    largest = f"{within(peak['peak_m'], peak['peak_lod95_m'], True)} mm" if peak else "none"
     limits = [
         f"{name} {words.limit(row['limit_m'], name, quantity) if row['limit_m'] else 'by area'}"
         for quantity, key in (("change", "limits"), ("rate", "rate_limits"))
@@ -36,7 +37,7 @@ def digest(summary: Summary) -> Summary:
             "The limits": ", ".join(limits) or "none",
             "The limit state": _state(summary["present_state"]) if limits else None,
             "The result": _VERDICTS[summary["verdict"]].format(words.noun),
-            "The largest change": f"{within(peak['peak_m'], peak['peak_lod95_m'], True)} mm" if peak else "none",
+            "The largest change": None if summary["subject"] == "stockpiles" else largest,
             "The net volume": f"{with_bar(*sizes)} m³" if summary["subject"] in EARTHWORKS else None,
             "The missing surface": f"{figure(summary['missing_area_m2'])} m²",
             "The number of dismissed findings": str(len(summary["dismissed"])),
@@ -56,6 +57,8 @@ def _state(state: str) -> str:
 
 
 def _findings(summary: Summary) -> list[Summary]:
+    if summary["subject"] == "stockpiles":
+        return []
     if peak := summary.get("peak"):
         return [
             peak

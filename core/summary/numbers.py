@@ -64,12 +64,9 @@ def coordinate(value: float, count: int = 1) -> str:
 
 
 def percent(share: float, count: int = 0) -> str:
-    """Only all is 100 %, and only nothing is 0 %."""
-    step = 10.0**-count
-    shown = 100 * share if min(abs(share), abs(1 - share)) < 5e-4 else min(max(100 * share, step), 100 - step)
-    return f"{decimals(shown, count)}\u00a0%"
+    return f"{decimals(100 * share, count)}\u00a0%"
 
 
 def in_ascii(text: str) -> str:
     """The same figures in the characters that every terminal has."""
-    return text.translate(_PLAIN).replace("\u00a0", " ")
+    return text.translate(_PLAIN).replace("\u00a0", "")

@@ -187,7 +187,7 @@ def registration_notes(result: Comparison) -> list[Note]:
         left = f" The scans were left as {'they fit best' if datum.removed else 'registered'}." * datum.aligned
         allowed = "the stated error" if result.change.assumption.error else "the largest plausible errors"
         fact = f"{NONE_STABLE}, so the error bars allow for {allowed} of the registration.{left}"
-        return [*notes, Note(fact, "If you know of a stable area, name it.")]
+        return [*notes, Note("", f"{fact} If you know of a stable area, name it.")]  # a report has it as its basis
     if datum.aligned and datum.unfixed:
         names = ", ".join(datum.unfixed[:5]) + " and others" * (len(datum.unfixed) > 5)
         notes.append(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from .numbers import decimals, millimetres
+from .numbers import decimals, figure, millimetres
 from .series_words import datum_sentence
 from .summaries import Summary
 
@@ -82,12 +82,12 @@ def basis_sentence(summary: Summary) -> str:
     if "stable" not in datum and (reference.get("kind") == "design" or "level" in reference):
         return (
             f"The {'level' if 'level' in reference else 'design'} is taken to be exact. The error bars allow for "
-            f"{millimetres(error)} mm of error in the scan's georeferencing."
+            f"{figure(1e3 * error, 2)} mm of error in the scan's georeferencing."
         )
     if "stable" not in datum:
         fitted = "The form was fitted to the scan itself, so no registration is involved."
         return fitted if reference.get("kind") == "form" else "The registration was stated to be free of error."
-    allowed = f"the stated registration error of {millimetres(error)} mm" if error else ""
+    allowed = f"the stated registration error of {figure(1e3 * error, 2)} mm" if error else ""
     if not datum["stable_share"]:
         allowed = allowed or "the largest errors that a registration usually has"
         how = "fit best as a whole" if datum["removed_m"] else "were registered"

@@ -51,7 +51,7 @@ def _section(profiles: Profiles, section: Section) -> Summary:
         "name": section.name,
         "title": title + f", {frame.name}" * (not profiles.site.is_only(frame.name) and section.chainage is not None),
         "sheet": frame.name,
-        "length_m": float(np.ptp(section.distance)),
+        "length_m": float(np.ptp(section.distance[seen])),
         "control_points": section.control_points,
         "regular": section.regular,
         "largest_change_m": peak.value if peak else 0.0 if judged.measured else None,

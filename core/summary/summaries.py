@@ -32,7 +32,7 @@ from ..products.exports import Export
 from ..selection.search import Selection
 from ..sites.atlas import movement_words
 from ..sites.site import Site
-from .numbers import figure, percent
+from .numbers import figure, in_ascii, percent
 
 Summary = dict[str, Any]
 #: The subjects of a report in which volumes lead.
@@ -54,7 +54,7 @@ class Note(NamedTuple):
 
 def noted(notes: Sequence[Note]) -> Summary:
     """The `notes` have both parts. The `remarks` are the facts alone, as a report prints them."""
-    return {"notes": [" ".join(filter(None, x)) for x in notes], "remarks": [x.fact for x in notes if x.fact]}
+    return {"notes": [in_ascii(" ".join(filter(None, x))) for x in notes], "remarks": [x.fact for x in notes if x.fact]}
 
 
 #: The module that summarizes each kind of result.
@@ -238,7 +238,7 @@ def epoch_notes(surface: Surface) -> list[Note]:
         return []
     name, notes, outside = surface.source.name, [], surface.total("outside") / surface.points
     if outside > NOTABLE_SHARE:
-        notes.append(f"{percent(outside)} of the points of {name} lie beyond the compared surfaces and were left out.")
+        notes.append(f"{percent(outside)} of the points of {name} lie outside the compared surfaces and were left out.")
     if (loose := surface.on_no_sheet / surface.points) > MUCH:
         notes.append(f"{percent(loose)} of the points of {name} lie on no surface, as those of plants and objects do.")
     if surface.rejected_share > MUCH:

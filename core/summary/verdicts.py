@@ -11,7 +11,7 @@ from .jobs import Outcome
 from .numbers import coordinate, figure, in_ascii, millimetres, percent, stated, with_bar, within
 from .registration_words import aligned_clause, offset_advice
 from .series_words import datum_sentence
-from .summaries import Summary, listed_sheets
+from .summaries import EARTHWORKS, Summary, listed_sheets
 from .wording import Wording
 
 #: So many sheets, areas and objects are named; the summary has all.
@@ -32,7 +32,7 @@ def job_lines(outcome: Outcome) -> list[str]:
 
 def _result(summary: Summary) -> Iterator[str]:
     words = Wording(summary)
-    yield from (each.text for each in headline(summary))
+    yield from map(str, headline(summary))
     yield from (f"Earlier: {each}" for each in limit_words.past_sentences(summary))
     yield from offset_advice(summary) if summary["verdict"] == "offset" else ()
     for kind, subject in (("limits", "limit"), ("rate_limits", "limit on the rate")):
@@ -65,7 +65,7 @@ def _named_area(words: Wording, area: Summary) -> str:
     parts = [f"{percent(area['measured_share'])} measured"]
     if area["peak_m"]:
         parts.append(f"peak {within(area['peak_m'], area['peak_lod95_m'], True)} mm")
-    if area.get("net_volume_m3") is not None and words.summary["subject"] != "tunnel":
+    if area.get("net_volume_m3") is not None and (words.summary["subject"] in EARTHWORKS or words.summary["reference"]):
         parts.append(f"net volume {words.volume(area, 'net')} m³")
     state = area.get("present_state") or area["limit_reached"]
     return f"  {area['name']}: {'; '.join(parts + [state.upper()] * (state != 'none'))}."

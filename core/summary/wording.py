@@ -90,7 +90,7 @@ class Wording:
             return state
         if row["against_rest_m"] is None:
             return f"{state}, by the offset between the scans"
-        return f"{state} ({millimetres(row['against_rest_m'], True)} mm against the stable part)"
+        return f"{state}; {numbers.decimals(1e3 * row['against_rest_m'], 1, True)} mm against the stable part"
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:
