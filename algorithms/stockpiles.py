@@ -24,13 +24,18 @@ class Stockpiles(Compare):
     TAGS = "stockpile,heap,volume,tonnes,toe,quarry,inventory"
     HELP = (
         "Measures the volume of piles from one scan. Draw a polygon round each pile, on the ground just outside its "
-        "toe, and give them as the named areas. Each pile is measured above a base that is spanned from its boundary.",
+        "toe, with its name in a field called name. Each pile is measured above a base that is spanned from its boundary.",
         "If the piles stand on a level floor or against a wall, give the level of that floor instead. A density turns "
         "the volumes into tonnes. The table of piles is in the report, and beside the map.",
     )
 
     def add_inputs(self) -> None:
         self.add_epoch("LATER", "Scan or DEM")
+
+    def initAlgorithm(self, configuration: Any = None) -> None:
+        super().initAlgorithm(configuration)
+        self.parameterDefinition("AREAS").setDescription("Boundaries of the piles")
+        self.parameterDefinition("OUTPUT").setDescription("Map of the heights above the base")
 
     def add_aligned(self) -> None:
         """One scan has nothing to be aligned on."""

@@ -6,9 +6,7 @@ from html import escape
 from typing import Any
 
 from qgis.core import Qgis, QgsApplication
-from qgis.gui import QgsGui
 
-from .millimetres import MillimetreBoxes
 from .provider import Provider
 from .unrolled import UnrolledView
 
@@ -18,7 +16,6 @@ class Plugin:
         self.iface = iface
         self.provider = Provider()
         self.view: UnrolledView | None = None
-        self.boxes: MillimetreBoxes | None = None
 
     def initProcessing(self) -> None:
         QgsApplication.processingRegistry().addProvider(self.provider)
@@ -29,11 +26,9 @@ class Plugin:
         self.initProcessing()
         if problem := self.provider.warningMessage():
             self.iface.messageBar().pushMessage("SplineDeform", escape(problem), Qgis.MessageLevel.Warning, 0)
-        self.view, self.boxes = UnrolledView(self.iface), MillimetreBoxes()
-        QgsGui.processingGuiRegistry().addParameterWidgetFactory(self.boxes)
+        self.view = UnrolledView(self.iface)
 
     def unload(self) -> None:
         if self.view:
             self.view.unload()
-            QgsGui.processingGuiRegistry().removeParameterWidgetFactory(self.boxes)
         QgsApplication.processingRegistry().removeProvider(self.provider)

@@ -28,9 +28,9 @@ MAP_OUTPUTS = {"OUTPUT": "Deformation map", "ZONES": "Zones of change", "REPORT"
 
 #: The parameters that decide a result. Every model offers them, and passes them to its steps.
 DECIDING = {
-    "terms": ("DATES", "WARNING", "ALARM", "PROJECT"),
+    "terms": ("DATES", "WARNING_MM", "ALARM_MM", "WARNING", "ALARM", "PROJECT"),
     "frame": ("DIRECTION", "VIEWPOINT", "VIEWPOINT_Z", "VIEWPOINTS"),
-    "registering": ("REGISTRATION_ERROR", "STABLE", "STABLE_AUTO", "ALIGN"),
+    "registering": ("REGISTRATION_ERROR_MM", "REGISTRATION_ERROR", "STABLE", "STABLE_AUTO", "ALIGN"),
     "places": ("AREAS", "CENTRELINE", "START_CHAINAGE", "LINE", "STATIONS", "EVERY"),
 }
 

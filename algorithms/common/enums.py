@@ -13,5 +13,3 @@ NO_GEOMETRY = Qgis.WkbType.NoGeometry
 #: The type of a field, by the kind of its numpy array.
 FIELD_TYPES = {"f": QMetaType.Type.Double, "i": QMetaType.Type.Int, "U": QMetaType.Type.QString}
 HIDDEN = Qgis.ProcessingParameterFlag.Hidden
-#: The widget that shows a length in millimetres.
-MILLIMETRES = "splinedeform_millimetres"

@@ -38,9 +38,9 @@ from ...core.io.clouds import CloudFile, declared_reference
 from ...core.io.crs import to_site
 from ...core.io.project import read_project
 from ...core.requests.lengths import in_metres
-from ...core.requests.options import COLOUR_RANGE, SMALL_LENGTHS, Option
+from ...core.requests.options import SMALL_LENGTHS, Option
 from .drawings import places_of, polygons_of, require_one_layer
-from .enums import ADVANCED, HIDDEN, LINES, MILLIMETRES, NUMBER, POINTS, POLYGONS, WKT
+from .enums import ADVANCED, HIDDEN, LINES, NUMBER, POINTS, POLYGONS, WKT
 from .layers import is_unrolled
 from .rasters import GdalBand, raster_path
 
@@ -50,9 +50,11 @@ Drawn = TypeVar("Drawn")
 _NUMBERS = {"chainage": " (m)", "level": " of the base, in the scan's units", "density": " (t/m³)"}
 
 
-def number(name: str, label: str, default: float | None = None, **bounds: float) -> QgsProcessingParameterNumber:
+def number(
+    name: str, label: str, default: float | None = None, decimals: int = 4, **bounds: float
+) -> QgsProcessingParameterNumber:
     parameter = QgsProcessingParameterNumber(name, label, NUMBER.Double, default, optional=default is None, **bounds)
-    parameter.setMetadata({"widget_wrapper": {"decimals": 4}})
+    parameter.setMetadata({"widget_wrapper": {"decimals": decimals}})
     return parameter
 
 
@@ -60,16 +62,16 @@ def saved_file(name: str, label: str, optional: bool = False) -> QgsProcessingPa
     return QgsProcessingParameterFile(name, label, optional=optional, fileFilter=SAVED_FILTER)
 
 
-def length(name: str, label: str, small: bool) -> QgsProcessingParameterDistance:
-    """A number of metres. The dialog shows a `small` one in millimetres, and has a box for the unit of any other."""
+def length(name: str, label: str) -> QgsProcessingParameterDistance:
+    """A number of metres, which the dialog lets the user type in any unit."""
     parameter = QgsProcessingParameterDistance(name, label, optional=True, minValue=0)
     parameter.setDefaultUnit(Qgis.DistanceUnit.Meters)
-    parameter.setMetadata({"widget_wrapper": {"widget_type": MILLIMETRES} if small else {"decimals": 4}})
+    parameter.setMetadata({"widget_wrapper": {"decimals": 4}})
     return parameter
 
 
 def definitions(option: Option, prominent: bool) -> list[QgsProcessingParameterDefinition]:
-    """The parameters for one option. The first has the option's name; some kinds need a second."""
+    """The parameters for one option. One has the option's name; some kinds need more."""
     name, label, kind = option.name.upper(), option.label, option.kind
     made: list[QgsProcessingParameterDefinition] = []
     if kind in ("choice", "frame"):
@@ -100,8 +102,14 @@ def definitions(option: Option, prominent: bool) -> list[QgsProcessingParameterD
             QgsProcessingParameterNumber(f"{name}_{axis.upper()}", f"{label} {way}", NUMBER.Integer, None, True, 4)
             for axis, way in zip("uv", ("along", "across"))
         ]
-    if kind == "length":
-        made.append(length(name, label, option in (*SMALL_LENGTHS, COLOUR_RANGE)))
+    if kind == "length" and option in SMALL_LENGTHS:
+        made += [
+            number(f"{name}_MM", f"{label} (mm)", decimals=2, minValue=0),
+            length(name, f"{label}, in another unit"),
+        ]
+        made[1].setFlags(made[1].flags() | ADVANCED)
+    elif kind == "length":
+        made.append(length(name, label))
     if kind in _NUMBERS:
         made.append(number(name, f"{label}{_NUMBERS[kind]}"))
     if kind == "rate":
@@ -247,9 +255,20 @@ class Values:
             counts = [self.number(f"{name}_{axis}") for axis in "UV"]
             return [int(each) for each in counts if each] or None
         if kind in ("length", "rate"):
-            text = self.get("String", name).strip()
-            return text if text and (option.zero or in_metres(text, option.label.lower(), kind == "rate")) else None
+            return self._length(option)
         return self.get("Boolean", name)
+
+    def _length(self, option: Option) -> str | None:
+        """From either of its boxes. Unless 0 means something, it stands for an empty box."""
+        name, label = option.name.upper(), option.label.lower()
+        in_mm = self.number(f"{name}_MM") if self.algorithm.parameterDefinition(f"{name}_MM") else None
+        texts = self.get("String", name).strip(), "" if in_mm is None else f"{in_mm}mm"
+        given = [each for each in texts if each and (option.zero or in_metres(each, label, option.kind == "rate"))]
+        if len(given) > 1:
+            raise SplineDeformError(
+                f"The {label} is given twice: in millimetres, and under Advanced. Clear one of them."
+            )
+        return next(iter(given), None)
 
     def _project(self, name: str) -> dict[str, str] | None:
         """The entries of the project file, over those that the metadata of the QGIS project give."""

@@ -166,6 +166,7 @@ def _sheet_change(
     if offset and differs < LEVEL:
         loose = found.model.effect(carried - offset.motion.amounts, name)
         whole += kept + loose + (0 if np.min(chance) < LEVEL else _sure_misfit(field, budget, loose))
+        whole *= observed.step_variance == 0  # on a steep step, a shift looks many times as large as it is
     return SheetChange(
         *found.pairs[name],
         observed,

@@ -8,39 +8,53 @@ from ..base.arrays import Array
 from ..deformation.significance import states
 from ..monitoring.brief import Brief
 from ..monitoring.counted import Counted, Patches
-from .areas import Area
+from ..splines.grid import Grid
 from .course import Course
 from .datum import Values
-from .events import Event
 from .pairs import Pair
+
+IN_AREA, IN_EVENT = 1, 2
 
 
 def moving_cells(course: Course) -> dict[str, Array]:
-    """For each sheet, a mask of its areas and its events."""
-    masks = {name: np.zeros(each.grid.shape, dtype=bool) for name, each in course.datum.stack.frames.items()}
-    found: list[Area | Event] = [*course.areas, *(part for parts in course.named for part in parts), *course.events]
-    for each in found:
-        masks[each.sheet].flat[each.cells] = True
+    """For each sheet: `IN_AREA` in the cells of its areas, and `IN_EVENT` in those of its events."""
+    masks = {name: np.zeros(each.grid.shape, dtype=np.int8) for name, each in course.datum.stack.frames.items()}
+    for area in (*course.areas, *(part for parts in course.named for part in parts)):
+        masks[area.sheet].flat[area.cells] = IN_AREA
+    for event in course.events:
+        masks[event.sheet].flat[event.cells] = IN_EVENT
     return masks
 
 
 def counts_in(
     values: Values, pair: Pair | None, carried: Array, course: Course, moving: dict[str, Array], brief: Brief
 ) -> dict[str, Counted]:
-    """Only significant values count, of the `moving` cells and of the zones and the offset of their own `pair`.
+    """Only significant values count: in the `moving` cells, and in the zones and the offset of their own `pair`.
 
-    One pair's zones prove nothing in a series in which nothing has moved. `carried` holds the amounts of a movement of
-    the whole site that is in the values.
+    A patch of them needs a witness: an event, a zone that holds in the datum, or a breadth of three cells. One pair's
+    zones prove nothing in a series in which nothing has moved. `carried` holds the amounts of a movement of the whole
+    site that is in the values.
     """
     counts, stack, has_moved = {}, course.datum.stack, bool(course.areas or course.events)
     for name, (value, lod95) in values.items():
-        grid, own, state = stack.frames[name].grid, pair.sheets.get(name) if pair else None, states(value, lod95)
+        grid, own = stack.frames[name].grid, pair.sheets.get(name) if pair else None
+        state = np.nan_to_num(states(value, lod95))
+        broad = np.abs(grid.window_sum(state, 3)) > 8.5
         whole = stack.model.effect(carried, name) if carried.any() else np.float32(0)
         offset, shifted = np.zeros_like(value), (np.abs(whole) > lod95) | (own.offset if own else False)
-        patches = Patches.of(grid, state * shifted, shifted, [value], lod95)
+        patches = Patches.of(grid, state * shifted, shifted & broad, [value], lod95)
         offset.flat[patches.cells] = patches.limited(value)
-        found = moving[name] | (own.zones != 0 if own and has_moved else False)
-        patches = Patches.of(grid, state * found, found, [value], lod95)
+        zones = own.zones if own and has_moved else np.zeros(grid.shape, dtype=np.int8)
+        found = (moving[name] > 0) | (zones * state > 0)
+        witnessed = broad | _borne_out(zones, state, grid) | (moving[name] == IN_EVENT)
+        patches = Patches.of(grid, state * found, found & witnessed, [value], lod95)
         dismissed = patches.within([each.mostly_inside(name) for each in brief.dismissals]) >= 0
         counts[name] = Counted.of_offset(value, lod95, offset).with_findings(patches, value - whole, dismissed)
     return counts
+
+
+def _borne_out(zones: Array, state: Array, grid: Grid) -> Array:
+    """The zones that are mostly significant in the datum too. A pair may have taken another part to be stable."""
+    labels = grid.connected(zones != 0)
+    shown = np.bincount(labels.ravel(), (zones * state > 0).ravel())
+    return (2 * shown > np.bincount(labels.ravel()))[labels] & (zones != 0)

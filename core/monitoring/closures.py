@@ -10,18 +10,23 @@ from ..base.arrays import Array
 from ..frames.chainage import round_values
 from ..frames.frame import SheetFrame
 from .brief import Brief
-from .convergence import convergence_table, tunnel_of
+from .convergence import FINDING, OFFSET, convergence_table, tunnel_of
 from .limits import peak_index
 from .record import Record
 
 #: The width and the height are read at up to so many chainages. Without sections, about so many are listed.
 RINGS, LISTED = 150, 10
+#: A ring is listed besides if it has changed so many times as much as any that is.
+CLEARLY = 1.05
 SPANS = "width", "height"
 
 
 @dataclass(frozen=True, eq=False)
 class Closures:
-    """A convergence `table` of the last epoch, and the row in it of the `largest` confirmed change of each span."""
+    """A convergence `table` of the last epoch, and the row in it of the `largest` change of each span that counts.
+
+    One that only the offset shows is passed over, unless it reaches a limit.
+    """
 
     frame: SheetFrame
     table: dict[str, Array]
@@ -38,8 +43,17 @@ class Closures:
         if not (table := convergence_table(record, tunnel, brief.chainage, np.union1d(rings, listed), brief.limits)):
             return None
         kept, sizes = np.isin(table["chainage_m"], listed), {}
-        for name in (each for each in SPANS if table[f"{each}_confirmed"].any()):
-            sizes[name] = np.where(table[f"{name}_confirmed"], np.abs(table[f"{name}_change_m"]), np.nan)
-            kept[peak_index(sizes[name], table[f"{name}_change_lod95_m"])] = True
+        for name in SPANS:
+            size, shown_by = np.abs(table[f"{name}_change_m"]), table[f"{name}_shown_by"]
+            counts = (shown_by == FINDING) | ((shown_by == OFFSET) & (size >= brief.limits.lowest))
+            if counts.any():
+                sizes[name] = np.where(counts, size, np.nan)
+                top, known = (
+                    peak_index(sizes[name], table[f"{name}_change_lod95_m"]),
+                    np.max(size[kept & counts], initial=0),
+                )
+                kept[top] |= size[top] > CLEARLY * known or brief.limits.reached(size[top]) != brief.limits.reached(
+                    known
+                )
         largest = {name: int(np.nanargmax(each[kept])) for name, each in sizes.items()}
         return cls(tunnel.frame, {title: each[kept] for title, each in table.items()}, largest)

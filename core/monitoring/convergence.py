@@ -25,6 +25,8 @@ from .record import Record, SheetRecord
 SQUARE = 8.0
 #: The ellipse is fitted only if the scanned ring turns through so many degrees.
 LEAST_ARC = 200
+#: What may show a change of the width or of the height.
+FINDING, OFFSET = "finding", "offset"
 #: The outward directions of the left side, the right side, the invert and the crown, across and up the section.
 OUTWARDS = np.array([[-1.0, 0], [1, 0], [0, -1], [0, 1]])
 
@@ -44,8 +46,8 @@ class _Ring:
         known = np.isfinite(self.changes[epoch, 0])
         return _Ring(self.places[known], self.normals[known], self.changes[epoch : epoch + 1, :, known])
 
-    def movement(self, outward: Array, centre: Array, size: float) -> tuple[float, float, float] | None:
-        """How far the outermost face that is square to a direction has moved along it, the lod95, and what counts."""
+    def movement(self, outward: Array, centre: Array, size: float) -> tuple[float, ...] | None:
+        """How far the outermost face that is square to a direction has moved along it, in the ring's four layers."""
         reach, aside = (self.places - centre) @ outward, (self.places - centre) @ outward[::-1]
         cosines = self.normals @ outward
         angles = np.arccos(np.minimum(np.abs(cosines), 1))
@@ -54,10 +56,10 @@ class _Ring:
             return None
         usable &= reach > reach[usable].max() - 0.05 * size
         best = np.argmin(np.where(usable, angles * size + 0.2 * np.abs(aside), np.inf))
-        value, lod95, counted, _ = self.changes[0, :, best]
-        return value / cosines[best], lod95, np.nan_to_num(counted) / cosines[best]
+        value, lod95, *counted = np.nan_to_num(self.changes[0, :, best])
+        return value / cosines[best], lod95, *np.divide(counted, cosines[best])
 
-    def fitted(self, outward: Array, centre: Array) -> tuple[float, float, float]:
+    def fitted(self, outward: Array, centre: Array) -> tuple[float, ...]:
         """The same from the fitted ellipse, with an interval that allows for its misfit.
 
         The errors round a ring are smooth, and the ellipse carries just those into the gap, so they are added in full.
@@ -65,12 +67,15 @@ class _Ring:
         sides = np.sign(np.sum(self.normals * (self.places - centre), axis=1))
         turn = np.arctan2(*(sides[:, None] * self.normals).T)
         if len(turn) < 12 or 10 * len(np.unique(np.degrees(turn) // 10)) < LEAST_ARC:
-            return np.nan, np.nan, np.nan
-        design, (value, lod95, counted) = _harmonics(turn), self.changes[0, :3] * [sides, np.ones(len(sides)), sides]
+            return (np.nan,) * 4
+        design, (value, lod95, *counted) = (
+            _harmonics(turn),
+            self.changes[0] * [sides, np.ones(len(sides)), sides, sides],
+        )
         inverse = np.linalg.pinv(design)
         shares = _harmonics(np.arctan2(*outward[:, None]))[0] @ inverse
         errors = np.hypot(lod95, 2 * np.std(value - design @ (inverse @ value)))
-        return float(shares @ value), float(np.abs(shares) @ errors), float(shares @ np.nan_to_num(counted))
+        return float(shares @ value), float(np.abs(shares) @ errors), *np.nan_to_num(counted) @ shares
 
 
 def _harmonics(turn: Array) -> Array:
@@ -87,7 +92,7 @@ def convergence_table(
 ) -> dict[str, Array]:
     """One row for each station and later epoch that shows a width or a height. A closure is negative.
 
-    A change of either is `confirmed` if it is significant, and if findings or an offset make most of it.
+    A significant change of either counts if findings make most of it, or else the offset. `shown_by` says which.
     """
     along, rows = chainage.along(main.frame), []
     others = [_thinned(each) for each in record.sheets.values() if each is not main]
@@ -97,14 +102,14 @@ def convergence_table(
         for epoch, label in enumerate(record.labels[1:]):
             if (row := _closures(lining.measured(epoch), whole.measured(epoch), is_shaft)) is not None:
                 spans = zip(row[0:4:2], row[1:4:2], row[-2:])
-                state = gravest(limits.state(value * sure, value, lod95) for value, lod95, sure in spans)
+                state = gravest(limits.state(value * bool(by), value, lod95) for value, lod95, by in spans)
                 rows.append((station, *row, state, label))
     sizes = "width_change", "height_change", "crown_settlement"
     titles = [
         "chainage_m",
         *(f"{name}{part}_m" for name in sizes for part in ("", "_lod95")),
         *("ovality_change", "ovality_change_lod95", "width_m", "height_m", "fitted"),
-        *("width_confirmed", "height_confirmed", "limit_reached", "epoch"),
+        *("width_shown_by", "height_shown_by", "limit_reached", "epoch"),
     ]
     return {title: np.array(column) for title, column in zip(titles, zip(*rows))}
 
@@ -115,7 +120,7 @@ def _closures(lining: _Ring, whole: _Ring, is_shaft: bool) -> tuple | None:
     sizes = np.ptp(whole.places, axis=0)
     centre = whole.places.min(axis=0) + sizes / 2
     seen = [whole.movement(each, centre, float(sizes.max())) for each in OUTWARDS]
-    value, lod95, counted = np.array([each or lining.fitted(way, centre) for each, way in zip(seen, OUTWARDS)]).T
+    value, lod95, *parts = np.array([each or lining.fitted(way, centre) for each, way in zip(seen, OUTWARDS)]).T
     (width, height), bars = value.reshape(2, 2).sum(axis=1), np.hypot(*lod95.reshape(2, 2).T)
     if np.isnan(width) and np.isnan(height):
         return None
@@ -124,9 +129,10 @@ def _closures(lining: _Ring, whole: _Ring, is_shaft: bool) -> tuple | None:
     diameter = sizes.max() if fitted else sizes.mean()
     crown = (np.nan, np.nan) if is_shaft else (-value[3], lod95[3])
     ovality = (width - height) / diameter, np.hypot(*bars) / diameter
-    spans = zip((width, height), bars, counted.reshape(2, 2).sum(axis=1))
-    confirmed = (int(abs(span) > bar and span * part > span**2 / 2) for span, bar, part in spans)
-    return width, bars[0], height, bars[1], *crown, *ovality, *sizes, fitted, *confirmed
+    spans = np.array([width, height])
+    counted, found = (np.abs(spans) > bars) & (np.reshape(parts, (2, 2, 2)).sum(axis=2) * spans > spans**2 / 2)
+    shown_by = np.where(found, FINDING, np.where(counted, OFFSET, "")).tolist()
+    return width, bars[0], height, bars[1], *crown, *ovality, *sizes, fitted, *shown_by
 
 
 def _thinned(sheet: SheetRecord) -> tuple[Array, Array, Array, float]:

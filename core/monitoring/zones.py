@@ -91,8 +91,9 @@ def _patches(change: SheetChange) -> Patches:
     # A cell may also have passed by exceeding a stated error, or as a part of a distortion.
     for other in (change.significant, np.sign(change.against_rest)):
         state = np.where(passing & (state == 0), other, state)
-    maps, trusted = [change.deformation, change.against_rest], passing | (change.observations.step_variance == 0)
-    return Patches.of(change.frame.grid, state, passing, maps, change.against_rest_lod95, trusted)
+    gentle = change.observations.step_variance == 0
+    maps = [np.where(gentle, change.deformation, change.against_rest), change.against_rest]
+    return Patches.of(change.frame.grid, state, passing, maps, change.against_rest_lod95, passing | gentle)
 
 
 def _zone(change: Change, name: str, found: Patches, k: int, counts: Counted, brief: Brief, dismissed: str) -> Zone:

@@ -24,6 +24,8 @@ from ..epochs.shape import SheetSurface
 
 #: A boundary is divided into so many stretches, of which this share has to be scanned.
 STRETCHES, LEAST_SEEN = 64, 1 / 3
+#: A point of the toe lies within so many cells of the boundary, which is followed in so many steps a stretch.
+NEAR, FINER = 3, 200
 #: The mean of the base is taken over about so many places.
 PLACES = 400
 
@@ -40,13 +42,11 @@ class PileBase:
     @classmethod
     def of(cls, sheet: SheetSurface, cells: Array, boundaries: Sequence[Array]) -> PileBase | None:
         """Under some `cells` within closed `boundaries` in metres. None if too little of the toe was scanned."""
-        toe = _toe_points(sheet, cells)
-        marks = np.concatenate([_even_places(each) for each in boundaries])
-        stretches, stretch = np.unique(cKDTree(marks).query(toe[:, :2])[1], return_inverse=True)
-        # A small pile has fewer cells round it than stretches.
-        gaps = cKDTree(toe[:, :2]).query(marks)[0] if len(toe) else np.full(1, np.inf)
-        seen = np.isin(np.arange(len(marks)), stretches) | (gaps < 3 * sheet.frame.cell)
-        if seen.mean() < LEAST_SEEN or len(stretches) < 6:
+        toe, reach = _toe_points(sheet, cells), NEAR * sheet.frame.cell
+        fine = np.concatenate([_even_places(each, STRETCHES * FINER) for each in boundaries])
+        gaps, nearest = cKDTree(fine).query(toe[:, :2])
+        toe, (stretches, stretch) = toe[gaps < reach], np.unique(nearest[gaps < reach] // FINER, return_inverse=True)
+        if len(stretches) < 6 or np.mean(cKDTree(toe[:, :2]).query(fine)[0] < reach) < LEAST_SEEN:
             return None
         centre = toe[:, :2].mean(axis=0)
         drift = np.column_stack([np.ones(len(toe)), toe[:, :2] - centre])
@@ -80,8 +80,8 @@ def _toe_points(sheet: SheetSurface, cells: Array) -> Array:
     return sheet.mean_points(np.flatnonzero(outermost & (sheet.cells.count > 0))).T
 
 
-def _even_places(ring: Array) -> Array:
+def _even_places(ring: Array, count: int) -> Array:
     ring = np.vstack([ring, ring[0]])
     ends = np.append(0, np.cumsum(np.linalg.norm(np.diff(ring, axis=0), axis=1)))
-    steps = ends[-1] * np.arange(STRETCHES) / STRETCHES
+    steps = ends[-1] * np.arange(count) / count
     return np.column_stack([np.interp(steps, ends, each) for each in ring.T])

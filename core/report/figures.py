@@ -35,7 +35,7 @@ WIDTH, DPI = 8.0, 130
 def chart(height: float = 2.9, width: float = WIDTH / 2) -> tuple[Figure, Axes]:
     """A figure with one set of axes and fixed margins."""
     figure = Figure((width, height), DPI)
-    axes = figure.add_axes((0.75 / width, 0.55 / height, 1 - 0.9 / width, 1 - 0.7 / height))
+    axes = figure.add_axes((0.75 / width, 0.55 / height, 1 - 0.9 / width, 1 - 0.8 / height))
     axes.tick_params(labelsize=8)
     axes.grid(color="0.9", linewidth=0.6)
     axes.set_axisbelow(True)
@@ -43,13 +43,14 @@ def chart(height: float = 2.9, width: float = WIDTH / 2) -> tuple[Figure, Axes]:
 
 
 def finished(figure: Figure, axes: Axes, x_label: str, y_label: str, key_below: bool = False) -> str:
-    """With `key_below`, the legend takes the place of the x label, where it covers nothing."""
+    """The legend stands above the axes if it fits there. With `key_below`, it takes the place of the x label."""
     axes.set_xlabel(x_label, fontsize=9)
     axes.set_ylabel(y_label, fontsize=9)
-    if axes.get_legend_handles_labels()[0] and key_below:
+    labels = axes.get_legend_handles_labels()[1]
+    if labels and (key_below or sum(len(each) + 6 for each in labels) < 19 * figure.get_figwidth()):
         spacing: dict[str, Any] = {"columnspacing": 0.8, "handlelength": 1.2, "handletextpad": 0.3, "borderaxespad": 0}
-        figure.legend(loc="lower center", fontsize=6.5, ncol=6, frameon=False, **spacing)
-    elif axes.get_legend_handles_labels()[0]:
+        figure.legend(loc=f"{'lower' if key_below else 'upper'} center", fontsize=6.5, ncol=8, frameon=False, **spacing)
+    elif labels:
         axes.legend(fontsize=7, framealpha=0.8)
     stream = io.BytesIO()
     FigureCanvasAgg(figure).print_png(stream, pil_kwargs={"compress_level": 3})
@@ -83,6 +84,12 @@ def draw_limits(axes: Axes, limits: Limits, signs: Sequence[int]) -> None:
     for (name, size), sign in itertools.product(limits.given.items(), signs):
         label = name if sign == signs[0] else None
         axes.axhline(1e3 * sign * size, color=LIMIT_COLOURS[name], linewidth=0.9, linestyle="--", label=label)
+
+
+def sides_of(values: Array) -> list[int]:
+    """The sides of zero on which a history lies, apart from a slight crossing."""
+    known = np.nan_to_num(values)
+    return [sign for sign in (1, -1) if np.max(sign * known) >= np.max(np.abs(known)) / 3]
 
 
 def selection_figure(selection: Selection) -> str:

@@ -15,7 +15,7 @@ from ..history.drivers import date_at
 from ..history.forecast import inverse_velocities
 from ..monitoring.limits import Limits
 from ..summary.summaries import Summary
-from .figures import chart, date_axis, draw_limits, finished, plot_history
+from .figures import chart, date_axis, draw_limits, finished, plot_history, sides_of
 from .palette import LIMIT_COLOURS, LINES
 
 HEIGHT = 2.4
@@ -45,7 +45,7 @@ def history_figure(dates: list[datetime], summary: Summary, area: Area | None = 
     plot_history(axes, dates, mean, mean_bars, "mean", "o" if area else "o-", LINES[0])
     if area:
         _draw_expected(axes, dates, summary["last_epoch"])
-    draw_limits(axes, Limits(summary["warning_m"], summary["alarm_m"]), [1 if (summary["peak_m"] or 0) >= 0 else -1])
+    draw_limits(axes, Limits(summary["warning_m"], summary["alarm_m"]), sides_of(peak))
     return finished(figure, axes, "", "Change (mm)", key_below=True)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..monitoring.points import Samples
 from ..summary.summaries import records, summarize
-from .figures import chart, draw_limits, finished, plot_history
+from .figures import chart, draw_limits, finished, plot_history, sides_of
 from .palette import LINES
 from .rendering import Issue, render
 
@@ -23,7 +23,7 @@ def point_content(samples: Samples) -> dict[str, Any]:
         figure, axes = chart(2.2)
         value, lod95 = (np.append(0, each) for each in samples.changes[:, :, point].T)
         plot_history(axes, record.dates or [], value, lod95, "scans", "o", LINES[0])
-        draw_limits(axes, samples.limits[point], [1 if np.nansum(samples.changes[:, 0, point]) >= 0 else -1])
+        draw_limits(axes, samples.limits[point], sides_of(value))
         if agreement and (own := agreement["name"] == samples.names[point]).any():
             dates = np.array([datetime.fromisoformat(each) for each in agreement["epoch"][own]])
             axes.plot(dates, 1e3 * agreement["reading_m"][own], "x", color=LINES[1], label="readings")

@@ -12,6 +12,7 @@ from ..epochs.surface import Surface
 from ..frames.frame import SheetFrame
 from ..monitoring.brief import Brief
 from ..monitoring.closures import Closures
+from ..monitoring.convergence import FINDING
 from ..monitoring.counted import MOSTLY
 from ..monitoring.judgement import Reading
 from ..monitoring.limits import STATES, Limits
@@ -97,7 +98,8 @@ def closure_figures(closures: Closures | None, brief: Brief) -> Summary | None:
         place = _place(brief, tunnel, np.array([*tunnel.middle(u), u, u * np.nan]))
         place["chainage_m"] = figures["rows"][row]["chainage_m"]
         value, lod95 = (figures["rows"][row][f"{name}_change{each}_m"] for each in ("", "_lod95"))
-        figures[name] = plain_finding(name, value, lod95, brief.limits, place)
+        found = value if figures["rows"][row][f"{name}_shown_by"] == FINDING else None
+        figures[name] = finding(name, Reading(tunnel.name, 0, value, lod95, found, brief.limits), place)
     return figures
 
 

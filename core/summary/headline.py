@@ -12,7 +12,7 @@ from .numbers import coordinate, decimals, figure, millimetres, percent, stated,
 from .registration_words import offset_sentences
 from .series_words import course_words, failure_sentences, time_sentences
 from .summaries import EARTHWORKS, Summary
-from .wording import Row, Wording, capital, listed
+from .wording import Row, Wording, capital, listed, the
 
 #: A part of an area that was not measured is mentioned from this share on.
 GAP = 0.005
@@ -71,11 +71,14 @@ def _convergence(words: Wording) -> Iterator[Statement]:
     closure = words.summary["closure"]
     spans = sorted(filter(None, (closure["width"], closure["height"])), key=lambda each: each["value_m"])
     if not spans:
-        yield Statement("No convergence of the width or of the height was detected.", True)
+        yield Statement("No convergence of the width or of the height is confirmed.", True)
     for k, at in enumerate(spans):
         verb, state = "converged" if at["value_m"] < 0 else "diverged", at["limit_reached"]
         size, chainage = within(abs(at["value_m"]), at["lod95_m"]), coordinate(at["chainage_m"])
-        limit = f", which reaches the {state} limit" * (state != "none")
+        limit = (
+            f", which reaches the {state} limit" * (state != "none")
+            + " through the offset between the scans" * at["offset_decides"]
+        )
         yield Statement(f"The {at['quantity']} has {verb} by up to {size} mm, at chainage {chainage}{limit}.", not k)
 
 
@@ -169,7 +172,7 @@ def _pair(words: Wording) -> Iterator[str]:
     who = (
         "The surface"
         if summary["frame"] != "site"
-        else f"Of {len(summary['sheets'])} measured surfaces, {listed(names)}"
+        else f"Of {len(summary['sheets'])} measured surfaces, {listed([*map(the, names)])}"
     )
     who = f"The surface {names[0]}" if summary["frame"] == "site" and len(summary["sheets"]) == 1 else who
     if not dug:
@@ -184,7 +187,7 @@ def _pair(words: Wording) -> Iterator[str]:
         rate = words.rate(abs(summary["peak_rate_m_per_year"]), summary["peak_rate_lod95_m_per_year"], False)
         sentences.append(f"Over the interval, the largest change makes a mean rate of {rate} {words.rate_unit}.")
     count, area = len(zones), figure(sum(each["area_m2"] for each in zones))
-    cover = "One zone covers" if count == 1 else f"{figure(count, 1)} zones cover"
+    cover = "One zone covers" if count == 1 else f"In all, {figure(count, 1)} zones cover"
     yield " ".join([*sentences, f"{cover} {area} m² of the {figure(summary['measured_area_m2'])} m² measured."])
     hidden = max((each for each in zones if each["masked"]), key=lambda each: abs(each["against_rest_m"]), default=None)
     told = hidden and worst and worst["offset_decides"] and worst["value_m"] == hidden["peak_m"]
@@ -216,7 +219,7 @@ def _form(words: Wording) -> Iterator[str]:
             f"of {tilt}."
         )
     else:
-        what = listed(form["sheets"]) if words.summary["frame"] == "site" else "the surface"
+        what = listed([*map(the, form["sheets"])]) if words.summary["frame"] == "site" else "the surface"
         yield f"As a whole, {what} has a {form['tilt_kind']} of {tilt}."
     if ring := max(form.get("rings", ()), key=lambda each: each["out_of_roundness_m"], default=None):
         size = within(ring["out_of_roundness_m"], ring["out_of_roundness_lod95_m"])
@@ -282,7 +285,7 @@ def _series(words: Wording) -> Iterator[str]:
         name = (
             "Area 1"
             if len(summary["areas"]) > 1
-            else capital(lead["sheet"])
+            else capital(the(lead["sheet"]))
             if summary["frame"] == "site"
             else "The surface"
         )

@@ -17,7 +17,7 @@ _DOUBTS = {
     NOT_MEASURED: "{} could not be measured",
     UNMEASURED: "less than half of {} was measured",
     WIDE_BARS: "the error bars are too wide to rule out a limit on {}",
-    NEAR_A_LIMIT: "a finding lies within its error bar of a limit in {}",
+    NEAR_A_LIMIT: "the error bar of the peak reaches a limit in {}",
     MISSING: "a part of {} is missing from the later scan",
 }
 

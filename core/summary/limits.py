@@ -17,6 +17,7 @@ from ..monitoring.limits import INCONCLUSIVE, NOT_MEASURED, STATES, peak_index
 from ..products.comparison import Presentation
 from .findings import Finding, finding, place_of, worst_of
 from .summaries import Summary
+from .wording import the
 
 #: A surface with this share of the measured area makes the whole site inconclusive, if it is so itself.
 MAIN_SURFACE = 0.1
@@ -111,7 +112,7 @@ def standing(
         if each.doubt:
             near = found(each.near) if each.doubt == NEAR_A_LIMIT else None
             decides = bool(each.near or whole.doubt or each.extent >= MAIN_SURFACE * extent)
-            doubts.append(doubt(name, each.doubt, each.share, near, decides))
+            doubts.append(doubt(the(name), each.doubt, each.share, near, decides))
     for other in filter(None, others):
         if other["limit_reached"] == "none" and abs(other["value_m"]) + other["lod95_m"] >= (
             other["limit_m"] or np.inf
@@ -159,7 +160,7 @@ def further_doubts(areas: Sequence[Summary], missing: Sequence[Summary], brief: 
     limited, doubtful = {each.name for each in brief.areas if each.limits.given}, (INCONCLUSIVE, NOT_MEASURED)
     rows = [
         (
-            f"{row['surface']} in {area['name']}" if "surface" in row else area["name"],
+            f"{the(row['surface'])} in {area['name']}" if "surface" in row else area["name"],
             row[f"{key}inconclusive"] or NOT_MEASURED,
             row["measured_share"],
         )
@@ -167,7 +168,7 @@ def further_doubts(areas: Sequence[Summary], missing: Sequence[Summary], brief: 
         for row in [x for x in area["surfaces"] if x["main"] and not key and x["limit_reached"] in doubtful] or [area]
         if area["name"] in limited and row[f"{key}limit_reached"] in doubtful
     ]
-    lacking = dict.fromkeys(each["sheet"] or "other surfaces" for each in missing if not each["dismissed"])
+    lacking = dict.fromkeys(the(each["sheet"] or "site") for each in missing if not each["dismissed"])
     rows += [(name, MISSING, 0.0) for name in lacking if brief.has_limits]
     quantity = "rate" if key else "change"
     return [

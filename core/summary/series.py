@@ -7,6 +7,8 @@ import numpy as np
 from ..history.events import total
 from ..history.forecast import Span, failure_span
 from ..history.pairs import Pair
+from ..monitoring.judgement import judge
+from ..monitoring.limits import Limits
 from ..monitoring.record import date_label
 from ..products.comparison import MOVED
 from ..products.series import Series
@@ -132,11 +134,7 @@ def _epochs(series: Series, limits: list[Standing]) -> list[Summary]:
     def figures(pair: Pair) -> Summary:
         return {name: pair.summary[name] for name in _PAIR_FIGURES}
 
-    campaign, datum, peaks = (
-        series.campaign,
-        series.course.datum,
-        [series.peaks(x) for x in series.areas if not series.dismissal(x)],
-    )
+    campaign, datum = series.campaign, series.course.datum
     epochs = [epoch_summary(campaign.first), *(dict(each.summary["later"]) for each in series.baseline)]
     for k, date in enumerate(series.dates):
         loads = {name: float(each[k]) for name, each in campaign.loads.items()}
@@ -144,10 +142,10 @@ def _epochs(series: Series, limits: list[Standing]) -> list[Summary]:
         epochs[k] = {"date": date_label(date), **epochs[k], "loads": loads, "offset_m": offset}
         epochs[k]["flagged"] = bool(datum.flagged[k])
     for k, (baseline, previous, limit) in enumerate(zip(series.baseline, series.previous, limits), 1):
-        own = [(float(value[k]), float(lod95[k])) for value, lod95, _ in peaks if np.isfinite(value[k])]
+        counts = series.counts[k - 1]
         events = [each for each in series.course.events if (each.start, each.end) == (k - 1, k)]
-        peak = max(own, key=lambda each: (abs(each[0]) > each[1], abs(each[0])), default=None)
-        epochs[k] |= {"peak_m": peak and peak[0], "peak_lod95_m": peak and peak[1]}
+        peak = judge(counts, series.site.sheets, {name: x.peaks for name, x in counts.items()}, Limits()).peak
+        epochs[k] |= {"peak_m": peak.value if peak else 0.0 if counts else None, "peak_lod95_m": peak and peak.lod95}
         volumes = volumes_in_datum(series, k, baseline.summary, None)
         epochs[k] |= volumes | tonnes(volumes, series.presentation.brief.density)
         epochs[k] |= {"limit_reached": limit["limit_reached"], "state": limit["present_state"]}

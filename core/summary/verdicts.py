@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+from ..monitoring.convergence import FINDING
+from ..monitoring.judgement import WIDE_BARS
 from . import limit_words
 from .headline import headline, size_in_words
 from .jobs import Outcome
@@ -35,9 +37,16 @@ def _result(summary: Summary) -> Iterator[str]:
     yield from map(str, headline(summary))
     yield from (f"Earlier: {each}" for each in limit_words.past_sentences(summary))
     yield from offset_advice(summary) if summary["verdict"] == "offset" else ()
+    wide = any(each["reason"] == WIDE_BARS and each["decides"] for each in summary["inconclusive"])
+    if wide and summary["datum"].get("stable_share") and not (summary["datum"]["aligned"] or "epochs" in summary):
+        yield "Aligning the scans would narrow the error bars."
     for kind, subject in (("limits", "limit"), ("rate_limits", "limit on the rate")):
         for name, limit in summary.get(kind, {}).items():
-            unreached = "not shown to be reached" if summary["present_state"] == "inconclusive" else "not reached"
+            unreached = (
+                "not shown to be reached"
+                if any((x["quantity"] == "rate") == (kind != "limits") for x in summary["inconclusive"] if x["decides"])
+                else "not reached"
+            )
             yield f"The {name} {subject} is {'REACHED' if limit.get('reached_now', limit['reached']) else unreached}."
     for area in summary.get("areas", ())[:3]:
         size = within(area["peak_m"], area["peak_lod95_m"], True)
@@ -127,7 +136,11 @@ def _surfaces(summary: Summary) -> Iterator[str]:
 def _annexes(summary: Summary) -> Iterator[str]:
     if "inconclusive" not in summary and (sentence := limit_words.annex_sentence(summary)):
         yield sentence
-    rows = [each for each in summary.get("convergence", ()) if each["width_confirmed"] and "closure" not in summary]
+    rows = [
+        each
+        for each in summary.get("convergence", ())
+        if each["width_shown_by"] == FINDING and "closure" not in summary
+    ]
     if row := max(rows, key=lambda each: abs(each["width_change_m"]), default=None):
         size, way = (
             within(abs(row["width_change_m"]), row["width_change_lod95_m"]),

@@ -32,7 +32,7 @@ class Wording:
 
     def place(self, at: Row) -> str:
         area = f"in {at['named_area']}, " if at.get("named_area") else ""
-        surface = f"on {at['sheet']}, " if self.summary["frame"] == "site" and at.get("sheet") else ""
+        surface = f"on {the(at['sheet'])}, " if self.summary["frame"] == "site" and at.get("sheet") else ""
         chainage = "" if at.get("chainage_m") is None else f"chainage {coordinate(at['chainage_m'])}, "
         return f"{area}{surface}at {chainage}{self.centre(at)}"
 
@@ -97,6 +97,11 @@ def listed(names: Sequence[str], most: int = 6) -> str:
     """As in "a, b and c"."""
     names = [*names[:most], f"{len(names) - most} more"] if len(names) > most + 1 else list(names)
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def the(sheet: str) -> str:
+    """The name of a sheet in a sentence: the ground, but wall 2."""
+    return sheet if sheet[-1:].isdigit() else f"the {sheet}"
 
 
 def capital(text: str) -> str:

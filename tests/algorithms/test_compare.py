@@ -53,7 +53,7 @@ def test_every_algorithm_has_help_an_icon_and_its_verbs_options(qgis_plugin, nam
         for option in OPTIONS.get(name, ())
         if not any(each.startswith(option.name.upper()) for each in names)
     ]
-    assert missing == (["straightedge"] if name == "compare" else [])  # it belongs to the algorithm for forms
+    assert missing == (["straightedge", "level"] if name == "compare" else [])  # they belong to the algorithm for forms
 
 
 def test_two_inputs_give_pythons_numbers_and_styled_layers(run, project, slab_files, slab_result):

@@ -1,4 +1,5 @@
 import csv
+import json
 from datetime import datetime
 from pathlib import Path
 
@@ -17,7 +18,8 @@ from qgis.core import (
 )
 from simulated import SITE, SLAB, dome, write_las
 
-from splinedeform.algorithms.common.enums import ADVANCED
+import splinedeform
+from splinedeform.algorithms.common.enums import ADVANCED, HIDDEN
 
 TEMPORARY = "TEMPORARY_OUTPUT"
 X, Y = (SITE[:2] + np.array([6, 4])).tolist()
@@ -133,13 +135,24 @@ def test_a_model_offers_the_deciding_options_and_its_report_names_the_users_file
     )
     inputs = {"earlier": slab_files[0], "later": slab_files[1], "area": area, "alarm": 0.005, "registration_error": 0}
     page = Path(run_model(run, "Clip and compare", **inputs)["Report"]).read_text(encoding="utf-8")
-    assert all(each in page for each in ("before.laz", "after.laz", "Alarm: the limit of 5.00 mm", "free of error"))
+    assert all(each in page for each in ("before.laz", "after.laz", "Alarm: the limit of 5 mm", "free of error"))
 
 
 def test_the_deciding_options_are_on_the_first_page(qgis_plugin):
     compare = QgsApplication.processingRegistry().algorithmById("splinedeform:compare")
-    for name in ("VIEWPOINT", "STABLE", "REGISTRATION_ERROR", "ALIGN", "WARNING", "ALARM"):
-        assert not compare.parameterDefinition(name).flags() & ADVANCED
+    shown = [each.name() for each in compare.parameterDefinitions() if not each.flags() & (ADVANCED | HIDDEN)]
+    wanted = (
+        "WARNING_MM",
+        "ALARM_MM",
+        "DIRECTION",
+        "VIEWPOINTS",
+        "REGISTRATION_ERROR_MM",
+        "STABLE",
+        "ALIGN",
+        "POINTS",
+        "EVERY",
+    )
+    assert [each for each in shown if each in wanted or each.startswith("VIEWPOINT")] == list(wanted)
     assert compare.parameterDefinition("ALARM").type() == "distance"
 
 
@@ -149,7 +162,7 @@ def test_the_projects_metadata_and_named_areas_reach_the_report_and_the_map(run,
     project.setMetadata(metadata)
     area = layer_of(f"Polygon(({X - 2} {Y - 2}, {X + 2} {Y - 2}, {X + 2} {Y + 2}, {X - 2} {Y - 2}))", project)
     outputs = {"OUTPUT": tmp_path / "map.tif", "REPORT": tmp_path / "report.html"}
-    run("compare", load=True, EARLIER=slab_files[0], LATER=slab_files[1], AREAS=area, ALARM=0.02, **outputs)
+    run("compare", load=True, EARLIER=slab_files[0], LATER=slab_files[1], AREAS=area, ALARM_MM=20, **outputs)
     assert "<h1>Deck 4</h1>" in outputs["REPORT"].read_text(encoding="utf-8")
     assert [each["name"] for each in project.mapLayersByName("Named areas")[0].getFeatures()] == ["middle"]
     assert (tmp_path / "map.areas.csv").read_text().splitlines()[1].startswith("middle,")
@@ -175,3 +188,27 @@ def test_a_load_test_with_a_spall_gets_its_deflection_map_its_stages_and_its_eve
         assert [float(each["deflection_m"]) for each in csv.DictReader(stream)] == pytest.approx(
             [0, -0.008, -0.0008], abs=0.001
         )
+
+
+def test_a_model_refuses_a_bad_option_before_any_fit(run, slab_files, monkeypatch):
+    monkeypatch.setattr("splinedeform.algorithms.fit.fit", None)
+    with pytest.raises(QgsProcessingException, match=r"warning limit .* is above the alarm limit"):
+        run_model(run, "Compare step by step", earlier=slab_files[0], later=slab_files[1], warning_mm=20, alarm=0.01)
+    with pytest.raises(QgsProcessingException, match="alarm limit is given twice"):
+        run("compare", EARLIER=slab_files[0], LATER=slab_files[1], ALARM_MM=10, ALARM=0.01, OUTPUT=TEMPORARY)
+
+
+def test_stockpiles_give_their_table_a_pdf_and_a_job_that_the_command_line_repeats(run, project, tmp_path):
+    scan = write_las(tmp_path / "pile.laz", SLAB.but(relief=lambda a, b: dome(a, b, (6, 4), 3)).scan(0, 3000))
+    toe = layer_of(
+        f"Polygon(({X - 3} {Y - 3}, {X + 3} {Y - 3}, {X + 3} {Y + 3}, {X - 3} {Y + 3}, {X - 3} {Y - 3}))", project
+    )
+    outputs = {"OUTPUT": tmp_path / "map.tif", "SUMMARY": tmp_path / "map.json", "PDF": tmp_path / "piles.pdf"}
+    results = run("stockpiles", load=True, LATER=scan, AREAS=toe, DENSITY=1.6, **outputs)
+    piles = json.loads(outputs["SUMMARY"].read_text())["piles"]
+    assert piles["tonnes"] == pytest.approx(1.6 * np.pi * 9 / 4, rel=0.01)
+    assert Path(results["PDF"]).read_bytes().startswith(b"%PDF")
+    job = json.loads((tmp_path / "map.job.json").read_text())
+    (tmp_path / "map.job.json").write_text(json.dumps(job | {"options": job["options"] | {"pdf": False}}))
+    assert not splinedeform.run(tmp_path / "map.job.json")[0].failed
+    assert json.loads((tmp_path / "map" / "summary.json").read_text())["piles"] == piles

@@ -2,7 +2,7 @@
 
 import csv
 import json
-from dataclasses import replace
+import re
 from datetime import datetime
 
 import numpy as np
@@ -12,6 +12,7 @@ from simulated import SITE, Structure, dome, flat, surfaces
 
 import splinedeform
 from splinedeform import Places, Polygons
+from splinedeform.core.summary.verdicts import verdict
 
 DATES = [datetime(2025, month, 1) for month in range(1, 7)]
 #: For each bay: its middle, its radius, and its movement in millimetres. The smallest doubles every month.
@@ -74,6 +75,9 @@ def test_the_smallest_bay_leads_when_it_accelerates_past_its_own_alarm(series, o
         < page.index("Rail")
         < page.index("steadily")
     )
+    assert "The warning limit of 3 mm a month is reached" in page
+    assert "mm a year" not in page
+    assert re.search(r"Areas by date.*2025-06-01</td>.*\u22127\.\d+ ± \S+ A</td></tr>", page, re.DOTALL)
     assert pyogrio.read_info(out / "zones.gpkg")["features"] == 3
     with (out / "areas.csv").open() as stream:
         assert [each["limit_reached"] for each in csv.DictReader(stream) if each["name"] == "east"] == ["none"] * 4 + [
@@ -88,15 +92,19 @@ def test_the_modelled_change_gives_each_area_its_own_course(series):
     assert during.lod95.take(cell) > 0.005
 
 
-def test_a_limit_that_an_earlier_epoch_reached_stays_reached():
+def test_a_limit_that_an_earlier_epoch_reached_stays_reached_but_the_present_state_leads():
     bowl = Structure((6, 6), flat(0, 0), lambda a, b: 0.01 * dome(a, b, (3, 3), 2))
     fitted = surfaces([bowl.scan(amount, 4000, seed) for seed, amount in enumerate((0, 1, 0))])
     summary = splinedeform.summarize(splinedeform.series(fitted, dates=DATES[:3], alarm="7mm"))
     assert (summary["limit_reached"], summary["worst_place"]["date"]) == ("alarm", "2025-02-01")
     assert summary["limits"]["alarm"]["reached_in_last_epoch"] is False
+    assert (summary["present_state"], summary["areas"][0]["present_state"]) == ("none", "none")
+    lines = list(verdict(summary))
+    assert lines[0] == "No limit is reached in the survey of 2025-03-01."
+    assert any(each.startswith("Earlier: The alarm limit was reached on 2025-02-01. The worst was") for each in lines)
+    assert not any("REACHED" in each for each in lines)
 
 
 def test_a_point_is_not_said_to_have_moved_on_a_date_that_shows_no_movement(series):
-    record = replace(series.record, verdicts=["none", *series.record.verdicts[1:]])
-    history = splinedeform.sample(record, Places(["W"], [SITE[None, :2] + [3, 3]])).history
-    assert history["state"][:2].tolist() == ["possibly away", "away"]
+    history = splinedeform.sample(series, Places(["M"], [SITE[None, :2] + [8.2, 3]])).history
+    assert [each == "away" for each in history["state"]] == [False, False, False, True, True]

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from simulated import SLAB, TUNNEL, write_las
+from simulated import SITE, SLAB, TUNNEL, write_las
 
 import splinedeform
 from splinedeform import SplineDeformError
@@ -69,7 +69,7 @@ def test_a_surface_of_format_1_is_a_site_of_one_sheet_that_takes_a_new_epoch(tmp
     new = splinedeform.fit(write_las(tmp_path / "new.las", xyz, frame.reference.wkt), frame=tmp_path / "again.npz")
     assert np.nanmedian(splinedeform.difference(old, new).deformation) == pytest.approx(0.02, abs=0.001)
     with np.load(tmp_path / "again.npz") as file:
-        assert json.loads(str(file["header"]))["version"] == 5
+        assert json.loads(str(file["header"]))["version"] == 6
         np.testing.assert_array_equal(file["sheet1_cell_count"], old.cells.count)
 
 
@@ -103,6 +103,16 @@ def test_files_of_format_4_open_whole():
     result = splinedeform.difference(folder / "earlier.npz", folder / "later.npz")
     assert (result.earlier.points, result.later.viewpoints.shape) == (1200, (0, 3))
     assert [each.peak for each in result.zones] == [pytest.approx(-0.02, abs=0.002)]
+
+
+def test_a_result_of_format_5_opens_whole_and_keeps_its_limit():
+    """A bowl of 8 mm, with an alarm limit of 5 mm. Never write this file anew."""
+    file = Path(__file__).with_name("format5") / "deformation.npz"
+    places = splinedeform.Places(["bowl", "rim"], [SITE[None, :2] + each for each in ([6, 4], [1, 1])])
+    table = splinedeform.sample(file, places).table
+    assert (table["limit_reached"].tolist(), table["state"][0]) == (["alarm", "none"], "away")
+    with np.load(file) as stored:
+        np.testing.assert_array_equal(splinedeform.load(file).changes[:, 0], stored["sheet1_deformation"])
 
 
 def test_what_the_overlaps_showed_is_saved(tmp_path):

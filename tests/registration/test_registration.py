@@ -120,7 +120,7 @@ def test_a_bowl_that_the_offset_masks_is_still_a_zone():
     (zone,) = result.zones
     assert (result.verdict, zone.masked, zone.direction) == ("moved", True, "away")
     assert (zone.peak, zone.against_rest) == pytest.approx((-0.003, -0.008), abs=0.0005)
-    assert "mm against the rest</td>" in comparison_page(result)
+    assert "against the stable part" in comparison_page(result)
 
 
 def test_an_offset_far_beyond_the_noise_is_flagged_though_it_is_only_an_offset():

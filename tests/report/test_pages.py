@@ -7,7 +7,7 @@ from simulated import SLAB, nothing
 
 import splinedeform
 from splinedeform.core.report.pages import comparison_page
-from splinedeform.core.report.rendering import millimetres
+from splinedeform.core.summary.numbers import millimetres, with_bar
 
 
 def test_the_report_is_self_contained_opens_with_the_verdict_and_keeps_names_as_text(slab_files, tmp_path):
@@ -18,8 +18,8 @@ def test_the_report_is_self_contained_opens_with_the_verdict_and_keeps_names_as_
     assert "a&amp;b $x$ {{7}} &#39;é&#39;.laz" in page
     assert hashlib.sha256(later.read_bytes()).hexdigest() in page
     assert "The values are as the scans were registered" in page
-    assert re.search(r"warning limit of 5\.00 mm\s+is reached", page)
-    assert re.search(r"alarm limit of 20\.0 mm\s+is not reached", page)
+    assert re.search(r"warning limit of 5 mm is reached", page)
+    assert re.search(r"alarm limit of 20 mm is not reached", page)
     assert {each[:15] for each in re.findall(r'(?:src|href)="([^"]*)"', page)} == {"data:image/png;"}
 
 
@@ -31,7 +31,21 @@ def test_a_still_surface_says_so_and_reports_its_datum():
 
 
 @pytest.mark.parametrize(
-    ("metres", "text"), [(0, "0"), (0.00004321, "0.043"), (0.012345, "12.3"), (-1.6764, "\u22121\u202f676")]
+    ("metres", "text"), [(0, "0"), (0.00004321, "0.04"), (0.012345, "12.3"), (-1.6764, "\u22121\u202f676")]
 )
 def test_millimetres_are_rounded_for_reading(metres, text):
     assert millimetres(metres) == text
+
+
+@pytest.mark.parametrize(
+    ("value", "bar", "text"),
+    [
+        (-6.588, 35, "\u22127 ± 35"),
+        (0, 1e-4, "0.00000 ± 0.00010"),
+        (1775.2, 276, "+1\u202f780 ± 280"),
+        (1.234, 0.0996, "+1.23 ± 0.10"),
+        (1e-7, 0, "0.00000 ± 0.00001"),
+    ],
+)
+def test_a_value_ends_at_the_second_digit_of_its_bar(value, bar, text):
+    assert with_bar(value, bar) == text

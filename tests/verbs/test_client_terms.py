@@ -68,7 +68,7 @@ def report(tmp_path_factory):
 def test_page_one_answers_the_client_and_the_evidence_follows_the_signature(report):
     text, page = words(report / "report.html"), (report / "report.html").read_text(encoding="utf-8")
     assert re.search(
-        r"Alarm: the limit of 5\.00 mm is reached\. The worst is [56]\.\d+ ± \S+ mm outward at chainage 10[34]\.\d",
+        r"Alarm: the limit of 5 mm is reached\. The worst is [56]\.\d+ ± \S+ mm outward at chainage 10[34]\.\d",
         text,
     )
     order = (
@@ -106,7 +106,11 @@ def test_points_and_sections_that_are_taken_later_keep_the_terms(report, tmp_pat
     table = splinedeform.sample(report, report.parent / "marks.csv", tmp_path, alarm="9mm").table
     assert (table["limit_reached"].tolist(), round(table["chainage_m"][0])) == (["warning", "none"], 104)
     assert "Harbour" in words(tmp_path / "points.html")
-    assert [each.chainage for each in splinedeform.profile(report, every=5).sections][-2:] == [105, 110]
+    assert [each.chainage for each in splinedeform.profile(report, every=5).sections][-3:] == [
+        pytest.approx(104, abs=0.3),
+        105,
+        110,
+    ]
 
 
 def test_a_rerun_removes_its_own_annexes_but_never_a_users_files(wall, tmp_path):

@@ -89,7 +89,7 @@ def test_points_outside_the_frame_are_counted(slab_files, tmp_path):
     wider = write_las(tmp_path / "wider.las", SLAB.but(size=(20, 8)).scan(0, 20_000))
     surface = splinedeform.fit(wider, frame=splinedeform.parameterize(slab_files[0]))
     assert surface.outside == pytest.approx(10_000, abs=300)
-    assert "outside the frame" in splinedeform.summarize(surface)["notes"][0]
+    assert "outside the compared surfaces" in splinedeform.summarize(surface)["notes"][0]
 
 
 def test_surfaces_on_different_frames_are_refused_with_the_remedy(slab_files):

@@ -75,8 +75,8 @@ def test_the_cloud_the_maps_and_the_layers_agree(result, out):
 def test_a_run_on_one_sheet_leaves_no_map_of_an_earlier_site_behind(slab_files, tmp_path):
     (tmp_path / "unrolled.tif").write_bytes(b"old")
     splinedeform.compare(*slab_files, tmp_path)
-    names = "deformation.laz", "deformation.npz", "deformation.tif", "report.html", "sheets.gpkg", "summary.json"
-    assert tuple(sorted(each.name for each in tmp_path.iterdir())) == (*names, "zones.gpkg")
+    names = "deformation.laz", "deformation.npz", "deformation.tif", "job.json", "report.html", "sheets.gpkg"
+    assert tuple(sorted(each.name for each in tmp_path.iterdir())) == (*names, "summary.json", "zones.gpkg")
 
 
 def test_the_chain_through_files_gives_the_same_numbers(yard_files, result, tmp_path):
