@@ -24,7 +24,8 @@ class Stockpiles(Compare):
     TAGS = "stockpile,heap,volume,tonnes,toe,quarry,inventory"
     HELP = (
         "Measures the volume of piles from one scan. Draw a polygon round each pile, on the ground just outside its "
-        "toe, with its name in a field called name. Each pile is measured above a base that is spanned from its boundary.",
+        "toe, with its name in a field called name. Each pile is measured above a base that is spanned from its "
+        "boundary.",
         "If the piles stand on a level floor or against a wall, give the level of that floor instead. A density turns "
         "the volumes into tonnes. The table of piles is in the report, and beside the map.",
     )

@@ -56,7 +56,7 @@ def _of_the_page(summary, page, terminal):
         "the worst place has no figure": state in RANKS
         and within(abs(worst["value_m"]), worst["lod95_m"]) not in words(box),
         "an offset decides unsaid": state in RANKS and worst["offset_decides"] != ("decides this state" in box),
-        "no movement beside a limit": "No movement" in box and summary["limit_reached"] != "none",
+        "no movement beside a limit": "No movement was detected" in box and summary["limit_reached"] != "none",
         "digits outrun their bar": any(len(a.partition(".")[2]) != len(b.partition(".")[2]) for a, b in bars),
         "a bar has too many digits": any(len(re.sub(r"\D", "", b).strip("0")) > 2 for _, b in bars),
         "our own words": re.search(JARGON, words(client)) or re.search(r"\b(sheets?|frames?|None|nan)\b", text),

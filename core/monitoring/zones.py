@@ -38,6 +38,7 @@ class Zone:
     volume: float
     volume_lod95: float
     against_rest: float
+    against_rest_lod95: float
     judgement: Judgement
     masked: bool
     dismissed: str
@@ -113,6 +114,7 @@ def _zone(change: Change, name: str, found: Patches, k: int, counts: Counted, br
         volume.size,
         volume.lod95,
         float(sheet.against_rest.flat[top]),
+        float(sheet.against_rest_lod95.flat[top]),
         judge({name: counts}, {name: sheet.frame}, {name: cells}, brief),
         bool(sheet.significant.flat[top] != sign),
         dismissed,

@@ -202,6 +202,7 @@ class Comparison(OfSheets[SheetChange]):
                 name: np.array([getattr(each, field) for each in zones], dtype=float) for name, field in numbers.items()
             },
             "against_rest_m": np.array([each.against_rest for each in zones], dtype=float),
+            "against_rest_lod95_m": np.array([each.against_rest_lod95 for each in zones], dtype=float),
             "masked": np.array([each.masked for each in zones], dtype=np.int32),
             "limit_reached": np.array([each.limit_reached for each in zones], dtype=str),
             "dismissed": np.array([each.dismissed for each in zones], dtype=str),

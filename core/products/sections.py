@@ -31,9 +31,10 @@ class Section:
     """A path over one sheet, sampled at `distance` metres. It runs across the surface if it has a `chainage`.
 
     `offsets` is indexed [epoch, sample] and `changes` [later epoch, deformation or lod95, sample]; both are NaN where
-    not measured. `counted` has the two layers of `Counted`, for the last epoch alone. A `regular` section was cut only
-    because its chainage is a multiple of the interval. Cut from a raw cloud, it has the `points` as rows of distance,
-    u, v and offset, and the number of its curve's `control_points`.
+    not measured. `layers` has the four of `Counted` in the last epoch, from the cell of each sample, so that a report
+    reads the same figures here as on its map. A `regular` section was cut only because its chainage is a multiple of
+    the interval. Cut from a raw cloud, it has the `points` as rows of distance, u, v and offset, and the number of its
+    curve's `control_points`.
     """
 
     name: str
@@ -43,7 +44,7 @@ class Section:
     uv: Array
     offsets: Array
     changes: Array
-    counted: Array
+    layers: Array
     regular: bool = False
     points: Array | None = None
     control_points: int | None = None
@@ -52,7 +53,7 @@ class Section:
         """How its last epoch stands. The cell of a reading is the number of its sample."""
         if not len(self.changes):
             return Judgement()
-        return judge_path(self.frame, self.uv, np.concatenate([self.changes[-1], self.counted[-1]]), brief)
+        return judge_path(self.frame, self.uv, self.layers, brief)
 
     def world(self, offset: Array) -> Array:
         """Shape (3, samples), in metres."""
@@ -102,10 +103,13 @@ def cut(
     if not seen.any():
         return None
     first = np.where(seen, record.splines[0](*np.where(seen, uv, 0)), np.nan)
-    changes, counted = (interpolated(each, grid, *uv) for each in (record.changes, record.counted[-1:]))
+    changes, layers = interpolated(record.changes, grid, *uv), np.full((4, len(distance)), np.nan)
+    if len(changes):
+        cells = grid.cell(*uv[:, seen])
+        layers[:, seen] = [each.take(cells) for each in (*record.changes[-1], *record.counted[-1])]
     # A later epoch is the first plus its deformation: its own spline would differ by roughness and noise too.
     return Section(
-        name, record.frame, chainage, distance, uv, np.vstack([first, first + changes[:, 0]]), changes, counted
+        name, record.frame, chainage, distance, uv, np.vstack([first, first + changes[:, 0]]), changes, layers
     )
 
 

@@ -37,9 +37,9 @@ class Labels:
         )
         half = np.array([0.31 * SIZE * len(text) + 2, 0.5 * SIZE + 2])
         steps = [np.multiply(way, half + distance) for distance in _DISTANCES for way in _WAYS]
-        for step in [np.array([0, -half[1] - 1])] * on_it + steps:
+        for step in [np.array([0, -half[1] - 1.5])] * on_it + steps:
             box = np.array([anchor + step - half, anchor + step + half])
-            inside = np.all(box[0] >= frame[0] - 2 * half[1]) and np.all(box[1] <= frame[1] + 2 * half[1])
+            inside = np.all(box[0] >= frame[0]) and np.all(box[1] <= frame[1])
             if inside and not any(np.all(box[0] < each[1]) and np.all(box[1] > each[0]) for each in self._taken):
                 self._taken.append(box)
                 line = (

@@ -31,7 +31,7 @@ from .palette import LENGTHS, LIMIT_COLOURS, MISSING, NO_CHANGE, RAMP, Scale, co
 
 #: A larger raster is thinned to about the pixels that the page can show.
 MOST_PIXELS = 1100
-MOST_NAMED_AREAS, MOST_SHEETS = 30, 40
+MOST_NAMED_AREAS, MOST_POINTS, MOST_SHEETS = 30, 30, 40
 #: The x and y of their tails, and their lengths along x and y, in the units of the map.
 Arrows = tuple[Array, Array, Array, Array]
 _LABEL = {"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth": 0.4, "alpha": 0.9}
@@ -58,13 +58,16 @@ def map_figure(
     missing: Sequence[list[Array]] = (),
     marks: Sequence[tuple[str, Summary]] = (),
     arrows: Arrows | None = None,
+    points: Sequence[Summary] = (),
+    traces: Sequence[tuple[str, Array]] = (),
     tallest: float = 3.2,
     top: float | None = None,
 ) -> str:
     """One band in millimetres. With a `scale`, cells that are not significant are grey, and the areas are drawn.
 
-    `missing` polygons are hatched, and `marks` are labels with their places. Values that are not `signed` are coloured
-    from 0 to `top` metres, if given. A tank or a tower is turned to stand upright.
+    `missing` polygons are hatched, and `marks` are labels with their places. Monitoring `points` and the `traces` of
+    sections are drawn too. Values that are not `signed` are coloured from 0 to `top` metres, if given. A tank or a
+    tower is turned to stand upright.
     """
     frame, skip = view.surface.frame, math.ceil(max(raster.shape) / MOST_PIXELS)
     values, bounds = 1e3 * raster.bands[band][::skip, ::skip], raster.bounds
@@ -102,6 +105,19 @@ def map_figure(
         axes.fill(*rings[0][:, order].T, facecolor="none", edgecolor=MISSING, hatch="xxx", linewidth=1)
     labels = Labels(axes)
     _mark(labels, [(text, [place[axis] for axis in ("xy" if frame.ground else "uv")][order]) for text, place in marks])
+    own = [
+        (x["name"], [x[axis] for axis in ("xy" if frame.ground else "uv")][order])
+        for x in points
+        if x["sheet"] == frame.name
+    ]
+    for _, place in own[:MOST_POINTS]:
+        axes.plot(*place, "^", markersize=4, color="black", markeredgecolor="white", markeredgewidth=0.5)
+    _mark(labels, own[:MOST_POINTS])
+    for name, line in traces if frame.ground else ():
+        axes.plot(*line, color="black", linewidth=0.6, linestyle=":")
+        labels.add(name, line[:, np.isfinite(line[0])][:, 0].tolist(), style="italic", bbox=_LABEL)
+    if frame.ground:
+        _draw_centreline(axes, labels, brief.chainage, [frame])
     for area in brief.areas[:MOST_NAMED_AREAS] if scale else ():
         polygons = around_cells(area.mostly_inside(frame.name), frame.grid)
         as_drawn = polygons and area.unrolled != frame.ground
@@ -124,7 +140,6 @@ def map_figure(
         )
     add_key(figure, colouring, label, scale)
     if frame.ground:
-        _draw_centreline(axes, labels, brief.chainage, [frame])
         return finished(figure, axes, *plan_axes(axes, frame))
     axes.tick_params(labelsize=8)
     titles = _unrolled_axes(
@@ -138,8 +153,8 @@ def location_plan(
     site: Site, brief: Brief, marks: Sequence[tuple[str, Summary]], worst: Mapping[str, Any] | None
 ) -> Plan:
     """The site from above, with its chainage, the client's areas, numbered places, and a star at the `worst` one."""
-    figure, unit = Figure((4.2, 2.9), DPI), site.reference.horizontal_unit
-    axes = figure.add_axes((0.21, 0.15, 0.76, 0.82))
+    figure, unit = Figure((4.2, 3.6), DPI), site.reference.horizontal_unit
+    axes = figure.add_axes((0.21, 0.12, 0.76, 0.86))
     for number, frame in sorted(enumerate(site.frames[:MOST_SHEETS]), key=lambda each: not each[1].ground):
         own = site.facets.centres[site.owner == number] if site.facets else frame.middle(frame.grid.centres(0)).T
         spacing = site.facets.spacing if site.facets else frame.cell
@@ -157,9 +172,9 @@ def location_plan(
         colour = LIMIT_COLOURS.get(worst.get("limit_reached", ""), "#0072b2")
         axes.plot(worst["x"], worst["y"], "*", markersize=12, color=colour, markeredgecolor="white", zorder=5)
     _mark(labels, [(text, [place["x"], place["y"]]) for text, place in marks])
+    _draw_centreline(axes, labels, brief.chainage, site.frames)
     for area in (each for each in brief.areas[:MOST_NAMED_AREAS] if not each.unrolled):
         _draw_area(axes, labels, area.name, [ring for each in area.outline.rings for ring in each])
-    _draw_centreline(axes, labels, brief.chainage, site.frames)
     north: dict[str, Any] = {"xycoords": "axes fraction", "ha": "center", "va": "top", "fontsize": 8}
     axes.annotate("N", (0.95, 0.98), (0.95, 0.86), arrowprops={"arrowstyle": "-|>", "color": "black"}, **north)
     picture = finished(figure, axes, *plan_axes(axes, site.frames[0], 3))
@@ -175,9 +190,14 @@ def _draw_area(axes: Axes, labels: Labels, name: str, rings: Sequence[Array]) ->
     _draw_rings(axes, rings, color="#00694a", linewidth=0.8, linestyle="--")
     if rings:
         ring = max(rings, key=lambda each: np.ptp(each, axis=0).prod())
-        top = ring[ring[:, 1] >= ring[:, 1].max() - 0.02 * np.ptp(ring[:, 1])].mean(axis=0)
-        shown = np.clip(top, *np.sort([axes.get_xlim(), axes.get_ylim()]).T)
-        labels.add(name, shown.tolist(), on_it=True, color="#00694a", bbox=_LABEL)
+        ring = np.clip(ring, *np.sort([axes.get_xlim(), axes.get_ylim()]).T)
+        middle, top = (
+            (ring.min(axis=0) + ring.max(axis=0)) / 2,
+            ring[ring[:, 1] >= ring[:, 1].max() - 0.02 * np.ptp(ring[:, 1])],
+        )
+        # Under a level upper edge it hides least. The top corner of a turned polygon may belong to the next as well.
+        place = [middle[0], top[0, 1]] if np.ptp(top[:, 0]) > np.ptp(ring[:, 0]) / 5 else middle.tolist()
+        labels.add(name, place, on_it=True, color="#00694a", bbox=_LABEL)
 
 
 def _mark(labels: Labels, marks: Sequence[tuple[str, Sequence[float]]]) -> None:
@@ -191,9 +211,12 @@ def _draw_centreline(axes: Axes, labels: Labels, chainage: Chainage, frames: Seq
     unit = frames[0].reference.horizontal_unit
     if chainage.centreline is not None:
         axes.plot(*chainage.centreline.T / unit, "-.", color="black", linewidth=0.6)
-    for value, place in zip(*chainage.marks_in_plan(frames, 5)):
+    marks = list(zip(*chainage.marks_in_plan(frames, 5)))
+    for _, place in marks:
         axes.plot(*place / unit, "+", color="black", markersize=5)
-        labels.add(stated(value), place / unit, on_it=True, style="italic")
+        labels.keep_clear(place / unit, 2.5)
+    for value, place in marks:
+        labels.add(stated(value), place / unit, style="italic")
 
 
 def plan_axes(axes: Axes, frame: SheetFrame, ticks: int = 5) -> tuple[str, str]:

@@ -120,6 +120,7 @@ def comparison_page(result: Comparison, issue: Issue | None = None) -> str:
         scale_for(values, brief.all_limits, brief.colour_range),
         [(str(each["zone"]), each) for each in listed],
     )
+    annexes = annex_content(result.samples, result.profiles, summary, brief)
     quantity = DEVIATION_LABEL if summary["reference"] else CHANGE_LABEL
     for name in (each["name"] for each in mapped):
         raster = (view := result.map.sheets[name]).raster(view.bands("deformation", *values[name]))
@@ -138,6 +139,8 @@ def comparison_page(result: Comparison, issue: Issue | None = None) -> str:
                 outlines=outlines,
                 marks=own,
                 missing=result.map.missing_on(name, result.account),
+                points=summary.get("points", ()),
+                traces=annexes["sections"]["traces"] if annexes["sections"] else (),
                 tallest=3.0,
             )
         )
@@ -172,7 +175,7 @@ def comparison_page(result: Comparison, issue: Issue | None = None) -> str:
         resolution_map=_resolution_map(main, view, brief),
         stable_plan=stable_plan(result.earlier, result.values, result.datum),
         against_rest=_against_rest(result, name),
-        **annex_content(result.samples, result.profiles, summary, brief),
+        **annexes,
     )
 
 

@@ -42,14 +42,34 @@ def section_content(profiles: Profiles, most: int) -> dict[str, Any]:
 
     worth = (x for x, _ in rows if most == DRAWN or not x["regular"] or any(gravity(x)[:2]))
     chosen = sorted(worth, key=gravity, reverse=True)[:most]
+    # The drawings of one report compare with each other only if they share their exaggeration.
+    peaks = [abs(each["largest_change_m"] or 0) for each in chosen]
+    noise = (np.nanmedian(each.changes[:, 1]) for _, each in rows if np.isfinite(each.changes).any())
+    largest = max(*peaks, 3 * next(noise, 0), 1e-9)
     drawn = [
-        (row, _shape_figure(profiles, each), _change_figure(profiles, each) if len(each.changes) else None)
+        (row, _shape_figure(profiles, each, largest), _change_figure(profiles, each) if len(each.changes) else None)
         for row, each in rows
         if any(row is x for x in chosen)
     ]
     listed = sorted(summary["sections"], key=gravity, reverse=True)[:LISTED]
     listed = [row for row, each in rows if len(each.changes) and any(row is x for x in listed)]
-    return {"s": summary, "drawn": drawn, "listed": listed, "limited": profiles.brief.has_limits}
+    return {
+        "s": summary,
+        "drawn": drawn,
+        "listed": listed,
+        "traces": _traces(profiles, rows, chosen),
+        "limited": profiles.brief.has_limits,
+    }
+
+
+def _traces(profiles: Profiles, rows: list[tuple[Summary, Section]], chosen: list[Summary]) -> list[tuple[str, Array]]:
+    """The name of each section on ground that is drawn, and its line in plan in the input's coordinates."""
+    on_ground = (each for row, each in rows if each.frame.ground and any(row is x for x in chosen))
+    unit = profiles.site.reference.horizontal_unit
+    return [
+        (each.name if each.chainage is None else f"ch. {stated(each.chainage)}", each.world(each.offsets[0])[:2] / unit)
+        for each in on_ground
+    ]
 
 
 def convergence_content(rows: list[Summary], brief: Brief) -> dict[str, Any]:
@@ -81,8 +101,11 @@ def _shown(profiles: Profiles) -> list[tuple[int, object]]:
     return [(each, LINES[1] if count == 1 else colormaps["viridis"](0.85 * (1 - each / count))) for each in epochs]
 
 
-def _shape_figure(profiles: Profiles, section: Section) -> str:
-    """Levels along a line on ground, the true cross-section at a chainage, and otherwise offsets."""
+def _shape_figure(profiles: Profiles, section: Section, largest: float) -> str:
+    """Levels along a line on ground, the true cross-section at a chainage, and otherwise offsets.
+
+    The change is exaggerated so that the `largest` shows.
+    """
     frame, first, seen = section.frame, section.offsets[0], np.isfinite(section.offsets[0])
     true_section, (figure, axes) = section.chainage is not None and not frame.ground, chart(2.8)
     along, middle = profiles.brief.chainage.along(frame), section.world(first)[:, seen].mean(axis=1, keepdims=True)
@@ -98,8 +121,7 @@ def _shape_figure(profiles: Profiles, section: Section) -> str:
 
     outline = drawn(section.distance, section.uv, first)
     size = np.max(np.ptp(outline[:, seen], axis=1)[0 if true_section else 1 :])
-    largest = np.nanmax(np.abs(section.changes[:, 0]) + section.changes[:, 1], initial=1e-9)
-    times = int(10 ** np.floor(np.log10(max(0.2 * size / largest, 1))))
+    times = max((k * 10**n for n in range(4) for k in (1, 2, 5) if k * 10**n * largest < 0.12 * size), default=1)
     if section.points is not None:
         points = drawn(section.points[0], section.points[1:3], section.points[3])
         axes.plot(*points, ".", markersize=1, color="0.65", label="points")

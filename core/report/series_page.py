@@ -8,7 +8,7 @@ import numpy as np
 
 from ..history.areas import Area
 from ..history.datum import Values
-from ..monitoring.limits import PERIODS, Limits
+from ..monitoring.limits import PERIODS
 from ..products.series import Series
 from ..summary.headline import leading_area
 from ..summary.limit_words import present_place
@@ -37,9 +37,8 @@ def series_page(series: Series, issue: Issue | None = None) -> str:
     latest, marks = series.course.changes[shown - 1], [(str(each["area"]), each) for each in summary["areas"]]
     period, times = summary["rate_period"], PERIODS[summary["rate_period"]]
     rates = {name: (value / times, lod95 / times) for name, (value, lod95) in rate.values.items()}
-    rate_limits = Limits(**{name: each / times for name, each in brief.rate_limits.given.items()})
     on_rate, on_change = (
-        scale_for(series.movement(rates), [rate_limits]),
+        scale_for(series.movement(rates)),
         scale_for(series.movement(latest), brief.all_limits, brief.colour_range),
     )
     lead, view = leading_area(summary), series.map.sheets[names[0]]
@@ -102,6 +101,7 @@ def _map(
         scale=scale,
         marks=[each for each in marks if each[1]["sheet"] == name],
         missing=series.map.missing_on(name, series.account) if missing else (),
+        points=summarize(series.samples)["points"] if series.samples and missing else (),
         tallest=2.4,
     )
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ..monitoring.limits import GRAVITY
 from . import limit_words
 from .account import GONE, MAYBE_GONE
-from .numbers import coordinate, decimals, figure, millimetres, percent, stated, with_bar, within
+from .numbers import MINUS, coordinate, decimals, figure, millimetres, percent, square_metres, stated, with_bar, within
 from .registration_words import offset_sentences
 from .series_words import course_words, failure_sentences, time_sentences
 from .summaries import EARTHWORKS, Summary
@@ -37,8 +37,11 @@ def headline(summary: Summary) -> list[Statement]:
     state = [Statement(limit_words.state_sentence(summary), True, summary["present_state"] == "alarm")] * limited
     subject, account = list(_subject(words)), list(_account(words))
     reached = [Statement(each) for each in limit_words.worst_sentences(summary)]
+    cause = 1 + bool(reached and (limit_words.present_place(summary) or {})["offset_decides"])
     statements = [Statement(each, True, True) for each in failure_sentences(summary)] if is_series else []
-    statements += [*state, *subject, *reached, *account] if reached else [*account, *subject, *state]
+    statements += (
+        [*state, *reached[:cause], *subject, *reached[cause:], *account] if reached else [*account, *subject, *state]
+    )
     found = list(_series(words) if is_series else _tracking(words) if "bodies" in summary else _pair(words))
     leads = not any(each.leads for each in statements)
     statements += [Statement(found[0], leads, more=" ".join(found[1:2]))] if found else []
@@ -59,8 +62,9 @@ def _subject(words: Wording) -> Iterator[Statement]:
         areas = [each for each in summary["named_areas"] if each["net_volume_m3"] is not None]
         row = areas[0] if len(areas) == 1 else summary["epochs"][-1] if "epochs" in summary else summary
         fill, cut, net = (words.volume(row, each) for each in ("fill", "cut", "net"))
+        way, net = "cut" if row["net_volume_m3"] < 0 else "fill", net.removeprefix(MINUS)
         where = f"Inside {row['name']}, the" if len(areas) == 1 else "The"
-        yield Statement(f"{where} fill is {fill} m³ and the cut {cut} m³, so the net volume is {net} m³.", True)
+        yield Statement(f"{where} fill is {fill} m³ and the cut {cut} m³, so the net {way} is {net} m³.", True)
         if density := row.get("density_t_per_m3"):
             yield Statement(f"At {stated(density)} t/m³, the net mass is {words.volume(row, 'net', density)} t.")
         if len(areas) == 1 and row["measured_share"] < 1 - GAP:
@@ -183,11 +187,11 @@ def _pair(words: Wording) -> Iterator[str]:
         what = "deviation" if summary["reference"] else "change"
         amount = words.amount(peak, peak["peak_m"], peak["peak_lod95_m"])
         sentences.append(f"The largest {what} is {amount} {words.place(peak)}.")
-    if summary["peak_rate_m_per_year"] and not (summary["reference"] or dug):
+    if summary["peak_rate_m_per_year"] and not summary["reference"] and summary["subject"] == "structure":
         rate = words.rate(abs(summary["peak_rate_m_per_year"]), summary["peak_rate_lod95_m_per_year"], False)
-        sentences.append(f"Over the interval, the largest change makes a mean rate of {rate} {words.rate_unit}.")
-    count, area = len(zones), figure(sum(each["area_m2"] for each in zones))
-    cover = "One zone covers" if count == 1 else f"In all, {figure(count, 1)} zones cover"
+        sentences.append(f"Spread evenly over the interval, the largest change would be {rate} {words.rate_unit}.")
+    count, area = len(zones), square_metres(sum(each["area_m2"] for each in zones))
+    cover = "There is one zone, which covers" if count == 1 else f"There are {figure(count, 1)} zones, which cover"
     yield " ".join([*sentences, f"{cover} {area} m² of the {figure(summary['measured_area_m2'])} m² measured."])
     hidden = max((each for each in zones if each["masked"]), key=lambda each: abs(each["against_rest_m"]), default=None)
     told = hidden and worst and worst["offset_decides"] and worst["value_m"] == hidden["peak_m"]
@@ -299,8 +303,15 @@ def _series(words: Wording) -> Iterator[str]:
         if lead["reversible_range_m"] and mean[0] is not None:
             sentences.append(f"Its irreversible rate is up to {words.rate(*mean)} {words.rate_unit}.")
         elif latest[0] is not None and summary["subject"] not in EARTHWORKS:
-            against = "" if mean[0] is None else f", against a mean of {words.rate(*mean)}"
-            sentences.append(f"Its latest rate is {words.rate(*latest)} {words.rate_unit}{against}.")
+            against = (
+                ""
+                if mean[0] is None
+                else f" Over the campaign it has moved at up to {words.rate(*mean)} {words.rate_unit}."
+            )
+            sentences.append(
+                f"Since the previous survey, its fastest part has moved at {words.rate(*latest)} "
+                f"{words.rate_unit}.{against}"
+            )
         yield from filter(None, [" ".join([*sentences, *[f"In all, {count} areas have moved."] * (count > 1)])])
     elif summary["verdict"] == "offset" or not (events["losses"] or events["gains"]):
         yield from _unmoved(words)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ..monitoring.judgement import NEAR_A_LIMIT, UNMEASURED, WIDE_BARS
 from ..monitoring.limits import INCONCLUSIVE, NOT_MEASURED, STATES
 from .limits import MISSING
-from .numbers import decimals, figure
+from .numbers import figure, millimetres, square_metres
 from .summaries import Summary
 from .wording import Row, Wording, listed
 
@@ -17,13 +17,22 @@ _DOUBTS = {
     NOT_MEASURED: "{} could not be measured",
     UNMEASURED: "less than half of {} was measured",
     WIDE_BARS: "the error bars are too wide to rule out a limit on {}",
-    NEAR_A_LIMIT: "the error bar of the peak reaches a limit in {}",
+    NEAR_A_LIMIT: "{} may have reached a limit",
     MISSING: "a part of {} is missing from the later scan",
 }
 
 
 def has_limits(summary: Summary) -> bool:
     return bool(summary["limits"] or summary.get("rate_limits"))
+
+
+def stated_limits(summary: Summary) -> str:
+    """All limits as they were given."""
+    return ", ".join(
+        f"{name} {Wording(summary).limit(row['limit_m'], name, quantity) if row['limit_m'] else 'by area'}"
+        for quantity, key in (("change", "limits"), ("rate", "rate_limits"))
+        for name, row in summary.get(key, {}).items()
+    )
 
 
 def present_place(summary: Summary) -> Row | None:
@@ -51,7 +60,13 @@ def worst_sentences(summary: Summary) -> Iterator[str]:
     words, at = Wording(summary), present_place(summary)
     if not at:
         return
-    yield f"The worst is {words.finding(at)}."
+    zone = next(
+        (x for x in summary.get("zones", ()) if (x["sheet"], x["x"], x["z"]) == (at["sheet"], at["x"], at["z"])), None
+    )
+    extent = (
+        f" It is the peak of zone {zone['zone']}, which covers {square_metres(zone['area_m2'])} m²." if zone else ""
+    )
+    yield f"The worst is {words.finding(at)}.{extent}"
     if at["offset_decides"]:
         yield (
             "The offset between the scans decides this state, since that figure includes it. "
@@ -60,7 +75,11 @@ def worst_sentences(summary: Summary) -> Iterator[str]:
     others = [x["worst_place"] for x in summary["sheets"] if x.get("limit_reached") in STATES[1:]]
     others = [x for x in others if x["sheet"] != at["sheet"] and x["against_rest_m"] is not None]
     for each in sorted(others, key=lambda x: (x["limit_reached"] != "alarm", -abs(x["value_m"])))[: NAMED - 1]:
-        rest = f" {_against_rest(words, each)}" if each["offset_decides"] else ""
+        rest = (
+            f" That includes the offset between the scans. {_against_rest(words, each)}"
+            if each["offset_decides"]
+            else ""
+        )
         also = " also" * (each["limit_reached"] == at["limit_reached"])
         yield f"The {each['limit_reached']} limit is{also} reached by {words.finding(each)}.{rest}"
 
@@ -72,7 +91,7 @@ def _against_rest(words: Wording, at: Row) -> str:
     size = (
         f"{words.rate(abs(rest), None, False)} {words.rate_unit}"
         if at["quantity"] == "rate"
-        else f"{decimals(1e3 * abs(rest), 1)} mm"
+        else f"{millimetres(abs(rest))} mm"
     )
     way = f" {words.word(at, rest)}" * (at["quantity"] != "displacement")
     verb = "reaches" if abs(rest) >= at["limit_m"] else "is below"
@@ -83,7 +102,7 @@ def doubt_sentences(summary: Summary) -> Iterator[str]:
     """Every place that is inconclusive is named, also if a limit is reached elsewhere."""
     words, doubts = Wording(summary), summary["inconclusive"]
     for at in [each["finding"] for each in doubts if each["finding"]][:NAMED]:
-        yield f"One finding lies within its error bar of a limit: {words.finding(at)}."
+        yield f"One finding may have reached a limit, which lies within its error bar: {words.finding(at)}."
     for is_rate in (False, True):
         own = [x for x in doubts if not x["finding"] and (x["quantity"] == "rate") == is_rate]
         names = {reason: list(dict.fromkeys(x["name"] for x in own if x["reason"] == reason)) for reason in _DOUBTS}
@@ -127,6 +146,8 @@ def past_sentences(summary: Summary) -> Iterator[str]:
 def limit_lines(summary: Summary) -> Iterator[str]:
     """One for each limit, with the area on which it is reached now."""
     words = Wording(summary)
+    now = summary.get("present_place", summary["worst_place"])
+    worst = {"change": now if now and now["quantity"] != "rate" else None, "rate": summary.get("fastest_place")}
     for quantity, key in (("change", "limits"), ("rate", "rate_limits")):
         for name, row in summary.get(key, {}).items():
             size = f"of {words.limit(row['limit_m'], name, quantity)}" if row["limit_m"] else "of the named areas"
@@ -134,16 +155,28 @@ def limit_lines(summary: Summary) -> Iterator[str]:
             reached, since = row.get("reached_now", row["reached"]), row.get("first_reached")
             first = f" It was first reached on {since}." * bool(reached and since)
             if row["area_m2"]:
-                sure = f"{figure(row['certain_area_m2'], 2)} m² of that" if row["certain_area_m2"] else "none of that"
+                sure = (
+                    f"{square_metres(row['certain_area_m2'])} m² of that" if row["certain_area_m2"] else "none of that"
+                )
                 yield (
-                    f"{start} is reached on {figure(row['area_m2'], 2)} m², and on {sure} with 95 % confidence.{first}"
+                    f"{start} is reached on {square_metres(row['area_m2'])} m², and on {sure} with 95 % "
+                    f"confidence.{first}"
                 )
             elif reached:
                 yield f"{start} is reached, although no single place has changed so much.{first}"
+            elif _spans(worst[quantity], row["limit_m"]):
+                yield f"{start} is not reached, but lies within the error bar of the worst place."
             elif row["possible_area_m2"]:
-                yield f"{start} is not reached. The error bars extend to it on {figure(row['possible_area_m2'], 2)} m²."
+                area = square_metres(row["possible_area_m2"])
+                yield f"{start} is not reached. On {area} m² the readings are too uncertain to tell."
             else:
                 yield f"{start} is not reached."
+
+
+def _spans(place: Row | None, limit: float | None) -> bool:
+    return bool(
+        place and limit and place["against_rest_m"] is not None and abs(place["value_m"]) + place["lod95_m"] >= limit
+    )
 
 
 def annex_sentence(summary: Summary) -> str:

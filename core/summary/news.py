@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from .limit_words import stated_limits
 from .numbers import figure, with_bar, within
 from .registration_words import basis_sentence
 from .summaries import EARTHWORKS, Summary, standing_findings
@@ -24,17 +25,13 @@ def digest(summary: Summary) -> Summary:
     words, epochs = Wording(summary), summary.get("epochs") or [summary["earlier"], summary["later"]]
     peak = max(_findings(summary), key=lambda each: abs(each["peak_m"]), default=None)
     largest = f"{within(peak['peak_m'], peak['peak_lod95_m'], True)} mm" if peak else "none"
-    limits = [
-        f"{name} {words.limit(row['limit_m'], name, quantity) if row['limit_m'] else 'by area'}"
-        for quantity, key in (("change", "limits"), ("rate", "rate_limits"))
-        for name, row in summary.get(key, {}).items()
-    ]
+    limits = stated_limits(summary)
     volume = summary["piles"] if summary.get("piles") else epochs[-1] if "epochs" in summary else summary
     sizes: list[Any] = [volume.get(f"net_{key}", volume.get(key)) for key in ("volume_m3", "volume_lod95_m3")]
     return kept | {
         "surveys": [[each["sha256"], each.get("date") or each["file"]] for each in epochs],
         "facts": {
-            "The limits": ", ".join(limits) or "none",
+            "The limits": limits or "none",
             "The limit state": _state(summary["present_state"]) if limits else None,
             "The result": _VERDICTS[summary["verdict"]].format(words.noun),
             "The largest change": None if summary["subject"] == "stockpiles" else largest,

@@ -1,6 +1,7 @@
 """How every figure is written for a reader, in reports and on the terminal.
 
-A value with an error bar ends at the second digit of that bar. One without has three digits.
+A value with an error bar ends at the second digit of that bar, and one without has three digits. Millimetres end at a
+tenth, unless they or their bar are smaller than that needs.
 """
 
 from __future__ import annotations
@@ -8,8 +9,8 @@ from __future__ import annotations
 import math
 
 THIN, MINUS = "\u202f", "\u2212"
-#: Millimetres end at so many decimals, and other values at so many.
-MM_DECIMALS, MOST_DECIMALS = 2, 5
+#: No value has more decimals.
+MOST_DECIMALS = 5
 _PLAIN = str.maketrans(
     {THIN: ",", MINUS: "-", "²": "2", "³": "3", "±": "+-", "×": "x", "°": " degrees", "‰": " per mille"}
 )
@@ -41,17 +42,35 @@ def to_decimals(value: float, lod95: float, count: int, signed: bool = False) ->
 
 
 def millimetres(metres: float, signed: bool = False) -> str:
-    return figure(1e3 * metres, 3, signed, MM_DECIMALS)
+    return figure(1e3 * metres, 3, signed, 1 if abs(metres) >= 1e-3 else 2)
 
 
 def within(metres: float, lod95: float, signed: bool = False) -> str:
     """Millimetres with their error bar."""
-    return with_bar(1e3 * metres, 1e3 * lod95, signed, MM_DECIMALS)
+    return with_bar(1e3 * metres, 1e3 * lod95, signed, _mm_decimals(lod95))
 
 
 def beside(metres: float, lod95: float) -> str:
     """Signed millimetres that end where they would with this error bar, which is printed elsewhere."""
-    return decimals(1e3 * metres, decimals_for(1e3 * lod95, MM_DECIMALS), True)
+    return decimals(1e3 * metres, decimals_for(1e3 * lod95, _mm_decimals(lod95)), True)
+
+
+def _mm_decimals(lod95: float) -> int:
+    return 1 if lod95 >= 1e-4 else 2
+
+
+def roughly(metres: float) -> str:
+    """Millimetres to two digits."""
+    return decimals(1e3 * metres, decimals_for(1e3 * metres, 2))
+
+
+def square_metres(area: float) -> str:
+    return figure(area, 3 if area >= 10 else 2)
+
+
+def cubic_metres(volume: float, lod95: float) -> str:
+    """To a litre, unless it is only a few."""
+    return with_bar(volume, lod95, True, 3 if abs(volume) >= 0.005 else 4)
 
 
 def stated(value: float) -> str:

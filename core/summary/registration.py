@@ -114,7 +114,7 @@ def _budget(change: Change) -> list[Summary]:
         "offset left in the values": (
             size(lambda each: np.square(each.kept)),
             ceilings.plausible if bounded and not assumption.error else None,
-            "The errors that the stable part and the overlaps of the stations show. They are added in full.",
+            "The known errors of the registration and between the stations. They are added in full.",
         ),
         "offset": (
             size(lambda each: np.maximum(each.offset, each.stated)),
@@ -131,7 +131,8 @@ def _budget(change: Change) -> list[Summary]:
         "correlated noise": (
             math.sqrt(main.field.noise.sill),
             math.sqrt(2) * main.observations.point_noise,
-            "The quiet parts of the difference on the largest surface, before smoothing. What remains is in the noise.",
+            "The quiet parts of the difference on the largest surface, before smoothing. It is not added, since what "
+            "remains of it is in the noise.",
         ),
         "rounding and clutter": (
             size(lambda each: each.scan),

@@ -87,15 +87,18 @@ def basis_sentence(summary: Summary) -> str:
     if "stable" not in datum:
         fitted = "The form was fitted to the scan itself, so no registration is involved."
         return fitted if reference.get("kind") == "form" else "The registration was stated to be free of error."
-    allowed = f"the stated registration error of {figure(1e3 * error, 2)} mm" if error else ""
+    allowed = f"the stated registration error of {figure(1e3 * error, 2)} mm (standard deviation)" if error else ""
     if not datum["stable_share"]:
         allowed = allowed or "the largest errors that a registration usually has"
-        how = "fit best as a whole" if datum["removed_m"] else "were registered"
+        how = "fit best as a whole" if datum["removed_m"] else "were registered, without further alignment"
         return (
             f"The values are as the scans {how}. No part was found to be stable, so the error bars allow for {allowed}."
         )
     if datum["aligned"]:
         return f"The later scan was aligned on the stable area ({datum['stable']}), so change is relative to that area."
-    shown = f"an offset of {millimetres(datum['offset_m'])} mm between the scans"
+    shown = f"an offset of {millimetres(datum['offset_m'])} mm (root mean square) between the scans"
     allowed = allowed if error and not datum["checked"] else shown
-    return f"The values are as the scans were registered. The error bars allow for {allowed}, and for their misfit."
+    return (
+        f"The values are as the scans were registered, without further alignment. The error bars allow for {allowed}, "
+        "and for their misfit."
+    )

@@ -31,7 +31,7 @@ def _profiles(profiles: Profiles) -> Summary:
 def _section(profiles: Profiles, section: Section) -> Summary:
     """Its figures for the last epoch, and its `values` at its crown and sides or at even steps, and at its peak."""
     frame, brief, seen = section.frame, profiles.brief, np.flatnonzero(np.isfinite(section.offsets[0]))
-    value, lod95 = section.changes[-1] if len(section.changes) else np.full((2, len(section.distance)), np.nan)
+    value, lod95 = section.layers[:2]
     samples = {
         name: int(np.nanargmin(np.abs(section.uv[1] - v))) for name, v in section_marks(profiles, section).items()
     }
@@ -52,6 +52,9 @@ def _section(profiles: Profiles, section: Section) -> Summary:
         "title": title + f", {frame.name}" * (not profiles.site.is_only(frame.name) and section.chainage is not None),
         "sheet": frame.name,
         "length_m": float(np.ptp(section.distance[seen])),
+        "from_m": float(section.distance[seen[0]]),
+        "to_m": float(section.distance[seen[-1]]),
+        "has_gaps": bool(len(seen) <= np.ptp(seen) or np.isnan(section.offsets[-1, seen]).any()),
         "control_points": section.control_points,
         "regular": section.regular,
         "largest_change_m": peak.value if peak else 0.0 if judged.measured else None,

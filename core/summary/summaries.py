@@ -32,7 +32,7 @@ from ..products.exports import Export
 from ..selection.search import Selection
 from ..sites.atlas import movement_words
 from ..sites.site import Site
-from .numbers import figure, in_ascii, percent
+from .numbers import figure, in_ascii, percent, square_metres
 
 Summary = dict[str, Any]
 #: The subjects of a report in which volumes lead.
@@ -143,9 +143,13 @@ def listed_sheets(sheets: list[Summary], most: int) -> tuple[list[Summary], str]
     kinds = Counter(each["name"].split()[0] if each["member"] else "smaller surface" for each in others)
     counts = ", ".join(f"{count} {kind}{'s' * (count > 1)}" for kind, count in kinds.items())
     moved = sum(bool(each.get("moved")) for each in others)
-    state = f" Of them, {moved or 'none'} moved." * any("moved" in each for each in others)
-    return listed, f"Not listed: {counts}, with {figure(sum(x['area_m2'] for x in others))} m² in all.{state}" * bool(
-        others
+    state = (f" Of them, {moved} moved." if moved else " No movement was found there.") * any(
+        "moved" in x for x in others
+    )
+    return (
+        listed,
+        f"Not listed: {counts}, with {square_metres(sum(x['area_m2'] for x in others))} m² in all.{state}"
+        * bool(others),
     )
 
 

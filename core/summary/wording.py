@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..monitoring.limits import PERIODS
+from ..monitoring.limits import PERIODS, STATES
 from . import numbers
 from .numbers import coordinate, millimetres, stated, within
 
 Row = Mapping[str, Any]
 #: Volumes end at so many decimals of a cubic metre.
-VOLUME_DECIMALS = 4
+VOLUME_DECIMALS = 3
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,10 @@ class Wording:
         return "deviation" if self.summary.get("reference") else "movement"
 
     def centre(self, at: Row) -> str:
-        plan, level = (f" {x}" * (x != "m") for x in (self.summary["units"][each] for each in ("plan", "level")))
+        units, before = self.summary["units"], "earlier " * (self.summary.get("subject") == "earthworks")
+        plan = f" {units['plan']}" * (units["plan"] != "m")
         x, y, z = (coordinate(at[axis]) for axis in "xyz")
-        return f"easting {x}{plan}, northing {y}{plan}, level {z}{level}"
+        return f"easting {x}{plan}, northing {y}{plan}, {before}level {z} {units['level']}"
 
     def place(self, at: Row) -> str:
         area = f"in {at['named_area']}, " if at.get("named_area") else ""
@@ -84,13 +85,24 @@ class Wording:
         return numbers.to_decimals({"fill": fill, "cut": max(fill - net, 0), "net": net}[kind], bars[kind], count)
 
     def state(self, row: Row, key: str = "limit_reached") -> str:
-        """For a table. If the offset between the scans decides it, that is said."""
-        state = "within" if row[key] == "none" else str(row[key])
-        if not row.get("offset_decides") or row[key] not in ("warning", "alarm"):
-            return state
-        if row["against_rest_m"] is None:
-            return f"{state}, by the offset between the scans"
-        return f"{state}; {numbers.decimals(1e3 * row['against_rest_m'], 1, True)} mm against the stable part"
+        """For a table. One that the offset between the scans decides is marked."""
+        marked = row.get("offset_decides") and row[key] in STATES[1:]
+        return "within" if row[key] == "none" else f"{row[key]}{' †' * bool(marked)}"
+
+    def offset_note(self, rows: Iterable[tuple[str, Row]]) -> str:
+        """Under a table with such a mark: the second figure of each of these named rows."""
+        marked = [
+            (name, x["against_rest_m"])
+            for name, x in rows
+            if x.get("offset_decides") and x["limit_reached"] in STATES[1:]
+        ]
+        sizes = [f"{name} reads {millimetres(rest, True)} mm" for name, rest in marked if rest is not None]
+        bare = [name for name, rest in marked if rest is None]
+        sizes += [f"no {self.noun} is confirmed on {listed(bare)}"] if bare else []
+        return (
+            f"† The offset between the scans decides this state. Against the stable part, {'; '.join(sizes)}."
+            * bool(marked)
+        )
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:
