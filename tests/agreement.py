@@ -34,7 +34,7 @@ def _rows(summary):
         (("largest_change_m", "largest_change_lod95_m"), summary.get("sections", ())),
         (("counted_m", "lod95_m"), summary.get("points", ())),
     ):
-        for row in rows:
+        for row in (x for x in rows if "date" not in x or x["date"] == summary["epochs"][-1]["date"]):
             yield row, row[keys[0]], row[keys[1]], row.get("present_state", row["limit_reached"])
 
 
@@ -72,7 +72,11 @@ def _of_the_rows(summary):
     worst, is_series = summary.get("present_place", summary["worst_place"]), "epochs" in summary
     for row, peak, bar, state in _rows(summary):
         size = max(abs(peak or 0), abs(row.get("against_rest_m") or 0))
-        ring = (row.get("worst_place") or {}).get("quantity") in ("width", "height", "displacement")
+        ring = (row.get("worst_place") or {}).get("quantity") in (
+            "width",
+            "height",
+            "displacement",
+        ) or "reached_by" in row
         is_found = row.get("against_rest_m") is not None
         broken = {
             "a row is graver than the site": RANKS.get(state, 0) > rank,

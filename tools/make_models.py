@@ -91,8 +91,7 @@ def main():
         "step_by_step",
         "Compare step by step",
         "Parameterizes the earlier scan, checks the options, fits both scans on that frame and differences them. It "
-        "gives the same map as "
-        "'Compare two scans', and is the start for a chain of your own.",
+        "gives the same map as 'Compare two scans', and is the start for a chain of your own.",
         scans(),
         [
             ("parameterize", "splinedeform:parameterize", 1, {"INPUT": "earlier", **passed("frame")}, {}),

@@ -201,9 +201,8 @@ class Values:
             return CloudFile(raster_path(re.sub(r"^(pdal|copc|vpc|gdal|mdal)://", "", value)), None, GdalBand())
         if getattr(layer, "subsetString", str)():
             raise SplineDeformError(
-                f"The layer {layer.name()} has a filter, which SplineDeform cannot apply. Clear it and use "
-                f"Point classes "
-                "or Crop polygons, or run QGIS's point-cloud algorithm Filter first."
+                f"The layer {layer.name()} has a filter, which SplineDeform cannot apply. Clear it and use Point "
+                "classes or Crop polygons, or run QGIS's point-cloud algorithm Filter first."
             )
         if isinstance(layer, QgsRasterLayer) and layer.isValid():
             source, opener = raster_path(layer.source()), GdalBand.of(layer)

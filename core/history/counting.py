@@ -29,11 +29,11 @@ def moving_cells(course: Course) -> dict[str, Array]:
 def counts_in(
     values: Values, pair: Pair | None, carried: Array, course: Course, moving: dict[str, Array], brief: Brief
 ) -> dict[str, Counted]:
-    """Only significant values count: in the `moving` cells, and in the zones and the offset of their own `pair`.
+    """Only significant values count: the offset of their own `pair`, and the patches that have a witness.
 
-    A patch of them needs a witness: an event, a zone that holds in the datum, or a breadth of three cells. One pair's
-    zones prove nothing in a series in which nothing has moved. `carried` holds the amounts of a movement of the whole
-    site that is in the values.
+    That is an event, a breadth of three cells in a `moving` area, or a zone of the pair that holds in the datum. One
+    pair's zones prove nothing in a series in which nothing has moved. `carried` holds the amounts of a movement of the
+    whole site that is in the values.
     """
     counts, stack, has_moved = {}, course.datum.stack, bool(course.areas or course.events)
     for name, (value, lod95) in values.items():
@@ -45,11 +45,9 @@ def counts_in(
         patches = Patches.of(grid, state * shifted, shifted & broad, [value], lod95)
         offset.flat[patches.cells] = patches.limited(value)
         zones = own.zones if own and has_moved else np.zeros(grid.shape, dtype=np.int8)
-        found = (moving[name] > 0) | (zones * state > 0)
-        witnessed = broad | _borne_out(zones, state, grid) | (moving[name] == IN_EVENT)
-        patches = Patches.of(grid, state * found, found & witnessed, [value], lod95)
-        dismissed = patches.within([each.mostly_inside(name) for each in brief.dismissals]) >= 0
-        counts[name] = Counted.of_offset(value, lod95, offset).with_findings(patches, value - whole, dismissed)
+        witnessed = (broad & (moving[name] > 0)) | (moving[name] == IN_EVENT) | _borne_out(zones, state, grid)
+        patches = Patches.of(grid, state, witnessed, [value], lod95, outlines=brief.dismissed_on(name))
+        counts[name] = Counted.of_offset(value, lod95, offset).with_findings(patches, value - whole)
     return counts
 
 
@@ -57,4 +55,4 @@ def _borne_out(zones: Array, state: Array, grid: Grid) -> Array:
     """The zones that are mostly significant in the datum too. A pair may have taken another part to be stable."""
     labels = grid.connected(zones != 0)
     shown = np.bincount(labels.ravel(), (zones * state > 0).ravel())
-    return (2 * shown > np.bincount(labels.ravel()))[labels] & (zones != 0)
+    return (2 * shown > np.bincount(labels.ravel()))[labels] & (zones * state > 0)

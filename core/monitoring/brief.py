@@ -116,6 +116,10 @@ class Brief:
             result[name] = np.where(np.isnan(sizes), self.limits.given.get(name, np.inf), sizes)
         return self._thresholds.setdefault(frame.name, result)
 
+    def dismissed_on(self, sheet: str) -> list[Array]:
+        """The cells of each of the dismissals."""
+        return [each.mostly_inside(sheet) for each in self.dismissals]
+
     def reason_to_dismiss(self, sheet: str, cells: Array) -> str:
         """The user's, if nearly all of these cells lie where it holds."""
         inside = (each for each in self.dismissals if np.isin(cells, each.mostly_inside(sheet)).mean() >= MOSTLY)

@@ -18,7 +18,7 @@ from .limits import DISMISSED, INCONCLUSIVE, NOT_MEASURED, STATES, Limits, ranks
 #: than the second share of that.
 LEAST_MEASURED, MOST_OPEN = 0.5, 0.25
 #: The reasons for that state.
-UNMEASURED, WIDE_BARS, NEAR_A_LIMIT = "largely unmeasured", "wide error bars", "near a limit"
+UNMEASURED, WIDE_BARS, NEAR_A_LIMIT, SHIFTED = "largely unmeasured", "wide error bars", "near a limit", "site shifted"
 
 
 @dataclass(frozen=True)
@@ -113,6 +113,11 @@ class Judgement:
         return next(
             (name for name, holds in reasons.items() if holds and self.limited and self.reached == "none"), None
         )
+
+    @property
+    def unseen(self) -> bool:
+        """Whether too little was measured to speak for the place."""
+        return self.share < LEAST_MEASURED and self.reached == "none"
 
     @property
     def state(self) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from functools import cached_property
@@ -43,7 +43,10 @@ class Readings:
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """A result read at named places (u, v) on the named `sheets`. A place on no sheet has "" and NaN."""
+    """A result read at named places (u, v) on the named `sheets`. A place on no sheet has "" and NaN.
+
+    A series gives each point two states `besides`: that for a shift of the whole site, and that of its latest rate.
+    """
 
     record: Record
     names: list[str]
@@ -51,6 +54,7 @@ class Samples:
     uv: Array
     readings: Readings | None
     brief: Brief
+    besides: Sequence[tuple[str, str]] = ()
 
     def __post_init__(self) -> None:
         if np.all(self.sheets == ""):
@@ -101,10 +105,13 @@ class Samples:
             table |= dict(
                 zip(("dx_m", "dy_m", "dz_m", "lod95_x_m", "lod95_y_m", "lod95_z_m"), self.vectors.reshape(6, -1))
             )
-        ever = [gravest([each[-1], *(x for x in each if x in STATES[1:])]) for each in self._reached.T]
+        besides = self.besides or [("none", "none")] * len(self.names)
+        now = [gravest([own, *set(more) - {"none"}]) for own, more in zip(self._reached[-1], besides)]
+        ever = [gravest([last, *(x for x in each if x in STATES[1:])]) for last, each in zip(now, self._reached.T)]
         table |= {"chainage_m": places[5], "limit_reached": np.array(ever, dtype=str)}
         table |= dict(zip(("counted_m", "against_rest_m"), self._judged[-1, 2:]))
-        return table | ({"present_state": self._reached[-1]} if self.record.dates else {})
+        table |= {"present_state": np.array(now, dtype=str)} if self.record.dates else {}
+        return table | ({"rate_limit_reached": np.array(self.besides)[:, 1]} if self.besides else {})
 
     @cached_property
     def vectors(self) -> Array | None:

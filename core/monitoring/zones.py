@@ -63,12 +63,13 @@ class Findings:
     def of(cls, change: Change, brief: Brief) -> Findings:
         counts, rows = {}, []
         for name, each in change.sheets.items():
-            found = _patches(each)
-            outlines = found.within([outline.mostly_inside(name) for outline in brief.dismissals])
+            found = _patches(each, brief.dismissed_on(name))
             bare = Counted.of_offset(each.deformation, each.lod95, each.offset)
-            counts[name] = bare.with_findings(found, each.against_rest, outlines >= 0)
+            counts[name] = bare.with_findings(found, each.against_rest)
             sizes = found.totals(each.deformation * each.frame.cell_areas), each.deformation.take(found.peaks)
-            rows += [(*row, name, found, k) for k, row in enumerate(zip(*np.abs(sizes).tolist(), outlines.tolist()))]
+            rows += [
+                (*row, name, found, k) for k, row in enumerate(zip(*np.abs(sizes).tolist(), found.dismissed.tolist()))
+            ]
         rows.sort(key=lambda row: -row[0])
         largest, others = rows[: MOST_ZONES - HIGHEST], rows[MOST_ZONES - HIGHEST :]
         zones = [
@@ -82,7 +83,7 @@ def find_zones(change: Change) -> list[Zone]:
     return Findings.of(change, Brief()).zones
 
 
-def _patches(change: SheetChange) -> Patches:
+def _patches(change: SheetChange, outlines: list[Array]) -> Patches:
     """One unmoved cell in twenty is significant by chance, and such cells come in patches.
 
     So a patch is a zone only if one of its cells passes the global test by itself. Its peak is such a cell too, or else
@@ -94,7 +95,7 @@ def _patches(change: SheetChange) -> Patches:
         state = np.where(passing & (state == 0), other, state)
     gentle = change.observations.step_variance == 0
     maps = [np.where(gentle, change.deformation, change.against_rest), change.against_rest]
-    return Patches.of(change.frame.grid, state, passing, maps, change.against_rest_lod95, passing | gentle)
+    return Patches.of(change.frame.grid, state, passing, maps, change.against_rest_lod95, passing | gentle, outlines)
 
 
 def _zone(change: Change, name: str, found: Patches, k: int, counts: Counted, brief: Brief, dismissed: str) -> Zone:

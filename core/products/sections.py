@@ -53,7 +53,8 @@ class Section:
         """How its last epoch stands. The cell of a reading is the number of its sample."""
         if not len(self.changes):
             return Judgement()
-        return judge_path(self.frame, self.uv, self.layers, brief)
+        share = np.isfinite(self.layers[0]).sum() / np.isfinite(self.offsets[0]).sum()
+        return replace(judge_path(self.frame, self.uv, self.layers, brief), share=float(share))
 
     def world(self, offset: Array) -> Array:
         """Shape (3, samples), in metres."""

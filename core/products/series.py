@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -23,6 +23,7 @@ from ..history.datum import Values
 from ..history.drivers import years
 from ..history.events import scars
 from ..history.forecast import Span, limit_span
+from ..history.latest import epoch_before, latest_rate
 from ..history.pairs import Pair
 from ..history.stack import Combination
 from ..monitoring.brief import Brief
@@ -32,6 +33,7 @@ from ..monitoring.judgement import Judgement, judge
 from ..monitoring.limits import STATES, highest_reached, peak_index
 from ..monitoring.points import Samples
 from ..monitoring.record import Record, SheetRecord
+from ..registration.assumption import Mode
 from ..sites.site import Site
 from .comparison import Comparison, Presentation
 from .events import event_table
@@ -91,13 +93,16 @@ class Series:
         return sorted(areas, key=gravity, reverse=True)
 
     def dismissal(self, area: Area) -> str:
-        return self.presentation.brief.reason_to_dismiss(area.sheet, area.cells)
+        """The user's reason, unless a part of the area still counts."""
+        peak = self.judged(area)[-1].peak
+        counts = peak and peak.against_rest is not None
+        return "" if counts else self.presentation.brief.reason_to_dismiss(area.sheet, area.cells)
 
     def judged(self, area: Area) -> list[Judgement]:
         """How an area stands in each later epoch."""
         if area not in self._judged:
             own, brief = {area.sheet: area.cells}, self.presentation.brief
-            self._judged[area] = [judge(each, self.site.sheets, own, brief) for each in self.counts]
+            self._judged[area] = [judge(x, self.site.sheets, own, brief, _seen_share(area, x)) for x in self.counts]
         return self._judged[area]
 
     def judged_rate(self, area: Area) -> Judgement:
@@ -110,9 +115,10 @@ class Series:
         """
         rows = [(0.0, 0.0, int(area.cells[0]))]
         for counts, judged in zip(self.counts, self.judged(area)):
-            if judged.peak or area.sheet not in counts:
-                peak = judged.peak
-                rows.append((peak.value, peak.lod95, peak.cell) if peak else (np.nan, np.nan, int(area.cells[0])))
+            if judged.unseen:
+                rows.append((np.nan, np.nan, int(area.cells[0])))
+            elif peak := judged.peak:
+                rows.append((peak.value, peak.lod95, peak.cell))
             else:
                 value, lod95 = (each.take(area.cells) for each in (counts[area.sheet].value, counts[area.sheet].lod95))
                 rows.append((value[top := peak_index(value, lod95)], lod95[top], area.cells[top]))
@@ -138,31 +144,44 @@ class Series:
 
     @cached_property
     def latest_rate(self) -> Values:
-        """The rate between the last two epochs and its lod95, in metres a year, on each sheet that both show.
+        return latest_rate(self.campaign, self.course)
 
-        The map of one pair flattens a faint change. So a cell of a moving area takes its share of that area's fitted
-        change, if that is the larger.
+    @cached_property
+    def shifts(self) -> Array:
+        """The size of each epoch's offset that is taken out of the values, but may be a movement of the whole site.
+
+        That is a course of the offsets, or one too large for a registration. There is none if the user has vouched for
+        the stable area or asked for an alignment.
         """
-        last, count, changes, before = self.previous[-1], len(self.previous), self.course.changes, self._before
-        values = self.course.datum.values(last, before, count) if last and before == count - 1 else {}
-        if before < count - 1:  # an epoch that is off as a whole is passed over
-            earlier = changes[before - 1] if before else {name: (0 * x, 0 * x) for name, (x, _) in changes[-1].items()}
-            both = ((name, x, earlier[name]) for name, x in changes[-1].items() if name in earlier)
-            values = {name: (x[0] - y[0], np.hypot(x[1], y[1])) for name, x, y in both}
-        time = np.float32(years([self.dates[before], self.dates[-1]])[1])
-        values = {name: (value / time, lod95 / time) for name, (value, lod95) in values.items()}
-        moving = (x for x in self.course.areas if x.timeline.behaviour in ("steady", "accelerating", "slowing"))
-        for area in (x for x in moving if x.sheet in values and x.epochs[-2:].tolist() == [before, count]):
-            (value, lod95), (change, bar) = values[area.sheet], area.last_change / time
-            clearer = area.pattern * (abs(change) - bar) > np.abs(value.take(area.cells))
-            cells, pattern = area.cells[clearer], area.pattern[clearer]
-            value.flat[cells], lod95.flat[cells] = pattern * change, np.hypot(pattern * bar, lod95.take(cells))
-        return values
+        datum, given = self.course.datum, self.campaign.terms.assumption
+        if not ((offsets := datum.offsets) and datum.ground) or given.align or given.mode is not Mode.FOUND:
+            return np.zeros(len(self.dates))
+        came_back = np.append(offsets.flagged[:-1], False)
+        return np.where((offsets.sizes > datum.stack.ceilings.plausible) & ~came_back, offsets.sizes, offsets.lasting)
 
     @property
-    def _before(self) -> int:
-        """The epoch from which the latest rate is taken."""
-        return int(np.flatnonzero(self.course.datum.used[:-1])[-1])
+    def shift_rate(self) -> float:
+        """The latest rate of those shifts, as far as the values do not hold it."""
+        before, times = epoch_before(self.course), self.campaign.drivers.times
+        return abs(self.left_out(-1) - self.left_out(before)) / float(times[-1] - times[before])
+
+    def left_out(self, at: int) -> float:
+        """What the values of an epoch lack of its shift."""
+        datum = self.course.datum
+        return 0.0 if datum.kept.any() and not datum.flagged[at] else float(self.shifts[at])
+
+    def point_states(self, sheets: Array, uv: Array) -> list[tuple[str, str]]:
+        """For monitoring points: the state that the shift gives each, and that of its latest rate."""
+        brief, states = self.presentation.brief, []
+        for name, place in zip(sheets, uv.T):
+            frame, by_shift, by_rate = self.site.sheets.get(name), "none", "none"
+            if frame:
+                cell = frame.grid.cell(*place[:, None])
+                by_shift = brief.limits_at(frame, int(cell[0])).state(0, self.left_out(-1), 0)
+                if brief.rate_limits.given and not self.is_load_test:
+                    by_rate = judge(self.rate_counts, self.site.sheets, {name: cell}, brief.rate_limits).reached
+            states.append((by_shift, by_rate))
+        return states
 
     @cached_property
     def counts(self) -> list[dict[str, Counted]]:
@@ -178,9 +197,9 @@ class Series:
     @cached_property
     def rate_counts(self) -> dict[str, Counted]:
         """Those of the latest rate."""
-        kept, time = self.course.datum.kept, years([self.dates[self._before], self.dates[-1]])[1]
-        pair = self.previous[-1] if self._before == len(self.previous) - 1 else self.baseline[-1]
-        carried = (kept[-1] - kept[self._before]) / time
+        kept, before, times = self.course.datum.kept, epoch_before(self.course), self.campaign.drivers.times
+        pair = self.previous[-1] if before == len(self.previous) - 1 else self.baseline[-1]
+        carried = (kept[-1] - kept[before]) / (times[-1] - times[before])
         return counts_in(self.latest_rate, pair, carried, self.course, self._moving, self.presentation.brief)
 
     @cached_property
@@ -251,9 +270,13 @@ class Series:
         """Whether the last epoch departs from what the earlier ones predict. None if they are too few to say."""
         if self.is_load_test:
             return None
-        if self.course.unexpected or self.course.datum.flagged[-1]:
+        if self.unexpected_places or self.course.datum.flagged[-1]:
             return True
         return False if self.course.departure else None
+
+    @cached_property
+    def unexpected_places(self) -> list[Area]:
+        return [x for x in self.course.unexpected if not self.presentation.brief.reason_to_dismiss(x.sheet, x.cells)]
 
     @cached_property
     def rate(self) -> Comparison:
@@ -345,3 +368,10 @@ class Series:
     def _presented(self, change: Change, brief: Brief) -> Comparison:
         presentation = replace(self.presentation, brief=brief)
         return Comparison(self.campaign.first, self.campaign.last, change, Account(), presentation)
+
+
+def _seen_share(area: Area, counts: Mapping[str, Counted]) -> float:
+    """That of an area's movement which lies in measured cells."""
+    if area.sheet not in counts:
+        return 0.0
+    return float(np.average(np.isfinite(counts[area.sheet].value.take(area.cells)), weights=area.pattern))

@@ -111,9 +111,8 @@ class Tracking(OfSheets[SheetDisplacement]):
         clear = grid.window_sum(np.any(np.abs(own.vectors) > 2 * own.lod95, axis=0), 3) > 4.5
         sure = (length > lod95) & np.any(np.abs(own.vectors) > own.lod95, axis=0) & np.isfinite(across.counted)
         passing = sure & ((clear & own.moved) | (own.body > 0) | np.isfinite(across.against_rest))
-        patches = Patches.of(grid, sure.astype(np.int8), passing, [length], lod95)
-        dismissed = patches.within([each.mostly_inside(name) for each in brief.dismissals]) >= 0
-        along = Counted.of_offset(length, lod95).with_findings(patches, length, dismissed)
+        patches = Patches.of(grid, sure.astype(np.int8), passing, [length], lod95, outlines=brief.dismissed_on(name))
+        along = Counted.of_offset(length, lod95).with_findings(patches, length)
         longer = (along.counted > np.abs(across.counted)) | (np.isfinite(length) & np.isnan(along.counted))
         value, bar, counted, rest = (
             np.where(longer, getattr(along, each), np.abs(getattr(across, each)))

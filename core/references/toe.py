@@ -6,8 +6,7 @@ as the drift and a linear variogram:
     base(x) = b0 + b1 x + b2 y - sum of a_i |x - x_i|.
 
 It passes through the stretches, and is exact where the ground is a plane. The variogram's slope is a'z / (n - 3), from
-how uneven the toe is. It gives the kriging variance of the base's mean level under the pile (Chiles and Delfiner,
-Geostatistics, chapters 3 and 4).
+how uneven the toe is. It gives the kriging variance of the base's mean level under the pile.
 """
 
 from __future__ import annotations
@@ -40,9 +39,14 @@ class PileBase:
     variance: float
 
     @classmethod
-    def of(cls, sheet: SheetSurface, cells: Array, boundaries: Sequence[Array]) -> PileBase | None:
-        """Under some `cells` within closed `boundaries` in metres. None if too little of the toe was scanned."""
-        toe, reach = _toe_points(sheet, cells), NEAR * sheet.frame.cell
+    def of(cls, sheet: SheetSurface, cells: Array, boundaries: Sequence[Array], others: Array) -> PileBase | None:
+        """Under some `cells` within closed `boundaries` in metres. None if too little of the toe was scanned.
+
+        Where the boundary runs along the cells of `others` piles, it is no toe.
+        """
+        toe, reach = _toe_points(sheet, cells, others), NEAR * sheet.frame.cell
+        if not len(toe):
+            return None
         fine = np.concatenate([_even_places(each, STRETCHES * FINER) for each in boundaries])
         gaps, nearest = cKDTree(fine).query(toe[:, :2])
         toe, (stretches, stretch) = toe[gaps < reach], np.unique(nearest[gaps < reach] // FINER, return_inverse=True)
@@ -72,11 +76,12 @@ def _terms(plan: Array, places: Array) -> Array:
     return np.column_stack([-cdist(plan, places), np.ones(len(plan)), plan])
 
 
-def _toe_points(sheet: SheetSurface, cells: Array) -> Array:
+def _toe_points(sheet: SheetSurface, cells: Array, others: Array) -> Array:
     """The mean points of the cells round a pile or, where the scan ends at its boundary, of the last ones within."""
     grid = sheet.frame.grid
     reach = grid.around(cells, 1)
     outermost = grid.rim(reach & sheet.cells.covered) & grid.grown(grid.rim(reach), 2)
+    outermost &= ~grid.around(others, 1)
     return sheet.mean_points(np.flatnonzero(outermost & (sheet.cells.count > 0))).T
 
 

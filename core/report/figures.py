@@ -49,7 +49,9 @@ def finished(figure: Figure, axes: Axes, x_label: str, y_label: str, key_below: 
     labels = axes.get_legend_handles_labels()[1]
     if labels and (key_below or sum(len(each) + 6 for each in labels) < 19 * figure.get_figwidth()):
         spacing: dict[str, Any] = {"columnspacing": 0.8, "handlelength": 1.2, "handletextpad": 0.3, "borderaxespad": 0}
-        figure.legend(loc=f"{'lower' if key_below else 'upper'} center", fontsize=6.5, ncol=8, frameon=False, **spacing)
+        figure.legend(
+            loc="lower center" if key_below else "upper center", fontsize=6.5, ncol=8, frameon=False, **spacing
+        )
     elif labels:
         axes.legend(fontsize=7, framealpha=0.8)
     stream = io.BytesIO()

@@ -8,6 +8,7 @@ from typing import TypeVar, Union, cast
 
 import numpy as np
 
+from ..base.arrays import Array
 from ..base.errors import SplineDeformError
 from ..base.geodata import Places
 from ..io.drawings import read_places
@@ -47,8 +48,23 @@ class Annexes:
             return result
         record, brief = result.record, result.presentation.brief
         samples = sampled(record, self.points, self.readings, brief) if self.points else None
-        profiles = self.cutting(record, brief) if self.cutting.wanted else None
+        if samples and isinstance(result, Series):
+            samples = replace(samples, besides=result.point_states(samples.sheets, samples.uv))
+        profiles = self.cutting(record, brief, _covered(result)) if self.cutting.wanted else None
         return cast(Result, replace(result, samples=samples, profiles=profiles))
+
+
+def _covered(result: Result) -> dict[str, Array]:
+    """A section also runs over surface that has since gone missing, which counts against its measured share."""
+    pair = result.comparison if isinstance(result, Tracking) else result
+    first, left_out = (
+        pair.campaign.first if isinstance(pair, Series) else pair.earlier,
+        result.presentation.left_out or {},
+    )
+    return {
+        name: each.measured | (first.sheets[name].cells.covered & ~np.asarray(left_out.get(name, False)))
+        for name, each in result.record.sheets.items()
+    }
 
 
 def monitoring_points(points: PathLike | Places, site: Site) -> Places:

@@ -77,8 +77,7 @@ def with_reasons(dismissed: Polygons) -> Polygons:
     if not all(reasons):
         raise SplineDeformError(
             f"Polygon {reasons.index('') + 1} of {dismissed.name} gives no reason for dismissing a finding. Write one "
-            "in "
-            "a text field called reason."
+            "in a text field called reason."
         )
     return replace(dismissed, attributes=[{"name": each} for each in reasons])
 

@@ -85,7 +85,11 @@ class Cutting:
                 sections += self._at(station, [frame], record, chainage, covered)
         if self.every:
             sections.sort(key=lambda each: -math.inf if each.chainage is None else each.chainage)
-        stations = np.array([*self.stations, *regular])
+        added = {x.chainage for x in sections if x.frame is main.frame and x.chainage is not None} - {
+            *self.stations,
+            *regular,
+        }
+        stations = np.array([*self.stations, *sorted([*regular, *added])])
         stations = (
             stations[[_within(each, *spans[main.frame.name]) for each in stations]] if len(stations) else stations
         )

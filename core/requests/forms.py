@@ -59,9 +59,16 @@ def form_named(earlier: SurfaceLike, later: SurfaceLike, settings: Settings) -> 
     return first if first in words else None
 
 
-def shows_heaps(site: Site) -> bool:
-    """Whether a site is one of earthworks in the open, whose sheets would not lie square to a level."""
-    if not site.facets or any(each.name.startswith(("ceiling", "overhang")) for each in site.frames):
+def shows_heaps(site: Site, outlined: bool) -> bool:
+    """Whether a site is one of earthworks in the open, whose sheets would not lie square to a level.
+
+    A stack with a flat top is a sheet of its own, and is known by being `outlined`.
+    """
+    roofed = any(each.name.startswith(("ceiling", "overhang")) for each in site.frames)
+    flats = sum(not each.is_upright for each in site.frames)
+    if outlined and flats > 1 and not (roofed and flats < len(site.frames)):
+        return True
+    if roofed or not site.facets:
         return False
     slopes = np.degrees(np.arccos(np.minimum(np.abs(site.facets.normals[:, 2]), 1)))
     return bool(np.average((slopes > REPOSE[0]) & (slopes < REPOSE[1]), weights=site.facets.areas) > HEAPED)
@@ -101,7 +108,10 @@ def _bases(scan: Surface, areas: tuple[NamedArea, ...], progress: Progress) -> F
                     "other polygons out of that layer."
                 )
         owner[inner] = number
-        if len(inner) and (base := PileBase.of(sheet, area.cells[name], [x[0] * unit for x in area.outline.rings])):
+    for number, area in enumerate(areas):
+        progress()
+        rings, others = [x[0] * unit for x in area.outline.rings], np.flatnonzero((owner >= 0) & (owner != number))
+        if len(area.mostly_inside(name)) and (base := PileBase.of(sheet, area.cells[name], rings, others)):
             piles.append((area.cells[name], base))
             doubt.flat[area.cells[name]] = base.variance
     if not piles or not (surface := toe_surface(piles, scan, progress)).sheets:

@@ -86,7 +86,12 @@ class Pairing:
         for other in clouds[1:]:
             require_same_system(clouds[0].reference, other.reference, clouds[0].source.name, other.source.name)
         site = self._framing.saved or self._framing(_leading(clouds), building)
-        if levelled and self._framing.kind == "auto" and not self._fitting.sheets and shows_heaps(site):
+        if (
+            levelled
+            and self._framing.kind == "auto"
+            and not self._fitting.sheets
+            and shows_heaps(site, bool(self._settings["areas"]))
+        ):
             site = replace(self._framing, kind="horizontal")(clouds[0], building.polling)
         self.judging.require_usable(site)
         annexes = Annexes.of(self._settings, site)

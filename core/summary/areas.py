@@ -99,22 +99,26 @@ def _row(result: Comparison, area: NamedArea, counts: Mapping[str, Counted], sho
     state = area_state(counts, area, share, result.earlier, brief)
     sizes = {f"mean{part}_m": volumes[f"net_volume{part}_m3"] / (measured or 1) for part in ("", "_lod95")} | volumes
     if result.earlier.source.exact and len(cells) == 1:
-        sizes["gap_volume_m3"] = _in_gaps(result, area, *cells)
+        sizes["gap_volume_m3"] = _in_gaps(result, area, next(iter(cells)), (1 - share) * area.drawn)
     sizes = {key: None if state["peak_m"] is None else each for key, each in sizes.items()}
     row = {"name": area.name, "measured_share": share, "measured_area_m2": measured}
     return row | {key: state[key] for key in ("peak_m", "peak_lod95_m")} | sizes | tonnes(sizes, area.density) | state
 
 
-def _in_gaps(result: Comparison, area: NamedArea, name: str) -> float:
-    """The net volume that the holes of an area would add, if they were bridged by triangles."""
+def _in_gaps(result: Comparison, area: NamedArea, name: str, lacking: float) -> float | None:
+    """The net volume that the holes of an area would add, if they were bridged by triangles.
+
+    None unless those span most of the area that is `lacking`, which they do not where the scan ends within a pile.
+    """
     sheet, cells = result.sheets[name], area.cells[name]
     grid, holes = sheet.frame.grid, ~sheet.observations.measured.take(cells)
     rim = np.flatnonzero(grid.around(cells[holes], 1) & sheet.observations.measured) if holes.any() else cells[:0]
     places, wanted = (np.column_stack(np.divmod(each, grid.shape[1])) for each in (rim, cells[holes]))
     if len(rim) < 3 or np.linalg.matrix_rank(places - places[0]) < 2:
-        return 0.0
-    heights = np.nan_to_num(LinearNDInterpolator(places, sheet.deformation.take(rim))(wanted))
-    return float((heights * area.shares[name][holes]) @ sheet.frame.cell_areas.take(cells[holes]))
+        return None
+    heights = LinearNDInterpolator(places, sheet.deformation.take(rim))(wanted)
+    sizes = area.shares[name][holes] * sheet.frame.cell_areas.take(cells[holes])
+    return float(np.nan_to_num(heights) @ sizes) if sizes @ np.isfinite(heights) > lacking / 2 else None
 
 
 def _measured_share(

@@ -204,8 +204,7 @@ def _pair(words: Wording) -> Iterator[str]:
         yield (
             f"Zone {hidden['zone']} has moved {size} mm {way} against the stable part, {words.place(hidden)}. As the "
             f"scans are registered it reads {within(hidden['peak_m'], hidden['peak_lod95_m'], True)} mm, since the "
-            "error "
-            "of the registration is about as large."
+            "error of the registration is about as large."
         )
 
 
@@ -255,8 +254,7 @@ def _tracking(words: Wording) -> Iterator[str]:
     if summary["worn_area_m2"] > 0.001 * summary["measured_area_m2"]:
         yield (
             f"On {figure(summary['worn_area_m2'])} m², the surface has changed in a sharp step. It may have sunk or "
-            "risen "
-            "there, or material may have come or gone. Only the change at right angles to it is known."
+            "risen there, or material may have come or gone. Only the change at right angles to it is known."
         )
 
 
@@ -296,9 +294,9 @@ def _series(words: Wording) -> Iterator[str]:
         yield f"{lead.get('name', name)} {course_words(dict(lead))}."
         sentences = []
         if not (worst and worst["value_m"] == lead["peak_m"]):
-            sentences.append(
-                f"Its peak is now {words.amount(lead, lead['peak_m'], lead['peak_lod95_m'])} {words.place(lead)}."
-            )
+            now = lead["date"] == summary["epochs"][-1]["date"]
+            start = "Its peak is now" if now else f"When it was last seen, on {lead['date']}, its peak was"
+            sentences.append(f"{start} {words.amount(lead, lead['peak_m'], lead['peak_lod95_m'])} {words.place(lead)}.")
         mean, latest = ((lead[f"{x}_rate_m_per_year"], lead[f"{x}_rate_lod95_m_per_year"]) for x in ("peak", "latest"))
         if lead["reversible_range_m"] and mean[0] is not None:
             sentences.append(f"Its irreversible rate is up to {words.rate(*mean)} {words.rate_unit}.")

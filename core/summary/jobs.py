@@ -65,13 +65,15 @@ def standing_of(summary: Summary) -> tuple[str, list[str], float]:
         limit_words.present_place(summary),
         limit_words.has_limits(summary),
     )
+    piles = summary.get("subject") == "stockpiles"
     holds = {
         "failure forecast": summary.get("failure_date"),
         "missing surface": any(not each["dismissed"] for each in summary["missing"]),
         state: state != "none",
         "within": limited,
-        summary["verdict"]: not limited,
-        "no movement": True,
+        summary["verdict"]: not (limited or piles),
+        "no movement": not piles,
+        "done": True,
     }
     peaks = [each["peak_m"] for each in standing_findings(summary)]
     largest = max(map(abs, [*peaks, summary.get("peak_displacement_m", 0.0)]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..monitoring.judgement import NEAR_A_LIMIT, UNMEASURED, WIDE_BARS
+from ..monitoring.judgement import NEAR_A_LIMIT, SHIFTED, UNMEASURED, WIDE_BARS
 from ..monitoring.limits import INCONCLUSIVE, NOT_MEASURED, STATES
 from .limits import MISSING
 from .numbers import figure, millimetres, square_metres
@@ -18,6 +18,7 @@ _DOUBTS = {
     UNMEASURED: "less than half of {} was measured",
     WIDE_BARS: "the error bars are too wide to rule out a limit on {}",
     NEAR_A_LIMIT: "{} may have reached a limit",
+    SHIFTED: "if the shift of the whole site is a real movement, it reaches a limit on {}",
     MISSING: "a part of {} is missing from the later scan",
 }
 

@@ -46,6 +46,12 @@ class Standing(TypedDict):
     inconclusive: list[Doubt]
 
 
+def doubt(
+    name: str, quantity: str, reason: str, share: float = 0.0, near: Finding | None = None, decides: bool = True
+) -> Doubt:
+    return Doubt(name=name, quantity=quantity, reason=reason, measured_share=share, finding=near, decides=decides)
+
+
 def judged_sheets(
     counts: Mapping[str, Counted], epochs: Sequence[Surface], presentation: Presentation, brief: Brief
 ) -> dict[str, Judgement]:
@@ -95,16 +101,6 @@ def standing(
             return None
         return finding(quantity, reading, place_of(surface, brief, reading.sheet, reading.cell))
 
-    def doubt(name: str, reason: str, share: float, near: Finding | None, decides: bool) -> Doubt:
-        return {
-            "name": name,
-            "quantity": quantity,
-            "reason": reason,
-            "measured_share": share,
-            "finding": near,
-            "decides": decides,
-        }
-
     own = {name: counts[name] for name in sheets if name in counts}
     worst = worst_of([found(whole.worst or _surest(own, surface, brief)), *others]) if brief.has_limits else None
     state, doubts = worst["limit_reached"] if worst else "none", []
@@ -112,12 +108,12 @@ def standing(
         if each.doubt:
             near = found(each.near) if each.doubt == NEAR_A_LIMIT else None
             decides = bool(each.near or whole.doubt or each.extent >= MAIN_SURFACE * extent)
-            doubts.append(doubt(the(name), each.doubt, each.share, near, decides))
+            doubts.append(doubt(the(name), quantity, each.doubt, each.share, near, decides))
     for other in filter(None, others):
         if other["limit_reached"] == "none" and abs(other["value_m"]) + other["lod95_m"] >= (
             other["limit_m"] or np.inf
         ):
-            doubts.append(doubt(other["sheet"], NEAR_A_LIMIT, 1.0, other, True))
+            doubts.append(doubt(other["sheet"], quantity, NEAR_A_LIMIT, 1.0, other))
     result: Standing = {
         "limit_reached": state,
         "present_state": state,
@@ -170,18 +166,7 @@ def further_doubts(areas: Sequence[Summary], missing: Sequence[Summary], brief: 
     ]
     lacking = dict.fromkeys(the(each["sheet"] or "site") for each in missing if not each["dismissed"])
     rows += [(name, MISSING, 0.0) for name in lacking if brief.has_limits]
-    quantity = "rate" if key else "change"
-    return [
-        {
-            "name": name,
-            "quantity": quantity,
-            "reason": reason,
-            "measured_share": share,
-            "finding": None,
-            "decides": True,
-        }
-        for name, reason, share in rows
-    ]
+    return [doubt(name, "rate" if key else "change", reason, share) for name, reason, share in rows]
 
 
 def _surest(counts: Mapping[str, Counted], surface: Surface, brief: Brief) -> Reading | None:

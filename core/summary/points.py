@@ -14,7 +14,12 @@ def _samples(samples: Samples) -> Summary:
     summary = {**summarize(samples.record.site), "epochs": samples.record.names, "points": records(samples.table)}
     for row, limits in zip(summary["points"], samples.limits):
         reached = (limits.reached(row[each] or 0.0) for each in ("counted_m", "against_rest_m"))
-        row["offset_decides"] = len(set(reached)) > 1
+        row["offset_decides"] = len(states := set(reached)) > 1
+        if (
+            row.get("rate_limit_reached") == row.get("present_state", "") != "none"
+            and row["present_state"] not in states
+        ):
+            row["reached_by"] = "its rate"
     measured = np.isfinite(samples.table["deformation_m"])
     summary |= {
         "limit_reached": highest_reached(samples.table["limit_reached"].tolist()),

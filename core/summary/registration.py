@@ -172,9 +172,8 @@ def _dome_notes(height: float | None) -> list[Note]:
         return []
     fact = (
         f"The pattern looks like a dome{', upside down' * (height < 0)}: its middle is {figure(1e3 * abs(height), 2)} "
-        "mm "
-        f"{'above' if height > 0 else 'below'} its rim. Drone surveys are often distorted in that way. A real movement "
-        "of that shape looks the same."
+        f"mm {'above' if height > 0 else 'below'} its rim. Drone surveys are often distorted in that way. A real "
+        "movement of that shape looks the same."
     )
     return [Note(fact, "--align --distortion dome would remove it.")]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..monitoring.convergence import ring_marks
-from ..monitoring.limits import gravest, highest_reached
+from ..monitoring.limits import GRAVITY, gravest, highest_reached
 from ..products.sections import Profiles, Section
 from .numbers import coordinate, stated
 from .summaries import Summary, records, summarize, summary_of
@@ -18,6 +18,11 @@ TABULATED = 7
 def _profiles(profiles: Profiles) -> Summary:
     sections, convergence = [_section(profiles, each) for each in profiles.sections], records(profiles.convergence)
     latest = [each for each in convergence if each["epoch"] == profiles.labels[-1]]
+    rings = {each["chainage_m"]: each["limit_reached"] for each in latest}
+    for row, section in zip(sections, profiles.sections):
+        ring = rings.get(section.chainage, "none") if section.frame.is_tunnel else "none"
+        if GRAVITY.index(ring) > GRAVITY.index(row["limit_reached"]) and ring != "none":
+            row |= {"limit_reached": ring, "reached_by": "its convergence"}
     return {
         **summarize(profiles.site),
         "source": profiles.source,

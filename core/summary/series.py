@@ -79,7 +79,7 @@ def _series(series: Series) -> Summary:
         "loads": _loads(series),
         "load_test": load_test_figures(series),
         "unexpected": series.unexpected,
-        "unexpected_places": [unexpected_place(series, each) for each in series.course.unexpected if series.unexpected],
+        "unexpected_places": [unexpected_place(series, each) for each in series.unexpected_places if series.unexpected],
         "events": event_figures(series.events),
         **series_limits(series, limits, named),
         **brief_figures(series.site, brief),

@@ -16,8 +16,8 @@ from ..history.forecast import Span
 from ..history.time_model import TimeModel
 from ..history.timeline import Timeline
 from ..monitoring.brief import NamedArea
-from ..monitoring.judgement import judge
-from ..monitoring.limits import STATES, Limits, gravest
+from ..monitoring.judgement import SHIFTED, judge
+from ..monitoring.limits import INCONCLUSIVE, STATES, Limits, gravest
 from ..monitoring.record import date_label
 from ..products.series import Series
 from .areas import VOLUMES, area_state, on_surface, tonnes, with_surfaces
@@ -92,13 +92,16 @@ def _rates(series: Series, cells: Mapping[str, Array], share: float = 1.0) -> Su
     mean, peak = judge(series.rate.counts, series.site.sheets, cells, Limits()).peak, judged.peak
     top = (mean.sheet, mean.cell, mean.value, mean.lod95) if mean else peak_within(series.rate.values, cells)
     there = top and peak_within(series.latest_rate, {top[0]: np.array(top[1:2])})
-    latest = (peak.value, peak.lod95) if peak else there[2:] if there else (None, None)
+    latest = (
+        (None, None) if judged.unseen else (peak.value, peak.lod95) if peak else there[2:] if there else (None, None)
+    )
+    shifted = judged.state == "none" and series.shift_rate >= series.presentation.brief.rate_limits.lowest
     return {
         "peak_rate_m_per_year": top and top[2],
         "peak_rate_lod95_m_per_year": top and top[3],
         **dict(zip(("latest_rate_m_per_year", "latest_rate_lod95_m_per_year"), latest)),
-        "rate_limit_reached": judged.state if judged.limited else "none",
-        "rate_inconclusive": judged.doubt or "",
+        "rate_limit_reached": INCONCLUSIVE if shifted else judged.state if judged.limited else "none",
+        "rate_inconclusive": SHIFTED if shifted else judged.doubt or "",
     }
 
 
@@ -128,10 +131,11 @@ def area_summary(series: Series, number: int, area: Area) -> Summary:
         **place_of(series.campaign.first, brief, area.sheet, int(places[latest])),
         **_outlook(series, area),
         "scar": area.scar,
+        "date": date_label(series.dates[latest]),
         "peak_m": float(peaks[latest]),
         "peak_lod95_m": float(bars[latest]),
         "against_rest_m": states[-1]["against_rest_m"],
-        **(rates := _rates(series, cells)),
+        **(rates := _rates(series, cells, series.judged(area)[-1].share)),
         "mean_rate_m_per_year": rate,
         "mean_rate_lod95_m_per_year": rate_bar + abs(rate) * ("time" in drivers.left_out.values()),
         "warning_m": limits.warning,
@@ -197,6 +201,8 @@ def _named_row(series: Series, at: int, area: NamedArea, given: Summary) -> Summ
     if row["net_volume_m3"] is not None:
         row |= {f"mean{x}_m": row[f"net_volume{x}_m3"] / (row["measured_area_m2"] or 1) for x in ("", "_lod95")}
     row |= area_state(series.counts[at - 1], area, given["measured_share"], first, brief)
+    if row["limit_reached"] == "none" and series.left_out(at) >= area.limits.lowest:
+        row |= {"limit_reached": INCONCLUSIVE, "inconclusive": SHIFTED}
     if "surfaces" not in given:
         return row
     return with_surfaces(row, [_named_row(series, at, on_surface(area, x["surface"]), x) for x in given["surfaces"]])

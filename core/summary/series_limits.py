@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from ..base.confidence import Z95
+from ..monitoring.judgement import SHIFTED
 from ..monitoring.limits import NOT_MEASURED, STATES, gravest, highest_reached
 from ..monitoring.record import date_label
 from ..products.series import Series
-from ..registration.assumption import Mode
 from .findings import Finding, closure_findings, place_of, plain_finding, worst_of
-from .limits import Doubt, Standing, further_doubts, judged_sheets, standing, with_doubts
+from .limits import Doubt, Standing, doubt, further_doubts, judged_sheets, standing, with_doubts
 from .summaries import Summary
 
 
@@ -30,39 +30,23 @@ def epoch_limits(series: Series, closure: Summary | None, areas: list[Summary]) 
 
 def _out_of_sight(series: Series) -> list[Doubt]:
     """The areas that had reached a limit when they were last seen, and that the last epoch does not show."""
-    doubts: list[Doubt] = []
+    doubts = []
     for number, area in enumerate(series.areas, 1):
-        seen = [each for each in series.judged(area) if each.measured]
-        if seen and seen[-1].reached != "none" and series.judged(area)[-1].state == NOT_MEASURED:
-            name = f"area {number}"
-            doubts.append(
-                {
-                    "name": name,
-                    "quantity": "change",
-                    "reason": NOT_MEASURED,
-                    "measured_share": 0.0,
-                    "finding": None,
-                    "decides": True,
-                }
-            )
+        seen = [each for each in series.judged(area) if not each.unseen]
+        if seen and seen[-1].reached != "none" and series.judged(area)[-1].unseen:
+            doubts.append(doubt(f"area {number}", "change", NOT_MEASURED))
     return doubts
 
 
 def _offset_finding(series: Series, at: int) -> Finding | None:
-    """A course of the offsets, or one too large for a registration, may be a movement of the whole site.
-
-    It is none if the user has vouched for the stable area or asked for an alignment.
-    """
-    datum, given, brief = series.course.datum, series.campaign.terms.assumption, series.presentation.brief
-    offsets, ceilings = datum.offsets, datum.stack.ceilings
-    if not (offsets and datum.ground and brief.limits.given) or given.align or given.mode is not Mode.FOUND:
+    """A shift of the whole site, against the limits that it goes furthest into."""
+    datum, brief, size = series.course.datum, series.presentation.brief, float(series.shifts[at])
+    if not (size and datum.ground):
         return None
-    came_back = offsets.flagged[at] and at < len(series.baseline)
-    size = offsets.sizes[at] if offsets.sizes[at] > ceilings.plausible and not came_back else offsets.lasting[at]
     name, cells = next(iter(datum.ground.cells.items()))
     place = place_of(series.campaign.first, brief, name, int(cells[len(cells) // 2]))
-    place["named_area"] = None
-    return plain_finding("offset", float(size), Z95 * ceilings.offset, brief.limits, place) if size else None
+    place["named_area"], bar = None, Z95 * datum.stack.ceilings.offset
+    return worst_of(plain_finding("offset", size, bar, each, place) for each in brief.all_limits)
 
 
 def series_limits(series: Series, epochs: list[Standing], areas: list[Summary]) -> Summary:
@@ -107,7 +91,11 @@ def _rate_standing(series: Series, areas: list[Summary]) -> Standing:
     first, brief = series.campaign.first, series.presentation.brief.on_rates
     counts = series.rate_counts if brief.has_limits else {}
     judged = judged_sheets(counts, [first], series.presentation, brief) if counts else {}
-    return with_doubts(standing(counts, judged, first, brief, "rate"), further_doubts(areas, [], brief, "rate_"))
+    missing = [] if series.presentation.brief.has_limits else series.baseline[-1].summary["missing"]
+    doubts = further_doubts(areas, missing, brief, "rate_")
+    if series.shift_rate >= brief.limits.lowest:
+        doubts.append(doubt("the site", "rate", SHIFTED, 1.0))
+    return with_doubts(standing(counts, judged, first, brief, "rate"), doubts)
 
 
 def _graver(change: Finding | None, rate: Finding | None) -> Finding | None:

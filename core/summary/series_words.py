@@ -87,20 +87,20 @@ def _load_test(summary: Summary) -> Iterator[str]:
 
 
 def _unexpected(summary: Summary) -> Iterator[str]:
+    unseen = [str(each["area"]) for each in summary["areas"] if each["date"] != summary["epochs"][-1]["date"]]
     if places := summary["unexpected_places"]:
         first, more = places[0], len(places) - 1
         size = within(first["observed_m"] - first["expected_m"], first["lod95_m"], True)
         others = f" So {'does one other place' if more == 1 else f'do {more} other places'}." * bool(more)
         yield (
             f"The last survey is not as expected. On {figure(first['area_m2'])} m², {Wording(summary).place(first)}, "
-            "it "
-            f"departs by a mean of {size} mm from what the earlier ones predict.{others}"
+            f"it departs by a mean of {size} mm from what the earlier ones predict.{others}"
         )
-    elif summary["unexpected"] is False:
+    elif summary["unexpected"] is False and not unseen:
         given = f"its date{' and loads' * bool(summary['loads'])}"
         yield f"What the last survey shows is as the earlier ones predict for {given}."
-    if unseen := [str(each["area"]) for each in summary["areas"] if each["history"][-1]["mean_m"] is None]:
-        yield f"The last survey does not show area{'s' * (len(unseen) > 1)} {', '.join(unseen)}."
+    if unseen:
+        yield f"The last survey shows little or nothing of area{'s' * (len(unseen) > 1)} {', '.join(unseen)}."
 
 
 def _events(events: Summary) -> Iterator[str]:

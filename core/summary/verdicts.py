@@ -50,7 +50,8 @@ def _result(summary: Summary) -> Iterator[str]:
             yield f"The {name} {subject} is {'REACHED' if limit.get('reached_now', limit['reached']) else unreached}."
     for area in summary.get("areas", ())[:3]:
         size = within(area["peak_m"], area["peak_lod95_m"], True)
-        yield f"  Area {area['area']}: {area['behaviour']}; {size} mm by now, {words.place(area)}."
+        when = "now" if area["date"] == summary["epochs"][-1]["date"] else area["date"]
+        yield f"  Area {area['area']}: {area['behaviour']}; {size} mm by {when}, {words.place(area)}."
     yield from (_named_area(words, each) for each in summary["named_areas"][:LISTED])
     yield from _account(words)
     if "zones" in summary:

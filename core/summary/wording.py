@@ -86,6 +86,8 @@ class Wording:
 
     def state(self, row: Row, key: str = "limit_reached") -> str:
         """For a table. One that the offset between the scans decides is marked."""
+        if row.get("reached_by") and row[key] == row.get("present_state", row[key]):
+            return f"{row[key]}, by {row['reached_by']}"
         marked = row.get("offset_decides") and row[key] in STATES[1:]
         return "within" if row[key] == "none" else f"{row[key]}{' †' * bool(marked)}"
 

@@ -178,7 +178,9 @@ def dated(
         if not isinstance(each, Surface):
             require_file(Path(each))
     if len(files) < 2:
-        raise SplineDeformError("A series needs at least two epochs.")
+        folder = any(not isinstance(each, Surface) and Path(each).is_dir() for each in named)
+        tiles = " A folder of scans counts as the tiles of one epoch, so name each scan." * folder
+        raise SplineDeformError(f"A series needs at least two epochs.{tiles}")
     if dates and len(dates) != len(named):
         raise SplineDeformError(
             f"There are {len(named)} epochs to date but {len(dates)} dates. Give one for each, in the same order."

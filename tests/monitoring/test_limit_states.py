@@ -136,3 +136,54 @@ def test_a_bay_and_its_sections_have_a_row_for_the_wall_and_for_the_pavement(tmp
     assert (worst.chainage, worst.frame.name) == (pytest.approx(7.5, abs=0.2), "wall")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert (page.count("<h3>Chainage"), "Fill (m³)" in page) == (1, False)
+
+
+def test_a_movement_that_reaches_out_of_a_dismissed_outline_still_counts():
+    def change(a, b):
+        return 0.1 * square(a, b, (3, 4), 4) + 0.05 * square(a, b, (5.6, 4), 1.2)
+
+    dismiss = squares(("", (3, 4), 2.05), reason="Pallets")
+    result = splinedeform.difference(*SLAB.but(change=change).surfaces(10_000), dismiss=dismiss, **LIMITS)
+    summary = splinedeform.summarize(result)
+    assert [(each["limit_reached"], each["peak_m"]) for each in summary["zones"]] == [
+        ("dismissed", pytest.approx(0.1, abs=0.01)),
+        ("alarm", pytest.approx(0.05, abs=0.01)),
+    ]
+
+
+def test_a_section_that_runs_mostly_over_missing_surface_is_inconclusive():
+    pair = surfaces([SLAB.scan(0, 6000), SLAB.but(hidden=lambda a, b: b > 2.5).scan(0, 6000, 1)])
+    lines = Places(["across", "along"], [SITE[:2] + np.array(x) for x in ([[2, 1], [2, 7]], [[1, 1], [9, 1]])])
+    sections = splinedeform.summarize(splinedeform.difference(*pair, line=lines, **LIMITS))["sections"]
+    assert [each["limit_reached"] for each in sections] == ["inconclusive", "none"]
+
+
+def monthly(*amounts, hidden_in=None, lower=0.0, **terms):
+    """Four surveys of a patch that settles by these amounts. One may lack it, and the last may be `lower` as a whole."""
+    patch = SLAB.but(change=lambda a, b: -square(a, b, (6, 4), 2))
+    covered = patch.but(hidden=lambda a, b: square(a, b, (6, 4), 2.4))
+    scans = [(covered if k == hidden_in else patch).scan(each, 4000, k) for k, each in enumerate(amounts)]
+    scans[-1][:, 2] -= lower
+    dates = [f"2025-0{month}-01" for month in (1, 2, 3, 4)]
+    return splinedeform.summarize(splinedeform.series(surfaces(scans), dates=dates, points=points((6, 4)), **terms))
+
+
+def test_a_rate_is_taken_across_a_survey_that_hides_the_place():
+    summary = monthly(0, 0, 0.03, 0.06, hidden_in=2, rate_alarm="20mm/month")
+    assert summary["fastest_place"]["value_m"] / 12 == pytest.approx(-0.031, abs=0.004)
+    assert summary["present_state"] == summary["points"][0]["present_state"] == "alarm"
+    assert summary["points"][0]["reached_by"] == "its rate"
+
+
+def test_an_area_that_the_last_survey_hides_is_given_as_it_was_last_seen():
+    summary = monthly(0, 0.015, 0.03, 0.06, hidden_in=3, rate_alarm="5mm/month")
+    assert (summary["present_state"], summary["areas"][0]["date"]) == ("inconclusive", "2025-03-01")
+    assert "When it was last seen, on 2025-03-01, its peak was 3" in told(summary)
+
+
+def test_a_drop_of_the_whole_site_is_held_to_an_areas_own_limit():
+    areas = squares(("bay", (6, 4), 1), alarm="10mm")
+    summary = monthly(0, 0, 0, 0, lower=0.03, areas=areas, rate_warning="5mm/month")
+    assert (summary["present_state"], summary["worst_place"]["value_m"]) == ("alarm", pytest.approx(0.03, abs=0.001))
+    assert summary["named_areas"][0]["present_state"] == summary["points"][0]["present_state"] == "inconclusive"
+    assert {each["quantity"] for each in summary["inconclusive"]} == {"change", "rate"}

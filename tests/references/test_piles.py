@@ -5,7 +5,7 @@ import csv
 import numpy as np
 import pytest
 from scipy.interpolate import RBFInterpolator
-from simulated import SITE, Structure, dome, flat, surfaces, write_las
+from simulated import SITE, Structure, dome, flat, square, surfaces, write_las
 
 import splinedeform
 from splinedeform import Polygons, SplineDeformError
@@ -70,13 +70,33 @@ def test_a_given_level_measures_a_pile_vertically_in_the_unit_of_the_scan(tmp_pa
     assert (summary["units"], summary["frame"]) == ({"plan": "m", "level": "ft"}, "horizontal")
 
 
+def boxes(*rows):
+    rings = [[SITE[:2] + np.array([[a, b], [c, b], [c, d], [a, d]])] for a, b, c, d in rows]
+    return Polygons(rings, attributes=[{"name": f"pile {k}"} for k in range(len(rows))])
+
+
+def test_the_line_between_two_piles_that_touch_is_no_toe(sloping):
+    halves = splinedeform.summarize(splinedeform.compare("toe", sloping, areas=boxes((2, 2, 13, 24), (13, 2, 24, 24))))
+    assert [each["net_volume_m3"] for each in halves["named_areas"]] == pytest.approx([CONE / 2] * 2, rel=0.01)
+
+
+def test_a_stack_with_a_flat_top_is_measured_above_a_given_level(tmp_path):
+    rng = np.random.default_rng(0)
+    x, y = rng.uniform(0, 26, (2, 9000))
+    top = 3 * square(x, y, (13, 13), 10) + rng.normal(0, 0.01, len(x))
+    file = write_las(tmp_path / "bales.laz", SITE + np.column_stack([x, y, top]))
+    result = splinedeform.compare("level", file, areas=boxes((7, 7, 19, 19)), level=SITE[2])
+    (pile,) = splinedeform.summarize(result)["named_areas"]
+    assert pile["net_volume_m3"] + (pile["gap_volume_m3"] or 0) == pytest.approx(300, rel=0.05)
+
+
 def test_the_base_is_the_kriging_estimate_and_uneven_ground_widens_its_bar(sloping):
     uneven = surfaces([scan(lambda x, y: 0.15 * np.sin(x / 3) * np.cos(y / 4))], "horizontal")[0]
     bases = []
     for surface in (sloping, uneven):
         (sheet,) = surface.sheets.values()
         places = sheet.place_of(np.arange(sheet.frame.grid.size))[:2]
-        bases.append(PileBase.of(sheet, np.flatnonzero(toes(11).contain(*places)), toes(11).rings[0]))
+        bases.append(PileBase.of(sheet, np.flatnonzero(toes(11).contain(*places)), toes(11).rings[0], np.zeros(0, int)))
     base, inside = bases[1], np.random.default_rng(0).uniform(-7, 7, (20, 2))
     reference = RBFInterpolator(base.places, base(base.places + base.centre), kernel="linear", degree=1)
     np.testing.assert_allclose(base(inside + base.centre), reference(inside), atol=1e-6)
