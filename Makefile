@@ -13,7 +13,7 @@ READY := .env/ready
 RUN := "$(CONDA)" run -p "$(ENV)"
 endif
 
-.PHONY: demo test test-oldest zip lint check-install clean
+.PHONY: demo test test-oldest zip sample-report lint check-install clean
 
 demo: .venv/ready
 	.venv/bin/splinedeform demo --out demo
@@ -27,6 +27,9 @@ test-oldest: .env-oldest/ready
 
 zip:
 	$(PYTHON) tools/make_zip.py
+
+sample-report: $(READY)
+	$(RUN) python tools/make_sample_report.py
 
 # mypy needs the package's folder to have the package's name.
 lint: $(READY)

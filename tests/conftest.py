@@ -1,5 +1,6 @@
 """Fixtures for all tests, and the rule that QGIS tests are skipped only outside CI."""
 
+import gc
 import os
 from importlib.util import find_spec
 
@@ -25,6 +26,12 @@ def pytest_configure(config):
     cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
     if worker and worker["workercount"] == len(cores):
         os.sched_setaffinity(0, {cores[int(worker["workerid"].removeprefix("gw")) % len(cores)]})
+
+
+def pytest_collection_finish():
+    """The libraries are loaded by now, and no later collection of garbage need go through them."""
+    gc.collect()
+    gc.freeze()
 
 
 def pytest_terminal_summary(terminalreporter):

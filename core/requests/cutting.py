@@ -79,7 +79,8 @@ class Cutting:
             sections += _required(self._at(station, on, record, chainage, covered), f"{station:g}")
         for station in regular:
             on = [each for each in frames if _within(station, *spans[each.name])]
-            sections += [replace(each, regular=True) for each in self._at(station, on, record, chainage, covered)]
+            found = self._at(station, on, record, chainage, covered)
+            sections += [replace(each, regular=True) for each in found if np.isfinite(each.offsets[-1]).sum() > 1]
         if (self.stations or self.every) and len(main.changes):
             for station, frame in self._worst_stations(sections, record, brief).items():
                 sections += self._at(station, [frame], record, chainage, covered)

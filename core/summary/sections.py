@@ -52,13 +52,15 @@ def _section(profiles: Profiles, section: Section) -> Summary:
     rows = records({"place": np.array(list(samples)), **places, "deformation_m": value[at], "lod95_m": lod95[at]})
     decides = bool(judged.worst and judged.worst.offset_decides)
     title = section.name if section.chainage is None else f"Chainage {stated(section.chainage)}"
+    measured = section.distance[np.isfinite(section.offsets[-1])]
+    measured = measured if len(measured) else section.distance[seen[:1]]
     return {
         "name": section.name,
         "title": title + f", {frame.name}" * (not profiles.site.is_only(frame.name) and section.chainage is not None),
         "sheet": frame.name,
-        "length_m": float(np.ptp(section.distance[seen])),
-        "from_m": float(section.distance[seen[0]]),
-        "to_m": float(section.distance[seen[-1]]),
+        "length_m": float(np.ptp(measured)),
+        "from_m": float(measured[0]),
+        "to_m": float(measured[-1]),
         "has_gaps": bool(len(seen) <= np.ptp(seen) or np.isnan(section.offsets[-1, seen]).any()),
         "control_points": section.control_points,
         "regular": section.regular,

@@ -159,7 +159,7 @@ def test_a_section_that_runs_mostly_over_missing_surface_is_inconclusive():
 
 
 def monthly(*amounts, hidden_in=None, lower=0.0, **terms):
-    """Four surveys of a patch that settles by these amounts. One may lack it, and the last may be `lower` as a whole."""
+    """Four surveys of a patch that settles so far. One may lack it, and the last may be `lower` as a whole."""
     patch = SLAB.but(change=lambda a, b: -square(a, b, (6, 4), 2))
     covered = patch.but(hidden=lambda a, b: square(a, b, (6, 4), 2.4))
     scans = [(covered if k == hidden_in else patch).scan(each, 4000, k) for k, each in enumerate(amounts)]
