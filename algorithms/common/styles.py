@@ -153,12 +153,17 @@ def zones(words: Mapping[str, Words]) -> Style:
             QgsCategorizedSymbolRenderer(_fitted(layer, f""""direction" || ' ' || "{state}" """), categories)
         )
         if layer.fields().indexOf("behaviour") >= 0:
-            _label_by(layer, """"zone" || ': ' || format_number(1000 * "peak_m", 1) || ' mm, ' || "behaviour" """)
+            _label_by(layer, f""""zone" || ': ' || {_millimetres('"peak_m"')} || ' mm, ' || "behaviour" """)
         else:
-            size = """format_number(1000 * if("masked", "against_rest_m", "peak_m"), 1)"""
+            size = _millimetres('if("masked", "against_rest_m", "peak_m")')
             _label_by(layer, f""""zone" || ': ' || {size} || if("masked", ' mm against the rest', ' mm')""")
 
     return style
+
+
+def _millimetres(metres: str) -> str:
+    """An expression for a label. From a tenth of a metre, it has no decimal."""
+    return f"format_number(1000 * {metres}, if(abs({metres}) < 0.1, 1, 0))"
 
 
 def _state_field(layer: Any) -> str:
@@ -282,7 +287,7 @@ def monitoring_points(layer: Any) -> None:
             "state", [QgsRendererCategory(state, each, state) for state, each in symbols.items()]
         )
     )
-    size, state = """format_number(1000 * "deformation_m", 1)""", _STATE.format(_state_field(layer))
+    size, state = _millimetres('"deformation_m"'), _STATE.format(_state_field(layer))
     _label_by(layer, f"""concat("name", ': ' || {size} || ' mm', {state})""")
 
 
