@@ -12,7 +12,7 @@ from .compare import Compare
 class Form(Compare):
     ID = "form"
     OPTIONS_OF = "compare"
-    UNUSED = (options.DATES, options.STABLE, options.ALIGN, options.DISTORTION)
+    UNUSED = (options.STABLE, options.ALIGN, options.DISTORTION)
     LESS_USED = (options.REGISTRATION_ERROR,)
     TAGS = "flatness,plumb,verticality,roundness,tank,floor,straightedge,as-built"
     HELP = (

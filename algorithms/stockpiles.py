@@ -16,9 +16,9 @@ from .compare import Compare
 class Stockpiles(Compare):
     ID = "stockpiles"
     OPTIONS_OF = "compare"
-    FIRST_PAGE = (options.AREAS, options.DENSITY, options.LEVEL, options.PROJECT, options.EXCLUDE)
+    FIRST_PAGE = (options.AREAS, options.DENSITY, options.LEVEL, options.DATES, options.PROJECT, options.EXCLUDE)
     UNUSED = (
-        *(options.DATES, options.FRAME, options.VIEWPOINT, options.DIRECTION, options.SHEETS, options.STRAIGHTEDGE),
+        *(options.FRAME, options.VIEWPOINT, options.DIRECTION, options.SHEETS, options.STRAIGHTEDGE),
         *(options.STABLE, options.ALIGN, options.DISTORTION, options.DISMISS, *options.LIMITS),
     )
     TAGS = "stockpile,heap,volume,tonnes,toe,quarry,inventory"
@@ -36,6 +36,7 @@ class Stockpiles(Compare):
     def initAlgorithm(self, configuration: Any = None) -> None:
         super().initAlgorithm(configuration)
         self.parameterDefinition("AREAS").setDescription("Boundaries of the piles")
+        self.parameterDefinition("DATES").setDescription("Date of the scan, if it is not in its name")
         self.parameterDefinition("OUTPUT").setDescription("Map of the heights above the base")
 
     def add_aligned(self) -> None:

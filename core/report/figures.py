@@ -8,7 +8,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -64,19 +64,29 @@ def plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def add_key(figure: Figure, colouring: ScalarMappable, label: str, scale: Scale | None) -> None:
+class Key(NamedTuple):
+    """What grey and white mean on a map. Its colour bar is in millimetres, unless it is `in_metres`."""
+
+    grey: str = "no detectable change"
+    white: str = "not measured"
+    in_metres: bool = False
+
+
+def add_key(figure: Figure, colouring: ScalarMappable, label: str, scale: Scale | None, key: Key | None = None) -> None:
     """A map's colour bar and legend, along the foot of its figure. That of a change has a `scale`."""
-    height = figure.get_figheight()
+    height, key = figure.get_figheight(), key or Key()
     bar = figure.add_axes((0.12, 0.45 / height, 0.55, 0.13 / height))
     figure.colorbar(colouring, bar, orientation="horizontal", extend="both").set_label(label, fontsize=9)
     bar.tick_params(labelsize=8)
+    if key.in_metres:
+        bar.xaxis.set_major_formatter(lambda value, _: f"{value / 1e3:g}")
     for (name, size), sign in itertools.product(
         scale.marks.items() if scale else (), (-1e3, 1e3) if colouring.get_clim()[0] < 0 else (1e3,)
     ):
         bar.axvline(sign * size, color="black", linewidth=1.2)
         side = "left" if (sign > 0) == (name == "alarm") else "right"
         bar.text(sign * size, 1.2, f" {name} ", fontsize=7, ha=side, transform=bar.get_xaxis_transform())
-    keys = [*([("no detectable change", NO_CHANGE)] if scale else []), ("not measured", "white")]
+    keys = [*([(key.grey, NO_CHANGE)] if scale else []), (key.white, "white")]
     handles = [Patch(facecolor=colour, edgecolor="0.4", linewidth=0.5, label=text) for text, colour in keys]
     figure.legend(handles=handles, loc="lower right", fontsize=8, frameon=False, borderaxespad=1.5)
 

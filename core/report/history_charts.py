@@ -33,8 +33,8 @@ def history_figure(dates: list[datetime], summary: Summary, area: Area | None = 
     rows = summary["history"] if area else [dict.fromkeys(summary["history"][0], 0), *summary["history"]]
     keys = "mean_m", "lod95_m" if area else "mean_lod95_m", "peak_m", "peak_lod95_m"
     mean, mean_bars, peak, peak_bars = (np.array([row[key] for row in rows], dtype=float) for key in keys)
-    peak[1:][np.isnan(peak_bars[1:])] = np.nan  # no peak was confirmed
-    if area:
+    peak[1:][~(np.abs(peak[1:]) > peak_bars[1:])] = np.nan  # no peak was confirmed
+    if area and area.timeline.behaviour != "irregular":
         drivers = area.timeline.history.drivers
         times = np.union1d(drivers.times, np.linspace(drivers.times[0], drivers.times[-1], 300))
         fitted = 1e3 * area.timeline(drivers.at(times))

@@ -25,7 +25,7 @@ from ..products.polygons import around_cells, footprint
 from ..sites.site import Site
 from ..summary.numbers import stated
 from ..summary.summaries import Summary
-from .figures import DPI, WIDTH, add_key, finished
+from .figures import DPI, WIDTH, Key, add_key, finished
 from .labels import Labels
 from .palette import LENGTHS, LIMIT_COLOURS, MISSING, NO_CHANGE, RAMP, Scale, colour_limit
 
@@ -62,6 +62,7 @@ def map_figure(
     traces: Sequence[tuple[str, Array]] = (),
     tallest: float = 3.2,
     top: float | None = None,
+    key: Key | None = None,
 ) -> str:
     """One band in millimetres. With a `scale`, cells that are not significant are grey, and the areas are drawn.
 
@@ -138,7 +139,7 @@ def map_figure(
             width=0.011,
             minlength=2,
         )
-    add_key(figure, colouring, label, scale)
+    add_key(figure, colouring, label, scale, key)
     if frame.ground:
         return finished(figure, axes, *plan_axes(axes, frame))
     axes.tick_params(labelsize=8)

@@ -21,9 +21,10 @@ from ..products.sections import Profiles
 from ..splines.grid import ratio
 from ..summary.summaries import Summary, summarize
 from . import figures
+from .figures import Key
 from .maps import location_plan, map_figure
 from .overview import overview_figure
-from .palette import Scale, as_drawn, colour_limit, scale_for
+from .palette import Scale, as_confirmed, as_drawn, colour_limit, scale_for
 from .point_page import point_content
 from .rendering import Issue, render
 from .section_page import DRAWN_IN_REPORT, convergence_content, section_content
@@ -34,6 +35,10 @@ LISTED_ZONES = 15
 #: So many sheets get a map of their own, and at most so many of those are members.
 MAPPED_SHEETS, MAPPED_MEMBERS = 6, 2
 DEVIATION_LABEL = "Deviation (mm)"
+PILE_LABEL, PILE_KEY = (
+    "Height above the base (m)",
+    Key("level with the base", "outside the piles, or not scanned", True),
+)
 REST_LABEL = "Change against the stable area (mm)"
 CHANGE_LABEL, RESIDUAL_LABEL = "Change (mm)", "Points minus spline, mean of each cell (mm)"
 
@@ -105,8 +110,11 @@ def annex_content(samples: Samples | None, profiles: Profiles | None, summary: S
         "points": samples and point_content(samples),
         "sections": profiles and section_content(profiles, DRAWN_IN_REPORT),
     }
-    terms, closure = {key: summary[key] for key in ("words", "rate_period")}, summary["closure"]
-    content = {name: each and each | {"s": each["s"] | terms} for name, each in parts.items()}
+    terms, closure = {key: summary[key] for key in ("words", "rate_period", "subject")}, summary["closure"]
+    content = {
+        name: each and each | {"s": each["s"] | terms, "from_the_edge": not summary["chainage"]}
+        for name, each in parts.items()
+    }
     return content | {"convergence": closure and convergence_content(closure["rows"], brief)}
 
 
@@ -121,7 +129,7 @@ def comparison_page(result: Comparison, issue: Issue | None = None) -> str:
         [(str(each["zone"]), each) for each in listed],
     )
     annexes = annex_content(result.samples, result.profiles, summary, brief)
-    quantity = DEVIATION_LABEL if summary["reference"] else CHANGE_LABEL
+    quantity, piles = DEVIATION_LABEL if summary["reference"] else CHANGE_LABEL, summary["subject"] == "stockpiles"
     for name in (each["name"] for each in mapped):
         raster = (view := result.map.sheets[name]).raster(view.bands("deformation", *values[name]))
         outlines = [result.map.around(name, each.cells) for each in result.zones[:100] if each.sheet == name]
@@ -134,7 +142,9 @@ def comparison_page(result: Comparison, issue: Issue | None = None) -> str:
                 "deformation",
                 result.map.sheets[name],
                 brief,
-                label,
+                PILE_LABEL if piles else label,
+                signed=not piles,
+                key=PILE_KEY if piles else None,
                 scale=scale,
                 outlines=outlines,
                 marks=own,
@@ -165,7 +175,7 @@ def comparison_page(result: Comparison, issue: Issue | None = None) -> str:
             marks[:6] + missing_marks(summary),
             summary["worst_place"] if summary["limit_reached"] != "none" else peak,
         ),
-        overview=overview_figure(result.earlier, values, scale, quantity, result.account),
+        overview=overview_figure(result.earlier, as_confirmed(result.counts), scale, quantity, result.account),
         lod_map=map_figure(bars, "lod95", view, brief, "Half-width of the 95 % interval (mm)", signed=False),
         residual_map=map_figure(_misfit(main, view), "misfit", view, brief, "Raw difference minus deformation (mm)"),
         shape_selection=figures.selection_figure(scans[-1].selection),

@@ -56,6 +56,15 @@ def scale_for(
     return Scale(limit, {name: size for each in limits[:1] for name, size in each.given.items() if size <= limit})
 
 
+def as_confirmed(counts: Mapping[str, Counted]) -> dict[str, tuple[Array, Array]]:
+    """For a picture without outlines: whatever is neither a finding nor a part of an offset is grey."""
+    drawn = as_drawn(counts)
+    return {
+        name: (x.value, np.where((x.counted == 0) & np.isnan(x.against_rest), np.inf, drawn[name][1]))
+        for name, x in counts.items()
+    }
+
+
 def as_drawn(counts: Mapping[str, Counted]) -> dict[str, tuple[Array, Array]]:
     """The values, with the bars within which a report draws them grey. A finding is never grey."""
     return {name: (x.value, np.where(np.isfinite(x.against_rest), 0, x.lod95)) for name, x in counts.items()}

@@ -27,7 +27,10 @@ from ..summary.wording import Wording, capital
 
 #: So many sheets get a line in a table.
 LISTED_SHEETS = 25
-_WAYS = "to the [a-z-]+|outward|inward|heave|settlement|(?:con|di)vergence|sag|rise|fill|cut|high|low|(?:und|ov)erbreak"
+_WAYS = (
+    "to the [a-z-]+|outward|inward|heave|settlement|(?:con|di)vergence|set "
+    "back|sag|rise|fill|cut|high|low|(?:und|ov)erbreak"
+)
 _NUMBER = r"\d[\d.\u202f]*"
 _FIGURE = re.compile(rf"([+\u2212]?{_NUMBER} ± {_NUMBER} (?:mm a \w+|mm/m|mm|m³|m|t)(?: (?:{_WAYS}))?(?!\w))")
 
@@ -86,6 +89,7 @@ TEMPLATES.filters.update(
     dismissed_rows=limit_words.dismissed_rows,
     annex_sentence=limit_words.annex_sentence,
     basis_sentence=basis_sentence,
+    course_name=series_words.course_name,
     course_words=series_words.course_words,
     failure_sentence=series_words.failure_sentence,
     alarm_sentence=series_words.alarm_sentence,

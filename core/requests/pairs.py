@@ -61,11 +61,11 @@ class Pairing:
         self._reading = Reading.of(*(settings[each] for each in ("classes", "crop", "exclude", "crs")))
         self._fitting = Fitting.of(*(settings[each] for each in ("sheets", "criterion", "control_points", "viewpoint")))
         self._form = form_named(earlier, later, settings)
-        given_dates(settings["dates"])
         for each in (None if self._form else earlier, later, settings["readings"]):
             if each and not isinstance(each, Surface):
                 require_file(Path(each))
         self.exact = 0 if self._form else _design_among(earlier, later)
+        given_dates(settings["dates"], self.exact is not None)
         self._known = {k: as_surface(each) for k, each in enumerate(self._inputs) if is_surface(each)}
         self.judging = self.judging.following(*(self._known.values() if self.exact is None else ()))
         self._aligning = Aligning.of(self.judging.settings, slide)

@@ -266,10 +266,12 @@ def require_alignment(settings: Settings) -> None:
         raise SplineDeformError("A distortion is removed as a part of the alignment, so it needs --align too.")
 
 
-def given_dates(dates: Sequence[str | date] | None) -> tuple[datetime, datetime] | None:
-    """The two dates that the user gave for a pair, if any."""
+def given_dates(dates: Sequence[str | date] | None, one_survey: bool = False) -> tuple[datetime, datetime] | None:
+    """The two dates that the user gave for a pair, if any. Against a design or a form, one stands for both."""
     if not dates:
         return None
+    if one_survey and not isinstance(dates, str) and len(dates) == 1:
+        dates = [dates[0], dates[0]]
     if isinstance(dates, str) or len(dates) != 2:
         raise SplineDeformError("Give two dates: that of the earlier scan, and that of the later.")
     first, second = parse_dates(dates)
@@ -281,11 +283,12 @@ def given_dates(dates: Sequence[str | date] | None) -> tuple[datetime, datetime]
 def survey_dates(
     dates: Sequence[str | date] | None, earlier: Surface, later: Surface
 ) -> tuple[datetime, datetime] | None:
-    """The dates that the user gave, or else those in the names of both files."""
+    """The dates that the user gave, or else those in the names of the surveys' files."""
+    surveys = [each.source.name for each in (earlier, later) if not each.source.exact]
     if dates:
-        return given_dates(dates)
+        return given_dates(dates, len(surveys) == 1)
     try:
-        return date_in(earlier.source.name), date_in(later.source.name)
+        return date_in(surveys[0]), date_in(surveys[-1])
     except SplineDeformError:
         return None
 

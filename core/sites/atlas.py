@@ -30,7 +30,7 @@ def movement_words(frame: SheetFrame) -> tuple[str, str]:
     """What the trade calls a positive and a negative change of a sheet. A guessed side gets its compass point."""
     kind, mean = frame.name.split()[0], frame.normals.mean(axis=0)
     if frame.is_tunnel and not frame.guessed:
-        return "convergence", "divergence"
+        return "convergence", "set back"
     if kind in ("lining", "shell") and (frame.guessed or frame.is_tunnel):
         inwards, outwards = "towards the centre", "away from the centre"
         return (inwards, outwards) if kind == "lining" else (outwards, inwards)

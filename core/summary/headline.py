@@ -10,7 +10,7 @@ from . import limit_words
 from .account import GONE, MAYBE_GONE
 from .numbers import MINUS, coordinate, decimals, figure, millimetres, percent, square_metres, stated, with_bar, within
 from .registration_words import offset_sentences
-from .series_words import course_words, failure_sentences, time_sentences
+from .series_words import came_back, course_words, failure_sentences, time_sentences
 from .summaries import EARTHWORKS, Summary
 from .wording import Row, Wording, capital, listed, the
 
@@ -72,10 +72,11 @@ def _subject(words: Wording) -> Iterator[Statement]:
 
 
 def _convergence(words: Wording) -> Iterator[Statement]:
-    closure = words.summary["closure"]
+    """It leads, unless something else has reached a limit and it has not."""
+    closure, elsewhere = words.summary["closure"], bool(limit_words.present_place(dict(words.summary)))
     spans = sorted(filter(None, (closure["width"], closure["height"])), key=lambda each: each["value_m"])
     if not spans:
-        yield Statement("No convergence of the width or of the height is confirmed.", True)
+        yield Statement("No convergence of the width or of the height is confirmed.", not elsewhere)
     for k, at in enumerate(spans):
         verb, state = "converged" if at["value_m"] < 0 else "diverged", at["limit_reached"]
         size, chainage = within(abs(at["value_m"]), at["lod95_m"]), coordinate(at["chainage_m"])
@@ -83,7 +84,10 @@ def _convergence(words: Wording) -> Iterator[Statement]:
             f", which reaches the {state} limit" * (state != "none")
             + " through the offset between the scans" * at["offset_decides"]
         )
-        yield Statement(f"The {at['quantity']} has {verb} by up to {size} mm, at chainage {chainage}{limit}.", not k)
+        if state == "none" and abs(at["value_m"]) + at["lod95_m"] < (at["limit_m"] or 0):
+            limit = ", which is within the limits"
+        leads = not k and (state != "none" or not elsewhere)
+        yield Statement(f"The {at['quantity']} has {verb} by up to {size} mm, at chainage {chainage}{limit}.", leads)
 
 
 def _piles(words: Wording) -> Iterator[Statement]:
@@ -191,7 +195,8 @@ def _pair(words: Wording) -> Iterator[str]:
         rate = words.rate(abs(summary["peak_rate_m_per_year"]), summary["peak_rate_lod95_m_per_year"], False)
         sentences.append(f"Spread evenly over the interval, the largest change would be {rate} {words.rate_unit}.")
     count, area = len(zones), square_metres(sum(each["area_m2"] for each in zones))
-    cover = "There is one zone, which covers" if count == 1 else f"There are {figure(count, 1)} zones, which cover"
+    kind = f"of confirmed {'deviation' if summary['reference'] else 'change'}"
+    cover = f"One zone {kind} covers" if count == 1 else f"In all, {figure(count, 1)} zones {kind} cover"
     yield " ".join([*sentences, f"{cover} {area} m² of the {figure(summary['measured_area_m2'])} m² measured."])
     hidden = max((each for each in zones if each["masked"]), key=lambda each: abs(each["against_rest_m"]), default=None)
     told = hidden and worst and worst["offset_decides"] and worst["value_m"] == hidden["peak_m"]
@@ -297,19 +302,15 @@ def _series(words: Wording) -> Iterator[str]:
             now = lead["date"] == summary["epochs"][-1]["date"]
             start = "Its peak is now" if now else f"When it was last seen, on {lead['date']}, its peak was"
             sentences.append(f"{start} {words.amount(lead, lead['peak_m'], lead['peak_lod95_m'])} {words.place(lead)}.")
+        if came_back(dict(lead)):
+            sentences.append(f"At most it was {words.amount(lead, lead['largest_m'], lead['largest_lod95_m'])}.")
         mean, latest = ((lead[f"{x}_rate_m_per_year"], lead[f"{x}_rate_lod95_m_per_year"]) for x in ("peak", "latest"))
         if lead["reversible_range_m"] and mean[0] is not None:
-            sentences.append(f"Its irreversible rate is up to {words.rate(*mean)} {words.rate_unit}.")
+            sentences.append(f"Its irreversible rate is up to {words.speed(lead, *mean)}.")
         elif latest[0] is not None and summary["subject"] not in EARTHWORKS:
-            against = (
-                ""
-                if mean[0] is None
-                else f" Over the campaign it has moved at up to {words.rate(*mean)} {words.rate_unit}."
-            )
-            sentences.append(
-                f"Since the previous survey, its fastest part has moved at {words.rate(*latest)} "
-                f"{words.rate_unit}.{against}"
-            )
+            sentences.append(f"Its largest rate since the previous survey is {words.speed(lead, *latest)}.")
+            if mean[0] is not None and len(summary["epochs"]) > 2:
+                sentences.append(f"Averaged over all surveys, it is {words.speed(lead, *mean)}.")
         yield from filter(None, [" ".join([*sentences, *[f"In all, {count} areas have moved."] * (count > 1)])])
     elif summary["verdict"] == "offset" or not (events["losses"] or events["gains"]):
         yield from _unmoved(words)

@@ -70,14 +70,16 @@ def worst_sentences(summary: Summary) -> Iterator[str]:
     yield f"The worst is {words.finding(at)}.{extent}"
     if at["offset_decides"]:
         yield (
-            "The offset between the scans decides this state, since that figure includes it. "
+            "That figure includes an offset between the scans, which may be an error of the survey, and which decides "
+            "this state. "
             f"{_against_rest(words, at)}"
         )
     others = [x["worst_place"] for x in summary["sheets"] if x.get("limit_reached") in STATES[1:]]
     others = [x for x in others if x["sheet"] != at["sheet"] and x["against_rest_m"] is not None]
     for each in sorted(others, key=lambda x: (x["limit_reached"] != "alarm", -abs(x["value_m"])))[: NAMED - 1]:
         rest = (
-            f" That includes the offset between the scans. {_against_rest(words, each)}"
+            " That includes an offset between the scans, which may be an error of the survey. "
+            f"{_against_rest(words, each)}"
             if each["offset_decides"]
             else ""
         )
@@ -88,7 +90,7 @@ def worst_sentences(summary: Summary) -> Iterator[str]:
 def _against_rest(words: Wording, at: Row) -> str:
     """The second figure of a place whose state the offset decides."""
     if (rest := at["against_rest_m"]) is None:
-        return f"Against the stable part, no {words.noun} is confirmed there."
+        return f"Against the stable part of the site, no {words.noun} is confirmed there."
     size = (
         f"{words.rate(abs(rest), None, False)} {words.rate_unit}"
         if at["quantity"] == "rate"
@@ -96,7 +98,7 @@ def _against_rest(words: Wording, at: Row) -> str:
     )
     way = f" {words.word(at, rest)}" * (at["quantity"] != "displacement")
     verb = "reaches" if abs(rest) >= at["limit_m"] else "is below"
-    return f"Against the stable part it is {size}{way}, which {verb} that limit."
+    return f"Against the stable part of the site it is {size}{way}, which {verb} that limit."
 
 
 def doubt_sentences(summary: Summary) -> Iterator[str]:
@@ -169,7 +171,7 @@ def limit_lines(summary: Summary) -> Iterator[str]:
                 yield f"{start} is not reached, but lies within the error bar of the worst place."
             elif row["possible_area_m2"]:
                 area = square_metres(row["possible_area_m2"])
-                yield f"{start} is not reached. On {area} m² the readings are too uncertain to tell."
+                yield f"{start} is not reached, except that on {area} m² the readings are too uncertain to tell."
             else:
                 yield f"{start} is not reached."
 

@@ -78,7 +78,7 @@ def basis_sentence(summary: Summary) -> str:
     if "series_datum" in summary:
         return datum_sentence(summary)
     if reference.get("form") == "toe":
-        return "Each pile is measured above a base that is spanned from its own toe, so no registration is involved."
+        return "Each pile is measured above a base that is drawn through the ground round its foot."
     if "stable" not in datum and (reference.get("kind") == "design" or "level" in reference):
         return (
             f"The {'level' if 'level' in reference else 'design'} is taken to be exact. The error bars allow for "

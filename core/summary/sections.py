@@ -36,7 +36,7 @@ def _profiles(profiles: Profiles) -> Summary:
 def _section(profiles: Profiles, section: Section) -> Summary:
     """Its figures for the last epoch, and its `values` at its crown and sides or at even steps, and at its peak."""
     frame, brief, seen = section.frame, profiles.brief, np.flatnonzero(np.isfinite(section.offsets[0]))
-    value, lod95 = section.layers[:2]
+    value, lod95 = section.changes[-1] if len(section.changes) else section.layers[:2]
     samples = {
         name: int(np.nanargmin(np.abs(section.uv[1] - v))) for name, v in section_marks(profiles, section).items()
     }
@@ -44,7 +44,10 @@ def _section(profiles: Profiles, section: Section) -> Summary:
     samples = samples or {f"{coordinate(section.distance[each])} m": int(each) for each in steps}
     judged = section.judged(brief)
     if peak := judged.peak:
-        samples["peak"], value = peak.cell, np.where(np.arange(len(value)) == peak.cell, peak.value, value)
+        # The curve is drawn between the cells, and the peak is that of a cell.
+        samples["peak"], is_peak = peak.cell, np.arange(len(value)) == peak.cell
+        tops = is_peak | (np.isfinite(section.layers[3]) & (value * peak.value > peak.value**2))
+        value, lod95 = np.where(tops, peak.value, value), np.where(is_peak, peak.lod95, lod95)
     at = np.array(list(samples.values()))
     places = brief.place(
         frame, np.array([*section.world(np.nan_to_num(section.offsets[0]))[:, at], *section.uv[:, at]])

@@ -20,7 +20,20 @@ _COURSES = {
 }
 
 
+def came_back(area: Summary) -> bool:
+    """Whether an area that follows no simple course has undone more than half of its largest movement."""
+    largest = area.get("largest_m") or 0.0
+    return bool(area["behaviour"] == "irregular" and largest and (area["peak_m"] or 0.0) / largest < 0.5)
+
+
+def course_name(area: Summary) -> str:
+    """For a table."""
+    return "out and back" if came_back(area) else area["behaviour"]
+
+
 def course_words(area: Summary) -> str:
+    if came_back(area):
+        return "has moved one way and come back"
     if area["behaviour"] != "step":
         swings = area.get("reversible_range_m") and area["behaviour"] != "reversible"
         return _COURSES[area["behaviour"]] + " beneath a reversible movement" * bool(swings)
@@ -97,7 +110,8 @@ def _unexpected(summary: Summary) -> Iterator[str]:
             f"it departs by a mean of {size} mm from what the earlier ones predict.{others}"
         )
     elif summary["unexpected"] is False and not unseen:
-        given = f"its date{' and loads' * bool(summary['loads'])}"
+        chosen = {x["term"] for area in summary["areas"] for x in area["terms"] if x["chosen"]}
+        given = f"its date{' and loads' * bool(summary['loads'] and chosen & {*summary['loads']['names']})}"
         yield f"What the last survey shows is as the earlier ones predict for {given}."
     if unseen:
         yield f"The last survey shows little or nothing of area{'s' * (len(unseen) > 1)} {', '.join(unseen)}."

@@ -12,7 +12,7 @@ from .headline import headline, size_in_words
 from .jobs import Outcome
 from .numbers import coordinate, figure, in_ascii, millimetres, percent, stated, with_bar, within
 from .registration_words import aligned_clause, offset_advice
-from .series_words import datum_sentence
+from .series_words import course_name, datum_sentence
 from .summaries import EARTHWORKS, Summary, listed_sheets
 from .wording import Wording
 
@@ -51,7 +51,7 @@ def _result(summary: Summary) -> Iterator[str]:
     for area in summary.get("areas", ())[:3]:
         size = within(area["peak_m"], area["peak_lod95_m"], True)
         when = "now" if area["date"] == summary["epochs"][-1]["date"] else area["date"]
-        yield f"  Area {area['area']}: {area['behaviour']}; {size} mm by {when}, {words.place(area)}."
+        yield f"  Area {area['area']}: {course_name(area)}; {size} mm by {when}, {words.place(area)}."
     yield from (_named_area(words, each) for each in summary["named_areas"][:LISTED])
     yield from _account(words)
     if "zones" in summary:

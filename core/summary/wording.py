@@ -13,6 +13,8 @@ from .numbers import coordinate, millimetres, stated, within
 Row = Mapping[str, Any]
 #: Volumes end at so many decimals of a cubic metre.
 VOLUME_DECIMALS = 3
+#: Follows a state that the offset between the scans decides.
+MARK = "\u00a0†"
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,12 @@ class Wording:
         times = PERIODS[self.summary["rate_period"]]
         return millimetres(value / times, signed) if lod95 is None else within(value / times, lod95 / times, signed)
 
+    def speed(self, at: Row, value: float, lod95: float) -> str:
+        """A rate with its unit, and with its direction unless it is within its error bar."""
+        if abs(value) <= lod95:
+            return f"{self.rate(value, lod95)} {self.rate_unit}"
+        return f"{self.rate(abs(value), lod95, False)} {self.rate_unit} {self.word(at, value)}"
+
     def limit(self, size: float, name: str, quantity: str = "change") -> str:
         """The limit of this `name` as it was given."""
         if quantity != "rate":
@@ -89,7 +97,7 @@ class Wording:
         if row.get("reached_by") and row[key] == row.get("present_state", row[key]):
             return f"{row[key]}, by {row['reached_by']}"
         marked = row.get("offset_decides") and row[key] in STATES[1:]
-        return "within" if row[key] == "none" else f"{row[key]}{' †' * bool(marked)}"
+        return "within" if row[key] == "none" else f"{row[key]}{MARK * bool(marked)}"
 
     def offset_note(self, rows: Iterable[tuple[str, Row]]) -> str:
         """Under a table with such a mark: the second figure of each of these named rows."""

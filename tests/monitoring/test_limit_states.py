@@ -65,7 +65,7 @@ def test_an_offset_reaches_a_limit_unless_it_is_aligned_away():
     assert (kept["verdict"], kept["limit_reached"], kept["points"][0]["limit_reached"]) == ("offset", *["warning"] * 2)
     assert (worst["offset_decides"], worst["against_rest_m"]) == (True, None)
     assert worst["value_m"] == pytest.approx(0.012, abs=0.0005)
-    assert "The offset between the scans decides this state" in told(kept)
+    assert "may be an error of the survey, and which decides this state" in told(kept)
     assert (removed["present_state"], removed["points"][0]["limit_reached"]) == ("none", "none")
 
 
@@ -77,7 +77,9 @@ def test_where_the_offset_decides_both_figures_are_given(offset, limit):
     for row in (worst, summary["zones"][0], summary["sheets"][0], summary["points"][0]):
         assert (row["limit_reached"], row["offset_decides"]) == ("alarm", True)
     assert summary["points"][0]["state"] == "away"
-    assert f"Against the stable part it is {-1e3 * worst['against_rest_m']:.1f} mm settlement" in told(summary)
+    assert f"Against the stable part of the site it is {-1e3 * worst['against_rest_m']:.1f} mm settlement" in told(
+        summary
+    )
 
 
 def test_what_cannot_be_told_is_inconclusive_and_not_within(bowl):

@@ -52,7 +52,7 @@ def test_a_tunnel_gives_its_overbreak_and_the_volume(tmp_path, floor):
     if floor:
         report = (tmp_path / "out" / "report.html").read_text()
         assert "mm overbreak" in report
-        assert "divergence" not in report
+        assert "set back" not in report
 
 
 def formation(x, y):

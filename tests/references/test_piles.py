@@ -37,14 +37,14 @@ def sloping():
 
 @pytest.mark.parametrize("radius", [10, 11.5], ids=["on the toe", "round it"])
 def test_a_cone_on_sloping_ground_is_right_to_half_a_percent(sloping, radius):
-    summary = splinedeform.summarize(splinedeform.compare("toe", sloping, areas=toes(radius)))
+    summary = splinedeform.summarize(splinedeform.compare("toe", sloping, areas=toes(radius), dates=["2026-03-31"]))
     (pile,) = summary["named_areas"]
     assert abs(pile["net_volume_m3"] - CONE) < min(0.005 * CONE, pile["net_volume_lod95_m3"])
     assert pile["net_volume_lod95_m3"] < 0.015 * CONE
 
 
 def test_a_pile_has_its_row_its_tonnes_and_what_was_not_scanned(tmp_path):
-    file = write_las(tmp_path / "yard.laz", scan(lambda x, y: 0.05 * x, hole=1.5))
+    file = write_las(tmp_path / "yard_2026-03-31.laz", scan(lambda x, y: 0.05 * x, hole=1.5))
     result = splinedeform.compare("toe", file, tmp_path, areas=toes(11, density="1500 kg/m³"), density=2)
     with (tmp_path / "areas.csv").open() as stream:
         (row,) = (
@@ -56,7 +56,8 @@ def test_a_pile_has_its_row_its_tonnes_and_what_was_not_scanned(tmp_path):
     assert row["net_tonnes"] == pytest.approx(1.5 * row["net_volume_m3"])
     first, second, *_ = verdict(splinedeform.summarize(result))
     assert first.startswith("Pile 0 holds 4") and "was not scanned and is not counted" in second
-    assert "<h2>Piles</h2>" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<h2>Piles</h2>" in page and "The survey of 2026-03-31" in page and "Rigid motion" not in page
 
 
 def test_a_given_level_measures_a_pile_vertically_in_the_unit_of_the_scan(tmp_path):
