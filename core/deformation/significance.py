@@ -37,29 +37,38 @@ def chances(value: Array, field: Field, shared: Array | float, observations: Obs
 
     Errors exceed u standard deviations on the share P(u) of the sheet, on average. So however they are correlated,
     they cover a share a with a chance of at most P(u) / a (Markov's inequality). To that comes the chance that all
-    cells of the patch are strays. The test is one of the map itself, so the two never disagree.
+    cells of the patch are strays. The test is one of the map itself, so the two never disagree. Smoothing
+    spreads a line of strays over its neighbours, so a cell is evidence only if its own difference bears the map out.
     """
     grid, measured = observations.grid, observations.measured
     # If nothing moved, no change is left unresolved. A cell must still lie outside its own interval.
     score = ratio(value, np.sqrt(np.maximum(field.variance - field.unresolved, 0) + shared))
     score *= measured & (value**2 > Z95**2 * field.variance)
-    rim, known, alone = observations.rim, observations.weight > 0, observations.alone
+    rim, alone = observations.rim, observations.alone
     chance, count = np.ones(grid.shape), np.count_nonzero(measured)
 
-    def judge(heights: Array) -> None:
+    def judge(signs: Array | int, untested: Array | bool = True) -> None:
+        heights, known = signs * score * untested, None
         for height in HEIGHTS:
             above, expected = heights > height, 2 * ndtr(-height) * count
             if len(cells := np.flatnonzero(above)) > expected:
+                known = _bearing_out(value, signs, field, observations) if known is None else known
                 patch = grid.connected(above).take(cells)
                 doubts = rim.take(cells).astype(int) + ~_broad(above & known, alone, cells, grid)
                 strays = count * np.exp(np.bincount(patch, known.take(cells) * np.log(STRAY).take(doubts)))
                 own = expected / np.maximum(np.bincount(patch), 1) + strays
                 chance.flat[cells] = np.minimum(chance.take(cells), own[patch])
 
-    judge(score)
-    judge(-score)
-    judge(np.abs(score) * (chance > LEVEL))  # a rough change goes both ways
+    judge(1)
+    judge(-1)
+    judge(np.sign(score), chance > LEVEL)  # a rough change goes both ways
     return chance
+
+
+def _bearing_out(value: Array, signs: Array | int, field: Field, observations: Observations) -> Array:
+    """The cells whose own difference is at least half of the highest value round them."""
+    highest = observations.grid.grown(signs * value * observations.measured, 1)
+    return (observations.weight > 0) & (2 * signs * (value + observations.value - field.value) >= highest)
 
 
 def _broad(patches: Array, alone: list[Array], cells: Array, grid: Grid) -> Array:

@@ -83,9 +83,13 @@ class Chainage:
         return (values[:0], places[:0]) if is_shaft else (values, places)
 
 
+def round_step(least: float) -> float:
+    """The first of 1, 2, 5, 10, 20 and so on that is at least so large."""
+    decade = 10 ** np.floor(np.log10(least))
+    return float(decade * next(each for each in (1, 2, 5, 10) if each * decade >= least))
+
+
 def round_values(low: float, high: float, about: int = 8) -> Array:
     """Evenly spaced round numbers between two values, for ticks."""
-    wanted = max(high - low, 1e-9) / about
-    decade = 10 ** np.floor(np.log10(wanted))
-    step = decade * next(each for each in (1, 2, 5, 10) if each * decade >= wanted)
+    step = round_step(max(high - low, 1e-9) / about)
     return step * np.arange(np.ceil(low / step - 1e-6), np.floor(high / step + 1e-6) + 1) + 0.0

@@ -12,7 +12,7 @@ from ..accounting.account import Account
 from ..base.arrays import Array
 from ..base.geodata import UNROLLED_WKT, Features, Points, line_wkb
 from ..base.sheets import OfSheets
-from ..frames.chainage import round_values
+from ..frames.chainage import round_step
 from ..monitoring.counted import Counted, Patches
 from ..monitoring.points import Samples
 from ..monitoring.record import Record, vector_length
@@ -173,7 +173,7 @@ class Tracking(OfSheets[SheetDisplacement]):
         table = {key: np.concatenate([each[key] for each in parts]) for key in parts[0]}
         sure = table["length_m"][table["significant"] == 1]
         wanted = 1.5 * spacing / max(float(np.quantile(sure, 0.9)) if len(sure) else 0.005, 1e-4)
-        return table | {"exaggeration": np.full(len(table["sheet"]), round_values(0, wanted, 2)[1])}
+        return table | {"exaggeration": np.full(len(table["sheet"]), round_step(wanted / 2))}
 
     @property
     def arrows(self) -> Layers:

@@ -120,6 +120,12 @@ def _vector_at(result: Tracking, peak: Reading | None) -> Summary | None:
         each.reshape(3, -1)[:, cell].astype(float)
         for each in (result.sheets[sheet].vectors, result.sheets[sheet].lod95)
     )
+    if np.isnan(vector).any():  # it slid off the rim, so only the change along the normal is known
+        own = result.comparison.sheets[sheet]
+        normal = own.frame.base.geometry(*own.earlier.place_of(np.array([cell]))[3:])[3][0]
+        along = np.fmax.reduce(result.sheets[sheet].lod95, axis=None, initial=length)
+        vector = np.sign(own.deformation.flat[cell]) * length * normal
+        bars = np.hypot(lod95 * normal, along * np.sqrt(np.maximum(1 - normal**2, 0)))
     place = place_of(result.comparison.earlier, result.presentation.brief, sheet, cell)
     return {**place, "length_m": length, "length_lod95_m": lod95, **_in_words(vector, np.diag((bars / Z95) ** 2))}
 

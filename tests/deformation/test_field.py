@@ -223,3 +223,12 @@ def test_a_patch_is_found_by_its_extent_as_well_as_its_height(exact):
     assert p_value(3.2 * square(A, B, (120, 80), 70)) < 0.05 < p_value(3.2 * square(A, B, (120, 80), 10))
     assert p_value(9 * square(A, B, (120, 80), 4)) < 0.05 < p_value(9.0 * (A == 120.5) * (np.abs(B - 80) < 4))
     assert p_value(9.0 * (A == 120.5) * (np.abs(B - 80) < 20)) < 0.05 < p_value(9.0 * (A == 0.5))
+
+
+def test_a_line_of_strays_is_no_finding_though_the_map_spreads_it(exact):
+    """Scan lines hit a joint of masonry in one epoch only. The same map of a real strip is a finding."""
+    still, field = exact
+    strip, line = (9.0 * (np.abs(A - 120.5) < width) * (np.abs(B - 80) < 4) for width in (2, 1))
+    spread = replace(field, value=(strip + line) / 2)
+    assert chances(spread.value, spread, 1.0, replace(still, value=line)).min() > 0.05
+    assert chances(spread.value, spread, 1.0, replace(still, value=strip)).min() < 0.05

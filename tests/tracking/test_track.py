@@ -2,13 +2,14 @@
 
 import csv
 import json
+from dataclasses import replace
 
 import laspy
 import numpy as np
 import pyogrio
 import pytest
 from scanned import box, face, sampled
-from simulated import SITE, Structure, correlated_noise, dome, flat, square, surfaces
+from simulated import SITE, SLAB, Structure, correlated_noise, dome, flat, square, surfaces
 
 import splinedeform
 from splinedeform.cli import main
@@ -165,3 +166,12 @@ def test_a_slump_on_relief_that_repeats_is_the_peak_although_its_direction_is_in
     )
     summary = splinedeform.summarize(splinedeform.track(*rippled.surfaces(12_000)))
     assert summary["peak_displacement_m"] == pytest.approx(0.05, rel=0.15)
+
+
+def test_a_peak_without_a_vector_is_given_along_the_normal():
+    result = splinedeform.track(*SLAB.surfaces(4000))
+    ((name, sheet),) = result.sheets.items()
+    vectors = np.where(result.comparison.sheets[name].deformation < -0.007, np.nan, sheet.vectors)
+    summary = splinedeform.summarize(replace(result, sheets={name: replace(sheet, vectors=vectors)}))
+    assert summary["peak"]["shift_m"] == pytest.approx([0, 0, -0.008], abs=0.001)
+    assert summary["peak"]["horizontal_lod95_m"] > 0.008
