@@ -228,7 +228,7 @@ def test_a_patch_is_found_by_its_extent_as_well_as_its_height(exact):
 def test_a_line_of_strays_is_no_finding_though_the_map_spreads_it(exact):
     """Scan lines hit a joint of masonry in one epoch only. The same map of a real strip is a finding."""
     still, field = exact
-    strip, line = (9.0 * (np.abs(A - 120.5) < width) * (np.abs(B - 80) < 4) for width in (2, 1))
+    strip, line = (12.0 * (np.abs(A - 120.5) < width) * (np.abs(B - 80) < 4) for width in (2, 1))
     spread = replace(field, value=(strip + line) / 2)
     assert chances(spread.value, spread, 1.0, replace(still, value=line)).min() > 0.05
     assert chances(spread.value, spread, 1.0, replace(still, value=strip)).min() < 0.05

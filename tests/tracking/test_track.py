@@ -172,6 +172,8 @@ def test_a_peak_without_a_vector_is_given_along_the_normal():
     result = splinedeform.track(*SLAB.surfaces(4000))
     ((name, sheet),) = result.sheets.items()
     vectors = np.where(result.comparison.sheets[name].deformation < -0.007, np.nan, sheet.vectors)
-    summary = splinedeform.summarize(replace(result, sheets={name: replace(sheet, vectors=vectors)}))
+    summary = splinedeform.summarize(
+        replace(result, displacement=replace(result.displacement, sheets={name: replace(sheet, vectors=vectors)}))
+    )
     assert summary["peak"]["shift_m"] == pytest.approx([0, 0, -0.008], abs=0.001)
     assert summary["peak"]["horizontal_lod95_m"] > 0.008
