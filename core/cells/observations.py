@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import ndimage
 
 from ..base.arrays import Array
 from ..base.errors import NoOverlap
@@ -30,7 +31,8 @@ class Observations:
     neither. `shape` is the mean of the two epochs. `point_noise` is the median standard deviation of one point, and
     `unevenness` the ratio of its upper quartile to that. `roughness` is a point's variance in the rougher epoch, and
     `step_variance` what the steep steps of the shape add to a cell. `joint_variance` is the part of a rough cell's
-    variance that it may share with its neighbours, as along a joint. All are in the values' unit. `imbalance` is the
+    variance that it may share with its neighbours, as along a joint. `jaggedness` is by how much single cells
+    stand out in the smoother epoch. All are in the values' unit. `imbalance` is the
     later epoch's share of the noise minus the earlier's. `widening` is the factor on a cell's area in a volume, where
     that is known from elsewhere.
     """
@@ -44,6 +46,7 @@ class Observations:
     step_variance: Array | float = 0.0
     roughness: Array | float = 0.0
     joint_variance: Array | float = 0.0
+    jaggedness: Array | float = 0.0
     imbalance: float = 0.0
     unevenness: float = 1.0
     widening: Array | float = np.nan
@@ -100,6 +103,7 @@ def observe(earlier: SheetSurface, later: SheetSurface, hidden: Array, progress:
     shape = (sum(splines) + earlier.cells.residual + later.cells.residual).astype(np.float32) * ((len(scans) - 1) / 2)
     usual, upper = np.sqrt(np.quantile(np.mean(points, axis=0)[paired], [0.5, 0.75])).tolist()
     plain = sum(ratio(np.median(each[paired]), counts[k]) for k, each in zip(scans, points))
+    jagged = np.minimum(*map(_jaggedness, epochs, splines, points)) if len(scans) > 1 else 0.0
     progress(1)
     return Observations(
         grid,
@@ -111,6 +115,7 @@ def observe(earlier: SheetSurface, later: SheetSurface, hidden: Array, progress:
         step_variance=step_variance(shape, grid),
         roughness=np.max([each.variance for each in scatters], axis=0),
         joint_variance=np.float32(EDGE_PLACE**2) * np.maximum(ratio(1.0, weight) - plain, 0),
+        jaggedness=jagged,
         imbalance=float(np.mean(ratio(parts[-1] - parts[0], variance)[paired])),
         unevenness=upper / usual,
     )
@@ -119,6 +124,18 @@ def observe(earlier: SheetSurface, later: SheetSurface, hidden: Array, progress:
 def _scatter(epoch: SheetSurface) -> Scatter:
     rounding = epoch.source.resolution(epoch.frame.normals) ** 2 / 12
     return Scatter.of(epoch.cells, epoch.frame.grid, max(rounding, LEAST_NOISE**2))
+
+
+def _jaggedness(epoch: SheetSurface, spline: Array, point_variance: Array) -> Array:
+    """By how much the cells round each stand out from their two neighbours, beyond their noise: a root mean square."""
+    grid, count = epoch.frame.grid, epoch.cells.count
+    heights = np.where(count > 0, spline + epoch.cells.residual, np.nan).astype(np.float32)
+    variances, total = ratio(point_variance, count).astype(np.float32), np.zeros(grid.shape, dtype=np.float32)
+    for axis, mode in enumerate(grid.modes):
+        excess = ndimage.correlate1d(heights, [-0.5, 1, -0.5], axis, mode=mode, cval=np.nan) ** 2
+        excess -= ndimage.correlate1d(variances, [0.25, 1, 0.25], axis, mode=mode)
+        total += ratio(grid.window_sum(np.nan_to_num(excess), 3), grid.window_sum(np.isfinite(excess), 3).round())
+    return np.sqrt(np.maximum(total, 0))
 
 
 def step_variance(shape: Array, grid: Grid) -> Array:

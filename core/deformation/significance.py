@@ -19,8 +19,10 @@ from .field import Field
 #: The heights, in standard deviations, at which patches are sought.
 HEIGHTS = 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 8
 #: The chance that a cell holds points of something else. Strays follow edges and joints, so it is the second number
-#: on the rim or in a patch that is one cell wide, and the third where both apply.
+#: on the rim or along a joint, and the third where both apply.
 STRAY = 0.03, 0.5, 1.0
+#: A patch may follow a joint where it is one cell wide, or less high than so many times the jaggedness of both epochs.
+WITHIN_RELIEF = 2
 #: A change counts as detectable if it is found nine times in ten.
 Z_POWER = 1.28
 #: The share of a square patch's squared z-score that the best level holds at one knot.
@@ -44,7 +46,7 @@ def chances(value: Array, field: Field, shared: Array | float, observations: Obs
     # If nothing moved, no change is left unresolved. A cell must still lie outside its own interval.
     score = ratio(value, np.sqrt(np.maximum(field.variance - field.unresolved, 0) + shared))
     score *= measured & (value**2 > Z95**2 * field.variance)
-    rim, alone = observations.rim, observations.alone
+    rim, alone, jointed = observations.rim, observations.alone, np.abs(value) < WITHIN_RELIEF * observations.jaggedness
     chance, count = np.ones(grid.shape), np.count_nonzero(measured)
 
     def judge(signs: Array | int, untested: Array | bool = True) -> None:
@@ -54,7 +56,9 @@ def chances(value: Array, field: Field, shared: Array | float, observations: Obs
             if len(cells := np.flatnonzero(above)) > expected:
                 known = _bearing_out(value, signs, field, observations) if known is None else known
                 patch = grid.connected(above).take(cells)
-                doubts = rim.take(cells).astype(int) + ~_broad(above & known, alone, cells, grid)
+                doubts = rim.take(cells).astype(int) + (
+                    jointed.take(cells) | ~_broad(above & known, alone, cells, grid)
+                )
                 strays = count * np.exp(np.bincount(patch, known.take(cells) * np.log(STRAY).take(doubts)))
                 own = expected / np.maximum(np.bincount(patch), 1) + strays
                 chance.flat[cells] = np.minimum(chance.take(cells), own[patch])

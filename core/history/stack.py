@@ -145,7 +145,9 @@ class SheetStack:
         shape, noise = relief.shape * np.float32(lever), relief.point_noise * lever
         steps, rough, joints = (x * lever**2 for x in (relief.step_variance, relief.roughness, relief.joint_variance))
         value, weight = value.astype(np.float32), weight.astype(np.float32)
-        observed = Observations(grid, value, weight, measured, shape, noise, steps, rough, joints)
+        observed = Observations(
+            grid, value, weight, measured, shape, noise, steps, rough, joints, relief.jaggedness * lever
+        )
         return observed, (shared + fewer * squares.sum() * error**2).astype(np.float32)
 
     def history(self, cells: Array, pattern: Array, used: Array) -> tuple[Array, Array, Array]:

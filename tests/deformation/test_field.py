@@ -225,6 +225,18 @@ def test_a_patch_is_found_by_its_extent_as_well_as_its_height(exact):
     assert p_value(9.0 * (A == 120.5) * (np.abs(B - 80) < 20)) < 0.05 < p_value(9.0 * (A == 0.5))
 
 
+def test_a_small_patch_within_the_relief_of_masonry_is_no_finding_but_a_wide_or_a_high_one_is(exact):
+    still, field = exact
+
+    def p_value(height, side, jaggedness):
+        patch = height * square(A, B, (120, 80), side)
+        return chances(
+            patch, replace(field, value=patch), 1.0, replace(still, value=patch, jaggedness=jaggedness)
+        ).min()
+
+    assert max(p_value(9, 4, 0), p_value(9, 6, 6), p_value(15, 4, 6)) < 0.05 < p_value(9, 4, 6)
+
+
 def test_a_line_of_strays_is_no_finding_though_the_map_spreads_it(exact):
     """Scan lines hit a joint of masonry in one epoch only. The same map of a real strip is a finding."""
     still, field = exact

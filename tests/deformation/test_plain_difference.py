@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scanned
 from scanned import box, compared, face, sampled
-from simulated import SITE, Structure, flat, square
+from simulated import SITE, SLAB, Structure, flat, nothing, square
 
 import splinedeform
 
@@ -95,3 +95,14 @@ def test_the_noise_of_a_sparse_later_scan_is_smoothed_away():
     result = compared(rough.scan(0, 24_000), rough.but(noise=0.02).scan(0, 700, 1))
     assert np.nanstd(result.deformation) < 0.006
     assert np.nanmean(np.abs(result.significant)) < 0.07
+
+
+def test_joints_make_a_surface_jagged_and_a_new_groove_does_not():
+    def joints(a, b):
+        return -0.01 * (a % 1 < 0.12)
+
+    heights = []
+    for slab in (SLAB.but(relief=joints, change=nothing), SLAB.but(change=joints)):
+        (sheet,) = splinedeform.difference(*slab.surfaces(20_000)).sheets.values()
+        heights.append(np.quantile(sheet.observations.jaggedness[sheet.observations.measured], 0.8))
+    assert heights[0] > 0.003 > 0.001 > heights[1]
