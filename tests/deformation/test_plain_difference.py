@@ -105,4 +105,4 @@ def test_joints_make_a_surface_jagged_and_a_new_groove_does_not():
     for slab in (SLAB.but(relief=joints, change=nothing), SLAB.but(change=joints)):
         (sheet,) = splinedeform.difference(*slab.surfaces(20_000)).sheets.values()
         heights.append(np.quantile(sheet.observations.jaggedness[sheet.observations.measured], 0.8))
-    assert heights[0] > 0.003 > 0.001 > heights[1]
+    assert heights[0] > 1.5 * SLAB.noise > SLAB.noise > heights[1]
