@@ -1,10 +1,9 @@
 """Time `splinedeform compare` end to end on the dam and the underpass, beside py4dgeo's M3C2 and bare decoding.
 
-    python benchmarks/speed.py SHARED WORK [--millions 1 10 100] [--no-underpass] [--peer PYTHON]
+    python benchmarks/speed.py WORK [--millions 1 10 100] [--no-underpass] [--peer PYTHON]
 
-SHARED holds `scenes` and `sites`, the simulators; the second needs Open3D. The scans are kept in the folder WORK for
-the next run. PYTHON is an interpreter with py4dgeo and laspy; by default this one. Every program runs in its own
-process (POSIX only).
+The scans are kept in the folder WORK for the next run. PYTHON is an interpreter with py4dgeo and laspy; by default
+this one. Every program runs in its own process (POSIX only).
 """
 
 import argparse
@@ -18,6 +17,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from simulators import scenes
+from simulators.clouds import EPSG, ORIGIN
+from simulators.fields import random_field
+from simulators.surveys import survey
 
 import splinedeform
 from splinedeform.core.base.geodata import Points
@@ -52,32 +55,29 @@ py4dgeo.M3C2(epochs=epochs, corepoints=core, normal_radii=[radius], cyl_radius=r
 """
 
 
-def dam_scans(shared: Path, work: Path, millions: int) -> list[Path]:
+def dam_scans(work: Path, millions: int) -> list[Path]:
     """Written a million points at a time, under one field of correlated noise for each epoch."""
-    sys.dont_write_bytecode = True
-    sys.path.insert(0, str(shared / "scenes"))
-    import scenes
-
     dam, paths = scenes.dam(), [work / f"dam-{millions}-{epoch}.laz" for epoch in (0, 1)]
-    reference = reference_from_text(f"EPSG:{scenes.EPSG}", "dam")
+    reference = reference_from_text(f"EPSG:{EPSG}", "dam")
     for epoch, path in enumerate(paths):
         if not path.exists():
-            noise = scenes.random_field(dam.size, dam.correlation_length, np.random.default_rng(epoch))
+            noise = random_field(dam.size, dam.correlation_length, np.random.default_rng(epoch))
             scene = replace(
                 dam, correlated=0, relief=lambda s, t, noise=noise: dam.relief(s, t) + dam.correlated * noise(s, t)
             )
             pieces = (Points(scene.scan(epoch, 1_000_000, seed), {}, reference) for seed in range(millions))
-            write_las_chunks(pieces, scenes.ORIGIN, 200, work / "draft.laz")
+            write_las_chunks(pieces, ORIGIN, 200, work / "draft.laz")
             (work / "draft.laz").rename(path)
     return paths
 
 
-def underpass_scans(shared: Path, work: Path) -> list[Path]:
+def underpass_scans(work: Path) -> list[Path]:
     """A whole site from four stations, with about eleven million points an epoch."""
     folder = work / "underpass"
-    if not (folder / "truth.npz").exists():
-        survey = shared / "sites" / "survey.py"
-        subprocess.run([sys.executable, "-B", survey, "make", "underpass", folder, "--finer", "3"], check=True)
+    if not folder.exists():
+        (work / "draft").mkdir(exist_ok=True)
+        survey("underpass", work / "draft", 1, finer=3)
+        (work / "draft").rename(folder)
     return [folder / f"epoch{epoch}.laz" for epoch in (1, 2)]
 
 
@@ -90,7 +90,6 @@ def measured(work: Path, *command: object) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("shared", type=lambda text: Path(text).resolve())
     parser.add_argument("work", type=lambda text: Path(text).resolve())
     parser.add_argument("--millions", type=int, nargs="*", default=[1, 10, 100])
     parser.add_argument("--no-underpass", action="store_true")
@@ -99,9 +98,9 @@ def main() -> None:
     work = arguments.work
     work.mkdir(parents=True, exist_ok=True)
     compileall.compile_dir(Path(splinedeform.__file__).parent / "core", quiet=1)  # as pip does, and did for py4dgeo
-    scans = {f"dam, {each} million": dam_scans(arguments.shared, work, each) for each in arguments.millions}
+    scans = {f"dam, {each} million": dam_scans(work, each) for each in arguments.millions}
     if not arguments.no_underpass:
-        scans["underpass"] = underpass_scans(arguments.shared, work)
+        scans["underpass"] = underpass_scans(work)
     print(f"{os.cpu_count()} cores\n| Scans | Cells | SplineDeform | Decoding | py4dgeo | Speed-up |")
     print("|---" * 6 + "|")
     for name, paths in scans.items():

@@ -1,0 +1,1 @@
+"""Simulated scans whose true change is known. A seed always gives the same points."""
