@@ -1,4 +1,4 @@
-# `make demo` and `make test` install what they need, inside this folder.
+# `make demo`, `make test` and `make figures` install what they need, inside this folder.
 
 PYTHON ?= python3
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool) 2>/dev/null)))
@@ -13,7 +13,7 @@ READY := .env/ready
 RUN := "$(CONDA)" run -p "$(ENV)"
 endif
 
-.PHONY: demo test test-oldest zip sample-report lint check-install clean
+.PHONY: demo test test-oldest figures zip sample-report lint check-install clean
 
 demo: .venv/ready
 	.venv/bin/splinedeform demo --out demo
@@ -24,6 +24,10 @@ test: $(READY)
 # The same tests in the oldest QGIS that metadata.txt declares.
 test-oldest: .env-oldest/ready
 	"$(CONDA)" run -p "$(ENV)-oldest" $(PYTEST)
+
+# Remakes the figures of the docs, in build/figures. PARTS chooses some, and DATA is a folder of real scans.
+figures: .venv/measured
+	.venv/bin/python benchmarks/figures.py $(PARTS) $(if $(DATA),--data "$(DATA)")
 
 zip:
 	$(PYTHON) tools/make_zip.py
@@ -58,6 +62,10 @@ clean:
 
 .venv/tested: .venv/ready
 	.venv/bin/pip install -q -e ".[test]"
+	touch $@
+
+.venv/measured: .venv/ready
+	.venv/bin/pip install -q -e ".[benchmarks]"
 	touch $@
 
 # $(1): the environment's folder; $(2): its definition

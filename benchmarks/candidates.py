@@ -5,6 +5,7 @@ import sys
 import time
 
 import numpy as np
+from common import verdict
 from scipy.interpolate import LSQBivariateSpline
 
 from splinedeform.core.selection.criteria import CRITERIA
@@ -36,7 +37,7 @@ def main() -> int:
     difference = np.abs(np.array([each.residual_sum for each in search.selection.candidates]) / residuals - 1).max()
     print(f"per-cell sums {ours:.2f} s, SciPy {theirs:.1f} s: {theirs / ours:.0f} times faster (target {TARGET})")
     print(f"largest relative difference of the residual sums: {difference:.0e}")
-    return int(theirs / ours < TARGET or difference > 1e-8)
+    return verdict({"speed": theirs / ours >= TARGET, "agreement": difference <= 1e-8})
 
 
 if __name__ == "__main__":

@@ -1,16 +1,15 @@
 """Check the intervals of rates and forecasts on random histories, without scans.
 
-    python benchmarks/histories.py [--count 400] [--seed 0]
+    python benchmarks/histories.py [--count 400] [--seed 7]
 
 Each has 8 to 80 epochs at uneven dates. Its stated variance is right, or else the true one is up to four times larger.
 """
 
-import argparse
 import sys
 from collections.abc import Callable
 
 import numpy as np
-from accuracy import table
+from common import parser_for, table, verdict
 
 from splinedeform.core.history.drivers import Drivers
 from splinedeform.core.history.forecast import failure_span, limit_span
@@ -58,16 +57,17 @@ def trial(course: Callable[..., Course], rng: np.random.Generator) -> list[float
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("--count", type=int, default=400)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=7)
     arguments = parser.parse_args()
     rng, rows = np.random.default_rng(arguments.seed), []
-    for course in (steady, dam, failing):
+    for title, course in (("Steady creep", steady), ("Season and load", dam), ("Creep to failure", failing)):
         trials = np.ma.masked_invalid([trial(course, rng) for _ in range(arguments.count)])
-        rows.append([course.__name__, *trials.mean(axis=0).filled(np.nan).tolist()])
+        rows.append([title, *trials.mean(axis=0).filled(np.nan).tolist()])
     table("Histories | Rate covered | Failure forecast | Failure covered | Date of the limit covered", rows)
-    return int(rows[0][2] > 0.05 or min(rows[2][3], *(each[1] for each in rows)) < 0.9)
+    met = {f"{row[0]}: rate covered": row[1] >= 0.9 for row in rows}
+    return verdict(met | {"false forecasts": rows[0][2] <= 0.05, "failure covered": rows[2][3] >= 0.9})
 
 
 if __name__ == "__main__":

@@ -1,109 +1,77 @@
-"""Score `series` on long campaigns: a dam through its seasons, a rock face, and the real flume and beach.
+"""Score `series` on long campaigns: a dam through its seasons, and a rock face that sheds blocks and nears failure.
 
-    python benchmarks/long_series.py SHARED seasons|rockface [--seeds 1 2 3]
-    python benchmarks/long_series.py SHARED real
-    python benchmarks/long_series.py SHARED growth [--epochs 600]
+    python benchmarks/long_series.py seasons|rockface [--seeds 21 22 23] [--epochs N]
 
-`growth` gives the time and the memory of the command line on the rock face, and the time to add one epoch.
+Each seed is also run as a calm campaign, in which nothing calls for an alarm.
 """
 
-import argparse
-import os
-import subprocess
-import sys
-import tempfile
-import time
-from pathlib import Path
+from __future__ import annotations
 
 import numpy as np
-from accuracy import table
-from scipy import ndimage
+from common import count, parser_for, run_all, scratch, span, table
+from scorers.maps import Figures
+from scorers.series import LEAST_FALL, score_dam, score_rock_face
+from simulators.campaigns import dam, rock_face
 
 import splinedeform
 
 
-def scored(name: str, seeds: list[int], folder: Path) -> None:
-    import campaign
-
-    for calm in (False, True):
-        rows = []
-        for seed in seeds:
-            place = folder / f"{seed}-{calm}"
-            files, loads = campaign.make(name, place, seed, calm=calm), place / "loads.csv"
-            splinedeform.series(files, place / "out", loads=loads if loads.exists() else None)
-            rows.append({"seed": seed} | campaign.score(place, place / "out"))
-        titles = list(dict.fromkeys(key for row in rows for key in row))
-        table(" | ".join(titles) + " (calm)" * calm, [[row.get(key, "") for key in titles] for row in rows])
+def run_dam(seed: int, epochs: int, calm: bool) -> Figures:
+    with scratch() as folder:
+        truth = dam(folder, seed, epochs, calm)
+        return score_dam(truth, splinedeform.series(truth.files, folder / "out", loads=truth.loads))
 
 
-def plain_volume(earlier: Path, later: Path) -> float:
-    """Over the pixels that both grids have."""
-    import changed
-
-    (first, place), (second, other) = changed.grid(earlier), changed.grid(later)
-    row, column = np.indices(first.shape) + 0.5
-    column, row = ~other * (place * (column, row))
-    second = ndimage.map_coordinates(second, [row - 0.5, column - 0.5], order=0, cval=np.nan)
-    return float(np.nansum(second - first) * abs(place.a * place.e))
+def run_rock_face(seed: int, epochs: int, calm: bool) -> Figures:
+    with scratch() as folder:
+        truth = rock_face(folder, seed, epochs, calm)
+        return score_rock_face(truth, splinedeform.series(truth.files, folder / "out"), folder / "out")
 
 
-def real(data: Path) -> None:
-    for kind in ("flume", "beach"):
-        files = sorted((data / kind).glob("*.[lt][ai][zf]"))
-        dates = [f"2020-01-{day + 1:02}" for day in range(len(files))] if kind == "flume" else None
-        events, rows = (series := splinedeform.series(files, dates=dates)).course.events, []
-        for k, epoch in enumerate(splinedeform.summarize(series)["epochs"][1:], 1):
-            plain, scale = plain_volume(files[k - 1], files[k]), 1e3 if kind == "flume" else 1.0
-            figures = plain, epoch["event_volume_m3"], epoch["event_volume_lod95_m3"]
-            gross = sum(abs(each.volume) for each in events if (each.start, each.end) == (k - 1, k))
-            held = abs(plain - figures[1]) <= figures[2]
-            rows.append([k, epoch["events"], *(scale * each for each in (gross, *figures)), held])
-        unit = "litres" if kind == "flume" else "m3"
-        table(f"{kind}: step | Events | Lost and gained ({unit}) | Plain net | Events' net | lod95 | Within", rows)
+def print_dam(eventful: list[Figures], calm: list[Figures]) -> None:
+    runs = eventful + calm
+    row = [
+        f"{max(each['error'] for each in runs):.2f}",
+        span((each["lod95"] for each in runs), 2),
+        count(each["error"] <= each["lod95"] for each in runs),
+        *(count(each["unexpected"] for each in kind) for kind in (eventful, calm)),
+    ]
+    table("Largest error of the drift (mm a year) | Its lod95 | Covered | `unexpected` | When calm", [row])
 
 
-def timed(*arguments: object) -> tuple[float, float]:
-    """The seconds and the gigabytes of one command."""
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "splinedeform", *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(process.returncode)
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+def print_rock_face(eventful: list[Figures], calm: list[Figures]) -> None:
+    false, days = (np.max([each[key] for each in eventful]) for key in ("false_events", "days_off"))
+    row = [
+        *(span((100 * each[key] for each in eventful), 0) for key in ("found", "volume_error")),
+        f"At most {false}" if false else "None",
+        "Not always forecast" if np.isnan(days) else f"Within {days:.0f}",
+        count(each["held"] for each in eventful),
+        sum(each["false_events"] + each["forecast"] for each in calm),
+    ]
+    table(
+        f"Falls from {LEAST_FALL} m³ listed (%) | Median error of volume (%) | False events | Failure (days) | "
+        "Covered | Events and forecasts when calm",
+        [row],
+    )
 
 
-def growth(count: int, folder: Path) -> None:
-    import campaign
-
-    files = campaign.make("rockface", folder / "scans", 1, epochs=count + 1)
-    runs = {"One pair, by compare": (1, timed("compare", files[0], files[-1], "--out", folder / "pair"))}
-    for epochs in (count // 10, count):
-        runs[f"{epochs} epochs"] = epochs, timed("series", *files[:epochs], "--out", folder / str(epochs))
-    out = folder / str(count)
-    runs["Adding one"] = 1, timed("series", out / "surfaces", files[-1], "--out", out)
-    pair = runs["One pair, by compare"][1][0]
-    rows = [[name, seconds, seconds / pair / epochs, memory] for name, (epochs, (seconds, memory)) in runs.items()]
-    table("Run | Seconds | Pairs an epoch | Memory (GB)", rows)
-    print(campaign.score(folder / "scans", out))
+#: How each is run and printed, its epochs and its seeds.
+CAMPAIGNS = {
+    "seasons": (run_dam, print_dam, 42, [21, 22, 23, 24]),
+    "rockface": (run_rock_face, print_rock_face, 60, [21, 22, 23]),
+}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("shared", type=Path)
-    parser.add_argument("what", choices=("seasons", "rockface", "real", "growth"))
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
-    parser.add_argument("--epochs", type=int, default=600)
+    parser = parser_for(__doc__, workers=True)
+    parser.add_argument("campaign", choices=CAMPAIGNS)
+    parser.add_argument("--seeds", type=int, nargs="+")
+    parser.add_argument("--epochs", type=int)
     arguments = parser.parse_args()
-    sys.dont_write_bytecode = True
-    sys.path[:0] = [str(arguments.shared / each) for each in ("campaigns", "real")]
-    with tempfile.TemporaryDirectory() as place:
-        if arguments.what == "real":
-            real(arguments.shared / "data" / "change")
-        elif arguments.what == "growth":
-            growth(arguments.epochs, Path(place))
-        else:
-            scored(arguments.what, arguments.seeds, Path(place))
+    run, show, epochs, seeds = CAMPAIGNS[arguments.campaign]
+    epochs, seeds = arguments.epochs or epochs, arguments.seeds or seeds
+    cases = {calm: [(seed, epochs, calm) for seed in seeds] for calm in (False, True)}
+    show(*run_all(run, cases, arguments.workers).values())
 
 
 if __name__ == "__main__":

@@ -1,28 +1,48 @@
 """Run the random jobs of the tests with any numbers, and count the promises that are broken.
 
-python benchmarks/random_jobs.py FIRST LAST [--reports]
+    python benchmarks/random_jobs.py FIRST LAST [--reports]
 
 With --reports, the limits lie near the movement, every third job is a series, and only the reports are checked.
 """
 
+from __future__ import annotations
+
 import sys
-import tempfile
 from collections import Counter
-from pathlib import Path
+from collections.abc import Iterable
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from jobs import at_odds_with_itself, broken_promises, draw
+from common import MISSED, parser_for, scratch
+from from_tests import jobs
 
-if __name__ == "__main__":
-    numbers, right, faults = range(int(sys.argv[1]), int(sys.argv[2]) + 1), 0, Counter()
-    for number, job in zip(numbers, map(draw, numbers)):
-        with tempfile.TemporaryDirectory() as folder:
-            if "--reports" in sys.argv:
-                broken = at_odds_with_itself(job, Path(folder), job.verb if number // 6 % 3 else "series")
-            else:
-                broken = broken_promises(job, Path(folder))
-        right += not broken
+
+def outcome(number: int, reports: bool) -> tuple[str, list[str]]:
+    job = jobs.draw(number)
+    with scratch() as folder:
+        if reports:
+            return job.name, jobs.at_odds_with_itself(job, folder, job.verb if number // 6 % 3 else "series")
+        return job.name, jobs.broken_promises(job, folder)
+
+
+def tally(outcomes: Iterable[tuple[str, list[str]]]) -> int:
+    """From each job's name and broken promises, print the faults as they come and then their sum."""
+    right, faults = [], Counter()
+    for name, broken in outcomes:
+        right.append(not broken)
         faults.update(broken)
         if broken:
-            print(f"{job.name}: {', '.join(broken)}", flush=True)
-    print(f"{right} of {len(numbers)} keep every promise. Broken: {dict(faults)}")
+            print(f"{name}: {', '.join(broken)}", flush=True)
+    print(f"{sum(right)} of {len(right)} keep every promise.", *(f"{name}: {n}." for name, n in faults.most_common()))
+    return MISSED if faults else 0
+
+
+def main() -> int:
+    parser = parser_for(__doc__)
+    parser.add_argument("first", type=int)
+    parser.add_argument("last", type=int)
+    parser.add_argument("--reports", action="store_true")
+    arguments = parser.parse_args()
+    return tally(outcome(number, arguments.reports) for number in range(arguments.first, arguments.last + 1))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

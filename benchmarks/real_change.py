@@ -1,66 +1,68 @@
-"""Score `compare` on ground that really changed, and on patches that are planted in real pairs of scans.
+"""Score `compare` and `series` on ground that really changed, against the plain difference of its grids.
 
-    python benchmarks/real_change.py SHARED [--seeds 7 8 9 10]
-
-M3C2's share of the planted patches is given too, if py4dgeo is installed.
+python benchmarks/real_change.py DATA [--kinds flume gully beach] [--no-series]
 """
 
-import argparse
-import sys
-import tempfile
-from importlib.util import find_spec
+from __future__ import annotations
+
 from pathlib import Path
 
-import numpy as np
-from accuracy import table
+from common import count, parser_for, span, table
+from scorers.grids import KINDS, plain_volume, score_grids, surveys_of
 
 import splinedeform
-from splinedeform.core.io.las import write_las
 
-PAIRS = {"flume": [(0, 1), (1, 2), (3, 4), (6, 7), (7, 8), (3, 8)], "gully": [(0, 1)], "beach": [(0, 1), (5, 6)]}
+#: Each row's kind of ground, and the numbers of the surveys that it compares.
+ROWS = {
+    "Flume, five successive pairs": ("flume", [(0, 1), (1, 2), (3, 4), (6, 7), (7, 8)]),
+    "Flume, scans 3 and 8": ("flume", [(3, 8)]),
+    "Gully": ("gully", [(0, 1)]),
+    "Beach, two pairs": ("beach", [(0, 1), (5, 6)]),
+}
 
 
-def changed_ground(data: Path, folder: Path) -> None:
-    import changed
-
-    rows = []
-    for kind, pairs in PAIRS.items():
-        files = sorted((data / kind).glob("*.[lt][ai][zf]"))
-        for first, second in pairs:
-            result = splinedeform.compare(files[first], files[second], direction="vertical")
-            write_las(result.points, folder / "map.las")
-            figures = changed.score(kind, files[first], files[second], folder / "map.las")
-            rows.append([f"{kind}, {first} to {second}", *(figures[k] for k in ("flagged", "size", "coverage"))])
+def print_pairs(data: Path, kinds: list[str]) -> None:
+    rows, remarks = [], []
+    for title, (kind, pairs) in ROWS.items():
+        if kind not in kinds:
+            continue
+        surveys, runs = surveys_of(data, kind), []
+        for pair in pairs:
+            files = [surveys[each] for each in pair]
+            result = splinedeform.compare(*files, direction="vertical")
+            runs.append(score_grids(kind, *files, result))
+            if (kind, pair) == ("beach", (0, 1)):
+                net = "{net_volume_m3:,.0f} ± {net_volume_lod95_m3:,.0f}".format(**splinedeform.summarize(result))
+                remarks.append(
+                    f"The beach's first net volume is {net} m³, and the plain one {plain_volume(*files):,.0f}."
+                )
+        rows.append([title, *(span((each[key] for each in runs), 2) for key in ("flagged", "size", "coverage"))])
     table("Scans | Flagged | Size | Coverage", rows)
+    print("", *remarks, sep="\n")
 
 
-def planted_patches(data: Path, folder: Path, seeds: list[int]) -> None:
-    import planted
-
-    rows, columns = [], ("detected", "false_alarms", "coverage", "largest_listed")
-    for name in ("field-strip", "gully-strip", "room-station"):
-        runs = []
-        for seed in seeds:
-            place = folder / f"{name}-{seed}"
-            planted.make(*(planted.ground(data / f"{name}-{each}.laz") for each in "ab"), place, seed)
-            splinedeform.compare(place / "epoch1.laz", place / "epoch2.laz", place / "out")
-            figures = planted.score(place, place / "out" / "deformation.laz")
-            peer = planted.m3c2(place)["detected"] if find_spec("py4dgeo") else np.nan
-            runs.append([peer, *(figures[k] for k in columns)])
-        rows.append([name, *np.mean(runs, axis=0).tolist()])
-    table(f"Pair | M3C2 detected | {' | '.join(columns)}", rows)
+def print_series(data: Path, kind: str) -> None:
+    files, held, shares = surveys_of(data, kind), [], []
+    dates = [f"2020-01-{day + 1:02}" for day in range(len(files))] if kind == "flume" else None
+    series = splinedeform.series(files, dates=dates)
+    for k, epoch in enumerate(splinedeform.summarize(series)["epochs"][1:]):
+        net, lod95 = epoch["event_volume_m3"], epoch["event_volume_lod95_m3"]
+        held.append(abs(plain_volume(files[k], files[k + 1]) - net) <= lod95)
+        gross = sum(abs(each.volume) for each in series.course.events if (each.start, each.end) == (k, k + 1))
+        shares += [100 * lod95 / gross] if gross else []
+    print(f"In {count(held)} steps of the {kind}, the events' net volume lies within its interval of the plain one.")
+    print(f"That interval is {span(shares, 0)} % of all that was lost and gained.")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("shared", type=Path)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[7, 8, 9, 10])
+    parser = parser_for(__doc__, data=True)
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
+    parser.add_argument("--no-series", action="store_true")
     arguments = parser.parse_args()
-    sys.dont_write_bytecode = True
-    sys.path.insert(0, str(arguments.shared / "real"))
-    with tempfile.TemporaryDirectory() as place:
-        changed_ground(arguments.shared / "data" / "change", Path(place))
-        planted_patches(arguments.shared / "data" / "pairs", Path(place), arguments.seeds)
+    print_pairs(arguments.data, arguments.kinds)
+    for kind in ("flume", "beach"):
+        if kind in arguments.kinds and not arguments.no_series:
+            print_series(arguments.data, kind)
 
 
 if __name__ == "__main__":

@@ -1,19 +1,18 @@
 """Count the falls that `compare` finds on a rough, overhanging cliff above a scree.
 
-    python benchmarks/rockfalls.py SHARED [--seeds 1 2 3]
+    python benchmarks/rockfalls.py [--seeds 3 4 5]
 
 Twenty blocks of 0.05 to 5 cubic metres fall. Every other one stood out from the face, and the rest leave a recess.
-SHARED/sites holds the simulated scanner.
 """
 
-import argparse
-import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
-from accuracy import table
+from common import cell, parser_for, scratch, table
 from scipy import ndimage
+from simulators import scanner
+from simulators.clouds import write_cloud
+from simulators.surveys import to_local, to_world
 
 import splinedeform
 
@@ -44,34 +43,27 @@ def cliff(rng: np.random.Generator) -> tuple[list[tuple[np.ndarray, np.ndarray]]
 
 
 def score(seed: int, folder: Path) -> list:
-    import scanner
-    import survey
-
     rng = np.random.default_rng(seed)
     meshes, falls = cliff(rng)
     for k, mesh in enumerate(meshes):
         scene, stations = scanner.caster([mesh]), STATIONS + rng.uniform(-0.5, 0.5, (len(STATIONS), 3))
         points = np.vstack([each + scanner.scan(scene, each, 0.09, rng)[0] for each in stations])
-        survey.write_cloud(folder / f"{k}.laz", points, np.zeros(len(points), dtype=int))
+        write_cloud(folder / f"{k}.laz", to_world(points))
     summary = splinedeform.summarize(splinedeform.compare(folder / "0.laz", folder / "1.laz"))
     zones = summary["zones"]
-    places = survey.TURN.inv().apply(np.array([[each[axis] for axis in "xyz"] for each in zones]) - survey.ORIGIN)
+    places = to_local(np.array([[each[axis] for axis in "xyz"] for each in zones]))
     on = np.all(np.abs(places[:, None, ::2] - falls[:, :2]) < falls[:, 2:4] + 0.5, axis=2)
     volumes = np.array([each["volume_m3"] for each in zones])
     found = (on & (volumes < 0)[:, None]).any(axis=0).sum()
     counts = len(summary["objects"]), len(summary["missing"]), int((~on.any(axis=1)).sum())
-    return [seed, int(found), float(summary["loss_volume_m3"] / -falls[:, 4].sum()), *counts]
+    return [seed, int(found), cell(summary["loss_volume_m3"] / -falls[:, 4].sum(), 2), *counts]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("shared", type=Path)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
-    arguments = parser.parse_args()
-    sys.dont_write_bytecode = True
-    sys.path.insert(0, str(arguments.shared / "sites"))
-    with tempfile.TemporaryDirectory() as place:
-        rows = [score(seed, Path(place)) for seed in arguments.seeds]
+    parser = parser_for(__doc__)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[3, 4, 5])
+    with scratch() as folder:
+        rows = [score(seed, folder) for seed in parser.parse_args().seeds]
     table("Seed | Falls that are zones | Volume over the true one | Objects | Missing | Other zones", rows)
 
 

@@ -1,55 +1,92 @@
 """Score `compare` on whole sites from a simulated scanner, with no option and with `--align`.
 
-    python benchmarks/whole_sites.py SHARED [--seeds 3] [--first 1] [--sites dam bridge]
+    python benchmarks/whole_sites.py [--seeds 14] [--sites dam bridge] [--kinds merged] [--every-case]
 
-SHARED holds `sites`: the scanner, its scorer and M3C2's figures. Each site is scanned with its stations numbered and
-with nothing moved. Those with a local change are also scanned with the stations merged, and those that move as a whole
-with a flawed scanner. The gantry is made of steel tubes. The exit status is 1 if a target is missed.
+Each site is scanned with its stations numbered, and with nothing moved. Those with a local change are also scanned
+with the stations merged, and those that move as a whole with a flawed scanner. Figures are means over the seeds.
 """
 
-import argparse
-import json
-import os
+from __future__ import annotations
+
 import sys
-import tempfile
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
-from pathlib import Path
 
 import numpy as np
-from accuracy import table, verdict
+from common import beside, cell, count, mean_of, parser_for, run_all, scratch, table, verdict
+from scorers.maps import Figures, score_survey
+from scorers.peers import stored
+from simulators.sites import LOCAL
+from simulators.surveys import survey
 
 import splinedeform
-from splinedeform.core.io.las import write_las
 
-KINDS = dict.fromkeys(("yard", "underpass", "pier", "cliff"), ("numbered", "merged", "still"))
-KINDS |= dict.fromkeys(("dam", "bridge"), ("numbered", "flawed", "still", "still and flawed"))
-KINDS |= {"gantry": ("numbered", "still")}
-COLUMNS = "mae_mm", "median_lod95_mm", "coverage", "coverage_moved", "false_alarms", "detected"
-COLUMNS += "answered", "worst_part", "ghosts"
+KINDS = "numbered", "merged", "flawed", "still", "still and flawed"
+CASES = dict.fromkeys(LOCAL, ("numbered", "merged", "still"))
+CASES |= dict.fromkeys(("dam", "bridge"), ("numbered", "flawed", "still", "still and flawed"))
+CASES |= {"gantry": ("numbered", "still")}
 #: For the structures that move as a whole, the largest mean error with an alignment, over that of M3C2.
 WHOLE = {"dam": 1.0, "bridge": 0.6}
+#: Each figure's title, and how the worst of several is taken.
+COLUMNS = {
+    "mae_mm": ("Mean error (mm)", np.max),
+    "median_lod95_mm": ("Median lod95 (mm)", np.max),
+    "coverage": ("Coverage", np.min),
+    "coverage_moved": ("Where it moved", np.min),
+    "false_alarms": ("False alarms", np.max),
+    "detected": ("Detected", np.min),
+}
+#: The figures of each site and kind of scan: with no option, and with an alignment.
+Results = dict[tuple[str, str], list[Figures]]
 
 
-def score_site(shared: Path, name: str, kind: str, seed: int) -> dict[bool, dict]:
-    """The figures without and with an alignment."""
-    sys.dont_write_bytecode = True
-    sys.path.insert(0, str(shared / "sites"))
-    import survey
-
-    figures = {}
-    with tempfile.TemporaryDirectory() as place:
-        folder = Path(place)
-        site = (survey.SITES | survey.STRUCTURES)[name]()
-        survey.make(site, folder, seed, **{each: each in kind for each in ("still", "merged", "flawed")})
-        for align in (False, True):
-            result = splinedeform.compare(folder / "epoch1.laz", folder / "epoch2.laz", align=align)
-            write_las(result.points, folder / "deformation.laz")
-            figures[align] = survey.score(folder, folder / "deformation.laz") | {"moved": result.verdict == "moved"}
-    return figures
+def score_site(name: str, kind: str, seed: int) -> list[Figures]:
+    with scratch() as folder:
+        scans = survey(name, folder, seed, **{each: each in kind for each in ("still", "merged", "flawed")})
+        results = (splinedeform.compare(*scans.files, align=align) for align in (False, True))
+        return [score_survey(scans, each) | {"moved": each.verdict == "moved"} for each in results]
 
 
-def targets(mean: dict, name: str, kind: str, align: bool, peer: dict) -> dict[str, bool]:
+def print_beside_m3c2(results: Results, peers: dict) -> None:
+    rows = []
+    for (name, kind), ours in results.items():
+        both = list(zip(ours, (peers[name]["m3c2_as_delivered"], peers[name]["m3c2"])))
+        if kind == "numbered":
+            keys = "mae_mm", "false_alarms", "detected"
+            rows.append(
+                [
+                    name,
+                    *(beside(mine[key], theirs[key], 2 + (key != "mae_mm")) for key in keys for mine, theirs in both),
+                ]
+            )
+    if rows:
+        table("Site | Mean error (mm) | Aligned | False alarms | Aligned | Detected | Aligned", rows)
+
+
+def print_worst(title: str, groups: dict[str, list[list[Figures]]]) -> None:
+    """Each group has a row with the worst figures of its cases, as "with no option/aligned"."""
+    rows = []
+    for label, cases in groups.items():
+        ways, row = list(zip(*cases)), [label]
+        for key, (_, worst) in COLUMNS.items():
+            digits = 2 if key.endswith("mm") else 3
+            row.append("/".join(cell(worst([each[key] for each in way]), digits) for way in ways).strip("/"))
+        rows.append(row)
+    table(" | ".join([title, *(name for name, _ in COLUMNS.values())]), rows)
+
+
+def print_remarks(results: Results) -> None:
+    runs = {label(*case, align): each[align] for case, each in results.items() for align in (False, True)}
+    wrong = [name for name, each in runs.items() if each["moved"] == ("still" in name) or 0 < each["moved"] < 1]
+    print(f"\nWrong verdicts: {count(name in wrong for name in runs)}.", "; ".join(wrong))
+    print(f"At least {min(each['worst_part'] for each in runs.values()):.2f} of every surface is answered.")
+    ghosts = [f"{name}: {each['ghosts']:.3f}" for name, each in runs.items() if round(each["ghosts"], 3) > 0.001]
+    print(f"Over 0.001 of the cells show an object as change in: {'; '.join(ghosts) or 'none'}.")
+
+
+def label(name: str, kind: str, align: bool = False) -> str:
+    return f"{name}, {kind}{', aligned' * align}"
+
+
+def targets(mean: Figures, name: str, kind: str, align: bool, peer: Figures) -> dict[str, bool]:
     met = {
         "answered": mean["answered"] >= 0.9 and mean["worst_part"] >= 0.75,
         "ghosts": mean["ghosts"] <= 0.001,
@@ -62,37 +99,33 @@ def targets(mean: dict, name: str, kind: str, align: bool, peer: dict) -> dict[s
         met |= {"coverage where it moved": mean["coverage_moved"] >= 0.85, "detected": mean["detected"] >= 0.6}
     if align and kind == "numbered":
         met |= {"error": mean["mae_mm"] <= WHOLE.get(name, 0.6) * peer["mae_mm"], "detected": mean["detected"] >= 0.9}
-    return met
+    return {f"{label(name, kind, align)}: {key}": good for key, good in met.items()}
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("shared", type=lambda text: Path(text).resolve())
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--first", type=int, default=1)
-    parser.add_argument("--sites", nargs="+", choices=KINDS, default=list(KINDS))
+    parser = parser_for(__doc__, workers=True)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[14])
+    parser.add_argument("--sites", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
+    parser.add_argument("--every-case", action="store_true", help="print a row for each site and kind too")
     arguments = parser.parse_args()
-    peers, met = json.loads((arguments.shared / "sites" / "peers.json").read_text()), {}
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for the workers
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        jobs = {
-            case: [
-                pool.submit(score_site, arguments.shared, *case, arguments.first + seed)
-                for seed in range(arguments.seeds)
-            ]
-            for case in [(name, kind) for name in arguments.sites for kind in KINDS[name]]
-        }
-    for align in (False, True):
-        rows = []
-        for (name, kind), runs in jobs.items():
-            values = {key: [run.result()[align][key] for run in runs] for key in (*COLUMNS, "moved")}
-            mean = {key: "" if None in each else float(np.mean(each)) for key, each in values.items()}
-            rows.append([f"{name}, {kind}", *mean.values()])
-            label = f"{name}, {kind}{', aligned' * align}"
-            met |= {
-                f"{label}: {key}": good for key, good in targets(mean, name, kind, align, peers[name]["m3c2"]).items()
-            }
-        table(f"{'--align' if align else 'No option'} | {' | '.join(COLUMNS)} | moved", rows)
+    chosen = [(name, kind) for name in arguments.sites for kind in CASES[name] if kind in arguments.kinds]
+    if not chosen:
+        parser.error("none of these sites is scanned in these ways")
+    runs = run_all(
+        score_site, {case: [(*case, seed) for seed in arguments.seeds] for case in chosen}, arguments.workers
+    )
+    results = {case: [mean_of(way) for way in zip(*each)] for case, each in runs.items()}
+    peers, met = stored()["sites"], {}
+    print_beside_m3c2(results, peers)
+    by_kind = {kind: [each for case, each in results.items() if case[1] == kind] for kind in KINDS}
+    print_worst("Scans", {kind: cases for kind, cases in by_kind.items() if cases})
+    print_remarks(results)
+    if arguments.every_case:
+        print_worst("Case", {label(*case): [each] for case, each in results.items()})
+    for (name, kind), each in results.items():
+        for align in (False, True):
+            met |= targets(each[align], name, kind, align, peers[name]["m3c2"])
     return verdict(met)
 
 

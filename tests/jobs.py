@@ -62,10 +62,18 @@ class Job:
     noise: float
     verb: str
     align: bool
+    origin = SITE
 
     @property
     def peak(self):
         return np.abs(self.truth).max()
+
+    @property
+    def alarm(self):
+        return f"{self.peak / 2 or 6 * self.noise}m"
+
+    def truth_at(self, xyz):
+        return self.truth[cKDTree(self.origin + self.scans[0]).query(xyz)[1]]
 
     @property
     def is_rigid(self):
@@ -109,9 +117,13 @@ def draw(number, points=14_000):
 
 def broken_promises(job, folder):
     files = [write_las(folder / f"{k}.las", SITE + each) for k, each in enumerate(job.scans)]
-    options = {"align": job.align, "alarm": f"{job.peak / 2 or 6 * job.noise}m"} | client_terms(job)
+    options = {"align": job.align, "alarm": job.alarm} | client_terms(job)
     result = getattr(splinedeform, job.verb)(*files, folder / "out", **options)
     summary = json.loads(json.dumps(splinedeform.summarize(result), allow_nan=False))
+    return broken_by(job, result, summary) + _at_odds(result, folder / "out")
+
+
+def broken_by(job, result, summary):
     verdict, alarm = summary["verdict"], summary["limit_reached"] == "alarm"
     if not job.peak:
         broken = {"false movement": verdict == "moved", "false alarm": alarm, "false loss": summary["missing"]}
@@ -120,7 +132,7 @@ def broken_promises(job, folder):
     if job.peak and not (job.is_rigid and job.align):
         broken["alarm missed"] = not alarm
         broken |= _of_the_map(job, result, summary) if job.verb == "compare" else {}
-    return [promise for promise, each in broken.items() if each] + _at_odds(result, folder / "out")
+    return [promise for promise, each in broken.items() if each]
 
 
 def client_terms(job):
@@ -155,7 +167,7 @@ def _at_odds(result, folder):
 
 def _of_the_map(job, result, summary):
     value, lod95 = (result.points.attributes[name] for name in ("deformation", "lod95"))
-    truth = job.truth[cKDTree(SITE + job.scans[0]).query(result.points.xyz)[1]]
+    truth = job.truth_at(result.points.xyz)
     moved, wrong = np.abs(truth) > job.peak / 5, abs(abs(summary["peak_deformation_m"]) - job.peak)
     return {
         "not measured": moved.mean() < 0.6 * np.mean(np.abs(job.truth) > job.peak / 5),

@@ -1,16 +1,17 @@
 """Fit every file in a folder of real data, and list the result or the refusal. Any other exception ends the run.
 
-python benchmarks/every_file.py FOLDER
+python benchmarks/real_files.py DATA
 """
 
-import sys
-from pathlib import Path
+from common import parser_for
 
 import splinedeform
 from splinedeform.core.io.clouds import READERS
 
-if __name__ == "__main__":
-    for path in sorted(each for each in Path(sys.argv[1]).rglob("*") if each.suffix.lower() in READERS):
+
+def main() -> None:
+    data = parser_for(__doc__, data=True).parse_args().data
+    for path in sorted(each for each in data.rglob("*") if each.suffix.lower() in READERS):
         try:
             surface = splinedeform.fit(path)
             splinedeform.summarize(splinedeform.difference(surface, surface))
@@ -18,3 +19,7 @@ if __name__ == "__main__":
             print(f"{path.name}: {surface.frame.kind}, {lattice}, residual RMS {1e3 * surface.residual_rms:.0f} mm")
         except splinedeform.SplineDeformError as error:
             print(f"refused: {error}")
+
+
+if __name__ == "__main__":
+    main()

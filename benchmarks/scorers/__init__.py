@@ -1,0 +1,1 @@
+"""Results held against the truth, for SplineDeform and for its peers."""
