@@ -74,10 +74,12 @@ def main() -> int:
     for at, course in enumerate(COURSES):
         cases[course] = [(course, UNEVEN, 20_000, 0.0005 * (k % 2), 1 + k + at * seeds) for k in range(seeds)]
     means = {name: mean_of(runs) for name, runs in run_all(campaign, cases, arguments.workers).items()}
+    recognised = [each.pop("Course recognised") for each in means.values()]
     first, *others = means.values()
     table(" | ".join(["Campaign", *first]), [[name, *row.values()] for name, row in means.items()])
+    print(f"\nEach course is recognised in at least {min(recognised):.2f} of its runs.")
     met = {key: np.nanmean([each[key] for each in others]) >= 0.92 for key in first if key.endswith("covered")}
-    met["Course recognised"] = min(each["Course recognised"] for each in others) >= 0.9
+    met["Course recognised"] = min(recognised) >= 0.9
     return verdict(met | {"Rate RMSE": first["Rate RMSE"] < 0.08})
 
 

@@ -8,7 +8,7 @@ Each seed is also run as a calm campaign, in which nothing calls for an alarm.
 from __future__ import annotations
 
 import numpy as np
-from common import count, parser_for, run_all, scratch, span, table
+from common import count, parser_for, run_all, scratch, span
 from scorers.maps import Figures
 from scorers.series import LEAST_FALL, score_dam, score_rock_face
 from simulators.campaigns import dam, rock_face
@@ -30,29 +30,21 @@ def run_rock_face(seed: int, epochs: int, calm: bool) -> Figures:
 
 def print_dam(eventful: list[Figures], calm: list[Figures]) -> None:
     runs = eventful + calm
-    row = [
-        f"{max(each['error'] for each in runs):.2f}",
-        span((each["lod95"] for each in runs), 2),
-        count(each["error"] <= each["lod95"] for each in runs),
-        *(count(each["unexpected"] for each in kind) for kind in (eventful, calm)),
-    ]
-    table("Largest error of the drift (mm a year) | Its lod95 | Covered | `unexpected` | When calm", [row])
+    error, bars = max(each["error"] for each in runs), span((each["lod95"] for each in runs), 2)
+    held = count(each["error"] <= each["lod95"] for each in runs)
+    found, false = (count(each["unexpected"] for each in kind) for kind in (eventful, calm))
+    print(f"The error of the drift is at most {error:.2f} mm a year, and {held} are within their bars of {bars}.")
+    print(f"A late bulge of 3 mm is `unexpected` in {found} runs, and {false} calm ones say so.")
 
 
 def print_rock_face(eventful: list[Figures], calm: list[Figures]) -> None:
+    found, error = (span((100 * each[key] for each in eventful), 0) for key in ("found", "volume_error"))
     false, days = (np.max([each[key] for each in eventful]) for key in ("false_events", "days_off"))
-    row = [
-        *(span((100 * each[key] for each in eventful), 0) for key in ("found", "volume_error")),
-        f"At most {false}" if false else "None",
-        "Not always forecast" if np.isnan(days) else f"Within {days:.0f}",
-        count(each["held"] for each in eventful),
-        sum(each["false_events"] + each["forecast"] for each in calm),
-    ]
-    table(
-        f"Falls from {LEAST_FALL} m³ listed (%) | Median error of volume (%) | False events | Failure (days) | "
-        "Covered | Events and forecasts when calm",
-        [row],
-    )
+    forecast = "not always forecast" if np.isnan(days) else f"forecast within {days:.0f} day(s)"
+    print(f"Of the falls from {LEAST_FALL} m³, {found} % are listed,", end=" ")
+    print(f"with a median error of {error} % and at most {false} false event(s).")
+    print(f"The failure is {forecast}, and {count(each['held'] for each in eventful)} intervals hold it.")
+    print(f"Calm runs have {sum(each['false_events'] + each['forecast'] for each in calm)} events or forecasts.")
 
 
 #: How each is run and printed, its epochs and its seeds.

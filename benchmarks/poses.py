@@ -15,7 +15,7 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
-from common import count, mean_of, parser_for, run_all, scratch, table, verdict
+from common import mean_of, parser_for, run_all, scratch, span, table, verdict
 from from_tests import simulated, unregistered
 from scorers.maps import Figures, score_survey
 from simulators.surveys import SITES, survey
@@ -24,10 +24,6 @@ import splinedeform
 
 #: A pose is wrong if it puts any point further from its place than this share of the site's diagonal.
 WRONG = 0.005
-GROUPS = {
-    "Terrain, rock faces, yards and furnished rooms": unregistered.DISTINCT,
-    "Bare halls, plain walls, tunnels, tanks and sheet piles": unregistered.AMBIGUOUS,
-}
 
 
 def compared(site: unregistered.Loose, align: bool = True) -> splinedeform.Comparison | None:
@@ -56,13 +52,13 @@ def random_site(number: int) -> tuple[str, str, str]:
 
 def random(arguments: argparse.Namespace) -> dict[str, bool]:
     cases = {number: [(number,)] for number in range(arguments.first, arguments.first + arguments.count)}
-    runs, rows = {number: each[0] for number, each in run_all(random_site, cases, arguments.workers).items()}, []
-    for title, kinds in GROUPS.items():
-        names = [each.__name__ for each in kinds]
-        counts = Counter(outcome for kind, outcome, _ in runs.values() if kind in names)
-        rows.append([title, counts["right"], counts["refused"], counts["wrong"]])
-    table("Random sites | Right | Refused | Wrong", rows)
-    print(f"\nWithout --align, {count(each[2] == 'refused' for each in runs.values())} are refused.")
+    runs = {number: each[0] for number, each in run_all(random_site, cases, arguments.workers).items()}
+    counts, ambiguous = Counter(each[1] for each in runs.values()), [each.__name__ for each in unregistered.AMBIGUOUS]
+    rightly = sum(kind in ambiguous and outcome == "refused" for kind, outcome, _ in runs.values())
+    print(f"\nOf {len(runs)} random sites, {counts['right']} are placed right,", end=" ")
+    print(f"{counts['refused']} are refused and {counts['wrong']} are wrong.")
+    print(f"Of those refused, {rightly} have no single pose.")
+    print(f"Without `--align`, {sum(each[2] == 'refused' for each in runs.values())} are refused.")
     for number, (kind, outcome, plain) in runs.items():
         if outcome == "wrong" or plain != "refused":
             print(f"{number}, {kind}: {outcome}, and {plain} without --align")
@@ -87,7 +83,9 @@ def sites(arguments: argparse.Namespace) -> dict[str, bool]:
         rows.append([name, loose["mae_mm"], registered["mae_mm"], loose["coverage"]])
         met[name] = loose["answered"] >= 0.9 and loose["mae_mm"] <= 1.1 * registered["mae_mm"]
     table("Site | Mean error (mm) | If registered | Coverage", rows)
-    print(f"\nAt least {min(run['answered'] for each in runs.values() for run in each):.2f} of every site is answered.")
+    ratios, coverage = span((row[1] / row[2] for row in rows), 2), min(row[3] for row in rows)
+    print(f"\nThe mean error is {ratios} times that of registered scans, and the coverage is at least {coverage:.3f}.")
+    print(f"At least {min(run['answered'] for each in runs.values() for run in each):.2f} of every site is answered.")
     return met
 
 

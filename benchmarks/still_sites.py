@@ -7,7 +7,7 @@ The warning limit is 8 mm and the alarm limit 12 mm. Each site is compared with 
 
 from __future__ import annotations
 
-from common import count, parser_for, run_all, scratch, table
+from common import count, parser_for, run_all, scratch
 from simulators.surveys import SITES, survey
 
 import splinedeform
@@ -26,19 +26,19 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=[48, 49, 50])
     parser.add_argument("--sites", nargs="+", choices=SITES, default=["yard", "underpass", "pier"])
     arguments = parser.parse_args()
-    cases = [(name, seed) for name in arguments.sites for seed in arguments.seeds]
-    runs, rows, findings = run_all(summaries, {"all": cases}, arguments.workers)["all"], [], []
-    for option, way in zip(("None", "`--align`"), zip(*runs)):
-        states = [each["limit_reached"] for each in way]
-        reached, open_ = (count(each in kind for each in states) for kind in (("warning", "alarm"), ("inconclusive",)))
-        rows.append([option, count(each["zones"] for each in way), reached, open_])
-        findings += [
-            f"{name}, seed {seed}, option {option}: a finding of {1e3 * zone['peak_m']:.0f} mm"
-            for (name, seed), each in zip(cases, way)
-            for zone in each["zones"]
-        ]
-    table("Option | Has a finding | Reaches a limit | Inconclusive", rows)
-    print("", *findings, sep="\n")
+    cases = {(name, seed): [(name, seed)] for name in arguments.sites for seed in arguments.seeds}
+    runs = {
+        f"{name}, seed {seed}, {way}": summary
+        for (name, seed), (both,) in run_all(summaries, cases, arguments.workers).items()
+        for way, summary in zip(("unaligned", "aligned"), both)
+    }
+    found, states = count(each["zones"] for each in runs.values()), [each["limit_reached"] for each in runs.values()]
+    reached, unsure = states.count("warning") + states.count("alarm"), states.count("inconclusive")
+    print(f"{found} runs on still sites have a finding, {reached} reach a limit, and {unsure} are inconclusive.")
+    for name, each in runs.items():
+        if each["zones"] or each["limit_reached"] != "none":
+            findings = (f"; a finding of {1e3 * zone['peak_m']:.0f} mm" for zone in each["zones"])
+            print(f"{name}: limit {each['limit_reached']}{''.join(findings)}")
 
 
 if __name__ == "__main__":
