@@ -9,7 +9,7 @@ from common import verdict
 from scipy.interpolate import LSQBivariateSpline
 
 from splinedeform.core.selection.criteria import CRITERIA
-from splinedeform.core.selection.search import Search
+from splinedeform.core.selection.search import LatticeSearch
 from splinedeform.core.splines.grid import Grid
 from splinedeform.core.splines.sums import CellSums
 
@@ -24,7 +24,7 @@ def main() -> int:
     lattices = list(itertools.product(range(1, 9), repeat=2))
 
     start = time.perf_counter()
-    search = Search(CellSums.of(grid, u, v, height), CRITERIA["bic"])
+    search = LatticeSearch(CellSums.of(grid, u, v, height), CRITERIA["bic"])
     for spans in lattices:
         search.score(spans)
     ours = time.perf_counter() - start

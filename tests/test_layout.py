@@ -84,3 +84,14 @@ def test_the_modules_of_a_layer_form_no_cycle(layer):
     modules = (ROOT / "core" / layer).glob("*.py")
     graph = {path.stem: {name[1:] for name in imports(path) if re.fullmatch(r"\.\w+", name)} for path in modules}
     assert set(TopologicalSorter(graph).static_order()) == set(graph)
+
+
+def test_no_two_classes_of_core_share_a_name():
+    names = [
+        node.name
+        for path in (ROOT / "core").rglob("*.py")
+        for node in ast.parse(path.read_text(encoding="utf-8")).body
+        if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
+    ]
+    assert len(names) > 100
+    assert sorted(names) == sorted(set(names))

@@ -30,7 +30,7 @@ _SORTING_RANGE = 1000.0
 
 
 @dataclass(frozen=True, eq=False)
-class Layers:
+class PointLayers:
     """For each block: its points, its layer's level and standard deviation, and the points in and far off it."""
 
     count: Array
@@ -40,7 +40,7 @@ class Layers:
     distant: Array
 
     @classmethod
-    def of(cls, block: Array, residual: Array, blocks: int) -> Layers:
+    def of(cls, block: Array, residual: Array, blocks: int) -> PointLayers:
         """Find the layers from each point's block number and its height above a rough fit."""
         count = np.bincount(block, minlength=blocks)
         filled = np.flatnonzero(count)
@@ -77,7 +77,7 @@ class Layers:
 
 
 @dataclass(frozen=True, eq=False)
-class Band:
+class Envelope:
     """For each block, the lowest and highest residual on the sheet and the noise of one point."""
 
     low: Array
@@ -85,7 +85,7 @@ class Band:
     sigma: Array
 
     @classmethod
-    def around(cls, layers: Layers, blocks: Grid, resolution: float = 0.0) -> Band:
+    def around(cls, layers: PointLayers, blocks: Grid, resolution: float = 0.0) -> Envelope:
         """`resolution` is the step to which the coordinates were rounded."""
         count, level, scale, distant = (
             each.reshape(blocks.shape) for each in (layers.count, layers.level, layers.scale, layers.distant)
@@ -178,7 +178,7 @@ def pilot_fit(
     for done, points_a_span in enumerate((4000, 400, 60), 1):
         surface = rough_fit(domain, sample[:, kept], count / points_a_span)
         residual = offset - surface(u, v)
-        kept = Band.around(Layers.of(block, residual, blocks.size), blocks, resolution).holds(block, residual)
+        kept = Envelope.around(PointLayers.of(block, residual, blocks.size), blocks, resolution).holds(block, residual)
         if progress:
             progress(done / 3)
     return surface, kept

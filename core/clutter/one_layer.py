@@ -8,7 +8,7 @@ from scipy.spatial import cKDTree
 from ..base.arrays import Array
 from ..base.errors import SplineDeformError
 from ..splines.grid import Grid
-from .layers import LAYER_POINTS, POINTS_A_BLOCK, THINNEST, Layers, occupied_share, rough_fit
+from .layers import LAYER_POINTS, POINTS_A_BLOCK, THINNEST, PointLayers, occupied_share, rough_fit
 
 #: A second surface over more than this share of the first is no passing object.
 DOUBLED_SHARE = 0.25
@@ -38,12 +38,12 @@ def second_layer(domain: Grid, sample: Array, resolution: float) -> float | None
     count = len(u) / occupied_share(domain, u, v)
     blocks = domain.about(count / (2 * POINTS_A_BLOCK))
     block, residual = blocks.cell(u, v), offset - rough_fit(domain, sample, count / 4000)(u, v)
-    first = Layers.of(block, residual, blocks.size)
+    first = PointLayers.of(block, residual, blocks.size)
     noise = np.maximum(first.scale, max(resolution, THINNEST))
     apart = np.abs(residual - first.level[block]) > 6 * noise[block]
     if not apart.any():
         return None
-    second = Layers.of(block[apart], residual[apart], blocks.size)
+    second = PointLayers.of(block[apart], residual[apart], blocks.size)
     distance = np.abs(second.level - first.level)
     doubled = second.members >= np.maximum(LAYER_POINTS, 0.15 * first.count)
     doubled &= (second.scale < 4 * noise) & (distance > 8 * second.scale)

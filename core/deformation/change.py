@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.confidence import LEVEL, Z95
+from ..base.confidence import SIGNIFICANCE, Z95
 from ..cells.observations import EDGE_PLACE, Observations, steep_rises
 from ..epochs.shape import SheetSurface
 from ..frames.frame import SheetFrame
@@ -65,7 +65,7 @@ class SheetChange:
 
     @property
     def moved(self) -> bool:
-        return self.p_value < LEVEL
+        return self.p_value < SIGNIFICANCE
 
     @cached_property
     def significant(self) -> Array:
@@ -136,9 +136,9 @@ class Change:
     @property
     def verdict(self) -> str:
         """One of moved; offset, for a difference that a registration could explain; and none."""
-        if self.p_value < LEVEL:
+        if self.p_value < SIGNIFICANCE:
             return "moved"
-        differs = self.datum and min(each.differs for each in self.sheets.values()) < LEVEL
+        differs = self.datum and min(each.differs for each in self.sheets.values()) < SIGNIFICANCE
         return "offset" if differs or self.is_doubtful() else "none"
 
     def is_doubtful(self, along: float = 0.0) -> bool:

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.confidence import LEVEL, Z95
+from ..base.confidence import SIGNIFICANCE, Z95
 from ..base.executors import run_jobs
 from ..base.progress import Progress
 from ..cells.observations import Observations
@@ -161,11 +161,11 @@ def _sheet_change(
         for each in (value, budget.lod95, field.value, budget.relative_lod95, value - found.model.effect(rigid, name))
     )
     typical = float(budget.shared[observed.measured].mean(dtype=float))
-    differs = float(np.min(chance) if np.min(chance) < LEVEL else np.min(test.beyond_noise(value, fitted)))
+    differs = float(np.min(chance) if np.min(chance) < SIGNIFICANCE else np.min(test.beyond_noise(value, fitted)))
     whole = np.zeros_like(deformation)
-    if offset and differs < LEVEL:
+    if offset and differs < SIGNIFICANCE:
         loose = found.model.effect(carried - offset.motion.amounts, name)
-        whole += kept + loose + (0 if np.min(chance) < LEVEL else _sure_misfit(field, budget, loose))
+        whole += kept + loose + (0 if np.min(chance) < SIGNIFICANCE else _sure_misfit(field, budget, loose))
         whole *= observed.step_variance == 0  # on a steep step, a shift looks many times as large as it is
     return SheetChange(
         *found.pairs[name],

@@ -21,7 +21,7 @@ from .detail import select_detail
 from .edges import kept_to_steps
 from .noise import LevelNoise, NoiseModel
 from .quiet import estimate_noise
-from .smooth import Blocks, SmoothField, fit_smooth, select_lattice, with_room
+from .smooth import PooledCells, SmoothField, fit_smooth, select_lattice, with_room
 
 #: To the smooth spline, a level is noise if it has so many knots, or twice as many as the spline has spans.
 FINE_KNOTS = 2000
@@ -71,9 +71,9 @@ def estimate_field(observations: Observations, criterion: Criterion, progress: P
         return sum(each.spacing <= max(math.sqrt(grid.size / knots), FINEST) for each in levels)
 
     @cache
-    def blocks(fine: int) -> Blocks:
+    def blocks(fine: int) -> PooledCells:
         power = sum(map(_power, levels[-fine:], noises[-fine:], energies[-fine:]))
-        return Blocks.of(replace(observations, weight=weight / (noise.nugget + weight * power)), noise)
+        return PooledCells.of(replace(observations, weight=weight / (noise.nugget + weight * power)), noise)
 
     selecting(0, "Selecting the deformation's lattice")
     selection = select_lattice(blocks(finer(FINE_KNOTS)), criterion, selecting)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from ..base.arrays import Array
-from ..base.confidence import LEVEL, Z95
+from ..base.confidence import SIGNIFICANCE, Z95
 from ..base.progress import Progress, in_threads
 from ..cells.observations import Observations
 from ..registration.offset import Offset
@@ -87,5 +87,6 @@ def movement(
         agrees = np.sign(left) * test.field.value > Z95 * np.sqrt(test.field.variance)
         distorted[name] = np.where(agrees, chance, 1)
     return {
-        name: np.maximum(each, anywhere) if each.min() < LEVEL else distorted[name] for name, each in chances.items()
+        name: np.maximum(each, anywhere) if each.min() < SIGNIFICANCE else distorted[name]
+        for name, each in chances.items()
     }

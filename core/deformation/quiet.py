@@ -44,7 +44,7 @@ LEAST_NUGGET, SPARSE = 0.05, 1 / 3
 
 
 @dataclass(frozen=True)
-class Reading:
+class QuietKnots:
     """What the quiet knots of one level show, on average.
 
     Their `energy` has the relative `error`. It is `white` for cells of unit nugget, and grows by their `weight` times
@@ -79,7 +79,7 @@ def estimate_noise(observations: Observations, levels: Sequence[Level]) -> tuple
     return _fitted(readings[::-1], least, ceiling, limit), energies
 
 
-def _reading(level: Level, band: Array, shape: Array, energy: Array, imbalance: float) -> Reading:
+def _reading(level: Level, band: Array, shape: Array, energy: Array, imbalance: float) -> QuietKnots:
     full = (level.occupied >= level.occupied.max() / 2) & (level.weight > 0)
     quiet = _quiet(level, energy, full)
     share = float(quiet.sum() / full.sum())
@@ -93,7 +93,7 @@ def _reading(level: Level, band: Array, shape: Array, energy: Array, imbalance: 
         variance += (2 * doubt / mean) ** 2
     stripes = _stripes(ratio(level.weighted(band), level.weight), quiet) if level.spacing >= FINEST else 0j
     observed = float(energy.sum(dtype=float) / level.weight.sum(dtype=float))
-    return Reading(max(mean, 1e-6 * white), math.sqrt(variance), white, weight, stripes, observed, share)
+    return QuietKnots(max(mean, 1e-6 * white), math.sqrt(variance), white, weight, stripes, observed, share)
 
 
 def _quiet(level: Level, energy: Array, full: Array) -> Array:
@@ -124,7 +124,7 @@ def _shapes() -> tuple[Array, Array, Array, Array]:
     return across * stretch, across, variances, striped
 
 
-def _fitted(readings: list[Reading], least: float, ceiling: float, largest: float) -> NoiseModel:
+def _fitted(readings: list[QuietKnots], least: float, ceiling: float, largest: float) -> NoiseModel:
     """The model that best explains the readings, which start with the cells'. Change can only raise a reading."""
     energy, error, white, weight, stripes = (
         np.array([getattr(each, name) for each in readings])

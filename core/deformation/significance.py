@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from ..base.arrays import Array
-from ..base.confidence import LEVEL, Z95
+from ..base.confidence import SIGNIFICANCE, Z95
 from ..cells.observations import Observations
 from ..selection.criteria import Criterion
 from ..splines.grid import Grid, ratio
@@ -65,7 +65,7 @@ def chances(value: Array, field: Field, shared: Array | float, observations: Obs
 
     judge(1)
     judge(-1)
-    judge(np.sign(score), chance > LEVEL)  # a rough change goes both ways
+    judge(np.sign(score), chance > SIGNIFICANCE)  # a rough change goes both ways
     return chance
 
 
@@ -94,7 +94,9 @@ def smallest_detectable(
     while typical > 0 and side <= max(4, min(math.sqrt(cells) / 2, *grid.shape)):
         deviation = math.sqrt(float(field.noise.of_mean(np.float64(typical * side**2), side**2)))
         knots = AVERAGED * cells / side**2
-        score = max(math.sqrt(PATCH_PARAMETERS * criterion.charge(knots) / HELD), -float(ndtri(LEVEL / 2 / knots)))
+        score = max(
+            math.sqrt(PATCH_PARAMETERS * criterion.charge(knots) / HELD), -float(ndtri(SIGNIFICANCE / 2 / knots))
+        )
         change = math.hypot((score + Z_POWER) * deviation, (Z95 + Z_POWER) * math.sqrt(datum_variance))
         table.append((side * grid.step[0], change))
         side *= 2

@@ -16,7 +16,7 @@ from ..base.arrays import Array
 from ..base.progress import Progress
 from ..cells.observations import Observations
 from ..selection.criteria import Criterion
-from ..selection.search import FEWEST_PERIODIC_SPANS, Search, Selection
+from ..selection.search import FEWEST_PERIODIC_SPANS, LatticeSearch, Selection
 from ..splines.adaptive import AdaptivePenalty
 from ..splines.basis import Basis
 from ..splines.grid import Grid, pooled
@@ -40,7 +40,7 @@ UPDATES = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Blocks:
+class PooledCells:
     """The observations pooled in blocks, with weights that allow for correlated noise.
 
     Seen through a spline that is much smoother than the noise, correlation only raises the noise's
@@ -55,7 +55,7 @@ class Blocks:
     weight: Array
 
     @classmethod
-    def of(cls, observations: Observations, noise: NoiseModel) -> Blocks:
+    def of(cls, observations: Observations, noise: NoiseModel) -> PooledCells:
         grid, weight = observations.grid, observations.weight
         power = LONG_WAVES * noise.power(math.sqrt(np.count_nonzero(observations.measured)) / ACROSS)
         side = max(1, round(math.sqrt(np.count_nonzero(observations.measured) / MOST_BLOCKS)))
@@ -83,14 +83,14 @@ class Blocks:
         return rows, max(columns, FEWEST_PERIODIC_SPANS) if self.grid.periodic else columns
 
 
-def select_lattice(blocks: Blocks, criterion: Criterion, progress: Progress) -> Selection:
+def select_lattice(blocks: PooledCells, criterion: Criterion, progress: Progress) -> Selection:
     """Score plain least-squares lattices for the deformation under the noise model."""
     sums = blocks.sums(blocks.lattice(SEARCHED_SPANS))
     # The weights set the scale of the noise, and what scatters within the finest spans says nothing of
     # any candidate. Replacing it by its expectation keeps the criteria from estimating that scale anew.
     finest = least_squares(sums.normal_equations(sums.grid.bases(sums.grid.shape)), tolerance=1)
     sums = replace(sums, squares=sums.squares - finest.residual_sum + max(sums.count - finest.supported, 1))
-    search = Search(sums, criterion, progress=progress)
+    search = LatticeSearch(sums, criterion, progress=progress)
     search.explore()
     return search.selection
 
@@ -111,7 +111,7 @@ def with_room(selection: Selection, grid: Grid) -> tuple[int, ...]:
     return tuple(np.add(selected, grid.about(min(ROOM * math.prod(selected), MOST_ROOM)).shape).tolist())
 
 
-def fit_smooth(blocks: Blocks, wanted: tuple[int, ...], criterion: Criterion, progress: Progress) -> SmoothField:
+def fit_smooth(blocks: PooledCells, wanted: tuple[int, ...], criterion: Criterion, progress: Progress) -> SmoothField:
     """Fit the penalised spline on the `wanted` spans. The more the criterion charges, the stiffer it is."""
     grid, spans = blocks.grid, blocks.limited(wanted)
     sums, caution = blocks.sums(spans), math.sqrt(criterion.charge(len(blocks.value)) / 3)

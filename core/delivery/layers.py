@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..base.geodata import UNROLLED_WKT, Features, multipolygon_wkb
 from ..products.comparison import Comparison
 from ..products.series import Series
-from ..products.site_map import Layers
+from ..products.site_map import MapLayers
 from ..products.tracking import Tracking
 from ..summary.summaries import columns, summarize
 
@@ -16,7 +16,7 @@ _GROUPS = "step_between", "last_epoch", "surfaces"
 _KINDS = {"missing": "missing", "new": "new_surface"}
 
 
-def zone_layers(result: Comparison | Series) -> Layers:
+def zone_layers(result: Comparison | Series) -> MapLayers:
     """The zones of a comparison, or the moving areas of a series."""
     if isinstance(result, Comparison):
         return result.zone_layers
@@ -55,7 +55,7 @@ def named_area_layer(result: Comparison | Series | Tracking) -> Features | None:
     )
 
 
-def chainage_layers(result: Comparison | Series | Tracking) -> Layers:
+def chainage_layers(result: Comparison | Series | Tracking) -> MapLayers:
     """Marks of the chainage, if the user gave one."""
     chainage = result.presentation.brief.chainage
-    return result.map.chainage_marks(chainage) if chainage.stated else Layers(None, None)
+    return result.map.chainage_marks(chainage) if chainage.stated else MapLayers(None, None)

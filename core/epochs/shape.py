@@ -19,7 +19,7 @@ from ..base.progress import Progress
 from ..clutter.layers import resolvable_spans
 from ..frames.frame import SheetFrame
 from ..selection.criteria import Criterion
-from ..selection.search import FEWEST_PERIODIC_SPANS, PointAccess, Search, Selection, spans_of
+from ..selection.search import FEWEST_PERIODIC_SPANS, LatticeSearch, PointAccess, Selection, spans_of
 from ..splines.grid import Grid, ratio
 from ..splines.surface import SplineSurface
 from .gaps import covered_cells
@@ -132,7 +132,7 @@ def fit_sheet(
             raise off_the_site(cloud.source.name)
         searching(0, "Selecting the lattice")
         access = PointAccess(lambda: (tuple(each.read()[0][:2]) for each in sheet.strips), strips.sigma)
-        search = Search(sums, criterion, access if criterion.needs_points else None, searching)
+        search = LatticeSearch(sums, criterion, access if criterion.needs_points else None, searching)
         if spans:
             search.score(spans)
         else:

@@ -16,7 +16,7 @@ from ..base.errors import NoOverlap
 from ..base.executors import stream_jobs
 from ..base.progress import Progress
 from ..base.store import Store
-from ..clutter.layers import LAYER_POINTS, POINTS_A_BLOCK, Band, Layers, occupied_share, pilot_fit
+from ..clutter.layers import LAYER_POINTS, POINTS_A_BLOCK, Envelope, PointLayers, occupied_share, pilot_fit
 from ..clutter.one_layer import require_one_layer
 from ..clutter.solid import rescued
 from ..frames.frame import SheetFrame
@@ -147,7 +147,7 @@ class Strips:
         """Leave out clutter and repeated points, and sum the rest in the cells of `grid`."""
         layering, sifting = progress.split(1, 2)
         layers, strips = self._layers(layering)
-        band = Band.around(layers, self.pilot.blocks, self.resolution)
+        band = Envelope.around(layers, self.pilot.blocks, self.resolution)
         sift = partial(_sifted, self.pilot, band, ROUGHEST * float(np.median(band.sigma[layers.count > 0])), grid)
         kept, clutter = [], np.zeros(self.pilot.grid.shape, dtype=np.float32)
 
@@ -162,14 +162,14 @@ class Strips:
         total = CellSums.total(grid, parts())
         return KeptPoints(kept, self.store.count - int(layers.count.sum(dtype=float)), clutter), total
 
-    def _layers(self, progress: Progress) -> tuple[Layers, list[MarkedStrip]]:
+    def _layers(self, progress: Progress) -> tuple[PointLayers, list[MarkedStrip]]:
         """The layers of all blocks, and the distinct points of each strip."""
         fields, stores, strips = np.zeros((5, self.pilot.blocks.size), dtype=np.float32), self.store.split(), []
         layered = stream_jobs(partial(_layered, self.pilot), stores, self.executor, progress, "Finding the surface")
         for (marks, first, part), store in zip(layered, stores):
             fields[:, first : first + len(part.count)] += part.count, part.level, part.scale, part.members, part.distant
             strips.append(MarkedStrip(store, marks))
-        return Layers(*fields), strips
+        return PointLayers(*fields), strips
 
 
 def _sorted_chunk(frame: SheetFrame, strip_of_row: Array, chunk: Store) -> list[Array]:
@@ -179,17 +179,17 @@ def _sorted_chunk(frame: SheetFrame, strip_of_row: Array, chunk: Store) -> list[
     return np.split(points.take(np.argsort(strip, kind="stable"), axis=1), np.cumsum(np.bincount(strip)), axis=1)
 
 
-def _layered(pilot: Pilot, strip: Store) -> tuple[Array, int, Layers]:
+def _layered(pilot: Pilot, strip: Store) -> tuple[Array, int, PointLayers]:
     """The marks of a strip's distinct points, its first block, and the layers from that block on."""
     stored = strip.whole
     distinct = _distinct(stored)
     block, residual = pilot.placed(_only(stored, distinct))
     first = int(block.min())
-    return np.packbits(distinct), first, Layers.of(block - first, residual, int(block.max()) + 1 - first)
+    return np.packbits(distinct), first, PointLayers.of(block - first, residual, int(block.max()) + 1 - first)
 
 
 def _sifted(
-    pilot: Pilot, band: Band, roughest: float, grid: Grid, strip: MarkedStrip
+    pilot: Pilot, band: Envelope, roughest: float, grid: Grid, strip: MarkedStrip
 ) -> tuple[Array, Array, Array, CellSums]:
     """The marks of the points on the sheet; the cells and the pulls of the others; and the sums of the first."""
     points, marked = strip.read()

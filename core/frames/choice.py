@@ -15,7 +15,7 @@ from .tube import tube_coordinates
 from .unroll import Unrolled
 
 #: Degrees: the most tilt for `horizontal`, and the most bend for `plane`.
-LEVEL, FLAT = 5.0, 10.0
+LEVEL_TILT, PLANE_BEND = 5.0, 10.0
 #: Up to this bend in degrees, the plane's own coordinates are near enough to metres on the surface.
 GENTLE = 25.0
 #: The steepest surface, in degrees, that is mapped in plan.
@@ -27,7 +27,7 @@ FOLDING = 0.4
 def choose_base(survey: Survey) -> tuple[str, View, str]:
     """The simplest kind of frame that fits, and why."""
     plane = survey.plane
-    if plane.explained >= MOSTLY and plane.bend <= FLAT:
+    if plane.explained >= MOSTLY and plane.bend <= PLANE_BEND:
         return _flat(survey, f"the surface is flat to within {plane.bend:.0f}°")
     view = _curved(survey, None)
     if plane.explained >= MOSTLY and is_ground(view.spread[1]) and _folds(view):
@@ -46,7 +46,7 @@ def is_ground(normals: Array) -> bool:
 
 def _flat(survey: Survey, form: str) -> tuple[str, View, str]:
     angle = tilt(survey.plane.spread[1][0])
-    kind, view = ("horizontal", View(survey, PlaneBase(np.eye(3)))) if angle < LEVEL else ("plane", survey.plane)
+    kind, view = ("horizontal", View(survey, PlaneBase(np.eye(3)))) if angle < LEVEL_TILT else ("plane", survey.plane)
     return kind, view.checked(), f"{form} and tilts by {angle:.0f}°"
 
 

@@ -19,7 +19,7 @@ NARROWNESS = 0.25
 
 
 @dataclass(frozen=True, eq=False)
-class Patches:
+class FlatPatches:
     """The sample points that stand for the flat patches, and the patches' centres and unsigned normals.
 
     `line_gap` is the distance between the profiles of a scan that has few, and otherwise 0.
@@ -32,7 +32,7 @@ class Patches:
     line_gap: float
 
     @classmethod
-    def of(cls, sample: Array) -> Patches:
+    def of(cls, sample: Array) -> FlatPatches:
         aligned, count = (sample - sample.mean(axis=0)) @ principal_axes(sample).T, min(8 * PATCHES, len(sample))
         most = count
         while True:  # in a scan of distant profiles, patches must grow until they reach across several

@@ -15,7 +15,7 @@ from ..clutter.one_layer import NotOneSheet, require_one_layer
 from ..splines.grid import Grid
 from .curved import CurvedBase
 from .frame import Base
-from .patches import Patches
+from .patches import FlatPatches
 from .plane import PlaneBase, dot, robust_normal
 
 FEWEST_POINTS = 50
@@ -33,8 +33,8 @@ class Survey:
     progress: Progress
 
     @cached_property
-    def patches(self) -> Patches:
-        return Patches.of(self.points)
+    def patches(self) -> FlatPatches:
+        return FlatPatches.of(self.points)
 
     @cached_property
     def plane(self) -> View:

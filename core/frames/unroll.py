@@ -16,7 +16,7 @@ from scipy.sparse.linalg import splu
 from scipy.spatial import cKDTree
 
 from ..base.arrays import Array
-from .patches import Patches
+from .patches import FlatPatches
 from .plane import dot, unit
 
 NEIGHBOURS = 10
@@ -41,7 +41,7 @@ class Unrolled:
     spacing: float
 
     @classmethod
-    def of(cls, patches: Patches) -> Unrolled:
+    def of(cls, patches: FlatPatches) -> Unrolled:
         kept, first, second = _graph(patches.centres, patches.normals)
         centres = patches.centres[kept]
         normals = _oriented(centres, patches.normals[kept], first, second)

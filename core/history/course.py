@@ -12,7 +12,7 @@ from typing import Protocol
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.confidence import LEVEL, Z95
+from ..base.confidence import SIGNIFICANCE, Z95
 from ..base.progress import Progress, side_by_side
 from ..deformation.change import Change, Terms
 from ..epochs.surface import Surface
@@ -115,11 +115,11 @@ def find_course(campaign: Campaign, named: Sequence[NamedArea], progress: Progre
     unlike = (x for x in datum.patterns.combinations if abs(np.corrcoef(x.shares, drivers.times)[0, 1]) < LIKE_THE_RATE)
     patterns = [replace(each, used=datum.used) for each in unlike]
     *shapes, rate = side_by_side(datum.change, [*patterns, _rate(line, drivers, datum)], mapping)
-    overall = [_zone_map(each, LEVEL / 2 / (len(shapes) + 1)) for each in (*shapes, rate)]
+    overall = [_zone_map(each, SIGNIFICANCE / 2 / (len(shapes) + 1)) for each in (*shapes, rate)]
     overall.sort(key=lambda each: -each.clarity)
-    singly = [ZoneMap(x.sheets, own, LEVEL / 2 / len(pairs)) for x, own in zip(pairs[::-1], changes[::-1])]
+    singly = [ZoneMap(x.sheets, own, SIGNIFICANCE / 2 / len(pairs)) for x, own in zip(pairs[::-1], changes[::-1])]
     finder = Finder(
-        datum, drivers, overall, singly if len(pairs) > 1 else [replace(singly[0], level=LEVEL)], events, scarred
+        datum, drivers, overall, singly if len(pairs) > 1 else [replace(singly[0], level=SIGNIFICANCE)], events, scarred
     )
     outlining(0, "Following the areas")
     areas = finder.areas()

@@ -17,7 +17,7 @@ from scipy import ndimage
 from scipy.special import ndtr
 
 from ..base.arrays import Array, rms
-from ..base.confidence import LEVEL, Z95
+from ..base.confidence import SIGNIFICANCE, Z95
 from ..deformation.change import Change, SheetChange
 from ..deformation.significance import states
 from ..frames.frame import SheetFrame
@@ -107,8 +107,10 @@ def _discoveries(change: SheetChange) -> Array:
     """
     chances = 2 * ndtr(-Z95 * ratio(np.abs(np.nan_to_num(change.against_rest)), change.against_rest_lod95))
     ordered = np.sort(chances[change.observations.measured])
-    passing = ordered[ordered <= LEVEL * np.arange(1, len(ordered) + 1) / len(ordered)]
-    return (change.chance < LEVEL) | ((chances < passing.max(initial=0)) & (change.observations.step_variance == 0))
+    passing = ordered[ordered <= SIGNIFICANCE * np.arange(1, len(ordered) + 1) / len(ordered)]
+    return (change.chance < SIGNIFICANCE) | (
+        (chances < passing.max(initial=0)) & (change.observations.step_variance == 0)
+    )
 
 
 def is_material(grid: Grid, cells: Array, values: Array, noise: float) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.confidence import LEVEL
+from ..base.confidence import SIGNIFICANCE
 from .failure import trials
 from .timeline import Timeline, shape_of
 
@@ -39,7 +39,7 @@ def failure_span(timeline: Timeline) -> Span:
     likely = {each: weight for each, weight in weights.items() if weight > 1e-4}
     support = sum(x for each, x in likely.items() if shape_of(each, history, timeline.variances) == "accelerating")
     model = next((each for each in likely if each.failure), None)
-    if support < 1 - LEVEL or model is None or model.failure is None:
+    if support < 1 - SIGNIFICANCE or model is None or model.failure is None:
         return Span()
     times, freedom, logarithms = history.drivers.times, timeline.freedom, []
     others = model.design(history.drivers)[:, model.smooth_terms :]
@@ -51,7 +51,9 @@ def failure_span(timeline: Timeline) -> Span:
     sums, priors = np.swapaxes(logarithms, 0, 1)
     posterior = priors - (freedom + 1) / 2 * np.log1p((sums - sums.min()) / freedom)
     mass = np.exp(posterior - posterior.max()).sum(axis=(0, 1))
-    earliest, latest = np.interp([LEVEL / 2, 1 - LEVEL / 2], (np.cumsum(mass) - mass / 2) / mass.sum(), ends).tolist()
+    earliest, latest = np.interp(
+        [SIGNIFICANCE / 2, 1 - SIGNIFICANCE / 2], (np.cumsum(mass) - mass / 2) / mass.sum(), ends
+    ).tolist()
     reach = times[-1] + FAILURE_REACH * np.ptp(times)
     if latest > reach:
         return Span(earliest=earliest if earliest <= reach else None)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ..base.arrays import Array
-from ..base.confidence import LEVEL
+from ..base.confidence import SIGNIFICANCE
 from ..selection.criteria import Criterion, model_weights
 from .drivers import Drivers
 from .failure import FEWEST_EPOCHS, Failure, trials
@@ -137,7 +137,7 @@ class Timeline:
 
     def quantile(self) -> float:
         """The half-width of a 95 % interval, in standard deviations."""
-        return float(stdtrit(self.freedom, 1 - LEVEL / 2))
+        return float(stdtrit(self.freedom, 1 - SIGNIFICANCE / 2))
 
     def variance_at(self, drivers: Drivers) -> Array:
         """That of the fitted course, with the doubt about the time of a failure."""
@@ -151,7 +151,7 @@ class Timeline:
 
     def disagreement_at(self, drivers: Drivers) -> Array:
         """The variance between the courses of the likely models."""
-        likely = {each: weight for each, weight in self.weights.items() if weight > LEVEL / 5}
+        likely = {each: weight for each, weight in self.weights.items() if weight > SIGNIFICANCE / 5}
         courses = np.array(
             [x.design(drivers) @ self.history.fit(x.design(self.history.drivers), self.variances) for x in likely]
         )

@@ -18,7 +18,7 @@ from ..base.geodata import UNROLLED_NAME, Polygons
 from ..base.poses import posed
 from ..base.progress import Progress
 from ..base.store import Store
-from ..frames.patches import Patches
+from ..frames.patches import FlatPatches
 from .bands import BandOpener, rasterio_band
 from .crs import polygons_in, require_same_system
 from .exchange import open_e57, open_ply
@@ -240,7 +240,7 @@ def _ground(whole: Cloud) -> Cloud | None:
         return None
     if (
         ground.count < 0.2 * whole.points.count
-        and Patches.of(replace(whole, points=rest).sample(50_000)).flat_share > 0.7
+        and FlatPatches.of(replace(whole, points=rest).sample(50_000)).flat_share > 0.7
     ):
         return None
     left_out = whole.source.left_out | ({"not classified as ground": rest.count} if rest.count else {})

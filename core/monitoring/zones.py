@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.confidence import LEVEL
+from ..base.confidence import SIGNIFICANCE
 from ..deformation.change import Change, SheetChange
 from ..deformation.significance import states
 from .brief import Brief
@@ -89,7 +89,7 @@ def _patches(change: SheetChange, outlines: list[Array]) -> Patches:
     So a patch is a zone only if one of its cells passes the global test by itself. Its peak is such a cell too, or else
     lies beside no steep step, such as the edge of a girder.
     """
-    state, passing = states(change.against_rest, change.against_rest_lod95), change.chance < LEVEL
+    state, passing = states(change.against_rest, change.against_rest_lod95), change.chance < SIGNIFICANCE
     # A cell may also have passed by exceeding a stated error, or as a part of a distortion.
     for other in (change.significant, np.sign(change.against_rest)):
         state = np.where(passing & (state == 0), other, state)

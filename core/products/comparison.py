@@ -28,7 +28,7 @@ from ..registration.offset import Datum
 from ..registration.rigid import RigidFit
 from ..sites.site import Site
 from .sections import Profiles
-from .site_map import Bands, Layers, Rasters, SiteMap
+from .site_map import Bands, MapLayers, Rasters, SiteMap
 
 MOVED = {"moved": True, "offset": None, "none": False}
 
@@ -210,5 +210,5 @@ class Comparison(OfSheets[SheetChange]):
         }
 
     @cached_property
-    def zone_layers(self) -> Layers:
+    def zone_layers(self) -> MapLayers:
         return self.map.patches([(each.sheet, each.cells) for each in self.zones], self.zone_table)

@@ -38,7 +38,7 @@ from ..sites.site import Site
 from .comparison import Comparison, Presentation
 from .events import event_table
 from .sections import Profiles
-from .site_map import Bands, Layers, Rasters, SiteMap
+from .site_map import Bands, MapLayers, Rasters, SiteMap
 
 #: An area reaches a limit when this share of its cells does, since its very highest cell is partly noise.
 FIRST_CELLS = 0.02
@@ -317,11 +317,11 @@ class Series:
         return event_table(self.course, self.dates, self.presentation.brief)
 
     @cached_property
-    def event_layers(self) -> Layers:
+    def event_layers(self) -> MapLayers:
         events = [(each.sheet, each.cells) for each in self.course.events if each.sheet in self.map.sheets]
         mapped = np.isin(self.events["sheet"], list(self.map.sheets))
         fields = {name: each[mapped] for name, each in self.events.items()}
-        return self.map.patches(events, fields) if events else Layers(None, None)
+        return self.map.patches(events, fields) if events else MapLayers(None, None)
 
     @property
     def record(self) -> Record:

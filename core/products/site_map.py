@@ -39,7 +39,7 @@ class Rasters:
 
 
 @dataclass(frozen=True, eq=False)
-class Layers:
+class MapLayers:
     """Features on the main map, and those on the unrolled map if there is one."""
 
     main: Features | None
@@ -114,7 +114,7 @@ class SiteMap(OfSheets[SheetMap]):
         view = self.sheets[sheet]
         return [[view.coordinates(*ring.T) for ring in rings] for rings in around_cells(cells, view.surface.frame.grid)]
 
-    def patches(self, patches: Sequence[tuple[str, Array]], fields: dict[str, Array]) -> Layers:
+    def patches(self, patches: Sequence[tuple[str, Array]], fields: dict[str, Array]) -> MapLayers:
         """Patches of cells, each with its sheet. In plan, one on a wall is the strip of ground that it stands over."""
         shapes = [self.around(*each) for each in patches]
         upright = np.array([not self.site.sheets[sheet].ground for sheet, _ in patches], dtype=bool)
@@ -142,7 +142,7 @@ class SiteMap(OfSheets[SheetMap]):
         own = (each for each in account.missing if each.sheet == sheet)
         return [rings for each in own for rings in self.around_patch(each, not self.site.sheets[sheet].ground)]
 
-    def chainage_marks(self, chainage: Chainage) -> Layers:
+    def chainage_marks(self, chainage: Chainage) -> MapLayers:
         """Points at round chainages, along the centreline and along the foot of each unrolled sheet."""
         frames, unit, rows = (
             [each.surface.frame for each in self.sheets.values()],
@@ -163,9 +163,9 @@ class SiteMap(OfSheets[SheetMap]):
         in_plan = layer(np.column_stack([values, places / unit]), self.site.reference.wkt)
         return self._layers(in_plan, layer(np.reshape(rows, (-1, 3)), UNROLLED_WKT))
 
-    def _layers(self, in_plan: Features, unrolled: Features) -> Layers:
+    def _layers(self, in_plan: Features, unrolled: Features) -> MapLayers:
         has_unrolled = not all(each.surface.frame.ground for each in self.sheets.values())
-        return Layers(in_plan if self.has_plan else unrolled, unrolled if has_unrolled else None)
+        return MapLayers(in_plan if self.has_plan else unrolled, unrolled if has_unrolled else None)
 
     def outlines(self, objects: Sequence[SiteObject] = ()) -> Features:
         """Each sheet and each object in plan, with its name."""

@@ -18,12 +18,12 @@ from ..monitoring.points import Samples
 from ..monitoring.record import Record, vector_length
 from ..registration.alignment import Alignment
 from ..sites.site import Site
-from ..tracking.bodies import Motion
+from ..tracking.bodies import RigidMotion
 from ..tracking.displacement import Displacement
 from ..tracking.vectors import SheetDisplacement
 from .comparison import MOVED, Comparison, Presentation
 from .sections import Profiles
-from .site_map import Layers, SiteMap
+from .site_map import MapLayers, SiteMap
 
 #: A site gets about so many arrows.
 ARROWS = 700
@@ -48,7 +48,7 @@ class Tracking(OfSheets[SheetDisplacement]):
         return self.displacement.sheets
 
     @property
-    def bodies(self) -> list[Motion]:
+    def bodies(self) -> list[RigidMotion]:
         return self.displacement.bodies
 
     @property
@@ -176,7 +176,7 @@ class Tracking(OfSheets[SheetDisplacement]):
         return table | {"exaggeration": np.full(len(table["sheet"]), round_step(wanted / 2))}
 
     @property
-    def arrows(self) -> Layers:
+    def arrows(self) -> MapLayers:
         """Exaggerated lines from each place: in plan, and for the upright sheets also on the unrolled map."""
         table, unit = self.arrow_table, self.site.reference.horizontal_unit
         upright = np.array([not self.site.sheets[each].ground for each in table["sheet"]], dtype=bool)
@@ -188,6 +188,6 @@ class Tracking(OfSheets[SheetDisplacement]):
             return Features("LineString", [line_wkb(np.array(each)) for each in zip(tails, heads)], fields, wkt)
 
         in_plan = layer(np.ones_like(upright), "xy", ("dx_m", "dy_m"), unit, self.site.reference.wkt)
-        return Layers(
+        return MapLayers(
             in_plan, layer(upright, "uv", ("along_u_m", "along_v_m"), 1, UNROLLED_WKT) if upright.any() else None
         )

@@ -15,7 +15,7 @@ from ..epochs.shape import SheetSurface
 from ..epochs.stations import ONE_STATION
 from ..epochs.surface import Surface
 from ..selection.criteria import CRITERIA, DEFAULT_CRITERION
-from ..selection.search import FEWEST_PERIODIC_SPANS, Search
+from ..selection.search import FEWEST_PERIODIC_SPANS, LatticeSearch
 from ..splines.sums import CellSums
 from .forms import TOE, FittedForm
 from .mesh import Mesh
@@ -113,7 +113,7 @@ def _exact_sheet(reach: Reach, source: Source, sheet: SheetSurface, progress: Pr
     cells, u, v, offset = cells[met], u[met], v[met], offset[met]
     rows, columns = frame.domain.about(min(MOST_SPANS, len(cells) / 9)).shape
     grid = frame.domain.divided((rows, max(columns, FEWEST_PERIODIC_SPANS)))
-    search = Search(CellSums.of(grid, u, v, offset, np.ones(len(u))), CRITERIA[DEFAULT_CRITERION])
+    search = LatticeSearch(CellSums.of(grid, u, v, offset, np.ones(len(u))), CRITERIA[DEFAULT_CRITERION])
     search.score(grid.shape)
     spline, nothing = search.surface(), np.zeros(frame.grid.shape, dtype=np.float32)
     residual = nothing.copy()

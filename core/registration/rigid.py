@@ -24,7 +24,7 @@ _WORLD_AXES = np.eye(3), ("east", "north", "the vertical")
 
 
 @dataclass(frozen=True)
-class Motion:
+class OffsetComponent:
     """A shift in metres along `axis`, or a rotation in radians about it. Unobservable, it has no `value`."""
 
     name: str
@@ -38,7 +38,7 @@ class RigidFit:
     """Three shifts and three rotations about the world point `centre`; and the same as a `shift` and a `turn`."""
 
     centre: Array
-    motions: tuple[Motion, ...]
+    motions: tuple[OffsetComponent, ...]
     shift: Array
     turn: Array
 
@@ -138,7 +138,7 @@ class RigidModel:
         """A motion in metres and radians. Its intervals include an error of registration with this `deviation`."""
         values, bars = motion.amounts / self.levers, Z95 * np.sqrt(np.diag(motion.covariance) + deviation**2)
         motions = tuple(
-            Motion(
+            OffsetComponent(
                 name,
                 tuple(self.axes[k % 3].tolist()),
                 *((None, None) if loose @ loose > UNSEEN else (float(values[k]), float(bars[k] / self.levers[k]))),

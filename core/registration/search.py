@@ -52,7 +52,7 @@ class Trials:
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class StableSearch:
     """The search among the motions whose effect on a part's sheets is at most `plausible`."""
 
     trials: Trials

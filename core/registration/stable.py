@@ -10,7 +10,7 @@ import numpy as np
 from ..base.arrays import Array
 from .ceilings import Ceilings
 from .parts import LEAST_SHARE, SLOPE, Part, scatter
-from .search import MAJORITY, Search, Trials
+from .search import MAJORITY, StableSearch, Trials
 from .squares import LEAST_RESPONSE
 
 #: A motion that is not plausible must explain this share of the site, or leave less than the second share of itself.
@@ -58,7 +58,7 @@ def overrules(free: Part, amounts: Array, held: Part | None, ceilings: Ceilings)
 
 def held_part(trials: Trials) -> Part | None:
     """The largest part whose own motion is plausible. A minority that may be a tangent has to follow it closely."""
-    search = Search(trials, trials.ceilings.plausible)
+    search = StableSearch(trials, trials.ceilings.plausible)
     part = search.largest(LEAST_SHARE)
     if part and part.is_tangent and part.misfit > trials.ceilings.misfit / 2:
         part = search.or_whole(part)
@@ -73,7 +73,7 @@ def free_part(trials: Trials, removed: Array | float = 0.0) -> Part | None:
     It also counts if its motion and the one already `removed` dwarf what they leave, and so may the whole site. A
     long slide that hardly shows counts only in that way, since it can mimic the bending of an arch.
     """
-    squares, ceilings, search = trials.squares, trials.ceilings, Search(trials, math.inf)
+    squares, ceilings, search = trials.squares, trials.ceilings, StableSearch(trials, math.inf)
     everything = np.ones(len(squares), dtype=bool)
 
     def dwarfs(part: Part) -> bool:

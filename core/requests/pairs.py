@@ -28,10 +28,10 @@ from .annexes import Annexes
 from .forms import FormEpoch, form_named, reference_for, shows_heaps
 from .settings import Settings
 from .steps import (
+    CloudReader,
     Fitting,
     Framing,
     Judging,
-    Reading,
     SurfaceLike,
     as_path,
     as_surface,
@@ -58,7 +58,7 @@ class Pairing:
 
     def __init__(self, earlier: SurfaceLike, later: SurfaceLike, settings: Settings, slide: float = 0.0) -> None:
         self._inputs, self._settings, self.judging = (earlier, later), settings, Judging.of(settings)
-        self._reading = Reading.of(*(settings[each] for each in ("classes", "crop", "exclude", "crs")))
+        self._reading = CloudReader.of(*(settings[each] for each in ("classes", "crop", "exclude", "crs")))
         self._fitting = Fitting.of(*(settings[each] for each in ("sheets", "criterion", "control_points", "viewpoint")))
         self._form = form_named(earlier, later, settings)
         for each in (None if self._form else earlier, later, settings["readings"]):

@@ -62,14 +62,14 @@ OnSheets = TypeVar("OnSheets", bound=Union[Surface, Record])
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class CloudReader:
     """How to read clouds."""
 
     wanted: Filter
     crs: str | None
 
     @classmethod
-    def of(cls, classes: Classes, crop: Area, exclude: Area, crs: str | None) -> Reading:
+    def of(cls, classes: Classes, crop: Area, exclude: Area, crs: str | None) -> CloudReader:
         return cls(Filter(_classes(classes), classes is None, as_polygons(crop), as_polygons(exclude)), crs)
 
     def __call__(self, cloud: PathLike, progress: Progress, window: Window | None = None) -> Scan:
@@ -89,7 +89,7 @@ class Reading:
         ground = read.source.selection == GROUND_POINTS
         return lambda pose: choose_points([self._under(pose)(cloud, progress.polling)], ground)[0]
 
-    def _under(self, pose: Array | None) -> Reading:
+    def _under(self, pose: Array | None) -> CloudReader:
         unclipped = replace(self.wanted, crop=None, exclude=None)
         return replace(self, wanted=unclipped if pose is None else replace(self.wanted, pose=pose))
 
@@ -245,7 +245,7 @@ class Judging:
 
 def fitted_on(
     site: Site,
-    reading: Reading,
+    reading: CloudReader,
     aligning: Aligning,
     fitting: Fitting,
     cloud: PathLike,

@@ -71,7 +71,7 @@ class PointAccess:
     sigma: float
 
 
-class Search:
+class LatticeSearch:
     """Scores lattices on one set of sums, each once, and remembers the best."""
 
     def __init__(

@@ -12,7 +12,7 @@ from ..base.arrays import Array, weighted_median
 from ..base.cloud import Cloud
 from ..base.progress import Progress
 from ..base.sheets import FACE, PIPE, POST
-from ..frames.choice import LEVEL, is_ground
+from ..frames.choice import LEVEL_TILT, is_ground
 from ..frames.frame import Base, SheetFrame
 from ..frames.framing import cell_size, forwards, frame_on, moved_to, reversed_base
 from ..frames.plane import PlaneBase, tilt
@@ -137,7 +137,7 @@ def _flat_base(normal: Array, points: Array, ground: bool, member: bool) -> tupl
 
     Other level sheets lie lengthwise.
     """
-    base, level = PlaneBase.facing(normal), tilt(normal) < LEVEL
+    base, level = PlaneBase.facing(normal), tilt(normal) < LEVEL_TILT
     if not (level or member):
         return "plane", base
     angles = np.radians(np.arange(-90, 90, 0.5))

@@ -12,7 +12,7 @@ from ..base.arrays import Array
 from ..base.cloud import Cloud
 from ..base.errors import SplineDeformError
 from ..base.progress import Progress
-from ..frames.choice import FLAT, GROUND, choose_base
+from ..frames.choice import GROUND, PLANE_BEND, choose_base
 from ..frames.frame import SheetFrame
 from ..frames.framing import frame_on
 from ..frames.plane import PlaneBase, dot, principal_axes, unit
@@ -98,7 +98,7 @@ def _continued(facets: Facets, regions: list[Array], links: tuple[Array, Array])
     ends = np.unique(np.column_stack([label[links[0]], label[links[1]]]) @ [len(regions) + 1, 1] + len(regions) + 2)
     natural = [
         np.quantile(np.abs(facets.normals[each, 2]), 0.2) > math.cos(math.radians(GROUND))
-        and _bend(facets[each]) > FLAT
+        and _bend(facets[each]) > PLANE_BEND
         for each in regions
     ]
     touching = zip(*(each - 1 for each in np.divmod(ends, len(regions) + 1)))
@@ -155,7 +155,7 @@ def _closed_round(facets: Facets, regions: list[Array], cloud: Cloud, progress: 
 
     A sparse scan cannot show that the haunches of a tunnel are round.
     """
-    curved = sum(len(each) for each in regions if _bend(facets[each]) > FLAT)
+    curved = sum(len(each) for each in regions if _bend(facets[each]) > PLANE_BEND)
     if len(regions) < 2 or curved < FOLLOWED * len(facets):
         return regions
     frame = _followed(facets[np.concatenate(regions)], cloud, progress)
@@ -167,7 +167,7 @@ def _followed(region: Facets, cloud: Cloud, progress: Progress) -> SheetFrame | 
     origin, bend = region.centres.mean(axis=0), _bend(region)
     chosen = np.random.default_rng(0).permutation(len(region))[:SURVEYED_FACETS]
     survey = Survey(region.centres[chosen] - origin, 0.0, cloud.source.name, progress.polling)
-    if len(region) < FEWEST_WHEN_CURVED or bend < FLAT / 2:
+    if len(region) < FEWEST_WHEN_CURVED or bend < PLANE_BEND / 2:
         kind, view = "plane", View(survey, PlaneBase.facing(principal_axes(region.centres)[2]))
         reason = f"the surface is flat to within {bend:.0f}°"
         if np.std(view.sample[2]) > THICKEST * width_of(region):
@@ -248,7 +248,7 @@ def _is_turned(outline: Outline, uv: Array, region: Facets) -> bool:
     if len(region) >= FEWEST_WHEN_CURVED and np.median(outline.facing(uv, region.normals)) < SIDE:
         return True
     cosine = np.median(outline.facing(uv, np.tile(principal_axes(region.centres)[2], (len(region), 1))))
-    bend, most = _bend(region), FLAT if len(region) < FEWEST_WHEN_CURVED else 45
+    bend, most = _bend(region), PLANE_BEND if len(region) < FEWEST_WHEN_CURVED else 45
     return (
         len(region) >= FEWEST_AMID_RELIEF
         and bend < most

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from ..base.arrays import weighted_median
-from ..base.confidence import LEVEL
+from ..base.confidence import SIGNIFICANCE
 from ..deformation.change import SheetChange
 from ..history.drivers import years
 from ..monitoring.judgement import Judgement
@@ -172,7 +172,7 @@ def _figures(result: Comparison, names: list[str]) -> Summary:
     p_value, peak = min(each.p_value for each in sheets), max(zones, key=lambda each: abs(each.peak), default=None)
     squares = np.repeat([each.frame.cell**2 for each in sheets], [each.observations.measured.sum() for each in sheets])
     figures = {
-        "moved": p_value < LEVEL,
+        "moved": p_value < SIGNIFICANCE,
         "p_value": p_value,
         "median_deformation_m": weighted_median(value, squares),
         "median_lod95_m": weighted_median(lod95, squares),

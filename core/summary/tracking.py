@@ -13,7 +13,7 @@ from ..monitoring.brief import NamedArea
 from ..monitoring.judgement import Reading, everywhere, judge
 from ..monitoring.limits import Limits
 from ..products.tracking import Tracking
-from ..tracking.bodies import Motion
+from ..tracking.bodies import RigidMotion
 from .account import ACCOUNT
 from .areas import area_state, on_surface, with_surfaces
 from .findings import closure_findings, displaced_findings, place_of, plain_finding
@@ -150,7 +150,7 @@ def _polar(vector: np.ndarray, covariance: np.ndarray) -> tuple[float, float, fl
     return length, own, bearing(vector), math.degrees(math.asin(across / length)) if across < length else 180.0
 
 
-def _body(result: Tracking, number: int, motion: Motion) -> Summary:
+def _body(result: Tracking, number: int, motion: RigidMotion) -> Summary:
     """The tilt is the lean of a line that was plumb, and the spin is clockwise as seen from above."""
     areas = {
         name: float(result.site.sheets[name].cell_areas[each.body == number].sum(dtype=float))

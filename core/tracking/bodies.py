@@ -30,7 +30,7 @@ PARTS = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Motion:
+class RigidMotion:
     """A `shift` of the world point `centre`, and a small `turn` about it; with the covariance of those six."""
 
     centre: Array
@@ -54,7 +54,7 @@ def _design(arms: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Blocks:
+class BlockVectors:
     """The blocks of all sheets: their world places, `vectors` and `information`, their sides, and their sheets."""
 
     places: Array
@@ -63,7 +63,7 @@ class Blocks:
     sides: Array
     sheets: Array
 
-    def fit(self, chosen: Array, likely: float, possible: float) -> Motion:
+    def fit(self, chosen: Array, likely: float, possible: float) -> RigidMotion:
         """The motion of some blocks.
 
         A direction that they cannot show is drawn to 0 as if it were of a `likely` size, in metres, and has the
@@ -86,7 +86,7 @@ class Blocks:
         seeds = places[np.linspace(0, len(places) - 1, PARTS).astype(int)]
         parts = sparse.csr_matrix((trust, (cKDTree(seeds).query(places)[1], np.arange(len(places)))))
         scores = parts @ (rights - normals @ amounts) @ inverse
-        return Motion(centre, amounts[:3], amounts[3:], inverse + scores.T @ scores)
+        return RigidMotion(centre, amounts[:3], amounts[3:], inverse + scores.T @ scores)
 
     def misfit(self, vectors: Array | float, chosen: Array | slice = slice(None)) -> Array:
         """The chi-square of each block if it had moved by these vectors."""
@@ -126,7 +126,7 @@ class Blocks:
         )
 
 
-def rigid_bodies(blocks: Blocks) -> list[Array]:
+def rigid_bodies(blocks: BlockVectors) -> list[Array]:
     """The blocks of each body, largest first."""
     bodies: list[Array] = []
     still, free = blocks.misfit(0.0), np.ones(len(blocks.places), dtype=bool)
@@ -151,13 +151,13 @@ def rigid_bodies(blocks: Blocks) -> list[Array]:
     return sorted(bodies, key=lambda each: -np.sum(blocks.sides[each] ** 2))
 
 
-def likely_size(blocks: Blocks, chosen: Array) -> float:
+def likely_size(blocks: BlockVectors, chosen: Array) -> float:
     """A size in metres that no part of the motion of these blocks is likely to exceed."""
     sure = np.einsum("ni,nij,nj->", blocks.vectors[chosen], blocks.information[chosen], blocks.vectors[chosen])
     return 5 * float(np.sqrt(sure / np.trace(blocks.information[chosen], axis1=1, axis2=2).sum())) + 1e-6
 
 
-def _consensus(blocks: Blocks, piece: Array) -> tuple[Array, Motion]:
+def _consensus(blocks: BlockVectors, piece: Array) -> tuple[Array, RigidMotion]:
     """The largest part of a moving piece that one motion explains, grown from a few seeds."""
     tree, size, trials = cKDTree(blocks.places[piece]), likely_size(blocks, piece), []
     seeds = (
@@ -175,7 +175,7 @@ def _consensus(blocks: Blocks, piece: Array) -> tuple[Array, Motion]:
     return max(trials, key=lambda each: each[0])[1:]
 
 
-def _grown(blocks: Blocks, core: Array, motion: Motion, still: Array, free: Array) -> Array:
+def _grown(blocks: BlockVectors, core: Array, motion: RigidMotion, still: Array, free: Array) -> Array:
     """The connected blocks that follow a motion.
 
     Blocks that show neither it nor a standstill, as at the foot of a leaning pier, go with most of their sheet.
@@ -189,7 +189,7 @@ def _grown(blocks: Blocks, core: Array, motion: Motion, still: Array, free: Arra
     return np.concatenate([np.zeros(0, dtype=int), *(each for each in pieces if np.isin(each, core).any())])
 
 
-def _is_rigid(blocks: Blocks, members: Array, motion: Motion) -> bool:
+def _is_rigid(blocks: BlockVectors, members: Array, motion: RigidMotion) -> bool:
     """Whether the misfit that neighbouring blocks share, which is no noise, is small beside the movement."""
     values, axes = np.linalg.eigh(blocks.information[members])
     roots = (axes * np.sqrt(np.maximum(values, 0))[:, None]) @ axes.swapaxes(1, 2)
@@ -200,7 +200,7 @@ def _is_rigid(blocks: Blocks, members: Array, motion: Motion) -> bool:
     return bool(shared < (5 * DISTORTION) ** 2 * np.sum(size**2) / len(members))
 
 
-def _breaks_off(blocks: Blocks, members: Array, motion: Motion) -> bool:
+def _breaks_off(blocks: BlockVectors, members: Array, motion: RigidMotion) -> bool:
     """Whether the movement ends at the body's rim, or the body takes in its sheets nearly whole."""
     inside = np.zeros(len(blocks.places))
     inside[members] = 1

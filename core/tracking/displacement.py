@@ -15,7 +15,7 @@ from ..deformation.change import Change, Terms
 from ..epochs.surface import Surface
 from ..registration.alignment import Alignment
 from ..splines.grid import pooled
-from .bodies import Blocks, Motion, likely_size, rigid_bodies
+from .bodies import BlockVectors, RigidMotion, likely_size, rigid_bodies
 from .matched import MatchedSheet, block_means, match_sheet, shift_on
 from .relief import Relief
 from .slide import UNKNOWN, Slide
@@ -27,13 +27,13 @@ class Displacement:
     """`alignment` is the comparison's, carried on along the surface by a motion whose root mean square is `removed`."""
 
     sheets: dict[str, SheetDisplacement]
-    bodies: list[Motion]
+    bodies: list[RigidMotion]
     removed: float
     alignment: Alignment | None
 
 
-def _joined(parts: Sequence[Blocks]) -> Blocks:
-    return Blocks(
+def _joined(parts: Sequence[BlockVectors]) -> BlockVectors:
+    return BlockVectors(
         *(
             np.concatenate([getattr(each, name) for each in parts])
             for name in ("places", "vectors", "information", "sides", "sheets")
@@ -115,17 +115,17 @@ def _rivals(sheets: Sequence[MatchedSheet], regions: Sequence[tuple[Array, Array
     return np.median(parts, axis=0) if len(parts) else np.zeros(3)
 
 
-def _datum_motion(change: Change) -> Motion:
+def _datum_motion(change: Change) -> RigidMotion:
     """The offset of the stable area, as far as it is small enough to be an error of registration."""
     datum = change.datum
     if not datum or not (datum.aligned or datum.offset < next(iter(change.sheets.values())).frame.cell / 4):
-        return Motion(np.zeros(3), np.zeros(3), np.zeros(3), np.zeros((6, 6)))
-    return Motion(datum.motion.centre, datum.motion.shift, datum.motion.turn, np.zeros((6, 6)))
+        return RigidMotion(np.zeros(3), np.zeros(3), np.zeros(3), np.zeros((6, 6)))
+    return RigidMotion(datum.motion.centre, datum.motion.shift, datum.motion.turn, np.zeros((6, 6)))
 
 
 def _realigned(
-    sheets: list[MatchedSheet], blocks: Blocks, change: Change, size: float
-) -> tuple[list[MatchedSheet], Blocks, Motion | None]:
+    sheets: list[MatchedSheet], blocks: BlockVectors, change: Change, size: float
+) -> tuple[list[MatchedSheet], BlockVectors, RigidMotion | None]:
     """The alignment carried on in the directions that only the relief of the stable area shows."""
     stable, noise = [], max(each.observations.point_noise for each in change.sheets.values())
     for sheet in sheets:
@@ -146,7 +146,9 @@ def _realigned(
     return moved, replace(blocks, vectors=blocks.vectors - rest.at(blocks.places)), rest
 
 
-def _motions(blocks: Blocks, labels: Array, size: float, earlier: Sequence[Motion] = ()) -> list[Motion]:
+def _motions(
+    blocks: BlockVectors, labels: Array, size: float, earlier: Sequence[RigidMotion] = ()
+) -> list[RigidMotion]:
     """The motion of each body. One that is left with too few whole blocks keeps its `earlier` motion."""
     members = [np.flatnonzero(labels == k + 1) for k in range(len(earlier) or labels.max(initial=0))]
     return [
@@ -163,7 +165,7 @@ def _whole_blocks(body: Array, side: int) -> Array:
     return labels
 
 
-def _regions(sheet: MatchedSheet, labels: Array, motions: Sequence[Motion]) -> tuple[Array, Array]:
+def _regions(sheet: MatchedSheet, labels: Array, motions: Sequence[RigidMotion]) -> tuple[Array, Array]:
     """The body of each cell, and the shift that this gives it. At a body's rim, each cell follows the better match."""
     relief, grid, blocks = sheet.relief, sheet.relief.grid, np.zeros(sheet.evidence.filled.shape, dtype=int)
     blocks[sheet.evidence.filled] = labels

@@ -12,9 +12,9 @@ from ..base.arrays import Array
 from ..base.progress import Progress
 from ..deformation.change import SheetChange
 from ..splines.grid import pooled
-from .bodies import Blocks, Motion
+from .bodies import BlockVectors, RigidMotion
 from .matching import match_relief
-from .relief import Evidence, Relief
+from .relief import Relief, SlideEquations
 from .slide import Slide
 
 MOST_STEPS = 8
@@ -35,21 +35,21 @@ class MatchedSheet:
     datum: Array
     slide: Array
     rival: Array
-    evidence: Evidence
+    evidence: SlideEquations
 
     @cached_property
     def geometry(self) -> tuple[Array, Array]:
         return _geometry(self.change)
 
-    def shift_of(self, motion: Motion) -> Array:
+    def shift_of(self, motion: RigidMotion) -> Array:
         return shift_on(motion.at, self.change)
 
-    def evidence_at(self, shift: Array) -> Evidence:
+    def evidence_at(self, shift: Array) -> SlideEquations:
         """The evidence near a shift beyond the datum's."""
         found = self.relief.evidence(self.datum[:2] + shift[:2], shift[2])
         return replace(found, slide=found.slide - block_means(self.datum[:2], self.relief.block))
 
-    def blocks(self, evidence: Evidence, number: int) -> Blocks:
+    def blocks(self, evidence: SlideEquations, number: int) -> BlockVectors:
         """The evidence as world vectors."""
         own, frame = evidence.filled, self.change.frame
         (u, v), (du, dv), slope = evidence.places[own].T, evidence.slide[own].T, evidence.slope[own]
@@ -63,7 +63,9 @@ class MatchedSheet:
         whole = duals.swapaxes(1, 2) @ information @ duals + across
         correction = np.linalg.pinv(whole, 1e-9) @ duals.swapaxes(1, 2) @ evidence.score[own, :, None]
         vectors = frame.place(u + du, v + dv, offset + evidence.rise[own]).T - start + correction[..., 0]
-        return Blocks(start, vectors, whole, np.full(len(u), self.relief.block * frame.cell), np.full(len(u), number))
+        return BlockVectors(
+            start, vectors, whole, np.full(len(u), self.relief.block * frame.cell), np.full(len(u), number)
+        )
 
 
 def _geometry(change: SheetChange) -> tuple[Array, Array]:
@@ -100,7 +102,7 @@ def match_sheet(change: SheetChange, relief: Relief, datum: Array, hidden: Array
     shift[:2] = (cell * match.shift - datum[:2]) * (np.abs(match.shift).max(axis=0) > 0.5)
     if np.median(np.abs(match.shift).max(axis=0)) < 1:
         relief = replace(relief, hidden=relief.hidden | hidden)
-    sheet = MatchedSheet(change, relief, datum, shift[:2], cell * match.rival, Evidence(*[np.zeros(0)] * 8))
+    sheet = MatchedSheet(change, relief, datum, shift[:2], cell * match.rival, SlideEquations(*[np.zeros(0)] * 8))
     for step in range(MOST_STEPS):
         progress(0.3 + 0.7 * step / MOST_STEPS)
         evidence = sheet.evidence_at(shift)

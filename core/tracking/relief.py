@@ -38,7 +38,7 @@ LEAST_INFLATION = 2.5
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class SlideEquations:
     """What each block of cells says, near a trial slide. Arrays are indexed [block along u, along v, ...].
 
     `slide` is the trial slide there, and `information` (2 x 2) and `score` (2) are those of the correction to it.
@@ -54,7 +54,7 @@ class Evidence:
     variance: Array
     slope: Array
 
-    def without(self, blocks: Array) -> Evidence:
+    def without(self, blocks: Array) -> SlideEquations:
         kept = ~blocks[..., None]
         return replace(self, information=self.information * kept[..., None], score=self.score * kept)
 
@@ -125,7 +125,7 @@ class Relief:
             count.flat[own] = self.earlier.cells.count.take(own)
         return residual, count
 
-    def evidence(self, slide: Array, rise: Array | float = 0.0) -> Evidence:
+    def evidence(self, slide: Array, rise: Array | float = 0.0) -> SlideEquations:
         """`rise` is the movement along the normal that is already known, such as that of a rigid body."""
         (residual, count), grid, side = self.residuals(slide), self.grid, self.block
         # The mean of many points is limited by the roughness within the cell, and not by their number.
@@ -157,7 +157,9 @@ class Relief:
         )
         information = reliability @ energy @ reliability.swapaxes(-1, -2) / inflation
         score = (reliability @ score[..., None])[..., 0] / inflation
-        return Evidence(filled, places, trial, information, score, mean[..., 0], ratio(inflation, total[..., 0]), slope)
+        return SlideEquations(
+            filled, places, trial, information, score, mean[..., 0], ratio(inflation, total[..., 0]), slope
+        )
 
     def _detail(self, values: Array, weight: Array) -> Array:
         """What is left without a mean over more than the finest relief that the splines hold.

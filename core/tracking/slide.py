@@ -22,7 +22,7 @@ from ..splines.basis import Basis
 from ..splines.grid import Grid
 from ..splines.solve import bending
 from ..splines.surface import SplineSurface, surface_design
-from .relief import Evidence
+from .relief import SlideEquations
 
 MOST_SPANS = 18**2
 #: A patch that slides costs this many parameters: two for its place, one for its size and one for its variance.
@@ -47,7 +47,7 @@ class Slide:
     blocks: int
 
     @classmethod
-    def of(cls, evidence: Evidence, grid: Grid) -> Slide:
+    def of(cls, evidence: SlideEquations, grid: Grid) -> Slide:
         rows, columns = grid.about(min(MOST_SPANS, evidence.filled.size / 4)).shape
         spans = min(rows, grid.shape[0]), max(min(columns, grid.shape[1]), FEWEST_PERIODIC_SPANS * grid.periodic)
         bases, own = grid.divided(spans).bases(spans, clamped=False), evidence.filled

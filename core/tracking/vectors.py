@@ -17,7 +17,7 @@ from ..cells.observations import observe
 from ..deformation.change import Change, Terms
 from ..deformation.field import estimate_field
 from ..splines.grid import pooled
-from .bodies import Motion
+from .bodies import RigidMotion
 from .matched import MatchedSheet
 from .slide import Slide
 
@@ -48,12 +48,12 @@ class Registration:
     The `variance` holds in any direction, and `rest` is the last step of an alignment, with its covariance.
     """
 
-    left: Motion | None
+    left: RigidMotion | None
     variance: float
-    rest: Motion | None
+    rest: RigidMotion | None
 
     @classmethod
-    def of(cls, change: Change, datum: Motion, rest: Motion | None) -> Registration:
+    def of(cls, change: Change, datum: RigidMotion, rest: RigidMotion | None) -> Registration:
         sheets = change.sheets.values()
         counts = [np.count_nonzero(each.observations.measured) for each in sheets]
         means = [float(each.budget.shared[each.observations.measured].mean()) for each in sheets]
@@ -63,17 +63,22 @@ class Registration:
     def vectors(self, points: Array) -> Array | float:
         return self.left.at(points) if self.left else 0.0
 
-    def applied(self, motion: Motion, rivals: Array) -> Motion:
+    def applied(self, motion: RigidMotion, rivals: Array) -> RigidMotion:
         """`rivals` is the variance of the shift, along x, y and z, from other matches that are as good."""
         covariance = motion.covariance + np.diag([*(self.variance + rivals), 0, 0, 0])
         if self.rest:
             covariance = covariance + carried(self.rest.covariance, motion.centre - self.rest.centre)
         turn = motion.turn + (self.left.turn if self.left else 0)
-        return Motion(motion.centre, motion.shift + self.vectors(motion.centre), turn, covariance)
+        return RigidMotion(motion.centre, motion.shift + self.vectors(motion.centre), turn, covariance)
 
 
 def sheet_vectors(
-    sheet: MatchedSheet, body: Array, motions: Sequence[Motion], errors: Registration, terms: Terms, progress: Progress
+    sheet: MatchedSheet,
+    body: Array,
+    motions: Sequence[RigidMotion],
+    errors: Registration,
+    terms: Terms,
+    progress: Progress,
 ) -> SheetDisplacement:
     """The vectors of one sheet. If anything slid, the change along the normal is estimated again without that."""
     change, relief, frame, (world, places) = sheet.change, sheet.relief, sheet.change.frame, sheet.geometry

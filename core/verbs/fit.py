@@ -18,10 +18,10 @@ from ..requests.jobs import Job
 from ..requests.settings import Area, PathLike, ProjectLike, settled
 from ..requests.steps import (
     Classes,
+    CloudReader,
     Fitting,
     FrameLike,
     Framing,
-    Reading,
     Sheets,
     Viewpoints,
     fitted_on,
@@ -55,7 +55,7 @@ def fit(
     arguments = dict(locals())
     settings = settled("fit", arguments)
     reading, framing = (
-        Reading.of(classes, settings["crop"], settings["exclude"], crs),
+        CloudReader.of(classes, settings["crop"], settings["exclude"], crs),
         Framing.of(frame, viewpoint, direction),
     )
     fitting = Fitting.of(sheets, criterion, control_points, viewpoint)

@@ -9,7 +9,7 @@ from ..delivery.outputs import FRAME_FILES, write_parameterized
 from ..io.clouds import choose_points
 from ..requests.jobs import Job
 from ..requests.settings import Area, PathLike
-from ..requests.steps import Classes, FrameLike, Framing, Reading, Viewpoints
+from ..requests.steps import Classes, CloudReader, FrameLike, Framing, Viewpoints
 from ..sites.site import Site
 
 
@@ -33,7 +33,7 @@ def parameterize(
     `write_cloud` also writes the points with those three: True as parameterized.laz in `out`, or to a path.
     """
     arguments = dict(locals())
-    reading, framing = Reading.of(classes, crop, exclude, crs), Framing.of(frame, viewpoint, direction)
+    reading, framing = CloudReader.of(classes, crop, exclude, crs), Framing.of(frame, viewpoint, direction)
     destination = Destination(out, FRAME_FILES, Job("parameterize", arguments))
     extra = destination.optional_file("parameterized.laz", write_cloud)
     decoding, building, writing = Progress(progress).split(2, 2, 3 if write_cloud else 0.1)

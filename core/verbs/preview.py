@@ -25,7 +25,7 @@ from ..preview.scene import MOST_POINTS, Scene, cloud_scene, result_scene, surfa
 from ..preview.window import started
 from ..requests.settings import PathLike
 from ..requests.sources import ResultLike, saved_item
-from ..requests.steps import Reading, Sheets, limited
+from ..requests.steps import CloudReader, Sheets, limited
 
 
 def preview(
@@ -79,7 +79,7 @@ def _scene(source: object, item: object, sheets: Sheets, progress: Progress) -> 
         raise SplineDeformError("A frame has no surface to show. Give a cloud, a fitted surface or a result.")
     if sheets:
         raise SplineDeformError("A cloud has no sheets until it is fitted. Give a fitted surface or a result.")
-    cloud = Reading.of("all", None, None, None)(source, progress).whole
+    cloud = CloudReader.of("all", None, None, None)(source, progress).whole
     xyz, attributes = read_attributes(Path(source), ("deformation", "rate", "offset", "significant"), MOST_POINTS)
     return cloud_scene(
         cloud.source.name, xyz * cloud.reference.units if attributes else cloud.sample(MOST_POINTS), attributes

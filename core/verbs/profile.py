@@ -23,7 +23,7 @@ from ..requests.cutting import Cutting
 from ..requests.jobs import Job
 from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, from_plain, settled
 from ..requests.sources import ResultLike, saved_item
-from ..requests.steps import Classes, Fitting, FrameLike, Framing, Reading, Sheets, Viewpoints, limited
+from ..requests.steps import Classes, CloudReader, Fitting, FrameLike, Framing, Sheets, Viewpoints, limited
 
 
 @one_blas_thread
@@ -67,7 +67,7 @@ def profile(
     item, cloud = saved_item(source), None
     if item is None and isinstance(source, (str, os.PathLike)):
         framing = Framing.of(frame, viewpoint, direction)
-        cloud = choose_points([Reading.of(classes, crop, exclude, crs)(source, decoding)], framing.takes_ground)[0]
+        cloud = choose_points([CloudReader.of(classes, crop, exclude, crs)(source, decoding)], framing.takes_ground)[0]
         item = Fitting.of(sheets, criterion, None, None)(cloud, framing(cloud, building), solving)
     if not isinstance(item, (Record, Surface)):
         raise SplineDeformError("A frame has no surface to cut. Give a result, a fitted surface or a cloud.")

@@ -34,11 +34,11 @@ from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, sett
 from ..requests.shelf import Shelf
 from ..requests.steps import (
     Classes,
+    CloudReader,
     Fitting,
     FrameLike,
     Framing,
     Judging,
-    Reading,
     Sheets,
     SurfaceLike,
     Viewpoints,
@@ -106,7 +106,7 @@ def series(
     arguments = dict(locals())
     ordered, files = dated(epochs, dates)
     settings = settled("series", arguments | {"sheets": sheet_names(sheets)}, kept := kept_beside(files))
-    reading = Reading.of(settings["classes"], settings["crop"], settings["exclude"], crs)
+    reading = CloudReader.of(settings["classes"], settings["crop"], settings["exclude"], crs)
     fitting = Fitting.of(settings["sheets"], settings["criterion"], None, viewpoint)
     judging = Judging.of(settings)
     if out is not None:
@@ -199,7 +199,7 @@ def dated(
 
 def later_clouds(epochs: Sequence[SurfaceLike], crs: str | None) -> dict[int, CloudFile]:
     """The files of the later epochs that are not saved surfaces, by their places."""
-    reading = Reading.of(None, None, None, crs)
+    reading = CloudReader.of(None, None, None, crs)
     return {k: reading.file(as_path(each)) for k, each in enumerate(epochs) if k and not is_surface(each)}
 
 

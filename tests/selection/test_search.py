@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from splinedeform.core.selection.criteria import CRITERIA
-from splinedeform.core.selection.search import Search
+from splinedeform.core.selection.search import LatticeSearch
 from splinedeform.core.splines.grid import Grid
 from splinedeform.core.splines.sums import CellSums
 from splinedeform.core.splines.surface import SplineSurface
@@ -13,7 +13,7 @@ from splinedeform.core.splines.surface import SplineSurface
 def searched(height, count=20_000, cells=48, criterion="bic", seed=0):
     rng = np.random.default_rng(seed)
     grid, (u, v) = Grid((0, 0), (1, 1), (1, 1)).divided((cells, cells)), rng.uniform(size=(2, count))
-    search = Search(CellSums.of(grid, u, v, height(u, v) + rng.normal(0, 0.001, count)), CRITERIA[criterion])
+    search = LatticeSearch(CellSums.of(grid, u, v, height(u, v) + rng.normal(0, 0.001, count)), CRITERIA[criterion])
     search.explore()
     return search
 
