@@ -3,7 +3,22 @@
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # so that a type checker follows a user's calls
+    from .core.summary.summaries import summarize as summarize
+    from .core.verbs.compare import compare as compare
+    from .core.verbs.demo import demo as demo
+    from .core.verbs.difference import difference as difference
+    from .core.verbs.export import export as export
+    from .core.verbs.fit import fit as fit
+    from .core.verbs.parameterize import parameterize as parameterize
+    from .core.verbs.preview import preview as preview
+    from .core.verbs.profile import profile as profile
+    from .core.verbs.run import run as run
+    from .core.verbs.sample import sample as sample
+    from .core.verbs.series import series as series
+    from .core.verbs.track import track as track
 
 # Imported on first use, so that QGIS can load the plugin and name what is missing if a package is.
 _VERBS = (

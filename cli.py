@@ -14,7 +14,8 @@ from tqdm import tqdm
 
 from .core.base.errors import Cancelled, SplineDeformError
 from .core.base.version import VERSION
-from .core.requests.options import OPTIONS, Option
+from .core.requests.calls import OPTIONS
+from .core.requests.groups import Option
 from .core.summary.summaries import summarize
 from .core.summary.verdicts import job_lines, verdict
 from .core.verbs.compare import compare

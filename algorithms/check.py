@@ -8,8 +8,9 @@ from qgis.core import Qgis, QgsProcessingOutputFile
 
 from ..core.base.progress import Progress
 from ..core.requests.annexes import Annexes
-from ..core.requests.settings import settled
-from ..core.requests.steps import Framing, Judging, given_dates
+from ..core.requests.fitting import Framing
+from ..core.requests.judging import Judging, given_dates
+from ..core.requests.settings import Settings
 from .common.base import Algorithm
 from .common.delivery import Delivery
 from .common.parameters import Values, saved_file
@@ -34,9 +35,9 @@ class Check(Algorithm):
 
     def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
         delivery, frame = self.delivery(values), values.get("File", "INPUT")
-        settings = settled("difference", self.options(values) | {"pdf": False})
-        judging, site = Judging.of(settings), Framing.of(frame, None, "normal").saved
-        given_dates(settings["dates"])
+        settings = Settings(**self.options(values))
+        judging, site = Judging.of(settings), Framing.of(Settings(frame=frame)).saved
+        given_dates(settings.dates)
         if site:
             judging.require_usable(site)
             Annexes.of(settings, site)

@@ -9,7 +9,8 @@ from ..core.base.progress import Progress
 from ..core.io.clouds import CloudFile
 from ..core.io.layers import file_and_layer
 from ..core.io.meshes import is_mesh
-from ..core.requests.options import LEVEL, STRAIGHTEDGE, Option
+from ..core.requests.groups import Option
+from ..core.requests.options import FormOptions
 from ..core.verbs.compare import compare
 from .common.delivery import Delivery
 from .common.mapping import READING_THE_MAP, MappingAlgorithm
@@ -19,7 +20,7 @@ from .common.parameters import Values
 class Compare(MappingAlgorithm):
     ID = "compare"
     TAGS = "m3c2,change detection,difference,epoch,settlement,dam,wall,tunnel,slope,volume,dem,design,overbreak"
-    UNUSED: tuple[Option, ...] = (STRAIGHTEDGE, LEVEL)
+    UNUSED: tuple[Option, ...] = FormOptions.options
     HELP: tuple[str, ...] = (
         "Maps what moved between two laser scans. Choose the two scans and press Run: the walls and "
         "the ground are found, the smoothing is selected from the data, and plants and parked vehicles are left out.",

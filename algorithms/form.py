@@ -5,15 +5,15 @@ from __future__ import annotations
 from qgis.core import QgsProcessingParameterEnum
 
 from ..core.references.forms import FORMS
-from ..core.requests import options
+from ..core.requests.settings import Settings
 from .compare import Compare
 
 
 class Form(Compare):
     ID = "form"
     OPTIONS_OF = "compare"
-    UNUSED = (options.STABLE, options.ALIGN, options.DISTORTION)
-    LESS_USED = (options.REGISTRATION_ERROR,)
+    UNUSED = (Settings.stable, Settings.align, Settings.distortion)
+    LESS_USED = (Settings.registration_error,)
     TAGS = "flatness,plumb,verticality,roundness,tank,floor,straightedge,as-built"
     HELP = (
         "Maps how one scan deviates from the plane, level plane, plumb plane or cylinder that fits it best. Pipes, "

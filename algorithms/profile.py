@@ -6,7 +6,7 @@ from typing import Any
 
 from ..core.base.progress import Progress
 from ..core.delivery.outputs import PROFILE_FILES
-from ..core.requests import options
+from ..core.requests.settings import Settings
 from ..core.verbs.profile import profile
 from .common.base import Algorithm
 from .common.delivery import Delivery
@@ -22,7 +22,7 @@ class Profile(Algorithm):
         "Through a raw scan, it fits a B-spline curve with as many spline control points as the data call for.",
     )
 
-    LESS_USED = (options.VIEWPOINT, options.EXCLUDE)
+    LESS_USED = (Settings.viewpoint, Settings.exclude)
 
     def add_inputs(self) -> None:
         self.add_source()

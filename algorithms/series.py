@@ -18,7 +18,7 @@ from ..core.base.progress import Progress
 from ..core.delivery.outputs import SERIES_FILES, aligned_files, pair_name, pairs_to_write, surface_files
 from ..core.monitoring.record import date_label
 from ..core.products.series import Series as Campaign
-from ..core.report.palette import scale_for
+from ..core.report.palette import change_scale, scale_for
 from ..core.requests.aligning import NOT_ALIGNED
 from ..core.requests.campaign import require_same_campaign
 from ..core.summary.summaries import summarize
@@ -106,9 +106,7 @@ class Series(ReportingAlgorithm):
     def _promise_maps(self, delivery: Delivery, series: Campaign, words: styles.Words) -> None:
         brief = series.presentation.brief
         if series.is_load_test:
-            scale = scale_for(
-                series.movement(series.course.changes[series.fullest - 1]), brief.all_limits, brief.colour_range
-            )
+            scale = change_scale(series.movement(series.course.changes[series.fullest - 1]), brief)
             band, period, title, file = "deformation", "", "Deflection map", "deflection.laz"
             delivery.file_beside(".stages.csv", partial(SERIES_FILES["stages.csv"], series))
         else:
@@ -128,9 +126,7 @@ class Series(ReportingAlgorithm):
         """Each map holds from its own date until the next epoch's, and all share one ramp."""
         dates, folder = series.dates, delivery.paths["FOLDER"]
         brief = series.presentation.brief
-        scales = (
-            scale_for(each.values, brief.all_limits, brief.colour_range) for each in series.baseline[-MOST_LAYERS:]
-        )
+        scales = (change_scale(each.values, brief) for each in series.baseline[-MOST_LAYERS:])
         ramp = styles.diverging_raster(max(scales, key=lambda each: each.limit), words)
         both = bool(series.rasters.plan and series.rasters.unrolled)
         ends = [*dates[2:], dates[-1] + (dates[-1] - dates[-2])]

@@ -7,7 +7,8 @@ from typing import Any
 from ..core.base.progress import Progress
 from ..core.io.clouds import CloudFile
 from ..core.references.forms import TOE
-from ..core.requests import options
+from ..core.requests.options import LimitOptions
+from ..core.requests.settings import Settings
 from .common.delivery import Delivery
 from .common.parameters import Values
 from .compare import Compare
@@ -16,10 +17,11 @@ from .compare import Compare
 class Stockpiles(Compare):
     ID = "stockpiles"
     OPTIONS_OF = "compare"
-    FIRST_PAGE = (options.AREAS, options.DENSITY, options.LEVEL, options.DATES, options.PROJECT, options.EXCLUDE)
+    FIRST_PAGE = (Settings.areas, Settings.density, Settings.level, Settings.dates, Settings.project, Settings.exclude)
     UNUSED = (
-        *(options.FRAME, options.VIEWPOINT, options.DIRECTION, options.SHEETS, options.STRAIGHTEDGE),
-        *(options.STABLE, options.ALIGN, options.DISTORTION, options.DISMISS, *options.LIMITS),
+        *(Settings.frame, Settings.viewpoint, Settings.direction, Settings.sheets, Settings.straightedge),
+        *(Settings.stable, Settings.align, Settings.distortion, Settings.dismiss),
+        *LimitOptions.options,
     )
     TAGS = "stockpile,heap,volume,tonnes,toe,quarry,inventory"
     HELP = (

@@ -7,14 +7,16 @@ from simulated import SLAB
 
 from splinedeform.core.base.progress import Progress
 from splinedeform.core.io.clouds import choose_points
-from splinedeform.core.requests.steps import Reading
+from splinedeform.core.requests.reading import CloudReader
+from splinedeform.core.requests.settings import Settings
 
 XYZ = SLAB.scan(0, 600).round(4)
 FOOT, US_FOOT = 0.3048, 1200 / 3937
 
 
 def read(path, classes=None, crop=None, exclude=None, crs=None):
-    return choose_points([Reading.of(classes, crop, exclude, crs)(path, Progress())])[0]
+    reading = CloudReader.of(Settings(classes=classes, crop=crop, exclude=exclude, crs=crs))
+    return choose_points([reading(path, Progress())])[0]
 
 
 def assert_points(cloud, expected=XYZ, tolerance=1e-6):

@@ -8,7 +8,7 @@ import pytest
 
 import splinedeform
 from splinedeform.cli import COMMANDS, main
-from splinedeform.core.requests.options import OPTIONS
+from splinedeform.core.requests.calls import OPTIONS
 
 ROOT = Path(splinedeform.__file__).parent
 PAGES = {each.name: each for each in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}

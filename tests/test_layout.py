@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import splinedeform
-from splinedeform.core.requests.options import OPTIONS
+from splinedeform.core.requests.calls import OPTIONS
 
 ROOT = Path(splinedeform.__file__).parent
 LAYERS = ["base", "splines", "selection", "parametric", "clutter", "frames", "sites", "epochs", "references"]

@@ -25,8 +25,10 @@ from ...core.base.progress import Progress
 from ...core.delivery.outputs import Files
 from ...core.delivery.reports import Page
 from ...core.io.clouds import CloudFile
-from ...core.requests import options
-from ...core.requests.options import OPTIONS, Option
+from ...core.requests.calls import OPTIONS
+from ...core.requests.groups import Option
+from ...core.requests.options import ChainageOptions, CuttingOptions, LimitOptions, RegistrationOptions
+from ...core.requests.settings import Settings
 from ...core.summary.summaries import summarize
 from ...core.summary.verdicts import verdict
 from .delivery import Delivery
@@ -37,8 +39,22 @@ from .parameters import Values, definitions, saved_file
 _OUTPUT_TYPES = {bool: QgsProcessingOutputBoolean, float: QgsProcessingOutputNumber, str: QgsProcessingOutputString}
 #: These come first in a dialog, in this order.
 _LEADING = (
-    *(options.DATES, *options.LIMITS, options.RATE_WARNING, options.RATE_ALARM, options.PROJECT, options.DIRECTION),
-    *(options.VIEWPOINT, *options.REGISTERING, options.AREAS, options.POINTS, *options.CHAINAGE, *options.CUTTING),
+    *(
+        Settings.dates,
+        *LimitOptions.options,
+        Settings.rate_warning,
+        Settings.rate_alarm,
+        Settings.project,
+        Settings.direction,
+    ),
+    *(
+        Settings.viewpoint,
+        *RegistrationOptions.options,
+        Settings.areas,
+        Settings.points,
+        *ChainageOptions.options,
+        *CuttingOptions.options,
+    ),
 )
 
 
@@ -62,7 +78,7 @@ class Algorithm(Entry):
     @property
     def _options(self) -> list[Option]:
         """In the order of the dialog. The PDF is an output there."""
-        own = [each for each in OPTIONS.get(self.OPTIONS_OF or self.ID, ()) if each not in (*self.UNUSED, options.PDF)]
+        own = [each for each in OPTIONS.get(self.OPTIONS_OF or self.ID, ()) if each not in (*self.UNUSED, Settings.pdf)]
         first = self.FIRST_PAGE or _LEADING
         return sorted(own, key=lambda each: first.index(each) if each in first else len(first))
 
@@ -92,7 +108,7 @@ class Algorithm(Entry):
             for parameter in definitions(option, prominent and option not in self.LESS_USED):
                 self.addParameter(parameter)
         self.add_outputs()
-        if options.PDF in OPTIONS.get(self.OPTIONS_OF or self.ID, ()) and self.destinationParameterDefinitions():
+        if Settings.pdf in OPTIONS.get(self.OPTIONS_OF or self.ID, ()) and self.destinationParameterDefinitions():
             self.add_file("PDF", "Report as a PDF", "PDF files (*.pdf)")
         for name, (kind, label) in self.FIGURES.items():
             self.addOutput(_OUTPUT_TYPES[kind](name.upper(), label))

@@ -15,9 +15,11 @@ from ...core.delivery.outputs import AREA_FILES, COMPARISON_FILES, POINT_FILES, 
 from ...core.products.comparison import Comparison
 from ...core.products.series import Series
 from ...core.products.tracking import Tracking
-from ...core.report.palette import scale_for
-from ...core.requests import options
+from ...core.report.palette import change_scale
+from ...core.requests.calls import OPTIONS
+from ...core.requests.groups import Option
 from ...core.requests.jobs import JOB_FILE, Job
+from ...core.requests.settings import Settings
 from ...core.summary.summaries import summarize
 from . import styles
 from .base import Algorithm
@@ -34,12 +36,12 @@ READING_THE_MAP = (
 class ReportingAlgorithm(Algorithm):
     """An algorithm that reports in the client's terms."""
 
-    LESS_USED: tuple[options.Option, ...] = (options.READINGS,)
+    LESS_USED: tuple[Option, ...] = (Settings.readings,)
 
     def promise_job(self, delivery: Delivery, given: dict[str, Any], **inputs: Any) -> None:
         """The file from which the command line repeats the run. Options that the dialog lacks have their defaults."""
         command = self.OPTIONS_OF or self.ID
-        defaults = {each.name: each.default for each in options.OPTIONS[command]}
+        defaults = {each.name: each.default for each in OPTIONS[command]}
         job = Job(command, defaults | given | inputs | {"pdf": "PDF" in delivery.paths})
         delivery.file_beside(f".{JOB_FILE}", partial(job.write, delivery.paths["OUTPUT"].parent, delivery.polling))
 
@@ -112,7 +114,7 @@ class MappingAlgorithm(ReportingAlgorithm):
 
     def promise_map(self, delivery: Delivery, result: Comparison) -> None:
         brief, words = result.presentation.brief, styles.shared_words(summarize(result)["words"])
-        scale = scale_for(result.values, brief.all_limits, brief.colour_range)
+        scale = change_scale(result.values, brief)
         delivery.maps(result.rasters, styles.diverging_raster(scale, words), "Deformation map", result.record)
         delivery.site_layers(result.map, result.objects)
         self.promise_terms(delivery, result)

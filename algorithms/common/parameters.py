@@ -37,8 +37,8 @@ from ...core.base.geodata import UNROLLED_WKT, Places, Polygons
 from ...core.io.clouds import CloudFile, declared_reference
 from ...core.io.crs import to_site
 from ...core.io.project import read_project
+from ...core.requests.groups import Option
 from ...core.requests.lengths import in_metres
-from ...core.requests.options import SMALL_LENGTHS, Option
 from .drawings import places_of, polygons_of, require_one_layer
 from .enums import ADVANCED, HIDDEN, LINES, NUMBER, POINTS, POLYGONS, WKT
 from .layers import is_unrolled
@@ -102,7 +102,7 @@ def definitions(option: Option, prominent: bool) -> list[QgsProcessingParameterD
             QgsProcessingParameterNumber(f"{name}_{axis.upper()}", f"{label} {way}", NUMBER.Integer, None, True, 4)
             for axis, way in zip("uv", ("along", "across"))
         ]
-    if kind == "length" and option in SMALL_LENGTHS:
+    if kind == "length" and option.small:
         made += [
             number(f"{name}_MM", f"{label} (mm)", decimals=2, minValue=0),
             length(name, f"{label}, in another unit"),

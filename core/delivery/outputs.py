@@ -37,6 +37,7 @@ from ..report.section_page import profiles_page
 from ..report.series_page import series_page
 from ..report.track_page import track_page
 from ..requests.campaign import SETTINGS_FILE, write_settings
+from ..requests.settings import Settings
 from ..requests.shelf import STEPS_FOLDER
 from ..sites.site import Site
 from ..summary.areas import area_rows
@@ -165,7 +166,7 @@ POINT_FILES: Files = {
 SECTION_FILES: Files = {name: _if_any(write, lambda result: result.profiles) for name, write in PROFILE_FILES.items()}
 
 
-def optional_files(settings: Mapping[str, Any], folder: Any) -> dict[str, Any]:
+def optional_files(settings: Settings, folder: Any) -> dict[str, Any]:
     """The files of the options that were given, and those that the last run into the folder had, so that they go.
 
     Others are left alone, since a user's own files may well have such names.
@@ -176,12 +177,12 @@ def optional_files(settings: Mapping[str, Any], folder: Any) -> dict[str, Any]:
         last = {}
     had_chainage = (last.get("chainage") or {}).get("stated")
     wanted = (
-        (AREA_FILES, settings["areas"] or last.get("named_areas")),
-        (CHAINAGE_FILES, settings["centreline"] or settings["start_chainage"] is not None or had_chainage),
-        (POINT_FILES, settings["points"] or "measured_points" in last),
+        (AREA_FILES, settings.areas or last.get("named_areas")),
+        (CHAINAGE_FILES, settings.centreline or settings.start_chainage is not None or had_chainage),
+        (POINT_FILES, settings.points or "measured_points" in last),
         (
             SECTION_FILES,
-            settings["line"] or settings["stations"] is not None or settings["every"] or "sections" in last,
+            settings.line or settings.stations is not None or settings.every or "sections" in last,
         ),
     )
     return {name: write for files, given in wanted if given for name, write in files.items()}

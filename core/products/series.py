@@ -49,7 +49,7 @@ class Series:
     """A monitoring campaign. `baseline[k]` and `previous[k]` compare epoch k + 1 with epoch 0 and with epoch k.
 
     A `previous` pair that does not overlap is None. `rate` is a comparison whose deformation is the
-    mean irreversible rate, in metres a year.
+    mean irreversible rate, in metres a year. `settings` are what is stored beside the surfaces, as plain data.
     """
 
     campaign: Campaign

@@ -24,7 +24,7 @@ from . import figures
 from .figures import Key
 from .maps import location_plan, map_figure
 from .overview import overview_figure
-from .palette import Scale, as_confirmed, as_drawn, colour_limit, scale_for
+from .palette import Scale, as_confirmed, as_drawn, change_scale, colour_limit, scale_for
 from .point_page import point_content
 from .rendering import Issue, render
 from .section_page import DRAWN_IN_REPORT, convergence_content, section_content
@@ -125,7 +125,7 @@ def comparison_page(result: Comparison, issue: Issue | None = None) -> str:
     if summary["verdict"] == "offset" and summary["limit_reached"] == "none":
         mapped = sheets_to_map([x for x in summary["sheets"] if x["name"] == summary["difference"]["sheet"]], summary)
     scale, marks = (
-        scale_for(values, brief.all_limits, brief.colour_range),
+        change_scale(values, brief),
         [(str(each["zone"]), each) for each in listed],
     )
     annexes = annex_content(result.samples, result.profiles, summary, brief)

@@ -10,6 +10,7 @@ from matplotlib.colors import Colormap, LinearSegmentedColormap
 
 from ..base.arrays import Array
 from ..deformation.significance import states
+from ..monitoring.brief import Brief
 from ..monitoring.counted import Counted
 from ..monitoring.limits import Limits
 
@@ -54,6 +55,11 @@ def scale_for(
     highest = max((size for each in limits for size in each.given.values()), default=0)
     limit = fixed or max(colour_limit(value, states(value, lod95)), colour_limit(np.array([1.05 * highest])))
     return Scale(limit, {name: size for each in limits[:1] for name, size in each.given.items() if size <= limit})
+
+
+def change_scale(values: Mapping[str, tuple[Array, Array]], brief: Brief) -> Scale:
+    """The scale for a map of change, with the client's limits and any range that the client has fixed."""
+    return scale_for(values, brief.all_limits, brief.colour_range)
 
 
 def as_confirmed(counts: Mapping[str, Counted]) -> dict[str, tuple[Array, Array]]:

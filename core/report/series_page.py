@@ -19,7 +19,7 @@ from .history_charts import history_figure, inverse_velocity_figure, offsets_fig
 from .maps import location_plan, map_figure
 from .overview import overview_figure
 from .pages import annex_content, missing_marks, sheets_to_map
-from .palette import Scale, scale_for
+from .palette import Scale, change_scale, scale_for
 from .rendering import Issue, render
 from .stable_plan import stable_plan
 
@@ -39,7 +39,7 @@ def series_page(series: Series, issue: Issue | None = None) -> str:
     rates = {name: (value / times, lod95 / times) for name, (value, lod95) in rate.values.items()}
     on_rate, on_change = (
         scale_for(series.movement(rates)),
-        scale_for(series.movement(latest), brief.all_limits, brief.colour_range),
+        change_scale(series.movement(latest), brief),
     )
     lead, view = leading_area(summary), series.map.sheets[names[0]]
     worst = present_place(summary) or lead

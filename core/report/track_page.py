@@ -9,7 +9,7 @@ from ..summary.summaries import Summary, summarize
 from .maps import Arrows, location_plan, map_figure
 from .overview import overview_figure
 from .pages import annex_content, missing_marks, sheets_to_map
-from .palette import scale_for
+from .palette import change_scale
 from .rendering import Issue, render
 from .stable_plan import stable_plan
 
@@ -25,7 +25,7 @@ def track_page(result: Tracking, issue: Issue | None = None) -> str:
     )
     mapped, scale = (
         sheets_to_map(moved, summary),
-        scale_for(result.values, brief.all_limits, brief.colour_range),
+        change_scale(result.values, brief),
     )
     marks, bands, maps = (
         [(str(each["body"]), each) for each in summary["bodies"]],

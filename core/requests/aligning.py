@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Optional
 
 import numpy as np
 
@@ -31,7 +32,7 @@ FEWEST_FACETS = 100
 TRACKED = 0.3
 NOT_ALIGNED = "A scan can be written aligned only with --align."
 #: Reads a cloud again with its polygons in plan applied under a pose, or without them for None.
-Rereading = Callable[[Array | None], Cloud]
+Rereading = Callable[[Optional[Array]], Cloud]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +50,9 @@ class Aligning:
     @classmethod
     def of(cls, settings: Settings, slide: float = 0.0) -> Aligning:
         """To state the error of a registration is to say that there is one."""
-        stable, vouched = settings.get("stable"), settings.get("registration_error") is not None
+        stable, vouched = settings.stable, settings.registration_error is not None
         area = stable if isinstance(stable, Polygons) else None
-        return cls(settings["align"], area, settings["distortion"], math.inf if vouched else slide)
+        return cls(settings.align, area, settings.distortion, math.inf if vouched else slide)
 
     def __call__(
         self, cloud: Cloud, site: Site, progress: Progress, reread: Rereading | None = None, later: bool = True
@@ -159,6 +160,12 @@ class Aligning:
                 f"{name} does not overlap the earlier scan as it should, so they are not in one frame: the two agree "
                 f"when it is {_in_words(pose, source)}. {advice}.{otherwise}" + f" {vouching}" * (not certain)
             )
+
+
+def require_alignment(settings: Settings) -> None:
+    """Refuse a distortion that comes without an alignment."""
+    if settings.distortion != "none" and not settings.align:
+        raise SplineDeformError("A distortion is removed as a part of the alignment, so it needs --align too.")
 
 
 def _swapped(facets: Facets) -> Facets:

@@ -21,8 +21,9 @@ from ..products.series import Series
 from ..products.tracking import Tracking
 from ..sites.site import Site
 from .cutting import Cutting
+from .kinds import PathLike
 from .places import on_sheets
-from .settings import PathLike, Settings
+from .settings import Settings
 
 Result = TypeVar("Result", bound=Union[Comparison, Series, Tracking])
 
@@ -37,10 +38,10 @@ class Annexes:
 
     @classmethod
     def of(cls, settings: Settings, site: Site) -> Annexes:
-        if settings["readings"] and not settings["points"]:
+        if settings.readings and not settings.points:
             raise SplineDeformError("Readings need the monitoring points that they belong to (--points).")
-        points = settings["points"] and monitoring_points(settings["points"], site)
-        return cls(points, readings_for(settings["readings"], site), Cutting.of(settings))
+        points = monitoring_points(settings.points, site) if settings.points else None
+        return cls(points, readings_for(settings.readings, site), Cutting.of(settings))
 
     def joined(self, result: Result) -> Result:
         """The result with its points and its sections."""

@@ -17,17 +17,16 @@ from ..io.crs import polygons_in, to_site
 from ..monitoring.brief import Brief, NamedArea, Project
 from ..monitoring.limits import Limits
 from ..sites.site import Site
-from . import options
 from .lengths import require_sensible
+from .options import BriefOptions
 from .places import Shapes, is_unrolled, shares_within
-from .settings import Settings, to_plain
+from .settings import Settings
 
 MOST_AREAS = 500
 _OFF_THE_SITE = "No area of {} lies on the scanned surface. Check its coordinate system."
 
 
-def limits_of(settings: Mapping[str, Any], prefix: str = "", where: str = "") -> Limits:
-    warning, alarm = settings.get(f"{prefix}warning"), settings.get(f"{prefix}alarm")
+def limits_of(warning: float | None, alarm: float | None, where: str = "") -> Limits:
     if warning and alarm and warning > alarm:
         raise SplineDeformError(f"The warning limit{where} ({warning:g} m) is above the alarm limit ({alarm:g} m).")
     return Limits(warning, alarm)
@@ -35,10 +34,10 @@ def limits_of(settings: Mapping[str, Any], prefix: str = "", where: str = "") ->
 
 def require_on_site(settings: Settings, site: Site) -> None:
     """Refuse, before any fit, a centreline or polygons that lie far from the site."""
-    if line := settings.get("centreline"):
+    if line := settings.centreline:
         _centreline(line, site)
     low, high = (each([x.box[k, :2] for x in site.frames], axis=0) for k, each in enumerate((np.min, np.max)))
-    for drawn in filter(None, (settings.get("areas"), settings.get("dismiss"))):
+    for drawn in filter(None, (settings.areas, settings.dismiss)):
         if not is_unrolled(np.concatenate([each[0] for each in drawn.rings]), drawn.wkt, site.frames):
             corners = np.concatenate([x[0] for x in polygons_in(drawn, site.reference).rings]) * site.reference.units[0]
             if np.any(corners.min(axis=0) > high + site.size) or np.any(corners.max(axis=0) < low - site.size):
@@ -47,26 +46,26 @@ def require_on_site(settings: Settings, site: Site) -> None:
 
 def require_units(settings: Settings, site: Site) -> None:
     """Refuse bare numbers that make no sense as metres on this site."""
-    for option in options.SMALL_LENGTHS:
-        require_sensible(settings.get(option.name), option.label.lower(), site.size, option.kind == "rate")
+    for option in (each for each in settings.options if each.small):
+        require_sensible(settings[option], option.label.lower(), site.size, option.kind == "rate")
 
 
 def brief_on(settings: Settings, site: Site, shapes: Shapes) -> Brief:
     """`shapes` holds the shape of each sheet in the first epoch."""
     require_units(settings, site)
-    limits, start, drawn = limits_of(settings), settings.get("start_chainage"), settings.get("areas")
-    line, density, dismissed = (settings.get(each) for each in ("centreline", "density", "dismiss"))
+    limits, rates = limits_of(settings.warning, settings.alarm), limits_of(settings.rate_warning, settings.rate_alarm)
+    line, start, drawn, dismissed = settings.centreline, settings.start_chainage, settings.areas, settings.dismiss
     return Brief(
-        Project(**settings.get("project") or {}),
-        Chainage(line and _centreline(line, site), start or 0.0, bool(line) or start is not None),
-        limits,
-        limits_of(settings, "rate_"),
-        _named_areas(drawn, limits, density, site, shapes) if drawn else (),
-        settings.get("colour_range"),
-        to_plain(settings, options.BRIEF),
-        _named_areas(with_reasons(dismissed), Limits(), None, site, shapes) if dismissed else (),
-        {name: getattr(each, "period", None) or "year" for name, each in limits_of(settings, "rate_").given.items()},
-        density,
+        project=Project(**settings.project or {}),
+        chainage=Chainage(_centreline(line, site) if line else None, start or 0.0, bool(line) or start is not None),
+        limits=limits,
+        rate_limits=rates,
+        areas=_named_areas(drawn, limits, settings.density, site, shapes) if drawn else (),
+        colour_range=settings.colour_range,
+        settings=settings.stored(BriefOptions.options),
+        dismissals=_named_areas(with_reasons(dismissed), Limits(), None, site, shapes) if dismissed else (),
+        rate_periods={name: getattr(each, "period", None) or "year" for name, each in rates.given.items()},
+        density=settings.density,
     )
 
 
@@ -100,7 +99,7 @@ def _joined(parts: list[Array]) -> Array | None:
     return None if left else chain[0]
 
 
-def _centreline(line: Places, site: Site) -> Any:
+def _centreline(line: Places, site: Site) -> Array:
     """The vertices in metres."""
     parts = [
         to_site(each[:, :2], line.wkt, site.reference) * site.reference.horizontal_unit for each in line.coordinates
@@ -156,7 +155,7 @@ def _named_areas(
 
 def _own_density(fields: Mapping[str, Any], name: str) -> float | None:
     try:
-        return options.DENSITY.checked({key.lower(): value for key, value in fields.items()}.get("density") or None)
+        return Settings.density.read({key.lower(): value for key, value in fields.items()}.get("density") or None)
     except SplineDeformError as error:
         raise SplineDeformError(f"In the area {name!r}: {error}") from None
 
@@ -164,14 +163,14 @@ def _own_density(fields: Mapping[str, Any], name: str) -> float | None:
 def _own_limits(fields: Mapping[str, Any], name: str, general: Limits, site: Site) -> Limits:
     """From the fields `warning` and `alarm`, or `warning_mm` and `alarm_mm`. An empty one leaves the general limit."""
     fields, own = {key.lower(): value for key, value in fields.items()}, {}
-    for option in (options.WARNING, options.ALARM):
+    for option in (Settings.warning, Settings.alarm):
         with_units = (f"{fields[key]}{unit}" for unit in ("mm", "m") if fields.get(key := f"{option.name}_{unit}"))
         try:
-            own[option.name] = option.checked(next(with_units, fields.get(option.name) or None))
+            own[option.name] = option.read(next(with_units, fields.get(option.name) or None))
             require_sensible(own[option.name], option.label.lower(), site.size)
         except SplineDeformError as error:
             raise SplineDeformError(f"In the area {name!r}: {error}") from None
     alarm = own["alarm"] or general.alarm
     # A general warning that lies beyond an area's own alarm would never be seen there.
     inherited = None if general.warning and alarm and general.warning > alarm else general.warning
-    return limits_of({"warning": own["warning"] or inherited, "alarm": alarm}, where=f" of {name!r}")
+    return limits_of(own["warning"] or inherited, alarm, f" of {name!r}")

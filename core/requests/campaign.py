@@ -3,47 +3,58 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
 from ..base.errors import SplineDeformError
+from ..io.loads import Loads
 from ..monitoring.record import epoch_stem
-from . import options
-from .settings import Settings, from_plain, to_plain
+from .groups import Options
+from .options import BriefOptions, ChainageOptions, CuttingOptions, LimitOptions, RegistrationOptions
+from .settings import Settings, Stored, to_plain
 
 SETTINGS_FILE = "settings.json"
 #: These decide the maps, so they cannot change while epochs are added.
-_FIXED = (
-    options.CLASSES,
-    options.CROP,
-    options.EXCLUDE,
-    options.SHEETS,
-    options.CRITERION,
-    options.CELL_SIZE,
-    *options.REGISTERING,
+_FIXED: Options = (
+    *(Settings.classes, Settings.crop, Settings.exclude, Settings.sheets, Settings.criterion, Settings.cell_size),
+    *RegistrationOptions.options,
 )
-_KEPT = (
+_KEPT: Options = (
     *_FIXED,
-    *options.BRIEF,
-    options.RATE_WARNING,
-    options.RATE_ALARM,
-    options.POINTS,
-    *options.CUTTING,
-    options.LOADS,
+    *BriefOptions.options,
+    Settings.rate_warning,
+    Settings.rate_alarm,
+    Settings.points,
+    *CuttingOptions.options,
 )
 #: These decide the maps and the figures of a pair.
-OF_PAIRS = (*_FIXED, *options.LIMITS, options.AREAS, *options.CHAINAGE, options.DISMISS, options.DENSITY)
+OF_PAIRS: Options = (
+    *_FIXED,
+    *LimitOptions.options,
+    Settings.areas,
+    *ChainageOptions.options,
+    Settings.dismiss,
+    Settings.density,
+)
 
 
-def kept_beside(epochs: Sequence[object]) -> Settings:
-    """The settings of the series that wrote the first saved surface, if one did."""
-    return next((_read(folder) for folder in _folders(epochs) if (folder / SETTINGS_FILE).is_file()), {})
+def with_kept(settings: Settings, epochs: Sequence[object]) -> tuple[Settings, Loads | None]:
+    """The settings over those of the series that wrote the first saved surface, if one did; and that series' loads."""
+    for folder in (each for each in _folders(epochs) if (each / SETTINGS_FILE).is_file()):
+        with _reading(folder) as kept:
+            loads = kept.pop("loads", None)
+            return settings.over(kept), loads
+    return settings, None
 
 
-def require_same_campaign(
-    folder: Path, dates: Sequence[datetime], epochs: Sequence[object], settings: Settings
-) -> None:
+def to_keep(settings: Settings, loads: Loads | None = None) -> Stored:
+    """What a series stores beside its surfaces. It keeps the values of its `loads` rather than their file."""
+    return settings.stored(_KEPT) | to_plain({"loads": loads or None})
+
+
+def require_same_campaign(folder: Path, dates: Sequence[datetime], epochs: Sequence[object], now: Stored) -> None:
     """Refuse to mix two series in one folder, or to change maps that it already holds by adding an epoch."""
     surfaces = folder / "surfaces"
     if others := sorted({each.stem for each in surfaces.glob("*.npz")} - set(map(epoch_stem, dates))):
@@ -52,25 +63,27 @@ def require_same_campaign(
             f"Add {surfaces} to the epochs, or choose another folder."
         )
     if (surfaces / SETTINGS_FILE).is_file() and any(surfaces.samefile(each) for each in _folders(epochs)):
-        kept, now = to_plain({"distortion": "none"} | _read(surfaces), _FIXED), to_plain(settings, _FIXED)
-        if changed := [name for name in now if kept[name] != now[name]]:
+        with _reading(surfaces) as stored:
+            kept = Settings().over(stored).stored(_FIXED)
+        if changed := [name for name in kept if kept[name] != now[name]]:
             raise SplineDeformError(
                 f"The maps in {folder} were made with another '{changed[0]}'. Leave that option out to go on as "
                 "before, or choose another folder to make them all anew."
             )
 
 
-def write_settings(settings: Settings, path: Path) -> None:
-    path.write_text(json.dumps(to_plain(settings, _KEPT)), encoding="utf-8")
+def write_settings(kept: Stored, path: Path) -> None:
+    path.write_text(json.dumps(kept), encoding="utf-8")
 
 
 def _folders(epochs: Sequence[object]) -> list[Path]:
     return [Path(each).parent for each in epochs if isinstance(each, (str, Path)) and Path(each).suffix == ".npz"]
 
 
-def _read(folder: Path) -> Settings:
+@contextmanager
+def _reading(folder: Path) -> Iterator[Stored]:
     try:
-        return from_plain(json.loads((folder / SETTINGS_FILE).read_text(encoding="utf-8")))
+        yield json.loads((folder / SETTINGS_FILE).read_text(encoding="utf-8"))
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise SplineDeformError(
             f"{folder / SETTINGS_FILE} is damaged. Delete it, and give the options again."

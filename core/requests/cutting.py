@@ -20,8 +20,9 @@ from ..monitoring.convergence import convergence_table, tunnel_of
 from ..monitoring.judgement import judge_all
 from ..monitoring.record import Record, SheetRecord
 from ..products.sections import Profiles, Section, cut
+from .kinds import TYPED
 from .places import is_unrolled, on_sheets
-from .settings import TYPED, Settings
+from .settings import Settings
 
 MOST_SECTIONS, MOST_SAMPLES = 1000, 20_000
 #: A main surface has at least this share of the area of the largest.
@@ -47,11 +48,11 @@ class Cutting:
     @classmethod
     def of(cls, settings: Settings) -> Cutting:
         lines, stations = (
-            settings["line"] or Places([], []),
-            list(() if settings["stations"] is None else settings["stations"]),
+            settings.line or Places([], []),
+            list(() if settings.stations is None else settings.stations),
         )
         _require_few(len(lines.names) + len(stations))
-        return cls(lines, stations, settings["every"], bool(settings["sheets"]))
+        return cls(lines, stations, settings.every, bool(settings.sheets))
 
     @property
     def wanted(self) -> bool:

@@ -24,9 +24,9 @@ from ..products.comparison import Comparison, Presentation
 from ..summary.findings import closure_findings, displaced_findings
 from ..summary.summaries import summarize
 from .aligning import Aligning
-from .settings import PathLike
+from .kinds import PathLike
 from .shelf import Shelf
-from .steps import SurfaceLike, as_path, as_surface, is_surface, limited
+from .sources import SurfaceLike, as_path, as_surface, is_surface, limited
 
 #: So many epochs are worked on together.
 BATCH = 24

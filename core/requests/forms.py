@@ -18,7 +18,7 @@ from ..references.toe import PileBase
 from ..sites.site import Site
 from .briefing import brief_on
 from .settings import Settings
-from .steps import SurfaceLike
+from .sources import SurfaceLike
 
 #: A scan shows heaps if this share of it slopes by an angle between these two, in degrees.
 HEAPED, REPOSE = 0.03, (15, 60)
@@ -41,20 +41,18 @@ def form_named(earlier: SurfaceLike, later: SurfaceLike, settings: Settings) -> 
         None if isinstance(each, Surface) or Path(each).exists() else str(Path(each)).strip().lower()
         for each in (earlier, later)
     )
-    words, levelled = (*FORMS, TOE), settings.get("level") is not None
+    words, levelled = (*FORMS, TOE), settings.level is not None
     if second in words:
         raise SplineDeformError(f"The form '{second}' must come first, in the place of the earlier scan.")
     if levelled and first != "level":
         raise SplineDeformError(
             "A level (--level) belongs to the form 'level'. Put that word in the place of the earlier scan."
         )
-    if first in words and (
-        settings["align"] or settings["stable"] or (settings["registration_error"] and not levelled)
-    ):
+    if first in words and (settings.align or settings.stable or (settings.registration_error and not levelled)):
         raise SplineDeformError(
             "A form is fitted to the scan itself, so it takes no stable area, alignment or registration error."
         )
-    if first == TOE and not settings["areas"]:
+    if first == TOE and not settings.areas:
         raise SplineDeformError("The form 'toe' needs a polygon round the toe of each pile (--areas).")
     return first if first in words else None
 
@@ -77,7 +75,7 @@ def shows_heaps(site: Site, outlined: bool) -> bool:
 def reference_for(name: str, scan: Surface, settings: Settings, progress: Progress) -> FormEpoch:
     if name == TOE:
         return _bases(scan, brief_on(settings, scan.site, scan.shapes).areas, progress)
-    form = fit_form(name, scan, _level(settings.get("level"), scan))
+    form = fit_form(name, scan, _level(settings.level, scan))
     return FormEpoch(form_surface(form, scan, progress), form)
 
 

@@ -21,8 +21,9 @@ from ..io.checksums import checksum
 from ..io.clouds import CloudFile
 from ..io.layers import file_and_layer
 from ..io.tiles import require_file
-from .options import OPTIONS
-from .settings import from_plain
+from .calls import OPTIONS
+from .groups import Call
+from .settings import restored
 
 JOB_FILE, JOB_FORMAT = "job.json", 1
 #: The inputs of each command that can be repeated, and its switches that are no options.
@@ -43,6 +44,10 @@ class Job:
     command: str
     arguments: Mapping[str, Any]
     checksums: tuple[tuple[Path, str], ...] = ()
+
+    @classmethod
+    def of(cls, call: Call) -> Job:
+        return cls(call.command(), vars(call))
 
     @property
     def files(self) -> list[object]:
@@ -80,9 +85,9 @@ class Job:
         require_file(path)
         checksums: list[tuple[Path, str]] = []
 
-        def restored(value: Any) -> Any:
+        def given_as(value: Any) -> Any:
             if isinstance(value, list):
-                return [restored(each) for each in value]
+                return [given_as(each) for each in value]
             if isinstance(value, dict) and "in_memory" in value:
                 raise SplineDeformError(
                     f"The job was run on a {value['in_memory']} in memory, so it cannot be repeated from files."
@@ -91,14 +96,14 @@ class Job:
                 file = Path(os.path.normpath(path.resolve().parent / value["path"]))
                 checksums.append((file, value.get("sha256", "")))
                 return CloudFile(file, value["crs"]) if value.get("crs") else file
-            return from_plain({"": value})[""] if isinstance(value, dict) else value
+            return restored(value) if isinstance(value, dict) else value
 
         try:
             job = json.loads(path.read_text(encoding="utf-8-sig"))
             if job["format"] > JOB_FORMAT:
                 raise SplineDeformError(f"{path.name} was written by a newer SplineDeform. Update SplineDeform.")
             given = {**job["options"], **{name: job["inputs"][name] for name in INPUTS[job["command"]]}}
-            found = cls(job["command"], {name: restored(each) for name, each in given.items()}, tuple(checksums))
+            found = cls(job["command"], {name: given_as(each) for name, each in given.items()}, tuple(checksums))
         except (ValueError, LookupError, TypeError) as error:
             raise SplineDeformError(
                 f"{path.name} is damaged, or is not a job that SplineDeform wrote: {error}."

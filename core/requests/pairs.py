@@ -25,20 +25,12 @@ from ..references.forms import TOE
 from ..references.mesh import Mesh
 from .aligning import NOT_ALIGNED, Aligning
 from .annexes import Annexes
+from .fitting import Fitting, Framing
 from .forms import FormEpoch, form_named, reference_for, shows_heaps
+from .judging import Judging, given_dates
+from .reading import CloudReader
 from .settings import Settings
-from .steps import (
-    CloudReader,
-    Fitting,
-    Framing,
-    Judging,
-    SurfaceLike,
-    as_path,
-    as_surface,
-    given_dates,
-    is_surface,
-    limited,
-)
+from .sources import SurfaceLike, as_path, as_surface, is_surface, limited
 
 
 class Epochs(NamedTuple):
@@ -58,21 +50,19 @@ class Pairing:
 
     def __init__(self, earlier: SurfaceLike, later: SurfaceLike, settings: Settings, slide: float = 0.0) -> None:
         self._inputs, self._settings, self.judging = (earlier, later), settings, Judging.of(settings)
-        self._reading = CloudReader.of(*(settings[each] for each in ("classes", "crop", "exclude", "crs")))
-        self._fitting = Fitting.of(*(settings[each] for each in ("sheets", "criterion", "control_points", "viewpoint")))
+        self._reading, self._fitting = CloudReader.of(settings), Fitting.of(settings)
         self._form = form_named(earlier, later, settings)
-        for each in (None if self._form else earlier, later, settings["readings"]):
+        for each in (None if self._form else earlier, later, settings.readings):
             if each and not isinstance(each, Surface):
                 require_file(Path(each))
         self.exact = 0 if self._form else _design_among(earlier, later)
-        given_dates(settings["dates"], self.exact is not None)
+        given_dates(settings.dates, self.exact is not None)
         self._known = {k: as_surface(each) for k, each in enumerate(self._inputs) if is_surface(each)}
         self.judging = self.judging.following(*(self._known.values() if self.exact is None else ()))
         self._aligning = Aligning.of(self.judging.settings, slide)
-        frame = next(iter(self._known.values())) if self._known and settings["frame"] == "auto" else settings["frame"]
-        self._framing = Framing.of(
-            frame, settings["viewpoint"], "vertical" if self._form == TOE else settings["direction"]
-        )
+        frame = next(iter(self._known.values())) if self._known and settings.frame == "auto" else settings.frame
+        direction = "vertical" if self._form == TOE else settings.direction
+        self._framing = Framing.of(replace(settings, frame=frame, direction=direction))
 
     def __call__(self, progress: Progress, executor: Executor | None) -> Epochs:
         """A saved surface brings its site with it."""
@@ -80,7 +70,7 @@ class Pairing:
         todo = [k for k in (0, 1) if k not in self._known and k != self.exact]
         scans = self._decoded(todo, decoding)
         design = None if self.exact is None or self._form else self._design(self.exact, scans)
-        levelled = self._settings.get("level") is not None  # a pile may well not be classified as ground
+        levelled = self._settings.level is not None  # a pile may well not be classified as ground
         on_the_ground = design.is_terrain if design else self._form in (None, "plane", "level") and not levelled
         clouds = choose_points(scans, self._framing.takes_ground and (on_the_ground or bool(self._framing.saved)))
         for other in clouds[1:]:
@@ -90,7 +80,7 @@ class Pairing:
             levelled
             and self._framing.kind == "auto"
             and not self._fitting.sheets
-            and shows_heaps(site, bool(self._settings["areas"]))
+            and shows_heaps(site, bool(self._settings.areas))
         ):
             site = replace(self._framing, kind="horizontal")(clouds[0], building.polling)
         self.judging.require_usable(site)

@@ -18,8 +18,8 @@ from ..history.pairs import Step
 from ..io.saved import glance, save
 from ..io.saved_steps import STEP_FORMAT, load_step, save_step
 from .campaign import OF_PAIRS
-from .settings import Settings, to_plain
-from .steps import SurfaceLike, as_path, is_surface
+from .settings import Settings
+from .sources import SurfaceLike, as_path, is_surface
 
 STEPS_FOLDER = "pairs"
 
@@ -38,7 +38,7 @@ class Shelf:
             for k, each in enumerate(epochs)
         ]
         self.steps = [self._folder / f"step-{k}.npz" for k in range(1, len(epochs))]
-        self._keys = [json.dumps([STEP_FORMAT, VERSION, to_plain(settings, OF_PAIRS)])]
+        self._keys = [json.dumps([STEP_FORMAT, VERSION, settings.stored(OF_PAIRS)])]
 
     def saved_steps(self) -> list[Step]:
         """The first steps, as far as they are saved beside their surfaces. The last is never among them."""

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Union
+from typing import TypeVar, Union, cast
 
 from ..base.errors import SplineDeformError
 from ..epochs.surface import Surface
 from ..io.saved import load, record_beside
+from ..io.tiles import require_file
 from ..monitoring.record import Record
 from ..products.comparison import Comparison
 from ..products.series import Series
 from ..products.tracking import Tracking
 from ..sites.site import Site
-from .settings import PathLike
+from .kinds import PathLike
 
+SurfaceLike = Union[PathLike, Surface]
+OnSheets = TypeVar("OnSheets", bound=Union[Surface, Record])
 ResultLike = Union[PathLike, Comparison, Series, Tracking, Record]
 
 
@@ -41,3 +44,34 @@ def saved_item(source: ResultLike | Surface | Site) -> Record | Surface | Site |
             raise SplineDeformError(f"{path.name} is not a SplineDeform map with its {records[1].name} beside it.")
         return load(next(each for each in records if each.is_file()))
     return load(held[0] if held else path) if held or path.suffix.lower() == ".npz" else None
+
+
+def is_surface(epoch: SurfaceLike) -> bool:
+    return isinstance(epoch, Surface) or Path(epoch).suffix.lower() == ".npz"
+
+
+def as_path(epoch: SurfaceLike) -> PathLike:
+    if isinstance(epoch, Surface):
+        raise TypeError("a surface has no file")
+    return epoch
+
+
+def as_surface(surface: SurfaceLike) -> Surface:
+    if isinstance(surface, Surface):
+        return surface
+    path = Path(surface)
+    require_file(path)
+    if path.suffix.lower() in (".las", ".laz"):
+        raise SplineDeformError(f"{path.name} is a point cloud, not a saved surface. Use compare, or fit it first.")
+    loaded = load(path)
+    if not isinstance(loaded, Surface):
+        raise SplineDeformError(
+            f"{path.name} is a {'frame' if isinstance(loaded, Site) else 'result'}, not a surface. Make a "
+            f"surface with fit."
+        )
+    return loaded
+
+
+def limited(item: OnSheets, names: list[str] | None) -> OnSheets:
+    """A surface or a result with only the sheets that the user named, if any."""
+    return cast(OnSheets, item.only(item.site.named(names))) if names else item

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ..base.progress import Callback, Progress
+from ..base.progress import Progress
 from ..io.las import write_las
 from ..io.staging import deliver, require_writable
 from ..products.comparison import Comparison
-from ..requests.settings import PathLike
+from ..requests.calls import DemoCall, verb
 from .compare import compare
 from .demo_scans import demo_scan
 
@@ -27,9 +27,10 @@ def write_demo_scans(paths: list[Path], site: bool, progress: Progress) -> None:
     )
 
 
-def demo(out: PathLike, *, site: bool = False, progress: Callback | None = None) -> Comparison:
+@verb(DemoCall)
+def demo(call: DemoCall) -> Comparison:
     """Write two simulated scans to the folder `out`, and compare them there: an embankment, or a whole `site`."""
-    making, comparing = Progress(progress).split(1, 9)
-    earlier, later = paths = [Path(out) / name for name in SCAN_NAMES]
-    write_demo_scans(paths, site, making)
-    return compare(earlier, later, out, progress=comparing)
+    making, comparing = Progress(call.progress).split(1, 9)
+    earlier, later = paths = [Path(call.out) / name for name in SCAN_NAMES]
+    write_demo_scans(paths, call.site, making)
+    return compare(earlier, later, call.out, progress=comparing)

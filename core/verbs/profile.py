@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.blas import one_blas_thread
 from ..base.errors import SplineDeformError
-from ..base.progress import Callback, Progress
+from ..base.progress import Progress
 from ..delivery.destination import Destination
 from ..delivery.outputs import PROFILE_FILES
 from ..epochs.surface import Surface
@@ -19,68 +18,44 @@ from ..io.clouds import choose_points
 from ..monitoring.record import Record, SheetRecord
 from ..products.sections import Profiles, through_cloud
 from ..requests.briefing import brief_on
+from ..requests.calls import ProfileCall, verb
 from ..requests.cutting import Cutting
+from ..requests.fitting import Fitting, Framing
 from ..requests.jobs import Job
-from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, from_plain, settled
-from ..requests.sources import ResultLike, saved_item
-from ..requests.steps import Classes, CloudReader, Fitting, FrameLike, Framing, Sheets, Viewpoints, limited
+from ..requests.reading import CloudReader
+from ..requests.settings import Settings
+from ..requests.sources import limited, saved_item
 
 
+@verb(ProfileCall)
 @one_blas_thread
-def profile(
-    source: ResultLike | Surface,
-    out: PathLike | None = None,
-    *,
-    line: Lines = None,
-    stations: Sequence[float] | None = None,
-    every: Length = None,
-    centreline: Lines = None,
-    start_chainage: Length = None,
-    warning: Length = None,
-    alarm: Length = None,
-    project: ProjectLike = None,
-    width: Length = None,
-    frame: FrameLike = "auto",
-    viewpoint: Viewpoints = None,
-    direction: str = "normal",
-    classes: Classes = None,
-    crop: Area = None,
-    exclude: Area = None,
-    crs: str | None = None,
-    sheets: Sheets = None,
-    criterion: str = "bic",
-    pdf: bool = False,
-    progress: Callback | None = None,
-) -> Profiles:
+def profile(call: ProfileCall) -> Profiles:
     """Cut sections through a result, a fitted surface or a raw cloud, along lines or across it at chainages.
 
     Through a raw cloud, a B-spline curve of selected complexity is fitted to a slice of this `width`.
     A line is cut where it passes from one sheet to another. Chainages cut the named `sheets`, or else the largest.
     The limits, the chainage and the project are by default those of the result.
     """
-    arguments = dict(locals())
-    cutting = Cutting.of(settled("profile", arguments))
+    cutting = Cutting.of(settings := Settings.of(call))
     if not cutting.wanted:
         raise SplineDeformError("Say where to cut: along a line (--line), or at chainages (--stations or --every).")
-    destination = Destination(out, PROFILE_FILES, Job("profile", arguments))
-    decoding, building, solving, slicing, writing = Progress(progress).split(1, 1, 3, 1, 1)
-    item, cloud = saved_item(source), None
-    if item is None and isinstance(source, (str, os.PathLike)):
-        framing = Framing.of(frame, viewpoint, direction)
-        cloud = choose_points([CloudReader.of(classes, crop, exclude, crs)(source, decoding)], framing.takes_ground)[0]
-        item = Fitting.of(sheets, criterion, None, None)(cloud, framing(cloud, building), solving)
+    destination = Destination(call.out, PROFILE_FILES, Job.of(call))
+    decoding, building, solving, slicing, writing = Progress(call.progress).split(1, 1, 3, 1, 1)
+    item, cloud = saved_item(call.source), None
+    if item is None and isinstance(call.source, (str, os.PathLike)):
+        framing = Framing.of(settings)
+        cloud = choose_points([CloudReader.of(settings)(call.source, decoding)], framing.takes_ground)[0]
+        item = Fitting.of(replace(settings, viewpoint=None))(cloud, framing(cloud, building), solving)
     if not isinstance(item, (Record, Surface)):
         raise SplineDeformError("A frame has no surface to cut. Give a result, a fitted surface or a cloud.")
     for each in (decoding, building, solving):
         each(1)
-    record, covered = _epochs_of(limited(item, sheets))
-    settings = settled("profile", arguments, kept := from_plain(record.settings))
-    result = cutting(record, brief_on(kept | settings, record.site, record.shapes), covered)
+    record, covered = _epochs_of(limited(item, settings.sheets))
+    result = cutting(record, brief_on(settings.over(record.settings), record.site, record.shapes), covered)
     if cloud and isinstance(item, Surface):
+        width, criterion = settings.width, settings.criterion
         sections = [
-            through_cloud(
-                each, cloud, item.sheets[each.frame.name], settings["width"] or 3 * each.frame.cell, criterion, part
-            )
+            through_cloud(each, cloud, item.sheets[each.frame.name], width or 3 * each.frame.cell, criterion, part)
             for each, part in zip(result.sections, slicing.split(*[1] * len(result.sections)))
         ]
         result = replace(result, sections=sections)

@@ -14,7 +14,7 @@ from ..io.staging import deliver, require_writable
 from ..report.jobs_page import jobs_page
 from ..report.rendering import since
 from ..requests.jobs import JOB_FILE, Job
-from ..requests.settings import PathLike
+from ..requests.kinds import PathLike
 from ..summary.jobs import Outcome, standing_of
 from ..summary.summaries import summarize
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from concurrent.futures import Executor
 from dataclasses import replace
 from datetime import date, datetime
 from functools import partial
@@ -13,8 +12,7 @@ import numpy as np
 
 from ..base.blas import one_blas_thread
 from ..base.errors import SplineDeformError
-from ..base.geodata import Places
-from ..base.progress import Callback, Progress
+from ..base.progress import Progress
 from ..delivery.destination import Destination
 from ..delivery.outputs import SERIES_FILES, aligned_files, epoch_files, optional_files
 from ..epochs.surface import Surface
@@ -27,75 +25,24 @@ from ..monitoring.record import date_label
 from ..products.series import Series
 from ..requests.aligning import NOT_ALIGNED, Aligning
 from ..requests.annexes import Annexes
-from ..requests.campaign import kept_beside, require_same_campaign
+from ..requests.calls import SeriesCall, verb
+from ..requests.campaign import require_same_campaign, to_keep, with_kept
+from ..requests.fitting import Fitting, Framing, fitted_on
 from ..requests.following import Following
 from ..requests.jobs import Job
-from ..requests.settings import Area, Length, Lines, PathLike, ProjectLike, settled
+from ..requests.judging import Judging
+from ..requests.reading import CloudReader
+from ..requests.settings import Settings
 from ..requests.shelf import Shelf
-from ..requests.steps import (
-    Classes,
-    CloudReader,
-    Fitting,
-    FrameLike,
-    Framing,
-    Judging,
-    Sheets,
-    SurfaceLike,
-    Viewpoints,
-    as_path,
-    as_surface,
-    fitted_on,
-    is_surface,
-    limited,
-    sheet_names,
-)
+from ..requests.sources import SurfaceLike, as_path, as_surface, is_surface, limited
 
 #: A series is held in memory, at about 100 bytes for each cell of each epoch.
 MOST_CELL_EPOCHS = 250_000_000
 
 
+@verb(SeriesCall)
 @one_blas_thread
-def series(
-    epochs: Sequence[SurfaceLike],
-    out: PathLike | None = None,
-    *,
-    dates: Sequence[str | date] | None = None,
-    frame: FrameLike = "auto",
-    viewpoint: Viewpoints = None,
-    direction: str = "normal",
-    classes: Classes = None,
-    crop: Area = None,
-    exclude: Area = None,
-    crs: str | None = None,
-    sheets: Sheets = None,
-    criterion: str = "bic",
-    cell_size: Length = None,
-    registration_error: Length = None,
-    stable: Area = None,
-    align: bool = False,
-    distortion: str = "none",
-    warning: Length = None,
-    alarm: Length = None,
-    project: ProjectLike = None,
-    areas: Area = None,
-    centreline: Lines = None,
-    start_chainage: Length = None,
-    colour_range: Length = None,
-    dismiss: Area = None,
-    density: float | str | None = None,
-    points: PathLike | Places | None = None,
-    readings: PathLike | None = None,
-    line: Lines = None,
-    stations: Sequence[float] | None = None,
-    every: Length = None,
-    pdf: bool = False,
-    rate_warning: Length = None,
-    rate_alarm: Length = None,
-    loads: PathLike | None = None,
-    write_aligned: bool = False,
-    executor: Executor | None = None,
-    progress: Callback | None = None,
-) -> Series:
+def series(call: SeriesCall) -> Series:
     """Compare dated epochs, given as clouds or saved surfaces in any order, and map their rate of change.
 
     Options left at their default are taken from the series that wrote the saved surfaces, if one did.
@@ -103,33 +50,29 @@ def series(
     each epoch and the comparison of each pair are independent jobs; they go to `executor` if there is one.
     `write_aligned` also writes each later cloud in the baseline's coordinates, into the folder `aligned`.
     """
-    arguments = dict(locals())
-    ordered, files = dated(epochs, dates)
-    settings = settled("series", arguments | {"sheets": sheet_names(sheets)}, kept := kept_beside(files))
-    reading = CloudReader.of(settings["classes"], settings["crop"], settings["exclude"], crs)
-    fitting = Fitting.of(settings["sheets"], settings["criterion"], None, viewpoint)
+    ordered, files = dated(call.epochs, call.dates)
+    settings, kept_loads = with_kept(Settings.of(call), files)
+    reading, fitting = CloudReader.of(settings), Fitting.of(settings)
     judging = Judging.of(settings)
-    if out is not None:
-        require_same_campaign(Path(out), ordered, files, settings)
-    if write_aligned and not (settings["align"] and out):
-        raise SplineDeformError(
-            "There is no output folder for the aligned scans." if settings["align"] else NOT_ALIGNED
-        )
-    loaded = read_loads(Path(loads) if loads else None, ordered, kept.get("loads"))
+    if call.out is not None:
+        require_same_campaign(Path(call.out), ordered, files, to_keep(settings))
+    if call.write_aligned and not (settings.align and call.out):
+        raise SplineDeformError("There is no output folder for the aligned scans." if settings.align else NOT_ALIGNED)
+    loaded = read_loads(Path(settings.loads) if settings.loads else None, ordered, kept_loads)
     saved = [each for each in files if is_surface(each)]
     judging = judging.following(*saved)
     aligning = Aligning.of(settings := judging.settings)
     known = (shelf := Shelf(files, settings)).saved_steps()
-    outputs = {**SERIES_FILES, **epoch_files(ordered, shelf, out)}
-    if write_aligned:
-        outputs |= aligned_files(ordered, later_clouds(files, crs), Progress(lambda *_: writing()))
+    outputs = {**SERIES_FILES, **epoch_files(ordered, shelf, call.out)}
+    if call.write_aligned:
+        outputs |= aligned_files(ordered, later_clouds(files, settings.crs), Progress(lambda *_: writing()))
     destination = Destination(
-        out, outputs | optional_files(settings, out), Job("series", arguments | {"epochs": files, "dates": ordered})
+        call.out, outputs | optional_files(settings, call.out), Job.of(replace(call, epochs=files, dates=ordered))
     )
     example = as_surface(saved[0]) if saved else None
-    framing = Framing.of(example if example and frame == "auto" else frame, viewpoint, direction)
+    framing = Framing.of(replace(settings, frame=example) if example and settings.frame == "auto" else settings)
     todo = len(files) - 1 - len(known)
-    starting, following, modelling, writing = Progress(progress).split(3, 5 * todo, 6, 4 if out else 0.01)
+    starting, following, modelling, writing = Progress(call.progress).split(3, 5 * todo, 6, 4 if call.out else 0.01)
 
     if example and is_surface(files[0]):
         aligning.require_placed(first := example)
@@ -155,12 +98,12 @@ def series(
     shelf.put(0, first)
     first, fit = limited(first, fitting.sheets), partial(fitted_on, site, reading, aligning, fitting)
     terms, presentation = judging.terms(first), replace(judging.presentation(first), in_series=True)
-    follow = Following(files, shelf, first, fit, aligning, fitting.sheets, terms, presentation, executor)
+    follow = Following(files, shelf, first, fit, aligning, fitting.sheets, terms, presentation, call.executor)
     steps, last = follow(known, following)
     values = {name: np.array(list(each.values())) for name, each in loaded.items()}
     campaign = Campaign(ordered, values, first, last, shelf, steps, terms)
     course = find_course(campaign, presentation.brief.areas, modelling)
-    result = Series(campaign, course, presentation, settings | {"points": annexes.points, "loads": loaded or None})
+    result = Series(campaign, course, presentation, to_keep(replace(settings, points=annexes.points), loaded))
     destination.write(result := annexes.joined(result), writing)
     return result
 
@@ -199,7 +142,7 @@ def dated(
 
 def later_clouds(epochs: Sequence[SurfaceLike], crs: str | None) -> dict[int, CloudFile]:
     """The files of the later epochs that are not saved surfaces, by their places."""
-    reading = CloudReader.of(None, None, None, crs)
+    reading = CloudReader.of(Settings(crs=crs))
     return {k: reading.file(as_path(each)) for k, each in enumerate(epochs) if k and not is_surface(each)}
 
 

@@ -24,7 +24,7 @@ from qgis.PyQt.QtCore import QEventLoop
 from simulated import SITE, SLAB, WALL, write_las
 
 from splinedeform.algorithms import CATALOGUE
-from splinedeform.core.requests.options import OPTIONS
+from splinedeform.core.requests.calls import OPTIONS
 
 TEMPORARY = "TEMPORARY_OUTPUT"
 

@@ -12,7 +12,7 @@ from splinedeform import SplineDeformError
 from splinedeform.core.io.drawings import read_places, read_polygons
 from splinedeform.core.io.staging import require_writable
 from splinedeform.core.requests.briefing import brief_on
-from splinedeform.core.requests.settings import as_polygons
+from splinedeform.core.requests.settings import Settings
 
 SQUARE = np.array([(0, 0), (2, 0), (2, 2), (0, 2)])
 
@@ -62,7 +62,7 @@ def test_a_centreline_of_loose_lines_and_arcs_keeps_to_them(tmp_path, slab_resul
     drawing.modelspace().add_arc((east, north - 500), 500, 60, 90)
     drawing.modelspace().add_line((east - 100, north), (east, north))
     drawing.saveas(tmp_path / "a.dxf")
-    brief = brief_on({"centreline": read_places(tmp_path / "a.dxf", 1)}, slab_result.site, slab_result.earlier.shapes)
+    brief = brief_on(Settings(centreline=tmp_path / "a.dxf"), slab_result.site, slab_result.earlier.shapes)
     turns = np.linspace(0, 0.5, 37)
     truth = SITE[:2] + 500 * np.column_stack([np.sin(turns), np.cos(turns) - 1])
     assert brief.chainage.on_centreline(100 + 500 * turns)[0] == pytest.approx(truth, abs=0.0002)
@@ -70,6 +70,6 @@ def test_a_centreline_of_loose_lines_and_arcs_keeps_to_them(tmp_path, slab_resul
 
 def test_coordinates_that_are_no_numbers_are_named(slab_result):
     with pytest.raises(SplineDeformError, match="A vertex of the polygons"):
-        as_polygons(splinedeform.Polygons([[SQUARE * [1, np.nan]]]))
+        Settings(areas=splinedeform.Polygons([[SQUARE * [1, np.nan]]]))
     with pytest.raises(SplineDeformError, match="point P1 has a coordinate that is not a number"):
         splinedeform.sample(slab_result, splinedeform.Places(["P1"], [np.array([[np.nan, 1]])]))
