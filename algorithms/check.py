@@ -11,6 +11,7 @@ from ..core.requests.annexes import Annexes
 from ..core.requests.fitting import Framing
 from ..core.requests.judging import Judging, given_dates
 from ..core.requests.settings import Settings
+from ..core.summary.summaries import Summarized
 from .common.base import Algorithm
 from .common.delivery import Delivery
 from .common.parameters import Values, saved_file
@@ -33,7 +34,7 @@ class Check(Algorithm):
     def add_outputs(self) -> None:
         self.addOutput(QgsProcessingOutputFile("OUTPUT", "Frame"))
 
-    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Summarized | None]:
         delivery, frame = self.delivery(values), values.get("File", "INPUT")
         settings = Settings(**self.options(values))
         judging, site = Judging.of(settings), Framing.of(Settings(frame=frame)).saved

@@ -11,6 +11,7 @@ from ..core.io.layers import file_and_layer
 from ..core.io.meshes import is_mesh
 from ..core.requests.groups import Option
 from ..core.requests.options import FormOptions
+from ..core.summary.summaries import Summarized
 from ..core.verbs.compare import compare
 from .common.delivery import Delivery
 from .common.mapping import READING_THE_MAP, MappingAlgorithm
@@ -41,10 +42,12 @@ class Compare(MappingAlgorithm):
         super().add_outputs()
         self.add_aligned()
 
-    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Summarized | None]:
         return self.compared(values.cloud("EARLIER"), values, progress)
 
-    def compared(self, earlier: CloudFile, values: Values, progress: Progress, **fixed: Any) -> tuple[Delivery, Any]:
+    def compared(
+        self, earlier: CloudFile, values: Values, progress: Progress, **fixed: Any
+    ) -> tuple[Delivery, Summarized | None]:
         later = values.cloud("LATER")
         delivery = self.delivery(values, earlier, later)
         placed = earlier if file_and_layer(Path(earlier))[0].exists() and not is_mesh(Path(earlier)) else later

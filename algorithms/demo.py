@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
 
 from qgis.core import QgsProcessingParameterPointCloudDestination
 
 from ..core.base.progress import Progress
 from ..core.io.las import write_las
+from ..core.summary.summaries import Summarized
 from ..core.verbs.demo_scans import demo_scan
 from .common.base import Algorithm
 from .common.delivery import Delivery
@@ -29,7 +29,7 @@ class Demo(Algorithm):
         self.addParameter(QgsProcessingParameterPointCloudDestination("EARLIER", "Demo, earlier scan"))
         self.addParameter(QgsProcessingParameterPointCloudDestination("LATER", "Demo, later scan"))
 
-    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Summarized | None]:
         delivery = self.delivery(values)
         for epoch, name in enumerate(("EARLIER", "LATER")):
             delivery.cloud(name, partial(write_las, demo_scan(epoch, **self.options(values))), lambda layer: None)

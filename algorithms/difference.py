@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..core.base.progress import Progress
+from ..core.summary.summaries import Summarized
 from ..core.verbs.difference import difference
 from .common.delivery import Delivery
 from .common.mapping import READING_THE_MAP, MappingAlgorithm
@@ -24,7 +23,7 @@ class Difference(MappingAlgorithm):
         self.addParameter(saved_file("EARLIER", "Earlier surface"))
         self.addParameter(saved_file("LATER", "Later surface"))
 
-    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Summarized | None]:
         delivery = self.delivery(values)
         earlier, later, options = values.get("File", "EARLIER"), values.get("File", "LATER"), self.options(values)
         result = difference(earlier, later, **options, progress=progress)

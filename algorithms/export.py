@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from ..core.base.progress import Progress
 from ..core.delivery.outputs import EXPORT_FILES
+from ..core.summary.summaries import Summarized
 from ..core.verbs.export import export
 from .common.base import Algorithm
 from .common.delivery import Delivery
@@ -32,7 +33,7 @@ class Export(Algorithm):
         self.add_file("MESH", "Mesh", "PLY files (*.ply)")
         self.add_file("SPLINE", "B-spline for CAD", "openNURBS files (*.3dm)")
 
-    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Summarized | None]:
         delivery = self.delivery(values)
         result = export(values.get("File", "INPUT"), **self.options(values), progress=progress)
         delivery.maps(result.rasters, lambda layer: None)

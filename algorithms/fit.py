@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from ..core.base.progress import Progress
 from ..core.delivery.outputs import surface_fit_files
+from ..core.summary.summaries import Summarized
 from ..core.verbs.fit import fit
 from .common.base import Algorithm
 from .common.delivery import Delivery
@@ -36,7 +37,7 @@ class Fit(Algorithm):
         self.add_file("SCORES", "Scores of the candidates", "CSV files (*.csv)")
         self.add_report()
 
-    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Summarized | None]:
         cloud = values.cloud("INPUT")
         delivery = self.delivery(values, cloud)
         options = self.options(values, cloud)

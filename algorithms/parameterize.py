@@ -9,6 +9,7 @@ from qgis.core import QgsProcessingParameterPointCloudDestination
 from ..core.base.progress import Progress
 from ..core.delivery.outputs import FRAME_FILES
 from ..core.report.palette import Scale
+from ..core.summary.summaries import Summarized
 from ..core.verbs.parameterize import parameterize
 from .common import styles
 from .common.base import Algorithm
@@ -40,7 +41,7 @@ class Parameterize(Algorithm):
             QgsProcessingParameterPointCloudDestination("CLOUD", "Scan with its surface coordinates", None, True, False)
         )
 
-    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Summarized | None]:
         cloud = values.cloud("INPUT")
         delivery = self.delivery(values, cloud)
 

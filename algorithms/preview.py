@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from ..core.base.progress import Progress
+from ..core.summary.summaries import Summarized
 from ..core.verbs.preview import preview
 from .common.base import Algorithm
 from .common.delivery import Delivery
@@ -29,7 +30,7 @@ class Preview(Algorithm):
     def add_outputs(self) -> None:
         self.add_file("PNG", "Picture, in place of a window", "PNG files (*.png)")
 
-    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Summarized | None]:
         source = values.source()
         delivery = self.delivery(values, source)
         show = partial(preview, source, **self.options(values), progress=progress)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..core.base.progress import Progress
 from ..core.delivery.outputs import PROFILE_FILES
 from ..core.requests.settings import Settings
+from ..core.summary.summaries import Summarized
 from ..core.verbs.profile import profile
 from .common.base import Algorithm
 from .common.delivery import Delivery
@@ -33,7 +32,7 @@ class Profile(Algorithm):
         self.add_file("CONVERGENCE", "Convergence of a tunnel", "CSV files (*.csv)")
         self.add_file("DXF", "Sections for CAD", "DXF files (*.dxf)")
 
-    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Summarized | None]:
         source = values.source()
         delivery = self.delivery(values, source)
         profiles = profile(

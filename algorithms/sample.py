@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from qgis.core import QgsProcessingParameterFeatureSink, QgsProcessingParameterFeatureSource, QgsProcessingParameterFile
 
 from ..core.base.errors import SplineDeformError
 from ..core.base.progress import Progress
 from ..core.delivery.outputs import SAMPLE_FILES
+from ..core.summary.summaries import Summarized
 from ..core.verbs.sample import sample
 from .common import styles
 from .common.base import Algorithm
@@ -44,7 +45,7 @@ class Sample(Algorithm):
         self.add_file("AGREEMENT", "Agreement with the readings", "CSV files (*.csv)")
         self.add_file("REPORT", "Report", "HTML files (*.html)", by_default=True)
 
-    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Summarized | None]:
         delivery, points = self.delivery(values), values.get("File", "POINTS_FILE") or values.places("POINTS")
         if not points:
             raise SplineDeformError("Choose a layer or a CSV file of monitoring points.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from qgis.core import (
     QgsProcessingParameterFile,
@@ -21,7 +21,8 @@ from ..core.products.series import Series as Campaign
 from ..core.report.palette import change_scale, scale_for
 from ..core.requests.aligning import NOT_ALIGNED
 from ..core.requests.campaign import require_same_campaign
-from ..core.summary.summaries import summarize
+from ..core.schema.site import SignWords
+from ..core.summary.summaries import Summarized, summarize
 from ..core.verbs.series import dated, later_clouds, series
 from .common import styles
 from .common.delivery import Delivery
@@ -78,7 +79,7 @@ class Series(ReportingAlgorithm):
             QgsProcessingParameterFolderDestination("ALIGNED", "Folder for the later scans, aligned", None, True, False)
         )
 
-    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Summarized | None]:
         clouds, saved = values.clouds("EPOCHS"), values.get("File", "SURFACES")
         options = self.options(values, clouds[0] if clouds else None)
         dates, epochs = dated([*([saved] if saved else []), *clouds], options.pop("dates"))
@@ -103,7 +104,7 @@ class Series(ReportingAlgorithm):
             self._promise_epochs(delivery, result, words)
         return delivery, result
 
-    def _promise_maps(self, delivery: Delivery, series: Campaign, words: styles.Words) -> None:
+    def _promise_maps(self, delivery: Delivery, series: Campaign, words: SignWords) -> None:
         brief = series.presentation.brief
         if series.is_load_test:
             scale = change_scale(series.movement(series.course.changes[series.fullest - 1]), brief)
@@ -122,7 +123,7 @@ class Series(ReportingAlgorithm):
         if series.rasters.plan:
             delivery.layer_beside(".unrolled-events.gpkg", layers.unrolled, styles.events, f"{title} (unrolled)")
 
-    def _promise_epochs(self, delivery: Delivery, series: Campaign, words: styles.Words) -> None:
+    def _promise_epochs(self, delivery: Delivery, series: Campaign, words: SignWords) -> None:
         """Each map holds from its own date until the next epoch's, and all share one ramp."""
         dates, folder = series.dates, delivery.paths["FOLDER"]
         brief = series.presentation.brief

@@ -9,6 +9,7 @@ from ..core.io.clouds import CloudFile
 from ..core.references.forms import TOE
 from ..core.requests.options import LimitOptions
 from ..core.requests.settings import Settings
+from ..core.summary.summaries import Summarized
 from .common.delivery import Delivery
 from .common.parameters import Values
 from .compare import Compare
@@ -44,6 +45,6 @@ class Stockpiles(Compare):
     def add_aligned(self) -> None:
         """One scan has nothing to be aligned on."""
 
-    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Summarized | None]:
         form = TOE if values.number("LEVEL") is None else "level"
         return self.compared(CloudFile(form), values, progress, direction="vertical")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from qgis.core import QgsProcessingParameterPointCloudDestination, QgsProcessingParameterVectorDestination
 
@@ -11,6 +11,8 @@ from ..core.base.progress import Progress
 from ..core.delivery.outputs import TRACK_FILES
 from ..core.io.saved import record_beside
 from ..core.report.palette import scale_for
+from ..core.schema.site import SignWords
+from ..core.summary.summaries import Summarized
 from ..core.verbs.track import track
 from .common import styles
 from .common.delivery import Delivery
@@ -48,12 +50,12 @@ class Track(ReportingAlgorithm):
         self.add_report()
         self.add_aligned()
 
-    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Summarized | None]:
         earlier, later = values.cloud("EARLIER"), values.cloud("LATER")
         delivery = self.delivery(values, earlier, later)
         options, aligned = self.options(values, earlier), delivery.drafted_cloud("ALIGNED")
         result = track(earlier, later, **options, write_aligned=aligned, progress=progress)
-        arrows, words = result.arrows, {"positive": "up", "negative": "down"}
+        arrows, words = result.arrows, SignWords(positive="up", negative="down")
         delivery.layer("OUTPUT", arrows.main, styles.arrows)
         delivery.extra_file(record_beside(delivery.paths["OUTPUT"]), partial(TRACK_FILES["displacement.npz"], result))
         delivery.layer_beside(".unrolled.gpkg", arrows.unrolled, styles.arrows, "Displacement arrows (unrolled)")

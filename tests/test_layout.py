@@ -12,7 +12,7 @@ import splinedeform
 from splinedeform.core.requests.calls import OPTIONS
 
 ROOT = Path(splinedeform.__file__).parent
-LAYERS = ["base", "splines", "selection", "parametric", "clutter", "frames", "sites", "epochs", "references"]
+LAYERS = ["base", "schema", "splines", "selection", "parametric", "clutter", "frames", "sites", "epochs", "references"]
 LAYERS += ["cells", "accounting", "registration", "deformation", "tracking", "monitoring", "history", "products", "io"]
 LAYERS += ["summary", "report", "preview", "requests", "delivery", "verbs"]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import partial
 from html import escape
 from typing import Any, ClassVar
@@ -29,7 +30,8 @@ from ...core.requests.calls import OPTIONS
 from ...core.requests.groups import Option
 from ...core.requests.options import ChainageOptions, CuttingOptions, LimitOptions, RegistrationOptions
 from ...core.requests.settings import Settings
-from ...core.summary.summaries import summarize
+from ...core.schema.unions import Summary
+from ...core.summary.summaries import Summarized, summarize
 from ...core.summary.verdicts import verdict
 from .delivery import Delivery
 from .entry import Entry
@@ -88,7 +90,7 @@ class Algorithm(Entry):
     def add_outputs(self) -> None:
         """Add the destinations."""
 
-    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Any]:
+    def run_verb(self, values: Values, progress: Progress) -> tuple[Delivery, Summarized | None]:
         """Do the work and promise the outputs. Returns them, and the result to summarize or None."""
         raise NotImplementedError
 
@@ -211,7 +213,7 @@ class Algorithm(Entry):
         working, writing = Progress(report).split(7, 1)
         try:
             delivery, result = self.run_verb(Values(self, parameters, context), working)
-            summary = {} if result is None else summarize(result)
+            summary: Summary | None = None if result is None else summarize(result)
             outputs = delivery.finish(writing)
         except (SplineDeformError, Cancelled) as error:
             context.setLayersToLoadOnCompletion({})
@@ -220,4 +222,5 @@ class Algorithm(Entry):
             feedback.pushInfo(line)
         for path in (each for each in delivery.beside if each.exists()):
             feedback.pushInfo(f"Wrote {path}")
-        return outputs | {name.upper(): summary[name] for name in self.FIGURES}
+        figures: Mapping[str, object] = summary or {}
+        return outputs | {name.upper(): figures[name] for name in self.FIGURES}

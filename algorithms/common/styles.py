@@ -38,10 +38,10 @@ from qgis.PyQt.QtGui import QColor
 from ...core.delivery.outputs import ARROW_STYLE
 from ...core.monitoring.limits import PERIODS
 from ...core.report.palette import DIVERGING, LIMIT_COLOURS, MISSING, NEW, NO_CHANGE, OBJECT, RAMP, Scale
+from ...core.schema.site import SignWords
 
 Style = Callable[[Any], None]
 #: What a "positive" and a "negative" change are called.
-Words = Mapping[str, str]
 _STATE = """if("{0}" in ('warning', 'alarm', 'inconclusive'), ', ' || upper("{0}"), '')"""
 _WIDTHS = {"none": 0.35, "dismissed": 0.15, "not measured": 0.35, "inconclusive": 0.5, "warning": 0.8, "alarm": 1.4}
 _STATE_LABELS = {"none": "within the limits"}
@@ -62,15 +62,14 @@ class Styler(QgsProcessingLayerPostProcessorInterface):
         layer.triggerRepaint()
 
 
-def shared_words(words: Mapping[str, Words]) -> Words:
+def shared_words(words: Mapping[str, SignWords]) -> SignWords:
     """The words for a positive and a negative change that suit all these sheets."""
-    return {
-        sign: " / ".join([*dict.fromkeys(each[sign] for each in words.values())][:3])
-        for sign in ("positive", "negative")
-    }
+    pairs = [(each["positive"], each["negative"]) for each in words.values()]
+    positive, negative = (" / ".join([*dict.fromkeys(each)][:3]) for each in zip(*pairs))
+    return {"positive": positive, "negative": negative}
 
 
-def _shader(scale: Scale, words: Words, period: str) -> QgsColorRampShader:
+def _shader(scale: Scale, words: SignWords, period: str) -> QgsColorRampShader:
     """A ramp over the scale, labelled in millimetres. With limits, its legend lists its steps and names them."""
     limit, places, colours = (
         scale.limit,
@@ -102,7 +101,7 @@ def _shader(scale: Scale, words: Words, period: str) -> QgsColorRampShader:
     return shader
 
 
-def diverging_raster(scale: Scale, words: Words, period: str = "") -> Style:
+def diverging_raster(scale: Scale, words: SignWords, period: str = "") -> Style:
     def style(layer: Any) -> None:
         shader = QgsRasterShader(-scale.limit, scale.limit)
         shader.setRasterShaderFunction(_shader(scale, words, period))
@@ -120,7 +119,7 @@ def no_change_veil(layer: Any) -> None:
     layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, classes))
 
 
-def diverging_cloud(attribute: str, scale: Scale, words: Words, period: str = "") -> Style:
+def diverging_cloud(attribute: str, scale: Scale, words: SignWords, period: str = "") -> Style:
     def style(layer: Any) -> None:
         renderer = QgsPointCloudAttributeByRampRenderer()
         renderer.setAttribute(attribute)
@@ -132,13 +131,17 @@ def diverging_cloud(attribute: str, scale: Scale, words: Words, period: str = ""
     return style
 
 
-def zones(words: Mapping[str, Words]) -> Style:
+def zones(words: Mapping[str, SignWords]) -> Style:
     """Numbered outlines in the ramp's end colours; thicker where a limit is reached."""
+    shared = shared_words(words)
 
     def style(layer: Any) -> None:
         state = _state_field(layer)
         categories, reached = [], layer.uniqueValues(layer.fields().indexOf(_field(layer, state)))
-        for direction, sign, colour in (("towards", "positive", DIVERGING[-1]), ("away", "negative", DIVERGING[0])):
+        for direction, word, colour in (
+            ("towards", shared["positive"], DIVERGING[-1]),
+            ("away", shared["negative"], DIVERGING[0]),
+        ):
             for limit, width, label in (
                 (name, width, f", {name}" * (name != "none")) for name, width in _WIDTHS.items()
             ):
@@ -146,9 +149,7 @@ def zones(words: Mapping[str, Words]) -> Style:
                     symbol = QgsFillSymbol.createSimple(
                         {"style": "no", "outline_color": colour, "outline_width": str(width)}
                     )
-                    categories.append(
-                        QgsRendererCategory(f"{direction} {limit}", symbol, shared_words(words)[sign] + label)
-                    )
+                    categories.append(QgsRendererCategory(f"{direction} {limit}", symbol, word + label))
         layer.setRenderer(
             QgsCategorizedSymbolRenderer(_fitted(layer, f""""direction" || ' ' || "{state}" """), categories)
         )

@@ -7,13 +7,13 @@ from ..products.comparison import Comparison
 from ..products.series import Series
 from ..products.site_map import MapLayers
 from ..products.tracking import Tracking
-from ..summary.summaries import columns, summarize
+from ..summary.rows import columns
+from ..summary.summaries import summarize
 
 #: A layer without features still has these fields.
 _ZONE = {"zone": 0, "direction": "", "behaviour": "", "peak_m": 0.0, "limit_reached": ""}
 #: These entries are no fields, even where they are empty.
 _GROUPS = "step_between", "last_epoch", "surfaces"
-_KINDS = {"missing": "missing", "new": "new_surface"}
 
 
 def zone_layers(result: Comparison | Series) -> MapLayers:
@@ -21,8 +21,13 @@ def zone_layers(result: Comparison | Series) -> MapLayers:
     if isinstance(result, Comparison):
         return result.zone_layers
     rows = [
-        {"zone": each.pop("area"), "direction": "towards" if each["peak_m"] > 0 else "away", **each}
-        | {f"{name}_date": each["forecast"][name] or "" for name in ("failure", "alarm")}
+        {
+            "zone": each["area"],
+            "direction": "towards" if each["peak_m"] > 0 else "away",
+            **{key: value for key, value in each.items() if key != "area"},
+            "failure_date": each["forecast"]["failure"] or "",
+            "alarm_date": each["forecast"]["alarm"] or "",
+        }
         for each in summarize(result)["areas"]
     ]
     fields = columns(rows) or {key: each[:0] for key, each in columns([_ZONE]).items()}
@@ -38,7 +43,8 @@ def missing_layer(result: Comparison | Series | Tracking, unrolled: bool = False
     if not chosen:
         return None
     summary = summarize(result)
-    rows = [{"kind": kind, **row, "sheet": row["sheet"] or ""} for kind, key in _KINDS.items() for row in summary[key]]
+    kinds = {"missing": summary["missing"], "new": summary["new_surface"]}
+    rows = [{"kind": kind, **row, "sheet": row["sheet"] or ""} for kind, own in kinds.items() for row in own]
     shapes = [multipolygon_wkb(result.map.around_patch(patches[k], unrolled)) for k in chosen]
     wkt = UNROLLED_WKT if unrolled else site.reference.wkt
     return Features("MultiPolygon", shapes, columns([rows[k] for k in chosen]), wkt)

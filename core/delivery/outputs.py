@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from ..base.arrays import Array
 from ..base.cloud import Cloud
 from ..base.geodata import Features, Points
 from ..base.poses import rotation_of
@@ -29,7 +31,9 @@ from ..io.shapes import write_mesh, write_nurbs
 from ..io.tables import write_table
 from ..monitoring.brief import Brief, Project
 from ..monitoring.record import epoch_stem
+from ..products.comparison import Comparison
 from ..products.series import Series
+from ..products.tracking import Tracking
 from ..registration.alignment import Alignment
 from ..report.pages import comparison_page, surface_page
 from ..report.point_page import samples_page
@@ -37,12 +41,16 @@ from ..report.section_page import profiles_page
 from ..report.series_page import series_page
 from ..report.track_page import track_page
 from ..requests.campaign import SETTINGS_FILE, write_settings
+from ..requests.kinds import PathLike
 from ..requests.settings import Settings
 from ..requests.shelf import STEPS_FOLDER
+from ..schema.unions import Judged
 from ..sites.site import Site
 from ..summary.areas import area_rows
 from ..summary.load_test import stage_rows
-from ..summary.summaries import columns, scores, summarize
+from ..summary.rows import columns
+from ..summary.scores import scores
+from ..summary.summaries import Summarized, summarize
 from .layers import chainage_layers, missing_layer, named_area_layer, zone_layers
 from .reports import Page
 
@@ -51,7 +59,7 @@ Files = Mapping[str, Callable[[Any, Path], object]]
 ARROW_STYLE = RESOURCES / "arrows.qml"
 
 
-def write_summary(result: Any, path: Path) -> None:
+def write_summary(result: Summarized, path: Path) -> None:
     path.write_text(
         json.dumps(summarize(result), indent=2, ensure_ascii=True, allow_nan=False) + "\n", encoding="utf-8"
     )
@@ -64,6 +72,14 @@ def _if_any(write: Callable[[Any, Path], object], part: Callable[[Any], Any]) ->
 
 def _if_staged(wanted: bool, series: Series) -> Series | None:
     return series if series.is_load_test == wanted else None
+
+
+def _stage_table(series: Series) -> dict[str, Array]:
+    return columns(stage_rows(summarize(series)))
+
+
+def _area_table(result: Comparison | Series | Tracking) -> dict[str, Array]:
+    return columns(area_rows(summarize(result)))
 
 
 def _write_arrows(arrows: Features, path: Path) -> None:
@@ -109,7 +125,7 @@ SERIES_FILES: Files = {
             ("-unrolled.tif", _UNROLLED_MAP),
         )
     },
-    "stages.csv": _if_any(write_table, lambda series: columns(stage_rows(summarize(series)))),
+    "stages.csv": _if_any(write_table, _stage_table),
     "events.csv": lambda series, path: write_table(series.events, path),
     "events.gpkg": _if_any(write_features, lambda series: series.event_layers.main),
     "unrolled-events.gpkg": _if_any(write_features, lambda series: series.event_layers.unrolled),
@@ -153,7 +169,7 @@ EXPORT_FILES: Files = {
 
 
 AREA_FILES: Files = {
-    "areas.csv": _if_any(write_table, lambda result: columns(area_rows(summarize(result)))),
+    "areas.csv": _if_any(write_table, _area_table),
     "areas.gpkg": _if_any(write_features, named_area_layer),
 }
 CHAINAGE_FILES: Files = {
@@ -166,26 +182,31 @@ POINT_FILES: Files = {
 SECTION_FILES: Files = {name: _if_any(write, lambda result: result.profiles) for name, write in PROFILE_FILES.items()}
 
 
-def optional_files(settings: Settings, folder: Any) -> dict[str, Any]:
+def optional_files(settings: Settings, folder: PathLike | None) -> Files:
     """The files of the options that were given, and those that the last run into the folder had, so that they go.
 
     Others are left alone, since a user's own files may well have such names.
     """
-    try:
-        last = dict(json.loads((Path(folder) / "summary.json").read_text(encoding="utf-8")))
-    except (OSError, ValueError, TypeError):
-        last = {}
-    had_chainage = (last.get("chainage") or {}).get("stated")
+    last = _last_summary(folder)
+    had_chainage = last and (chainage := last.get("chainage")) and chainage.get("stated")
+    cuts = settings.line or settings.stations is not None or settings.every
     wanted = (
-        (AREA_FILES, settings.areas or last.get("named_areas")),
+        (AREA_FILES, settings.areas or (last and last.get("named_areas"))),
         (CHAINAGE_FILES, settings.centreline or settings.start_chainage is not None or had_chainage),
-        (POINT_FILES, settings.points or "measured_points" in last),
-        (
-            SECTION_FILES,
-            settings.line or settings.stations is not None or settings.every or "sections" in last,
-        ),
+        (POINT_FILES, settings.points or (last and "measured_points" in last)),
+        (SECTION_FILES, cuts or (last and "sections" in last)),
     )
     return {name: write for files, given in wanted if given for name, write in files.items()}
+
+
+def _last_summary(folder: PathLike | None) -> Judged | None:
+    """It may be that of another command or of an older version, so any key may be missing."""
+    with suppress(OSError, ValueError, TypeError):
+        last: Judged | None = (
+            json.loads((Path(folder) / "summary.json").read_text(encoding="utf-8")) if folder else None
+        )
+        return last if isinstance(last, dict) else None
+    return None
 
 
 def surface_fit_files(project: Mapping[str, str] | None) -> Files:

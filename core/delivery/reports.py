@@ -21,7 +21,7 @@ from ..base.errors import SplineDeformError
 from ..io.reader import optional_library
 from ..io.staging import Writer
 from ..report.rendering import Issue
-from ..summary.summaries import Summary
+from ..summary.news import Digest
 
 KEPT_FOLDER = "earlier-reports"
 _DIGEST = re.compile(r'<meta name="splinedeform" content="([^"]*)">')
@@ -56,11 +56,11 @@ class Page:
         return writers | {_kept(each): partial(shutil.copy2, each) for each in writers if each.is_file()}
 
 
-def digest_in(page: Path) -> Summary | None:
+def digest_in(page: Path) -> Digest | None:
     """What a report has kept of itself, if there is one."""
     with suppress(OSError, ValueError, TypeError):
         found = _DIGEST.search(page.read_text(encoding="utf-8", errors="replace"))
-        return dict(json.loads(html.unescape(found[1]))) if found else None
+        return Digest(**json.loads(html.unescape(found[1]))) if found else None
     return None
 
 

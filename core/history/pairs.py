@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from ..epochs.surface import Surface
 from ..monitoring.zones import Zone
 from ..registration.ceilings import Ceilings
 from ..registration.offset import Datum
+from ..schema.comparison import PairSummary
 from ..splines.grid import ratio
 from ..splines.surface import SplineSurface
 from .events import Event
@@ -81,7 +81,7 @@ class Pair(OfSheets[SheetPair]):
 
     sheets: dict[str, SheetPair]
     ceilings: Ceilings
-    summary: dict[str, Any]
+    summary: PairSummary
     account: Account = field(default_factory=Account)
     datum: Datum | None = None
 

@@ -12,6 +12,7 @@ from ..base.errors import SplineDeformError
 from ..deformation.change import SheetChange
 from ..frames.form import Form
 from ..frames.plane import UP, dot, unit
+from ..schema.reference import RingRow
 
 #: A table has about so many levels or stations.
 ROWS = 12
@@ -54,8 +55,8 @@ class Deviations:
         return [each for k in range(len(edges) - 1) if len(each := np.flatnonzero(row == k)) >= 20]
 
 
-def rings(cells: Deviations, form: Form) -> list[dict[str, float | None]]:
-    """For each stretch of a cylinder's axis, the ring that is furthest out of round. Lengths are in metres.
+def rings(cells: Deviations, form: Form, units: Array) -> list[RingRow]:
+    """For each stretch of a cylinder's axis, the ring that is furthest out of round. Its centre is in the `units`.
 
     A ring's own circle is the mean and the first harmonic of its deviations. Its out-of-roundness is the range of what
     that leaves, which is the largest less the smallest radius about its own centre.
@@ -63,13 +64,16 @@ def rings(cells: Deviations, form: Form) -> list[dict[str, float | None]]:
     along, outward = (cells.points - form.centre) @ form.axis, form.distance(cells.points)[1] @ form.across.T
     sectors = (np.arctan2(*outward.T) // (np.pi / 18)).astype(int)
 
-    def ring(own: Array) -> dict[str, float | None]:
+    def ring(own: Array) -> RingRow:
         closed = len(np.unique(sectors[own])) >= ROUND * 36
         design = np.column_stack([np.ones(len(own)), outward[own] * closed])
         circle = np.linalg.lstsq(design, cells.value[own], rcond=None)[0]
         left, centre = cells.value[own] - design @ circle, form.centre + along[own].mean() * form.axis
+        x, y, z = ((centre + circle[1:] @ form.across) / units).tolist()
         return {
-            **dict(zip("xyz", (centre + circle[1:] @ form.across).tolist())),
+            "x": x,
+            "y": y,
+            "z": z,
             "radius_m": (form.radius or 0) + float(circle[0]),
             "largest_outward_m": float(cells.value[own].max()),
             "largest_inward_m": float(-cells.value[own].min()),
@@ -82,7 +86,7 @@ def rings(cells: Deviations, form: Form) -> list[dict[str, float | None]]:
         slices = (along[row] - along[row].min()) // (1.5 * cells.cell)
         numbers, counts = np.unique(slices, return_counts=True)
         found = (ring(row[slices == each]) for each in numbers[counts >= counts.max() / 2])
-        table.append(max(found, key=lambda each: each["out_of_roundness_m"] or 0))
+        table.append(max(found, key=lambda each: each["out_of_roundness_m"]))
     return table
 
 

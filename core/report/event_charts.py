@@ -9,7 +9,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..history.events import Event
-from ..summary.summaries import Summary
+from ..schema.series import PowerLaw
 from .figures import chart, date_axis, finished, plain_log_axes
 from .palette import DIVERGING
 
@@ -33,7 +33,7 @@ def event_timeline(dates: Sequence[datetime], events: Sequence[Event]) -> str:
     return finished(figure, axes, "", "Volume (m³)")
 
 
-def frequency_figure(volumes: Array, law: Summary | None) -> str:
+def frequency_figure(volumes: Array, law: PowerLaw | None) -> str:
     figure, axes = chart(2.6)
     for sign, name, colour in _KINDS:
         if len(own := np.sort(sign * volumes[sign * volumes > 0])[::-1]):

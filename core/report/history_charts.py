@@ -14,7 +14,8 @@ from ..history.areas import Area
 from ..history.drivers import date_at
 from ..history.forecast import inverse_velocities
 from ..monitoring.limits import Limits
-from ..summary.summaries import Summary
+from ..schema.courses import ExpectedFigures, FollowedArea, MovingArea
+from ..schema.series import SeriesSummary
 from .figures import chart, date_axis, draw_limits, finished, plot_history, sides_of
 from .palette import LIMIT_COLOURS, LINES
 
@@ -27,12 +28,15 @@ def _dates(start: datetime, times: Array) -> Array:
     return np.array([date_at(start, each) for each in times])
 
 
-def history_figure(dates: list[datetime], summary: Summary, area: Area | None = None) -> str:
+def history_figure(dates: list[datetime], summary: MovingArea | FollowedArea, area: Area | None = None) -> str:
     """An area's peak and mean with its limits. One that was found in the scans also has its fitted course."""
     figure, axes = chart(HEIGHT)
-    rows = summary["history"] if area else [dict.fromkeys(summary["history"][0], 0), *summary["history"]]
-    keys = "mean_m", "lod95_m" if area else "mean_lod95_m", "peak_m", "peak_lod95_m"
-    mean, mean_bars, peak, peak_bars = (np.array([row[key] for row in rows], dtype=float) for key in keys)
+    if "name" in summary:  # the history of one of the client's areas lacks the baseline
+        rows = [(x["mean_m"], x["mean_lod95_m"], x["peak_m"], x["peak_lod95_m"]) for x in summary["history"]]
+        rows.insert(0, (0, 0, 0, 0))
+    else:
+        rows = [(x["mean_m"], x["lod95_m"], x["peak_m"], x["peak_lod95_m"]) for x in summary["history"]]
+    mean, mean_bars, peak, peak_bars = np.array(rows, dtype=float).T
     peak[1:][~(np.abs(peak[1:]) > peak_bars[1:])] = np.nan  # no peak was confirmed
     if area and area.timeline.behaviour != "irregular":
         drivers = area.timeline.history.drivers
@@ -50,7 +54,7 @@ def history_figure(dates: list[datetime], summary: Summary, area: Area | None = 
     return finished(figure, axes, "", "Change (mm)", key_below=True)
 
 
-def _draw_expected(axes: Axes, dates: Sequence[datetime], last: Summary | None) -> None:
+def _draw_expected(axes: Axes, dates: Sequence[datetime], last: ExpectedFigures | None) -> None:
     if last:
         value, bar = np.array([[last["expected_m"]], [last["lod95_m"]]])
         plot_history(axes, dates[-1:], value, bar, "expected", "D", LINES[1])
@@ -91,11 +95,12 @@ def inverse_velocity_figure(dates: list[datetime], area: Area) -> str | None:
     return finished(figure, axes, "", "Inverse velocity (days a mm)", key_below=True)
 
 
-def offsets_figure(dates: list[datetime], summary: Summary) -> str | None:
+def offsets_figure(dates: list[datetime], summary: SeriesSummary) -> str | None:
     if not summary["series_datum"]["offsets"]:
         return None
     figure, axes = chart(HEIGHT)
-    sizes, flagged = (np.array([each[key] for each in summary["epochs"]]) for key in ("offset_m", "flagged"))
+    sizes = np.array([each["offset_m"] for each in summary["epochs"]])
+    flagged = np.array([each["flagged"] for each in summary["epochs"]])
     for chosen, form, colour, label in ((~flagged, "o", LINES[0], None), (flagged, "x", LINES[1], "flagged")):
         if chosen.any():
             axes.plot(np.array(dates)[chosen], 1e3 * sizes[chosen], form, markersize=4, color=colour, label=label)

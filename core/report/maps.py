@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,11 +22,15 @@ from ..monitoring.brief import Brief
 from ..monitoring.convergence import ring_marks
 from ..products.maps import SheetMap
 from ..products.polygons import around_cells, footprint
+from ..schema.annexes import PointRow
+from ..schema.courses import FollowedArea
+from ..schema.findings import Position
 from ..sites.site import Site
 from ..summary.numbers import stated
-from ..summary.summaries import Summary
+from ..summary.rows import known
 from .figures import DPI, WIDTH, Key, add_key, finished
 from .labels import Labels
+from .marks import OnSheet, on_map
 from .palette import LENGTHS, LIMIT_COLOURS, MISSING, NO_CHANGE, RAMP, Scale, colour_limit
 
 #: A larger raster is thinned to about the pixels that the page can show.
@@ -56,9 +60,9 @@ def map_figure(
     signed: bool = True,
     outlines: Sequence[list[list[Array]]] = (),
     missing: Sequence[list[Array]] = (),
-    marks: Sequence[tuple[str, Summary]] = (),
+    marks: Sequence[tuple[str, OnSheet]] = (),
     arrows: Arrows | None = None,
-    points: Sequence[Summary] = (),
+    points: Sequence[PointRow] = (),
     traces: Sequence[tuple[str, Array]] = (),
     tallest: float = 3.2,
     top: float | None = None,
@@ -105,12 +109,8 @@ def map_figure(
     for rings in missing:
         axes.fill(*rings[0][:, order].T, facecolor="none", edgecolor=MISSING, hatch="xxx", linewidth=1)
     labels = Labels(axes)
-    _mark(labels, [(text, [place[axis] for axis in ("xy" if frame.ground else "uv")][order]) for text, place in marks])
-    own = [
-        (x["name"], [x[axis] for axis in ("xy" if frame.ground else "uv")][order])
-        for x in points
-        if x["sheet"] == frame.name
-    ]
+    _mark(labels, [(text, on_map(place, frame.ground)[order]) for text, place in marks])
+    own = [(x["name"], on_map(x, frame.ground)[order]) for x in points if x["sheet"] == frame.name]
     for _, place in own[:MOST_POINTS]:
         axes.plot(*place, "^", markersize=4, color="black", markeredgecolor="white", markeredgewidth=0.5)
     _mark(labels, own[:MOST_POINTS])
@@ -151,7 +151,7 @@ def map_figure(
 
 
 def location_plan(
-    site: Site, brief: Brief, marks: Sequence[tuple[str, Summary]], worst: Mapping[str, Any] | None
+    site: Site, brief: Brief, marks: Sequence[tuple[str, Position]], worst: Position | FollowedArea | None
 ) -> Plan:
     """The site from above, with its chainage, the client's areas, numbered places, and a star at the `worst` one."""
     figure, unit = Figure((4.2, 3.6), DPI), site.reference.horizontal_unit
@@ -169,9 +169,9 @@ def location_plan(
     labels = Labels(axes)
     labels.keep_clear(axes.transData.inverted().transform(axes.transAxes.transform((0.95, 0.89))).tolist(), 14)
     if worst:
-        labels.keep_clear([worst["x"], worst["y"]], 5)
-        colour = LIMIT_COLOURS.get(worst.get("limit_reached", ""), "#0072b2")
-        axes.plot(worst["x"], worst["y"], "*", markersize=12, color=colour, markeredgecolor="white", zorder=5)
+        labels.keep_clear(star := [known(worst["x"]), known(worst["y"])], 5)
+        colour = LIMIT_COLOURS.get(str(worst.get("limit_reached")), "#0072b2")
+        axes.plot(*star, "*", markersize=12, color=colour, markeredgecolor="white", zorder=5)
     _mark(labels, [(text, [place["x"], place["y"]]) for text, place in marks])
     _draw_centreline(axes, labels, brief.chainage, site.frames)
     for area in (each for each in brief.areas[:MOST_NAMED_AREAS] if not each.unrolled):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import TypedDict, TypeVar
 
 import numpy as np
 
@@ -17,19 +17,25 @@ from ..monitoring.limits import GRAVITY, STATES
 from ..monitoring.points import Samples
 from ..products.comparison import Comparison
 from ..products.maps import SheetMap
-from ..products.sections import Profiles
+from ..schema.account import PatchRow
+from ..schema.comparison import ComparedSheet, ComparisonSummary, ZoneRow
+from ..schema.site import SheetFigures
+from ..schema.unions import Judged
 from ..splines.grid import ratio
-from ..summary.summaries import Summary, summarize
+from ..summary.rows import known
+from ..summary.summaries import summarize
 from . import figures
 from .figures import Key
 from .maps import location_plan, map_figure
+from .marks import missing_marks
 from .overview import overview_figure
 from .palette import Scale, as_confirmed, as_drawn, change_scale, colour_limit, scale_for
-from .point_page import point_content
+from .point_page import PointContent, point_content
 from .rendering import Issue, render
-from .section_page import DRAWN_IN_REPORT, convergence_content, section_content
+from .section_page import SectionContent, convergence_content, report_sections
 from .stable_plan import stable_plan
 
+Sheet = TypeVar("Sheet", bound=SheetFigures)
 #: Zones beyond this many are in the zone layer only.
 LISTED_ZONES = 15
 #: So many sheets get a map of their own, and at most so many of those are members.
@@ -67,55 +73,61 @@ def _residuals(surface: SheetSurface) -> Array:
     return np.where(surface.cells.covered, surface.cells.residual, np.nan)
 
 
-def sheets_that_matter(summary: Summary) -> list[Summary]:
+def sheets_that_matter(summary: ComparisonSummary) -> list[ComparedSheet]:
     """The sheets that moved most or reach a limit come first."""
     moved = (each for each in summary["sheets"] if each["moved"] or each["limit_reached"] in STATES[1:])
     ranks = {"alarm": 2, "warning": 1}
 
-    def weight(sheet: Summary) -> tuple[int, float]:
+    def weight(sheet: ComparedSheet) -> tuple[int, float]:
         return ranks.get(sheet["limit_reached"], 0), max(
             abs(sheet["peak_deformation_m"]), abs(sheet["peak_against_rest_m"])
         ) * sheet["area_m2"] ** 0.25
 
-    return sheets_to_map(sorted(moved, key=weight, reverse=True), summary)
+    return sheets_to_map(sorted(moved, key=weight, reverse=True), summary["sheets"], summary["missing"])
 
 
-def listed_zones(summary: Summary) -> list[Summary]:
+def listed_zones(summary: ComparisonSummary) -> list[ZoneRow]:
     """Those in the gravest states and the one with the largest peak, and then the largest by volume."""
     zones = summary["zones"]
     highest = max((abs(each["peak_m"]) for each in zones if not (each["masked"] or each["dismissed"])), default=0)
 
-    def gravity(zone: Summary) -> tuple[int, float]:
+    def gravity(zone: ZoneRow) -> tuple[int, float]:
         size, reached = abs(zone["peak_m"]), zone["limit_reached"] in STATES[1:]
         return GRAVITY.index(zone["limit_reached"]) * reached + 9 * (size == highest), size * reached
 
     return sorted(sorted(zones, key=gravity, reverse=True)[:LISTED_ZONES], key=lambda each: each["zone"])
 
 
-def sheets_to_map(moved: list[Summary], summary: Summary) -> list[Summary]:
+def sheets_to_map(moved: list[Sheet], sheets: list[Sheet], missing: list[PatchRow]) -> list[Sheet]:
     """The first of the sheets that moved, then those that lack a part; or else the largest."""
-    lacking = {each["sheet"] for each in summary["missing"]}
-    wanted = moved + [each for each in summary["sheets"] if each["name"] in lacking and each not in moved]
+    lacking = {each["sheet"] for each in missing}
+    wanted = moved + [each for each in sheets if each["name"] in lacking and each not in moved]
     members = [each for each in wanted if each["member"]][MAPPED_MEMBERS:]
-    return [each for each in wanted if each not in members][:MAPPED_SHEETS] or summary["sheets"][:1]
+    return [each for each in wanted if each not in members][:MAPPED_SHEETS] or sheets[:1]
 
 
-def missing_marks(summary: Summary) -> list[tuple[str, Summary]]:
-    return [(f"M{each['patch']}", each) for each in summary["missing"][:4]]
+class AnnexContent(TypedDict):
+    """What the templates take of the annexes that a report has."""
+
+    points: dict[str, object] | None
+    sections: dict[str, object] | None
+    convergence: dict[str, object] | None
 
 
-def annex_content(samples: Samples | None, profiles: Profiles | None, summary: Summary, brief: Brief) -> dict[str, Any]:
+def annex_content(
+    samples: Samples | None, sections: SectionContent | None, summary: Judged, brief: Brief
+) -> AnnexContent:
     """The monitoring points, the sections and the convergence of a report, in the words of its `summary`."""
-    parts = {
-        "points": samples and point_content(samples),
-        "sections": profiles and section_content(profiles, DRAWN_IN_REPORT),
+    terms = {"words": summary["words"], "rate_period": summary["rate_period"], "subject": summary["subject"]}
+
+    def in_terms(content: PointContent | SectionContent) -> dict[str, object]:
+        return {**content, "s": {**content["s"], **terms}, "from_the_edge": not summary["chainage"]}
+
+    return {
+        "points": in_terms(point_content(samples)) if samples else None,
+        "sections": in_terms(sections) if sections else None,
+        "convergence": convergence_content(summary["closure"]["rows"], brief) if summary["closure"] else None,
     }
-    terms, closure = {key: summary[key] for key in ("words", "rate_period", "subject")}, summary["closure"]
-    content = {
-        name: each and each | {"s": each["s"] | terms, "from_the_edge": not summary["chainage"]}
-        for name, each in parts.items()
-    }
-    return content | {"convergence": closure and convergence_content(closure["rows"], brief)}
 
 
 def comparison_page(result: Comparison, issue: Issue | None = None) -> str:
@@ -123,12 +135,14 @@ def comparison_page(result: Comparison, issue: Issue | None = None) -> str:
     summary, values, brief, maps = summarize(result), as_drawn(result.counts), result.presentation.brief, []
     listed, mapped = [] if summary["subject"] == "stockpiles" else listed_zones(summary), sheets_that_matter(summary)
     if summary["verdict"] == "offset" and summary["limit_reached"] == "none":
-        mapped = sheets_to_map([x for x in summary["sheets"] if x["name"] == summary["difference"]["sheet"]], summary)
+        differing = [x for x in summary["sheets"] if x["name"] == known(summary["difference"])["sheet"]]
+        mapped = sheets_to_map(differing, summary["sheets"], summary["missing"])
     scale, marks = (
         change_scale(values, brief),
         [(str(each["zone"]), each) for each in listed],
     )
-    annexes = annex_content(result.samples, result.profiles, summary, brief)
+    sections = report_sections(result.profiles)
+    annexes = annex_content(result.samples, sections, summary, brief)
     quantity, piles = DEVIATION_LABEL if summary["reference"] else CHANGE_LABEL, summary["subject"] == "stockpiles"
     for name in (each["name"] for each in mapped):
         raster = (view := result.map.sheets[name]).raster(view.bands("deformation", *values[name]))
@@ -150,7 +164,7 @@ def comparison_page(result: Comparison, issue: Issue | None = None) -> str:
                 marks=own,
                 missing=result.map.missing_on(name, result.account),
                 points=summary.get("points", ()),
-                traces=annexes["sections"]["traces"] if annexes["sections"] else (),
+                traces=sections["traces"] if sections else (),
                 tallest=3.0,
             )
         )
@@ -172,7 +186,7 @@ def comparison_page(result: Comparison, issue: Issue | None = None) -> str:
         plan=location_plan(
             result.site,
             brief,
-            marks[:6] + missing_marks(summary),
+            [*marks[:6], *missing_marks(summary)],
             summary["worst_place"] if summary["limit_reached"] != "none" else peak,
         ),
         overview=overview_figure(result.earlier, as_confirmed(result.counts), scale, quantity, result.account),

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from datetime import datetime
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
 from ..monitoring.points import Samples
-from ..summary.summaries import records, summarize
+from ..schema.annexes import SamplesSummary
+from ..summary.rows import records
+from ..summary.summaries import summarize
 from .figures import chart, draw_limits, finished, plot_history, sides_of
 from .palette import LINES
 from .rendering import Issue, render
@@ -16,8 +18,29 @@ from .rendering import Issue, render
 MOST_CHARTS = 24
 
 
-def point_content(samples: Samples) -> dict[str, Any]:
-    """What a page shows of the monitoring points."""
+class ReadingRow(TypedDict):
+    """A prism's or a level's reading beside the scans' value."""
+
+    name: str
+    epoch: str
+    scanned_m: float
+    reading_m: float
+    difference_m: float
+    tolerance_m: float
+    agrees: str
+    component: str
+
+
+class PointContent(TypedDict):
+    """What a page shows of the monitoring points. Each of the `charts` has the name of its point."""
+
+    s: SamplesSummary
+    charts: list[tuple[str, str]]
+    agreement: list[ReadingRow]
+    limited: bool
+
+
+def point_content(samples: Samples) -> PointContent:
     record, agreement, charts = samples.record, samples.agreement, []
     for point in np.flatnonzero(np.isfinite(samples.changes[:, 0]).any(axis=0))[:MOST_CHARTS] if record.dates else ():
         figure, axes = chart(2.2)
@@ -29,7 +52,12 @@ def point_content(samples: Samples) -> dict[str, Any]:
             axes.plot(dates, 1e3 * agreement["reading_m"][own], "x", color=LINES[1], label="readings")
         charts.append((samples.names[point], finished(figure, axes, "", "Change (mm)")))
     limited = any(each.given for each in samples.limits)
-    return {"s": summarize(samples), "charts": charts, "agreement": records(agreement or {}), "limited": limited}
+    return {
+        "s": summarize(samples),
+        "charts": charts,
+        "agreement": records(agreement or {}, ReadingRow),
+        "limited": limited,
+    }
 
 
 def samples_page(samples: Samples, issue: Issue | None = None) -> str:

@@ -5,11 +5,9 @@ from __future__ import annotations
 import json
 import platform
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from typing import Any
 
 import jinja2
 import numpy as np
@@ -18,11 +16,12 @@ from markupsafe import Markup, escape
 
 from ..base.version import RESOURCES
 from ..monitoring.brief import Brief
+from ..schema.unions import Summary
 from ..selection.criteria import CRITERIA
 from ..summary import headline, limit_words, numbers, series_words
-from ..summary.news import digest, is_same_site, news
+from ..summary.news import Digest, digest, since
 from ..summary.registration_words import basis_sentence
-from ..summary.summaries import Summary, listed_sheets
+from ..summary.sheet_words import listed_sheets
 from ..summary.wording import Wording, capital
 
 #: So many sheets get a line in a table.
@@ -39,7 +38,7 @@ _FIGURE = re.compile(rf"([+\u2212]?{_NUMBER} Â± {_NUMBER} (?:mm a \w+|mm/m|mm|mÂ
 class Issue:
     """What a report knows of its own delivery: the digest of the `earlier` one, and whether it comes with a `pdf`."""
 
-    earlier: Summary | None = None
+    earlier: Digest | None = None
     pdf: bool = False
 
 
@@ -101,22 +100,12 @@ def made_now() -> str:
     return datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z")
 
 
-def render(template: str, brief: Brief, issue: Issue | None, **content: Any) -> str:
-    """The `content` has the summary as `s`."""
+def render(template: str, brief: Brief, issue: Issue | None, s: Summary, **content: object) -> str:
+    """The templates know the summary as `s`."""
     software = f"Python {platform.python_version()}, NumPy {np.__version__}, SciPy {scipy.__version__}"
     project, issue, made = brief.project, issue or Issue(), made_now()
     named = {"made": made, "report_number": project.report_number, "revision": project.revision, "pdf": issue.pdf}
-    about = {"software": software, "made": made, "project": project, "since": since(issue.earlier, content["s"])}
+    about = {"software": software, "made": made, "project": project, "since": since(issue.earlier, s)}
     return TEMPLATES.get_template(template).render(
-        content | about | {"digest": json.dumps(named | digest(content["s"]))}
+        content | about | {"s": s, "digest": json.dumps({**named, **digest(s)})}
     )
-
-
-def since(earlier: Summary | None, summary: Summary) -> Summary | None:
-    """Which report this one follows, and the `news`. One on another site, or a damaged one, is passed over."""
-    with suppress(LookupError, TypeError, ValueError, AttributeError):
-        if earlier and is_same_site(earlier, summary):
-            return {key: earlier[key] for key in ("made", "report_number", "revision")} | {
-                "news": news(earlier, summary)
-            }
-    return None

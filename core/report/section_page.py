@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from matplotlib import colormaps
@@ -16,9 +16,10 @@ from ..monitoring.closures import SPANS
 from ..monitoring.convergence import section_axes
 from ..monitoring.limits import STATES
 from ..products.sections import Profiles, Section
+from ..schema.annexes import ConvergenceRow, ProfilesSummary, SectionRow
 from ..summary.numbers import stated
 from ..summary.sections import section_marks
-from ..summary.summaries import Summary, summarize
+from ..summary.summaries import summarize
 from .figures import WIDTH, chart, draw_limits, finished, plain
 from .palette import LINES
 from .rendering import Issue, render
@@ -31,12 +32,26 @@ DRAWN, DRAWN_IN_REPORT = 30, 3
 LISTED = 30
 
 
-def section_content(profiles: Profiles, most: int) -> dict[str, Any]:
+class SectionContent(TypedDict):
+    """What a page shows of the sections. One that is `drawn` has a figure of its shape, and one of any change."""
+
+    s: ProfilesSummary
+    drawn: list[tuple[SectionRow, str, str | None]]
+    listed: list[SectionRow]
+    traces: list[tuple[str, Array]]
+    limited: bool
+
+
+def report_sections(profiles: Profiles | None) -> SectionContent | None:
+    return section_content(profiles, DRAWN_IN_REPORT) if profiles else None
+
+
+def section_content(profiles: Profiles, most: int) -> SectionContent:
     """The figures of the `most` sections that matter most. A report draws no regular one that shows nothing."""
     summary = summarize(profiles)
     rows = list(zip(summary["sections"], profiles.sections))
 
-    def gravity(row: Summary) -> tuple[int, bool, float]:
+    def gravity(row: SectionRow) -> tuple[int, bool, float]:
         rank = STATES.index(row["limit_reached"]) if row["limit_reached"] in STATES else 0
         return rank, row["against_rest_m"] is not None, abs(row["largest_change_m"] or 0)
 
@@ -62,7 +77,9 @@ def section_content(profiles: Profiles, most: int) -> dict[str, Any]:
     }
 
 
-def _traces(profiles: Profiles, rows: list[tuple[Summary, Section]], chosen: list[Summary]) -> list[tuple[str, Array]]:
+def _traces(
+    profiles: Profiles, rows: list[tuple[SectionRow, Section]], chosen: list[SectionRow]
+) -> list[tuple[str, Array]]:
     """The name of each section on ground that is drawn, and its line in plan in the input's coordinates."""
     on_ground = (each for row, each in rows if each.frame.ground and any(row is x for x in chosen))
     unit = profiles.site.reference.horizontal_unit
@@ -72,13 +89,14 @@ def _traces(profiles: Profiles, rows: list[tuple[Summary, Section]], chosen: lis
     ]
 
 
-def convergence_content(rows: list[Summary], brief: Brief) -> dict[str, Any]:
+def convergence_content(rows: list[ConvergenceRow], brief: Brief) -> dict[str, object]:
     """A report counts every movement into the tunnel as positive, as the map does."""
     figure, axes = chart(2.3, WIDTH)
     axes.axhline(0, color="0.3", linewidth=0.7)
-    for name, colour in zip(SPANS, LINES[::2]):
-        keys = "chainage_m", f"{name}_change_m", f"{name}_change_lod95_m"
-        chainage, change, lod95 = np.array([[row[key] for row in rows] for key in keys], dtype=float)
+    widths = [(row["chainage_m"], row["width_change_m"], row["width_change_lod95_m"]) for row in rows]
+    heights = [(row["chainage_m"], row["height_change_m"], row["height_change_lod95_m"]) for row in rows]
+    for name, spans, colour in zip(SPANS, (widths, heights), LINES[::2]):
+        chainage, change, lod95 = np.array(spans, dtype=float).reshape(-1, 3).T
         style: dict[str, Any] = {"fmt": "o-", "markersize": 3, "linewidth": 0.9, "capsize": 2}
         axes.errorbar(chainage, -1e3 * change, 1e3 * lod95, color=colour, label=name, **style)
     draw_limits(axes, brief.limits, (-1, 1))

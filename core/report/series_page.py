@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,17 +10,21 @@ from ..history.areas import Area
 from ..history.datum import Values
 from ..monitoring.limits import PERIODS
 from ..products.series import Series
+from ..schema.courses import MovingArea
+from ..schema.series import SeriesSummary
 from ..summary.headline import leading_area
 from ..summary.limit_words import present_place
-from ..summary.summaries import Summary, summarize
+from ..summary.summaries import summarize
 from .event_charts import event_timeline, frequency_figure
 from .figures import noise_figure
 from .history_charts import history_figure, inverse_velocity_figure, offsets_figure, parts_figure
 from .maps import location_plan, map_figure
+from .marks import OnSheet, missing_marks
 from .overview import overview_figure
-from .pages import annex_content, missing_marks, sheets_to_map
+from .pages import annex_content, sheets_to_map
 from .palette import Scale, change_scale, scale_for
 from .rendering import Issue, render
+from .section_page import report_sections
 from .stable_plan import stable_plan
 
 CHANGE_LABEL = "Change since the baseline (mm)"
@@ -32,7 +36,7 @@ def series_page(series: Series, issue: Issue | None = None) -> str:
     summary, rate, brief = summarize(series), series.rate, series.presentation.brief
     sheets, first, staged = {x["name"]: x for x in summary["sheets"]}, series.campaign.first, summary["load_test"]
     moved = dict.fromkeys([*(each.sheet for each in series.areas), *series.events["sheet"]])
-    mapped = sheets_to_map([sheets[each] for each in moved if each in sheets], summary)
+    mapped = sheets_to_map([sheets[each] for each in moved if each in sheets], summary["sheets"], summary["missing"])
     names, shown = [each["name"] for each in mapped], series.fullest if staged else len(series.baseline)
     latest, marks = series.course.changes[shown - 1], [(str(each["area"]), each) for each in summary["areas"]]
     period, times = summary["rate_period"], PERIODS[summary["rate_period"]]
@@ -61,7 +65,7 @@ def series_page(series: Series, issue: Issue | None = None) -> str:
             (_map(series, x, latest, on_change, CHANGE_LABEL, marks, missing=True), _map(series, x, *second, []))
             for x in names
         ],
-        plan=location_plan(series.site, brief, marks[:6] + missing_marks(summary), worst),
+        plan=location_plan(series.site, brief, [*marks[:6], *missing_marks(summary)], worst),
         stable_plan=stable_plan(first, series.baseline[-1].values, series.baseline[-1].datum),
         overview=overview_figure(first, *whole, series.account),
         lod_map=map_figure(
@@ -78,7 +82,7 @@ def series_page(series: Series, issue: Issue | None = None) -> str:
         inventory=_inventory(series, summary),
         offsets=offsets_figure(series.dates, summary),
         noise=None if staged else noise_figure(rate.sheets[names[0]]),
-        **annex_content(series.samples, series.profiles, summary, brief),
+        **annex_content(series.samples, report_sections(series.profiles), summary, brief),
     )
 
 
@@ -88,7 +92,7 @@ def _map(
     values: Values,
     scale: Scale,
     label: str,
-    marks: list[tuple[str, Summary]],
+    marks: Sequence[tuple[str, OnSheet]],
     missing: bool = False,
 ) -> str:
     view = series.map.sheets[name]
@@ -106,7 +110,7 @@ def _map(
     )
 
 
-def _charts(series: Series, summary: Summary, area: Area) -> dict[str, str | None]:
+def _charts(series: Series, summary: MovingArea, area: Area) -> dict[str, str | None]:
     splits = area.timeline.chosen.is_reversible
     return {
         "history": history_figure(series.dates, summary, area),
@@ -115,7 +119,7 @@ def _charts(series: Series, summary: Summary, area: Area) -> dict[str, str | Non
     }
 
 
-def _departures(series: Series, summary: Summary) -> list[tuple[str, str]]:
+def _departures(series: Series, summary: SeriesSummary) -> list[tuple[str, str]]:
     """The map of each sheet that has an unexpected place."""
     departure, marks = series.course.departure, [(f"U{k}", x) for k, x in enumerate(summary["unexpected_places"], 1)]
     values = {name: (x.deformation, x.lod95) for name, x in departure.sheets.items()} if departure else {}
@@ -123,7 +127,7 @@ def _departures(series: Series, summary: Summary) -> list[tuple[str, str]]:
     return [(x, _map(series, x, values, scale_for(values), "Departure (mm)", marks)) for x in names[:3]]
 
 
-def _inventory(series: Series, summary: Summary) -> dict[str, Any] | None:
+def _inventory(series: Series, summary: SeriesSummary) -> dict[str, object] | None:
     """The maps show what all events together have taken from each cell or added to it."""
     if not (events := series.course.events):
         return None

@@ -5,12 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from ..products.tracking import Tracking
-from ..summary.summaries import Summary, summarize
+from ..summary.summaries import summarize
 from .maps import Arrows, location_plan, map_figure
+from .marks import missing_marks
 from .overview import overview_figure
-from .pages import annex_content, missing_marks, sheets_to_map
+from .pages import annex_content, sheets_to_map
 from .palette import change_scale
 from .rendering import Issue, render
+from .section_page import report_sections
 from .stable_plan import stable_plan
 
 LENGTH_LABEL = "Length of the displacement (mm)"
@@ -24,7 +26,7 @@ def track_page(result: Tracking, issue: Issue | None = None) -> str:
         key=lambda each: -each["peak_displacement_m"] * each["area_m2"] * each["significant_share"],
     )
     mapped, scale = (
-        sheets_to_map(moved, summary),
+        sheets_to_map(moved, summary["sheets"], summary["missing"]),
         change_scale(result.values, brief),
     )
     marks, bands, maps = (
@@ -51,7 +53,7 @@ def track_page(result: Tracking, issue: Issue | None = None) -> str:
                 arrows=_arrows(result, name),
             )
         )
-    worst: Summary | None = summary["worst_place"] if summary["limit_reached"] != "none" else summary["peak"]
+    worst = summary["worst_place"] if summary["limit_reached"] != "none" else summary["peak"]
     return render(
         "track.html",
         brief,
@@ -60,10 +62,10 @@ def track_page(result: Tracking, issue: Issue | None = None) -> str:
         mapped=mapped,
         maps=maps,
         exaggeration=float(result.arrow_table["exaggeration"].max(initial=1)),
-        plan=location_plan(result.site, brief, marks[:6] + missing_marks(summary), worst),
+        plan=location_plan(result.site, brief, [*marks[:6], *missing_marks(summary)], worst),
         overview=overview_figure(earlier, result.values, scale, LENGTH_LABEL, result.account),
         stable_plan=stable_plan(earlier, result.comparison.values, result.comparison.datum),
-        **annex_content(result.samples, result.profiles, summary, brief),
+        **annex_content(result.samples, report_sections(result.profiles), summary, brief),
     )
 
 

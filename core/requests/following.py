@@ -21,8 +21,7 @@ from ..epochs.surface import Surface
 from ..history.events import Event, find_events
 from ..history.pairs import Pair, Step, heights_of, sheet_pairs
 from ..products.comparison import Comparison, Presentation
-from ..summary.findings import closure_findings, displaced_findings
-from ..summary.summaries import summarize
+from ..summary.comparison import pair_summary
 from .aligning import Aligning
 from .kinds import PathLike
 from .shelf import Shelf
@@ -143,7 +142,6 @@ def _compared(
         return None, find_events(change, start, end, gap)
     result = Comparison(earlier, later, change, account, presentation)
     sheets = sheet_pairs(change, result.zones, None if start else heights_of(change, account, earlier, terms))
-    summary = {key: each for key, each in summarize(result).items() if key not in ("zones", "sheets", "earlier")}
-    summary["closures"], summary["displacements"] = closure_findings(summary.pop("closure")), displaced_findings(result)
+    summary = pair_summary(result, against_baseline=not start)
     events = find_events(change, start, end) if end == start + 1 else []
     return Pair(sheets, change.ceilings, summary, account, change.datum), events

@@ -12,22 +12,22 @@ from ..accounting.patches import ABSENT, UNKNOWN, Patch
 from ..base.arrays import Array
 from ..frames.sides import compass_point
 from ..products.comparison import Comparison
+from ..schema.account import AccountFigures, DisplacedRow, PatchRow
+from ..schema.findings import Position
 from ..sites.objects import box_of
 from .findings import displaced_frames, reason_to_dismiss
-from .summaries import Summary
 
-#: The entries that every summary of a pair of scans has.
-ACCOUNT = "missing", "missing_area_m2", "new_surface", "hidden_area_m2", "objects", "displaced"
 GONE, MAYBE_GONE, NEW, MAYBE_NEW = "gone", "gone or not scanned", "new", "new or not scanned before"
 
 
-def account_figures(result: Comparison) -> Summary:
+def account_figures(result: Comparison) -> AccountFigures:
     account, site, brief = result.account, result.site, result.presentation.brief
 
-    def place(point: Array) -> Summary:
-        return dict(zip("xyz", (point / site.reference.units).tolist()))
+    def place(point: Array) -> Position:
+        x, y, z = (point / site.reference.units).tolist()
+        return {"x": x, "y": y, "z": z}
 
-    def patches(found: Sequence[Patch], states: dict[str, str]) -> list[Summary]:
+    def patches(found: Sequence[Patch], states: dict[str, str]) -> list[PatchRow]:
         return [
             {
                 "patch": number,
@@ -53,14 +53,15 @@ def account_figures(result: Comparison) -> Summary:
             for number, (each, (centre, size)) in enumerate(zip(account.objects, boxes), 1)
         ],
         "displaced": [
-            place(each.centre) | _displaced(each) | {"dismissed": reason_to_dismiss(each.facets.centres, frame, brief)}
+            _displaced(each, place(each.centre), reason_to_dismiss(each.facets.centres, frame, brief))
             for each, frame in zip(account.displaced, displaced_frames(result))
         ],
     }
 
 
-def _displaced(thing: Displaced) -> Summary:
+def _displaced(thing: Displaced, place: Position, dismissed: str) -> DisplacedRow:
     return {
+        **place,
         "size_m": box_of(thing.facets)[1].tolist(),
         "shift_m": thing.shift.tolist(),
         "length_m": float(np.linalg.norm(thing.shift)),
@@ -68,4 +69,5 @@ def _displaced(thing: Displaced) -> Summary:
         "towards": compass_point(thing.shift) if math.hypot(*thing.shift[:2]) > thing.lod95 else None,
         "turn_deg": -math.degrees(thing.turn),
         "portable": thing.portable,
+        "dismissed": dismissed,
     }

@@ -13,8 +13,8 @@ from ..deformation.change import Change
 from ..registration.alignment import Alignment
 from ..registration.belonging import is_turned
 from ..registration.distortion import Distortion
+from ..schema.registration import AlignmentFigures, DistortionFigures, ResidualRow
 from ..sites.site import Site
-from .summaries import Summary
 
 
 def was_unregistered(alignment: Alignment) -> bool:
@@ -23,7 +23,7 @@ def was_unregistered(alignment: Alignment) -> bool:
     return is_turned(alignment.matrix) or shift > alignment.distortion.radius
 
 
-def alignment_figures(alignment: Alignment, change: Change, site: Site) -> Summary:
+def alignment_figures(alignment: Alignment, change: Change, site: Site) -> AlignmentFigures:
     """The motion is the one that was applied to the later scan."""
     (point, in_later), units, turned = alignment.point, site.reference.units, alignment.to_earlier
     bars = Z95 * np.sqrt(np.maximum(np.diag(turned @ alignment.covariance @ turned.T), 0))
@@ -41,9 +41,9 @@ def alignment_figures(alignment: Alignment, change: Change, site: Site) -> Summa
     }
 
 
-def _distortion(distortion: Distortion, growth: float) -> Summary:
+def _distortion(distortion: Distortion, growth: float) -> DistortionFigures:
     """The dome is the one that the later scan had: the height of its middle above places at the radius."""
-    figures: Summary = dict.fromkeys(("scale_ppm", "scale_lod95_ppm", "dome"))
+    figures: DistortionFigures = {"scale_ppm": None, "scale_lod95_ppm": None, "dome": None}
     if len(distortion.values):
         figures |= {"scale_ppm": 1e6 * math.expm1(growth), "scale_lod95_ppm": 1e6 * Z95 * distortion.deviations[0]}
     if len(distortion.values) > 1:
@@ -85,9 +85,9 @@ def _direction(axis: Array) -> str:
     return "the vertical" if abs(rise) > 87 else f"the bearing {bearing % 180:03.0f}°{slope}"
 
 
-def _residuals(change: Change) -> list[Summary]:
+def _residuals(change: Change) -> list[ResidualRow]:
     """What is left on the stable part of each sheet: in the map, and in the cells' plain differences."""
-    rows = []
+    rows: list[ResidualRow] = []
     for name, cells in change.datum.stable.items() if change.datum else ():
         sheet = change.sheets[name]
         if cells.any():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 from scipy.interpolate import LinearNDInterpolator
@@ -15,68 +16,77 @@ from ..monitoring.counted import Counted
 from ..monitoring.judgement import judge
 from ..monitoring.limits import INCONCLUSIVE, NOT_MEASURED
 from ..products.comparison import Comparison
-from .limits import MAIN_SURFACE, state_figures
-from .summaries import EARTHWORKS, Summary
+from ..schema.areas import (
+    AreaFigures,
+    AreaSizes,
+    AreaState,
+    ComparedArea,
+    ComparedPart,
+    DatedArea,
+    MapVolumes,
+    NamedState,
+    TrackedArea,
+)
+from ..schema.unions import AnyArea, Judged
+from .limits import DOUBTFUL, MAIN_SURFACE, state_figures
+from .terms import EARTHWORKS
+from .volumes import NO_VOLUMES, VOLUMES, means, tonnes, volumes_of
 
-VOLUMES = {"fill": 1, "cut": -1, "net": 0}
+WholeArea = TypeVar("WholeArea", ComparedArea, TrackedArea, DatedArea)
 
 
 def volume_figures(
     result: Comparison, cells: Mapping[str, Array], shares: Mapping[str, Array] | None = None
-) -> Summary:
+) -> MapVolumes:
     """Fill, cut and their difference, the net volume, over measured cells. Every cell counts, so the three add up."""
-    figures: Summary = {}
+    sizes, bars = {}, {}
     for kind, sign in VOLUMES.items():
         own = {name: sign * result.sheets[name].deformation.take(each) >= 0 for name, each in cells.items()}
         parts = shares and {name: shares[name][each] for name, each in own.items()}
         volume = result.change.volume({name: cells[name][each] for name, each in own.items()}, parts)
-        figures[f"{kind}_volume_m3"] = abs(volume.size) if sign else volume.size
-        figures[f"{kind}_volume_lod95_m3"] = volume.lod95
-    return figures | {"net_volume_noise_lod95_m3": volume.noise_lod95}
-
-
-def tonnes(volumes: Summary, density: float | None) -> Summary:
-    """The masses of a row's volumes, if it has a density. The error bars take that to be exact."""
-    if not density:
-        return {}
-    sizes = {f"{kind}_tonnes{x}": volumes[f"{kind}_volume{x}_m3"] for kind in VOLUMES for x in ("", "_lod95")}
-    return {"density_t_per_m3": density} | {key: each and density * each for key, each in sizes.items()}
+        sizes[kind], bars[kind] = abs(volume.size) if sign else volume.size, volume.lod95
+    return {**volumes_of(sizes, bars), "net_volume_noise_lod95_m3": volume.noise_lod95}
 
 
 def on_surface(area: NamedArea, sheet: str) -> NamedArea:
     return replace(area, cells={sheet: area.cells[sheet]}, shares={sheet: area.shares[sheet]})
 
 
-def area_state(counts: Mapping[str, Counted], area: NamedArea, share: float, surface: Surface, brief: Brief) -> Summary:
+def area_state(
+    counts: Mapping[str, Counted], area: NamedArea, share: float, surface: Surface, brief: Brief
+) -> AreaState:
     cells = {name: area.mostly_inside(name) for name in area.cells}
     figures = state_figures(judge(counts, surface.site.sheets, cells, area.limits, share), surface, brief)
-    return figures | {"warning_m": area.limits.warning, "alarm_m": area.limits.alarm}
+    return {**figures, "warning_m": area.limits.warning, "alarm_m": area.limits.alarm}
 
 
-def with_surfaces(row: Summary, surfaces: Sequence[Summary]) -> Summary:
-    """An area that spans several surfaces has a row for each. A main one that is in doubt leaves the area so."""
-    largest = max((each["surface_area_m2"] for each in surfaces), default=0)
-    rows = [
-        each | {"main": int(each["surface_area_m2"] >= MAIN_SURFACE * largest or each["against_rest_m"] is not None)}
-        for each in surfaces
-    ]
-    limited = row["limit_reached"] == "none" and (row["warning_m"] or row["alarm_m"])
-    doubt = next((x for x in rows if x["main"] and x["limit_reached"] in (INCONCLUSIVE, NOT_MEASURED)), None)
-    state = (
-        {"limit_reached": INCONCLUSIVE, "inconclusive": doubt["inconclusive"] or NOT_MEASURED}
-        if doubt and limited
-        else {}
-    )
-    return row | state | {"surfaces": rows}
+def judged_by_surfaces(area: WholeArea) -> WholeArea:
+    """Marks the main surfaces of an area that spans several. One of those that is in doubt leaves the area so."""
+    largest = max((each["surface_area_m2"] for each in area["surfaces"]), default=0)
+    for each in area["surfaces"]:
+        each["main"] = int(each["surface_area_m2"] >= MAIN_SURFACE * largest or each["against_rest_m"] is not None)
+    doubt = next((each for each in area["surfaces"] if each["main"] and each["limit_reached"] in DOUBTFUL), None)
+    if doubt and area["limit_reached"] == "none" and (area["warning_m"] or area["alarm_m"]):
+        area["limit_reached"], area["inconclusive"] = INCONCLUSIVE, doubt["inconclusive"] or NOT_MEASURED
+    return area
 
 
-def area_figures(result: Comparison, area: NamedArea, counts: Mapping[str, Counted]) -> Summary:
+def area_figures(result: Comparison, area: NamedArea, counts: Mapping[str, Counted]) -> ComparedArea:
     """An area in which nothing was measured has no figures."""
-    surfaces, shown = [], {name: _shown(result.earlier, area, name) for name in area.cells}
-    for name in (each for each in shown if shown[each] and sum(map(bool, shown.values())) > 1):
-        part = _row(result, on_surface(area, name), counts, shown[name])
-        surfaces.append({"name": area.name, "surface": name} | part | {"surface_area_m2": shown[name]})
-    return with_surfaces(_row(result, area, counts, None), surfaces)
+    shown = {name: size for name in area.cells if (size := _shown(result.earlier, area, name))}
+    parts: list[ComparedPart] = [
+        {
+            "name": area.name,
+            "surface": name,
+            **_row(result, on_surface(area, name), counts, size),
+            "surface_area_m2": size,
+            "main": 0,
+        }
+        for name, size in shown.items()
+        if len(shown) > 1
+    ]
+    whole: ComparedArea = {**_row(result, area, counts, None), "surfaces": parts}
+    return judged_by_surfaces(whole)
 
 
 def _shown(surface: Surface, area: NamedArea, name: str) -> float:
@@ -85,24 +95,36 @@ def _shown(surface: Surface, area: NamedArea, name: str) -> float:
     return float((sheet.frame.cell_areas * sheet.cells.covered).take(area.cells[name]) @ area.shares[name])
 
 
-def _row(result: Comparison, area: NamedArea, counts: Mapping[str, Counted], shown: float | None) -> Summary:
+def _row(result: Comparison, area: NamedArea, counts: Mapping[str, Counted], shown: float | None) -> AreaFigures:
     """Its measured share is that of the area which is `shown`, or else of its outline."""
-    known = {
+    seen = {
         name: result.sheets[name].observations.measured.take(each)
         for name, each in area.cells.items()
         if name in result.sheets
     }
-    cells, shares = ({name: values[name][own] for name, own in known.items()} for values in (area.cells, area.shares))
+    cells, shares = ({name: values[name][own] for name, own in seen.items()} for values in (area.cells, area.shares))
     measured = sum(float(result.sheets[name].areas.take(each) @ shares[name]) for name, each in cells.items())
     share = min(measured / shown, 1.0) if shown else _measured_share(result, area, cells, shares)
-    volumes, brief = volume_figures(result, cells, shares), result.presentation.brief
-    state = area_state(counts, area, share, result.earlier, brief)
-    sizes = {f"mean{part}_m": volumes[f"net_volume{part}_m3"] / (measured or 1) for part in ("", "_lod95")} | volumes
+    state = area_state(counts, area, share, result.earlier, result.presentation.brief)
+    sizes: AreaSizes = {"mean_m": None, "mean_lod95_m": None, **NO_VOLUMES, "net_volume_noise_lod95_m3": None}
+    if has_figures := state["peak_m"] is not None:
+        volumes = volume_figures(result, cells, shares)
+        sizes = {**sizes, **volumes}
+        sizes["mean_m"], sizes["mean_lod95_m"] = means(volumes, measured)
     if result.earlier.source.exact and len(cells) == 1:
-        sizes["gap_volume_m3"] = _in_gaps(result, area, next(iter(cells)), (1 - share) * area.drawn)
-    sizes = {key: None if state["peak_m"] is None else each for key, each in sizes.items()}
-    row = {"name": area.name, "measured_share": share, "measured_area_m2": measured}
-    return row | {key: state[key] for key in ("peak_m", "peak_lod95_m")} | sizes | tonnes(sizes, area.density) | state
+        sizes["gap_volume_m3"] = (
+            _in_gaps(result, area, next(iter(cells)), (1 - share) * area.drawn) if has_figures else None
+        )
+    return {
+        "name": area.name,
+        "measured_share": share,
+        "measured_area_m2": measured,
+        "peak_m": state["peak_m"],
+        "peak_lod95_m": state["peak_lod95_m"],
+        **sizes,
+        **tonnes(sizes, area.density),
+        **state,
+    }
 
 
 def _in_gaps(result: Comparison, area: NamedArea, name: str, lacking: float) -> float | None:
@@ -145,14 +167,17 @@ def _measured_share(
     return min(upright / walls if upright > flat / 2 else flat / max(area.drawn, 1e-12), 1.0)
 
 
-def area_rows(summary: Summary) -> list[Summary]:
+def area_rows(summary: Judged) -> list[dict[str, object]]:
     """The rows of areas.csv: one for each area and later epoch and, except in earthworks, for each of its surfaces."""
     rows, whole = [], summary["subject"] in EARTHWORKS
-    for area in summary["named_areas"]:
+    areas: Sequence[AnyArea] = summary["named_areas"]
+    for area in areas:
         course = {key: each for key, each in area.items() if "rate" in key or key == "behaviour"}
-        for epoch in area.get("history", [area]):
+        epochs: Sequence[AnyArea | DatedArea] = area["history"] if "history" in area else [area]
+        for epoch in epochs:
             latest = course if epoch.get("date") == area.get("date") else dict.fromkeys(course)
-            for part in [epoch] if whole else epoch["surfaces"] or [epoch]:
-                own = {key: each for key, each in part.items() if key not in ("main", "surface_area_m2", "surfaces")}
-                rows.append({"name": area["name"]} | own | latest | {"surface": part.get("surface", "")})
+            parts: Sequence[NamedState] = [] if whole else epoch["surfaces"]
+            for each in parts or [epoch]:
+                own = {key: x for key, x in each.items() if key not in ("main", "surface_area_m2", "surfaces")}
+                rows.append({"name": area["name"], **own, **latest, "surface": each.get("surface", "")})
     return rows

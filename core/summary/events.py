@@ -8,13 +8,14 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.confidence import Z95
-from .summaries import Summary, records
+from ..schema.series import EventFigures, EventRow, PowerLaw
+from .rows import records
 
 #: So many of the largest events are in the summary, and a power law needs so many losses.
 LARGEST, FEWEST_LOSSES = 10, 10
 
 
-def event_figures(table: dict[str, Array]) -> Summary:
+def event_figures(table: dict[str, Array]) -> EventFigures:
     volumes = table["volume_m3"]
     order = np.argsort(-np.abs(volumes), kind="stable")[:LARGEST]
     return {
@@ -23,11 +24,11 @@ def event_figures(table: dict[str, Array]) -> Summary:
         "lost_m3": float(np.abs(volumes[volumes < 0]).sum()),
         "gained_m3": float(volumes[volumes > 0].sum()),
         "power_law": power_law(-volumes[volumes < 0]),
-        "largest": records({name: each[order] for name, each in table.items()}),
+        "largest": records({name: each[order] for name, each in table.items()}, EventRow),
     }
 
 
-def power_law(volumes: Array) -> Summary | None:
+def power_law(volumes: Array) -> PowerLaw | None:
     """N(V or more) = count (V / from_m3)^-exponent, by maximum likelihood (Clauset, Shalizi and Newman 2009).
 
     Small events are missed, so the law starts at the volume from which it fits best.

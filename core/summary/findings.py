@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TypedDict, cast
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,35 +17,12 @@ from ..monitoring.counted import MOSTLY
 from ..monitoring.judgement import Reading
 from ..monitoring.limits import STATES, Limits
 from ..products.comparison import Comparison
-from .summaries import Summary, records
+from ..schema.annexes import ClosureFigures, ConvergenceRow
+from ..schema.findings import Finding, Located, Peaked, Place
+from ..schema.unions import Judged
+from .rows import records
 
-
-class Place(TypedDict):
-    """x, y and z are in the input's coordinates, and the others in metres."""
-
-    sheet: str
-    named_area: str | None
-    x: float
-    y: float
-    z: float
-    u: float | None
-    v: float | None
-    chainage_m: float | None
-
-
-class Finding(Place):
-    """A value against the limit that it reaches, or else against the next.
-
-    It has no `against_rest_m` if it is only an offset. If the `offset_decides`, those two reach different limits.
-    """
-
-    quantity: str
-    value_m: float
-    lod95_m: float
-    against_rest_m: float | None
-    offset_decides: bool
-    limit_reached: str
-    limit_m: float | None
+AnyFinding = TypeVar("AnyFinding", bound=Finding)
 
 
 def place_of(surface: Surface, brief: Brief, sheet: str, cell: int) -> Place:
@@ -56,7 +33,12 @@ def place_of(surface: Surface, brief: Brief, sheet: str, cell: int) -> Place:
 
 
 def _place(brief: Brief, frame: SheetFrame, xyzuv: Array, area: str | None = None) -> Place:
-    return cast(Place, {"sheet": frame.name, "named_area": area, **records(brief.place(frame, xyzuv))[0]})
+    return {"sheet": frame.name, "named_area": area, **located(brief, frame, xyzuv)}
+
+
+def located(brief: Brief, frame: SheetFrame, xyzuv: Array) -> Located:
+    """One place, given as a column of x, y, z, u and v in metres."""
+    return records(brief.place(frame, xyzuv), Located)[0]
 
 
 def finding(quantity: str, reading: Reading, place: Place) -> Finding:
@@ -77,7 +59,7 @@ def plain_finding(quantity: str, value: float, lod95: float, limits: Limits, pla
     return finding(quantity, Reading(place["sheet"], 0, value, lod95, value, limits), place)
 
 
-def worst_of(findings: Iterable[Finding | None]) -> Finding | None:
+def worst_of(findings: Iterable[AnyFinding | None]) -> AnyFinding | None:
     """The finding in the highest state that goes furthest beyond its limit. One that needs no offset comes first."""
 
     def gravity(each: Finding) -> tuple[int, bool, float]:
@@ -88,23 +70,29 @@ def worst_of(findings: Iterable[Finding | None]) -> Finding | None:
     return max((each for each in findings if each and each["limit_m"]), key=gravity, default=None)
 
 
-def closure_figures(closures: Closures | None, brief: Brief) -> Summary | None:
-    """The `rows` of a tunnel's convergence, and the largest confirmed change of its `width` and of its `height`."""
+def closure_figures(closures: Closures | None, brief: Brief) -> ClosureFigures | None:
     if closures is None or not (along := brief.chainage.along(tunnel := closures.frame)):
         return None
-    figures: Summary = {"width": None, "height": None, "rows": records(closures.table)}
+    table, spans = closures.table, {}
     for name, row in closures.largest.items():
-        u = np.interp(closures.table["chainage_m"][row : row + 1], *along)
+        u = np.interp(table["chainage_m"][row : row + 1], *along)
         place = _place(brief, tunnel, np.array([*tunnel.middle(u), u, u * np.nan]))
-        place["chainage_m"] = figures["rows"][row]["chainage_m"]
-        value, lod95 = (figures["rows"][row][f"{name}_change{each}_m"] for each in ("", "_lod95"))
-        found = value if figures["rows"][row][f"{name}_shown_by"] == FINDING else None
-        figures[name] = finding(name, Reading(tunnel.name, 0, value, lod95, found, brief.limits), place)
-    return figures
+        place["chainage_m"] = table["chainage_m"][row].item()
+        value, lod95 = (table[f"{name}_change{each}_m"][row].item() for each in ("", "_lod95"))
+        found = value if table[f"{name}_shown_by"][row] == FINDING else None
+        spans[name] = finding(name, Reading(tunnel.name, 0, value, lod95, found, brief.limits), place)
+    return {"width": spans.get("width"), "height": spans.get("height"), "rows": records(table, ConvergenceRow)}
 
 
-def closure_findings(figures: Summary | None) -> list[Finding]:
-    return [figures[name] for name in ("width", "height") if figures and figures[name]]
+def closure_findings(figures: ClosureFigures | None) -> list[Finding]:
+    return [each for each in (figures["width"], figures["height"]) if each] if figures else []
+
+
+def standing_findings(summary: Judged) -> list[Peaked]:
+    """The zones of a comparison or the areas of a series, without those that were dismissed."""
+    if "zones" in summary:
+        return [each for each in summary["zones"] if not each["dismissed"]]
+    return [each for each in summary["areas"] if not each["dismissed"]] if "areas" in summary else []
 
 
 def displaced_findings(result: Comparison) -> list[Finding]:

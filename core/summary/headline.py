@@ -6,13 +6,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ..monitoring.limits import GRAVITY
+from ..schema.account import AccountFigures
+from ..schema.areas import AreaFigures
+from ..schema.comparison import ComparisonSummary
+from ..schema.courses import FollowedArea, MovingArea
+from ..schema.series import SeriesSummary
+from ..schema.tracking import ShiftFigures, TrackingSummary
+from ..schema.unions import Judged, Somewhere
 from . import limit_words
 from .account import GONE, MAYBE_GONE
+from .findings import closure_findings
 from .numbers import MINUS, coordinate, decimals, figure, millimetres, percent, square_metres, stated, with_bar, within
 from .registration_words import offset_sentences
+from .rows import known
 from .series_words import came_back, course_words, failure_sentences, time_sentences
-from .summaries import EARTHWORKS, Summary
-from .wording import Row, Wording, capital, listed, the
+from .terms import EARTHWORKS
+from .wording import Wording, capital, listed, the
 
 #: A part of an area that was not measured is mentioned from this share on.
 GAP = 0.005
@@ -31,55 +40,63 @@ class Statement:
         return f"{self.text} {self.more}".strip()
 
 
-def headline(summary: Summary) -> list[Statement]:
+def headline(summary: Judged) -> list[Statement]:
     """That of any result: a failure, the limit state, the subject, and what else has moved."""
-    words, limited, is_series = Wording(summary), limit_words.has_limits(summary), "epochs" in summary
+    limited, worst = limit_words.has_limits(summary), limit_words.present_place(summary)
     state = [Statement(limit_words.state_sentence(summary), True, summary["present_state"] == "alarm")] * limited
-    subject, account = list(_subject(words)), list(_account(words))
+    subject, account = list(_subject(summary)), list(_account(summary))
     reached = [Statement(each) for each in limit_words.worst_sentences(summary)]
-    cause = 1 + bool(reached and (limit_words.present_place(summary) or {})["offset_decides"])
-    statements = [Statement(each, True, True) for each in failure_sentences(summary)] if is_series else []
+    cause = 1 + bool(reached and worst and worst["offset_decides"])
+    statements = [Statement(each, True, True) for each in failure_sentences(summary)] if "epochs" in summary else []
     statements += (
         [*state, *reached[:cause], *subject, *reached[cause:], *account] if reached else [*account, *subject, *state]
     )
-    found = list(_series(words) if is_series else _tracking(words) if "bodies" in summary else _pair(words))
+    found = list(
+        _series(summary) if "epochs" in summary else _tracking(summary) if "bodies" in summary else _pair(summary)
+    )
     leads = not any(each.leads for each in statements)
     statements += [Statement(found[0], leads, more=" ".join(found[1:2]))] if found else []
     statements += [Statement(each) for each in found[2:]]
-    rest = [*_form(words), *limit_words.doubt_sentences(summary), *limit_words.dismissed_sentences(summary)]
+    rest = [*_form(summary), *limit_words.doubt_sentences(summary), *limit_words.dismissed_sentences(summary)]
     if new := sum(each["area_m2"] for each in summary["new_surface"] if not each["dismissed"]):
         rest.append(f"The later scan shows {figure(new)} m² that the earlier does not. That is not measured.")
     return statements + [Statement(each) for each in rest]
 
 
-def _subject(words: Wording) -> Iterator[Statement]:
-    summary = words.summary
+def _subject(summary: Judged) -> Iterator[Statement]:
     if summary["subject"] == "tunnel":
-        yield from _convergence(words)
-    elif summary["subject"] == "stockpiles":
-        yield from _piles(words)
-    elif summary["subject"] in EARTHWORKS:
-        areas = [each for each in summary["named_areas"] if each["net_volume_m3"] is not None]
-        row = areas[0] if len(areas) == 1 else summary["epochs"][-1] if "epochs" in summary else summary
-        fill, cut, net = (words.volume(row, each) for each in ("fill", "cut", "net"))
-        way, net = "cut" if row["net_volume_m3"] < 0 else "fill", net.removeprefix(MINUS)
-        where = f"Inside {row['name']}, the" if len(areas) == 1 else "The"
-        yield Statement(f"{where} fill is {fill} m³ and the cut {cut} m³, so the net {way} is {net} m³.", True)
-        if density := row.get("density_t_per_m3"):
-            yield Statement(f"At {stated(density)} t/m³, the net mass is {words.volume(row, 'net', density)} t.")
-        if len(areas) == 1 and row["measured_share"] < 1 - GAP:
-            yield Statement(f"Of that area, {percent(1 - row['measured_share'])} was not measured, and adds nothing.")
+        yield from _convergence(summary)
+    elif summary["subject"] == "stockpiles" and "piles" in summary:
+        yield from _piles(summary)
+    elif summary["subject"] in EARTHWORKS and "bodies" not in summary:
+        yield from _earthworks(summary)
 
 
-def _convergence(words: Wording) -> Iterator[Statement]:
+def _earthworks(summary: ComparisonSummary | SeriesSummary) -> Iterator[Statement]:
+    """The volumes are those of the client's area if just one was measured, and otherwise those of the site."""
+    named: Sequence[AreaFigures] = summary["named_areas"]
+    words, areas = Wording(summary), [each for each in named if each["net_volume_m3"] is not None]
+    area = areas[0] if len(areas) == 1 else None
+    row = area or (summary["epochs"][-1] if "epochs" in summary else summary)
+    fill, cut, net = (words.volume(row, each) for each in ("fill", "cut", "net"))
+    way, net = "cut" if known(row["net_volume_m3"]) < 0 else "fill", net.removeprefix(MINUS)
+    where = f"Inside {area['name']}, the" if area else "The"
+    yield Statement(f"{where} fill is {fill} m³ and the cut {cut} m³, so the net {way} is {net} m³.", True)
+    if density := row.get("density_t_per_m3"):
+        yield Statement(f"At {stated(density)} t/m³, the net mass is {words.volume(row, 'net', density)} t.")
+    if area and area["measured_share"] < 1 - GAP:
+        yield Statement(f"Of that area, {percent(1 - area['measured_share'])} was not measured, and adds nothing.")
+
+
+def _convergence(summary: Judged) -> Iterator[Statement]:
     """It leads, unless something else has reached a limit and it has not."""
-    closure, elsewhere = words.summary["closure"], bool(limit_words.present_place(dict(words.summary)))
-    spans = sorted(filter(None, (closure["width"], closure["height"])), key=lambda each: each["value_m"])
+    spans = sorted(closure_findings(summary["closure"]), key=lambda each: each["value_m"])
+    elsewhere = bool(limit_words.present_place(summary))
     if not spans:
         yield Statement("No convergence of the width or of the height is confirmed.", not elsewhere)
     for k, at in enumerate(spans):
         verb, state = "converged" if at["value_m"] < 0 else "diverged", at["limit_reached"]
-        size, chainage = within(abs(at["value_m"]), at["lod95_m"]), coordinate(at["chainage_m"])
+        size, chainage = within(abs(at["value_m"]), at["lod95_m"]), coordinate(known(at["chainage_m"]))
         limit = (
             f", which reaches the {state} limit" * (state != "none")
             + " through the offset between the scans" * at["offset_decides"]
@@ -90,11 +107,15 @@ def _convergence(words: Wording) -> Iterator[Statement]:
         yield Statement(f"The {at['quantity']} has {verb} by up to {size} mm, at chainage {chainage}{limit}.", leads)
 
 
-def _piles(words: Wording) -> Iterator[Statement]:
-    rows, whole = words.summary["named_areas"], words.summary["piles"]
+def _piles(summary: ComparisonSummary) -> Iterator[Statement]:
+    rows, whole = summary["named_areas"], known(summary["piles"])
     piles = [each for each in rows if each["net_volume_m3"] is not None]
     subject = f"{capital(piles[0]['name'])} holds" if len(piles) == 1 else f"The {len(piles)} piles hold"
-    mass = f", or {with_bar(whole['tonnes'], whole['tonnes_lod95'], False)} t" if whole["tonnes"] is not None else ""
+    mass = (
+        f", or {with_bar(whole['tonnes'], known(whole['tonnes_lod95']), False)} t"
+        if whole["tonnes"] is not None
+        else ""
+    )
     volume = with_bar(whole["volume_m3"], whole["volume_lod95_m3"], False)
     yield Statement(f"{subject} {volume} m³{mass}{' in all' * (len(piles) > 1)}.", True)
     for each in (each for each in piles if each["measured_share"] < 1 - GAP):
@@ -110,7 +131,7 @@ def _piles(words: Wording) -> Iterator[Statement]:
         yield Statement(f"The scan shows too little of {listed(lacking)} to give a volume.", True)
 
 
-def account_sentences(summary: Row) -> list[str]:
+def account_sentences(summary: AccountFigures) -> list[str]:
     """What a reader must hear before any verdict: a sentence for the missing surface, and one for each displacement."""
     sentences = []
     for state, verb in ((GONE, "is gone"), (MAYBE_GONE, "is gone or was not scanned")):
@@ -131,8 +152,8 @@ def size_in_words(size: Sequence[float]) -> str:
     return " × ".join(decimals(side, 1) for side in size) + " m"
 
 
-def _account(words: Wording) -> Iterator[Statement]:
-    summary = words.summary
+def _account(summary: Judged) -> Iterator[Statement]:
+    words = Wording(summary)
     for each in account_sentences(summary):
         yield Statement(each, not (summary["moved"] and each.startswith("An object")))
     if missing := [each for each in summary["missing"] if not each["dismissed"]]:
@@ -143,9 +164,9 @@ def _account(words: Wording) -> Iterator[Statement]:
         )
 
 
-def _unmoved(words: Wording) -> list[str]:
+def _unmoved(summary: Judged) -> list[str]:
     """It never claims more than was measured."""
-    summary, share = dict(words.summary), percent(words.summary["measured_share"])
+    words, share = Wording(summary), percent(summary["measured_share"])
     if summary["verdict"] == "offset":
         first, *rest = offset_sentences(summary)
         return [first, " ".join(rest)]
@@ -163,13 +184,13 @@ def _unmoved(words: Wording) -> list[str]:
     ]
 
 
-def _pair(words: Wording) -> Iterator[str]:
-    summary, worst = words.summary, limit_words.present_place(dict(words.summary))
+def _pair(summary: ComparisonSummary) -> Iterator[str]:
+    words, worst = Wording(summary), limit_words.present_place(summary)
     zones, dug = [each for each in summary["zones"] if not each["dismissed"]], summary["subject"] in EARTHWORKS
     if summary["subject"] == "stockpiles":
         return
     if not zones:
-        yield from _unmoved(words)
+        yield from _unmoved(summary)
         return
     names = [each["name"] for each in summary["sheets"] if any(x["sheet"] == each["name"] for x in zones)]
     verbs = (
@@ -213,9 +234,9 @@ def _pair(words: Wording) -> Iterator[str]:
         )
 
 
-def _form(words: Wording) -> Iterator[str]:
-    form = words.summary["reference"] or {}
-    if "tilt_kind" not in form:
+def _form(summary: Judged) -> Iterator[str]:
+    words, form = Wording(summary), summary["reference"]
+    if not form or "tilt_kind" not in form:
         return
     tilt = f"{with_bar(form['tilt_mm_per_m'], form['tilt_lod95_mm_per_m'], False, 2)} mm/m"
     if form["tilt_mm_per_m"] > form["tilt_lod95_mm_per_m"]:
@@ -227,7 +248,7 @@ def _form(words: Wording) -> Iterator[str]:
             f"of {tilt}."
         )
     else:
-        what = listed([*map(the, form["sheets"])]) if words.summary["frame"] == "site" else "the surface"
+        what = listed([*map(the, form["sheets"])]) if summary["frame"] == "site" else "the surface"
         yield f"As a whole, {what} has a {form['tilt_kind']} of {tilt}."
     if ring := max(form.get("rings", ()), key=lambda each: each["out_of_roundness_m"], default=None):
         size = within(ring["out_of_roundness_m"], ring["out_of_roundness_lod95_m"])
@@ -237,12 +258,12 @@ def _form(words: Wording) -> Iterator[str]:
         yield f"The largest gap under a straightedge of {stated(gap['length_m'])} m is {size} mm, {words.place(gap)}."
 
 
-def _tracking(words: Wording) -> Iterator[str]:
-    summary, count = words.summary, len(words.summary["bodies"])
+def _tracking(summary: TrackingSummary) -> Iterator[str]:
+    words, count = Wording(summary), len(summary["bodies"])
     if not (summary["peak"] or any(each["moved"] for each in summary["sheets"])) or (
         summary["dismissed"] and not summary["peak"]
     ):
-        yield from _unmoved(words)
+        yield from _unmoved(summary)
         return
     rigid = "One part has moved as a rigid body." if count == 1 else f"{count} parts have moved as rigid bodies."
     yield rigid if count else "The surface has moved, and no part of it as a rigid body."
@@ -263,7 +284,7 @@ def _tracking(words: Wording) -> Iterator[str]:
         )
 
 
-def _shifted(at: Row) -> str:
+def _shifted(at: ShiftFigures) -> str:
     level, bar, rise, rise_bar = at["horizontal_m"], at["horizontal_lod95_m"], at["shift_m"][2], at["shift_lod95_m"][2]
     plan = f"shifted {within(level, bar)} mm to the {at['towards']}"
     plan = plan if level > bar else f"did not shift in plan by more than {figure(1e3 * (level + bar), 2)} mm"
@@ -272,7 +293,7 @@ def _shifted(at: Row) -> str:
     return f"{plan}, and its change of level, {within(rise, rise_bar, True)} mm, is within its error bar"
 
 
-def leading_area(summary: Row) -> Row | None:
+def leading_area(summary: SeriesSummary) -> MovingArea | FollowedArea | None:
     """The area of a series that the headline is about: the worst, under the client's name for it if it has one."""
     first = next((each for each in summary["areas"] if not each["dismissed"]), None)
     named = next((each for each in summary["named_areas"] if first and each["name"] == first["named_area"]), None)
@@ -281,8 +302,12 @@ def leading_area(summary: Row) -> Row | None:
     return named if GRAVITY.index(named["present_state"]) >= GRAVITY.index(first["present_state"]) else first
 
 
-def _series(words: Wording) -> Iterator[str]:
-    summary, worst = dict(words.summary), limit_words.present_place(dict(words.summary))
+def _speed(words: Wording, at: Somewhere, rate: float | None, lod95: float | None) -> str:
+    return "" if rate is None or lod95 is None else words.speed(at, rate, lod95)
+
+
+def _series(summary: SeriesSummary) -> Iterator[str]:
+    words, worst = Wording(summary), limit_words.present_place(summary)
     test, lead, events = summary["load_test"], leading_area(summary), summary["events"]
     count = sum(not each["dismissed"] for each in summary["areas"])
     if test and lead:
@@ -292,26 +317,29 @@ def _series(words: Wording) -> Iterator[str]:
         name = (
             "Area 1"
             if len(summary["areas"]) > 1
-            else capital(the(lead["sheet"]))
+            else capital(the(known(lead["sheet"])))
             if summary["frame"] == "site"
             else "The surface"
         )
-        yield f"{lead.get('name', name)} {course_words(dict(lead))}."
+        yield f"{lead['name'] if 'name' in lead else name} {course_words(lead)}."
         sentences = []
         if not (worst and worst["value_m"] == lead["peak_m"]):
+            peak = known(lead["peak_m"]), known(lead["peak_lod95_m"])
             now = lead["date"] == summary["epochs"][-1]["date"]
             start = "Its peak is now" if now else f"When it was last seen, on {lead['date']}, its peak was"
-            sentences.append(f"{start} {words.amount(lead, lead['peak_m'], lead['peak_lod95_m'])} {words.place(lead)}.")
-        if came_back(dict(lead)):
-            sentences.append(f"At most it was {words.amount(lead, lead['largest_m'], lead['largest_lod95_m'])}.")
-        mean, latest = ((lead[f"{x}_rate_m_per_year"], lead[f"{x}_rate_lod95_m_per_year"]) for x in ("peak", "latest"))
-        if lead["reversible_range_m"] and mean[0] is not None:
-            sentences.append(f"Its irreversible rate is up to {words.speed(lead, *mean)}.")
-        elif latest[0] is not None and summary["subject"] not in EARTHWORKS:
-            sentences.append(f"Its largest rate since the previous survey is {words.speed(lead, *latest)}.")
-            if mean[0] is not None and len(summary["epochs"]) > 2:
-                sentences.append(f"Averaged over all surveys, it is {words.speed(lead, *mean)}.")
+            sentences.append(f"{start} {words.amount(lead, *peak)} {words.place(lead)}.")
+        if came_back(lead):
+            largest = known(lead["largest_m"]), known(lead["largest_lod95_m"])
+            sentences.append(f"At most it was {words.amount(lead, *largest)}.")
+        mean = _speed(words, lead, lead["peak_rate_m_per_year"], lead["peak_rate_lod95_m_per_year"])
+        latest = _speed(words, lead, lead["latest_rate_m_per_year"], lead["latest_rate_lod95_m_per_year"])
+        if lead["reversible_range_m"] and mean:
+            sentences.append(f"Its irreversible rate is up to {mean}.")
+        elif latest and summary["subject"] not in EARTHWORKS:
+            sentences.append(f"Its largest rate since the previous survey is {latest}.")
+            if mean and len(summary["epochs"]) > 2:
+                sentences.append(f"Averaged over all surveys, it is {mean}.")
         yield from filter(None, [" ".join([*sentences, *[f"In all, {count} areas have moved."] * (count > 1)])])
     elif summary["verdict"] == "offset" or not (events["losses"] or events["gains"]):
-        yield from _unmoved(words)
+        yield from _unmoved(summary)
     yield from time_sentences(summary)

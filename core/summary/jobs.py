@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..schema.unions import Summary
 from . import limit_words
+from .findings import standing_findings
 from .headline import headline
-from .summaries import Summary, standing_findings
+from .rows import known
 
 #: The states of a job, the gravest first. One that failed may hide any other.
 ORDER = (
@@ -59,13 +61,17 @@ def standing_of(summary: Summary) -> tuple[str, list[str], float]:
     """The state of a job with this summary, its sentences and its depth."""
     if "inconclusive" not in summary:
         sentence = limit_words.annex_sentence(summary)
-        return summary["present_state"] if sentence else "done", [sentence] * bool(sentence), 0.0
+        return (
+            summary["present_state"] if sentence and "present_state" in summary else "done",
+            [sentence] * bool(sentence),
+            0.0,
+        )
     state, worst, limited = (
         summary["present_state"],
         limit_words.present_place(summary),
         limit_words.has_limits(summary),
     )
-    piles = summary.get("subject") == "stockpiles"
+    piles = summary["subject"] == "stockpiles"
     holds = {
         "failure forecast": summary.get("failure_date"),
         "missing surface": any(not each["dismissed"] for each in summary["missing"]),
@@ -76,6 +82,6 @@ def standing_of(summary: Summary) -> tuple[str, list[str], float]:
         "done": True,
     }
     peaks = [each["peak_m"] for each in standing_findings(summary)]
-    largest = max(map(abs, [*peaks, summary.get("peak_displacement_m", 0.0)]))
-    depth = abs(worst["value_m"]) / worst["limit_m"] if worst else largest
+    largest = max(map(abs, [*peaks, summary["peak_displacement_m"] if "peak" in summary else 0.0]))
+    depth = abs(worst["value_m"]) / known(worst["limit_m"]) if worst else largest
     return next(each for each in ORDER if holds.get(each)), [str(each) for each in headline(summary)[:3]], depth

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..monitoring.judgement import NEAR_A_LIMIT, SHIFTED, UNMEASURED, WIDE_BARS
 from ..monitoring.limits import INCONCLUSIVE, NOT_MEASURED, STATES
+from ..schema.findings import DismissedFinding, Finding, LimitExtent, SheetStanding
+from ..schema.series import DismissedArea
+from ..schema.unions import AnyArea, Judged, Summary
 from .limits import MISSING
 from .numbers import figure, millimetres, square_metres
-from .summaries import Summary
-from .wording import Row, Wording, listed
+from .rows import known
+from .wording import Wording, listed
 
 #: So many findings that were dismissed, or that lie near a limit, get a sentence.
 NAMED = 3
@@ -23,31 +26,49 @@ _DOUBTS = {
 }
 
 
-def has_limits(summary: Summary) -> bool:
+def has_limits(summary: Judged) -> bool:
     return bool(summary["limits"] or summary.get("rate_limits"))
 
 
-def stated_limits(summary: Summary) -> str:
+def limit_rows(summary: Judged) -> Iterator[tuple[str, str, LimitExtent, bool]]:
+    """The quantity, the name and the figures of each limit, and whether it is reached now."""
+    if "rate_limits" in summary:
+        yield from (("change", name, row, row["reached_now"]) for name, row in summary["limits"].items())
+        yield from (("rate", name, row, row["reached"]) for name, row in summary["rate_limits"].items())
+    else:
+        yield from (("change", name, row, row["reached"]) for name, row in summary["limits"].items())
+
+
+def stated_limits(summary: Judged) -> str:
     """All limits as they were given."""
     return ", ".join(
         f"{name} {Wording(summary).limit(row['limit_m'], name, quantity) if row['limit_m'] else 'by area'}"
-        for quantity, key in (("change", "limits"), ("rate", "rate_limits"))
-        for name, row in summary.get(key, {}).items()
+        for quantity, name, row, _ in limit_rows(summary)
     )
 
 
-def present_place(summary: Summary) -> Row | None:
+def _worst_now(summary: Judged) -> Finding | None:
+    return summary["present_place"] if "present_place" in summary else summary["worst_place"]
+
+
+def present_place(summary: Judged) -> Finding | None:
     """The worst place now, if it reaches a limit."""
-    place = summary.get("present_place", summary["worst_place"])
+    place = _worst_now(summary)
     return place if place and place["limit_reached"] != "none" else None
 
 
-def state_sentence(summary: Summary) -> str:
+def present_state(area: AnyArea) -> str:
+    """Only in a series does that of one of the client's areas differ from the limit that it has reached."""
+    return area["present_state"] if "present_state" in area else area["limit_reached"]
+
+
+def state_sentence(summary: Judged) -> str:
     words, at = Wording(summary), present_place(summary)
-    now = "epochs" in summary and not summary["load_test"]
-    when = f" in the survey of {summary['epochs'][-1]['date']}" if now else ""
+    when = (
+        f" in the survey of {summary['epochs'][-1]['date']}" if "epochs" in summary and not summary["load_test"] else ""
+    )
     if at:
-        limit, where = words.limit(at["limit_m"], at["limit_reached"], at["quantity"]), at["named_area"]
+        limit, where = words.limit(known(at["limit_m"]), at["limit_reached"], at["quantity"]), at["named_area"]
         return (
             f"{at['limit_reached'].capitalize()}: the limit of {limit} is reached{f' in {where}' * bool(where)}{when}."
         )
@@ -56,14 +77,13 @@ def state_sentence(summary: Summary) -> str:
     return f"No limit is reached{when}."
 
 
-def worst_sentences(summary: Summary) -> Iterator[str]:
+def worst_sentences(summary: Judged) -> Iterator[str]:
     """The worst place, and those of other surfaces that reach a limit."""
     words, at = Wording(summary), present_place(summary)
     if not at:
         return
-    zone = next(
-        (x for x in summary.get("zones", ()) if (x["sheet"], x["x"], x["z"]) == (at["sheet"], at["x"], at["z"])), None
-    )
+    zones = summary["zones"] if "zones" in summary else []
+    zone = next((x for x in zones if (x["sheet"], x["x"], x["z"]) == (at["sheet"], at["x"], at["z"])), None)
     extent = (
         f" It is the peak of zone {zone['zone']}, which covers {square_metres(zone['area_m2'])} m²." if zone else ""
     )
@@ -74,7 +94,8 @@ def worst_sentences(summary: Summary) -> Iterator[str]:
             "this state. "
             f"{_against_rest(words, at)}"
         )
-    others = [x["worst_place"] for x in summary["sheets"] if x.get("limit_reached") in STATES[1:]]
+    sheets: Sequence[SheetStanding] = [] if "epochs" in summary else summary["sheets"]
+    others = [known(x["worst_place"]) for x in sheets if x["limit_reached"] in STATES[1:]]
     others = [x for x in others if x["sheet"] != at["sheet"] and x["against_rest_m"] is not None]
     for each in sorted(others, key=lambda x: (x["limit_reached"] != "alarm", -abs(x["value_m"])))[: NAMED - 1]:
         rest = (
@@ -87,7 +108,7 @@ def worst_sentences(summary: Summary) -> Iterator[str]:
         yield f"The {each['limit_reached']} limit is{also} reached by {words.finding(each)}.{rest}"
 
 
-def _against_rest(words: Wording, at: Row) -> str:
+def _against_rest(words: Wording, at: Finding) -> str:
     """The second figure of a place whose state the offset decides."""
     if (rest := at["against_rest_m"]) is None:
         return f"Against the stable part of the site, no {words.noun} is confirmed there."
@@ -97,11 +118,11 @@ def _against_rest(words: Wording, at: Row) -> str:
         else f"{millimetres(abs(rest))} mm"
     )
     way = f" {words.word(at, rest)}" * (at["quantity"] != "displacement")
-    verb = "reaches" if abs(rest) >= at["limit_m"] else "is below"
+    verb = "reaches" if abs(rest) >= known(at["limit_m"]) else "is below"
     return f"Against the stable part of the site it is {size}{way}, which {verb} that limit."
 
 
-def doubt_sentences(summary: Summary) -> Iterator[str]:
+def doubt_sentences(summary: Judged) -> Iterator[str]:
     """Every place that is inconclusive is named, also if a limit is reached elsewhere."""
     words, doubts = Wording(summary), summary["inconclusive"]
     for at in [each["finding"] for each in doubts if each["finding"]][:NAMED]:
@@ -113,7 +134,7 @@ def doubt_sentences(summary: Summary) -> Iterator[str]:
             yield f"The {'rate' if is_rate else 'result'} is inconclusive in places: {'; '.join(clauses)}."
 
 
-def dismissed_sentences(summary: Summary) -> Iterator[str]:
+def dismissed_sentences(summary: Judged) -> Iterator[str]:
     """The report has a table of them all."""
     words, rows = Wording(summary), dismissed_rows(summary)
     for what, reason in rows[:NAMED]:
@@ -122,10 +143,11 @@ def dismissed_sentences(summary: Summary) -> Iterator[str]:
         yield f"In all, {len(rows)} findings of {words.noun} were dismissed."
 
 
-def dismissed_rows(summary: Summary) -> list[tuple[str, str]]:
+def dismissed_rows(summary: Judged) -> list[tuple[str, str]]:
     """What each dismissed finding is, and the reason."""
     words = Wording(summary)
-    rows = [(words.finding(each), each["reason"]) for each in summary["dismissed"]]
+    dismissed: Sequence[DismissedFinding | DismissedArea] = summary["dismissed"]
+    rows = [(words.finding(each), each["reason"]) for each in dismissed]
     rows += [
         (f"{figure(x['area_m2'])} m² of missing surface {words.place(x)}", x["dismissed"]) for x in summary["missing"]
     ]
@@ -136,47 +158,45 @@ def dismissed_rows(summary: Summary) -> list[tuple[str, str]]:
     return [each for each in rows if each[1]]
 
 
-def past_sentences(summary: Summary) -> Iterator[str]:
+def past_sentences(summary: Judged) -> Iterator[str]:
     """The limits that earlier surveys reached and the last does not."""
     words = Wording(summary)
-    for each in summary.get("past_exceedances", ())[:2]:
+    for each in summary["past_exceedances"][:2] if "past_exceedances" in summary else ():
         at, count = each["worst_place"], each["surveys"]
         when = f"on {each['first']}" if count == 1 else f"in {count} surveys from {each['first']} to {each['last']}"
         worst = f" The worst was {words.finding(at)}" + f", on {at['date']}" * (count > 1) + "."
         yield f"The {each['limit']} limit was reached {when}.{worst * (at['limit_reached'] == each['limit'])}"
 
 
-def limit_lines(summary: Summary) -> Iterator[str]:
+def limit_lines(summary: Judged) -> Iterator[str]:
     """One for each limit, with the area on which it is reached now."""
-    words = Wording(summary)
-    now = summary.get("present_place", summary["worst_place"])
-    worst = {"change": now if now and now["quantity"] != "rate" else None, "rate": summary.get("fastest_place")}
-    for quantity, key in (("change", "limits"), ("rate", "rate_limits")):
-        for name, row in summary.get(key, {}).items():
-            size = f"of {words.limit(row['limit_m'], name, quantity)}" if row["limit_m"] else "of the named areas"
-            start = f"The {name} limit {size}" + ", or an area's own," * bool(row["limit_m"] and row["by_area"])
-            reached, since = row.get("reached_now", row["reached"]), row.get("first_reached")
-            first = f" It was first reached on {since}." * bool(reached and since)
-            if row["area_m2"]:
-                sure = (
-                    f"{square_metres(row['certain_area_m2'])} m² of that" if row["certain_area_m2"] else "none of that"
-                )
-                yield (
-                    f"{start} is reached on {square_metres(row['area_m2'])} m², and on {sure} with 95 % "
-                    f"confidence.{first}"
-                )
-            elif reached:
-                yield f"{start} is reached, although no single place has changed so much.{first}"
-            elif _spans(worst[quantity], row["limit_m"]):
-                yield f"{start} is not reached, but lies within the error bar of the worst place."
-            elif row["possible_area_m2"]:
-                area = square_metres(row["possible_area_m2"])
-                yield f"{start} is not reached, except that on {area} m² the readings are too uncertain to tell."
-            else:
-                yield f"{start} is not reached."
+    words, now = Wording(summary), _worst_now(summary)
+    worst: dict[str, Finding | None] = {
+        "change": now if now and now["quantity"] != "rate" else None,
+        "rate": summary["fastest_place"] if "fastest_place" in summary else None,
+    }
+    for quantity, name, row, reached in limit_rows(summary):
+        size = f"of {words.limit(row['limit_m'], name, quantity)}" if row["limit_m"] else "of the named areas"
+        start = f"The {name} limit {size}" + ", or an area's own," * bool(row["limit_m"] and row["by_area"])
+        since = summary["limits"][name]["first_reached"] if "epochs" in summary and quantity == "change" else None
+        first = f" It was first reached on {since}." * bool(reached and since)
+        if row["area_m2"]:
+            sure = f"{square_metres(row['certain_area_m2'])} m² of that" if row["certain_area_m2"] else "none of that"
+            yield (
+                f"{start} is reached on {square_metres(row['area_m2'])} m², and on {sure} with 95 % confidence.{first}"
+            )
+        elif reached:
+            yield f"{start} is reached, although no single place has changed so much.{first}"
+        elif _spans(worst[quantity], row["limit_m"]):
+            yield f"{start} is not reached, but lies within the error bar of the worst place."
+        elif row["possible_area_m2"]:
+            area = square_metres(row["possible_area_m2"])
+            yield f"{start} is not reached, except that on {area} m² the readings are too uncertain to tell."
+        else:
+            yield f"{start} is not reached."
 
 
-def _spans(place: Row | None, limit: float | None) -> bool:
+def _spans(place: Finding | None, limit: float | None) -> bool:
     return bool(
         place and limit and place["against_rest_m"] is not None and abs(place["value_m"]) + place["lod95_m"] >= limit
     )
@@ -184,7 +204,7 @@ def _spans(place: Row | None, limit: float | None) -> bool:
 
 def annex_sentence(summary: Summary) -> str:
     """The state of monitoring points or sections on a page of their own; empty if they are within their limits."""
-    state = summary.get("present_state", "none")
+    state = summary["present_state"] if "present_state" in summary else "none"
     points = summary["points"] if "measured_points" in summary else []
     names = [x["name"] for x in points if x.get("present_state", x["limit_reached"]) == state]
     where = f" at {listed(names)}" if names else ""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TypedDict
 
 import numpy as np
 
@@ -15,35 +14,18 @@ from ..monitoring.counted import Counted
 from ..monitoring.judgement import NEAR_A_LIMIT, Judgement, Reading, everywhere, judge
 from ..monitoring.limits import INCONCLUSIVE, NOT_MEASURED, STATES, peak_index
 from ..products.comparison import Presentation
-from .findings import Finding, finding, place_of, worst_of
-from .summaries import Summary
+from ..schema.account import PatchRow
+from ..schema.areas import ComparedArea, ComparedPart, DatedArea, NamedState, TrackedArea, TrackedPart
+from ..schema.findings import Doubt, Finding, LimitExtent, PeakState, SheetStanding, Standing, StateFigures
+from .findings import finding, place_of, worst_of
+from .rows import part
 from .wording import the
 
 #: A surface with this share of the measured area makes the whole site inconclusive, if it is so itself.
 MAIN_SURFACE = 0.1
 #: The reason for that state where a part is missing.
 MISSING = "missing surface"
-
-
-class Doubt(TypedDict):
-    """Why the place of this `name` is inconclusive for a `quantity`. It `decides` if that makes the whole site so."""
-
-    name: str
-    quantity: str
-    reason: str
-    measured_share: float
-    finding: Finding | None
-    decides: bool
-
-
-class Standing(TypedDict):
-    """`limit_reached` is the highest limit that is reached. `present_state` is the same, or else inconclusive."""
-
-    limit_reached: str
-    present_state: str
-    limits: dict[str, Summary]
-    worst_place: Finding | None
-    inconclusive: list[Doubt]
+DOUBTFUL = INCONCLUSIVE, NOT_MEASURED
 
 
 def doubt(
@@ -68,19 +50,29 @@ def judged_sheets(
     return judged
 
 
-def state_figures(judged: Judgement, surface: Surface, brief: Brief) -> Summary:
-    """What every row of a table has. Its peak is 0, without a place, if it has no finding and no significant offset."""
+def against_rest(judged: Judgement) -> float | None:
+    """The second figure of the worst place if the offset decides its state, and otherwise that of the peak."""
+    reading = judged.worst if judged.worst and judged.worst.offset_decides else judged.peak
+    return reading.against_rest if reading else None
+
+
+def state_figures(judged: Judgement, surface: Surface, brief: Brief) -> StateFigures:
+    """The peak is 0, without a place, if it has no finding and no significant offset."""
     peak, worst = judged.peak, judged.worst
     decides = bool(worst and worst.offset_decides)
-    place: Mapping[str, object] = place_of(surface, brief, peak.sheet, peak.cell) if peak else {}
+    place = place_of(surface, brief, peak.sheet, peak.cell) if peak else None
     return {
         "peak_m": peak.value if peak else None if judged.state == NOT_MEASURED else 0.0,
-        "peak_lod95_m": peak and peak.lod95,
-        "against_rest_m": worst.against_rest if worst and decides else peak and peak.against_rest,
+        "peak_lod95_m": peak.lod95 if peak else None,
+        "against_rest_m": against_rest(judged),
         "limit_reached": judged.state,
         "offset_decides": int(decides),
         "inconclusive": judged.doubt or "",
-        **{key: place.get(key) for key in ("sheet", "x", "y", "z", "chainage_m")},
+        "sheet": place["sheet"] if place else None,
+        "x": place["x"] if place else None,
+        "y": place["y"] if place else None,
+        "z": place["z"] if place else None,
+        "chainage_m": place["chainage_m"] if place else None,
     }
 
 
@@ -131,18 +123,22 @@ def sheet_standing(
     surface: Surface,
     brief: Brief,
     others: Sequence[Finding | None],
-    missing: Sequence[Summary],
+    missing: Sequence[PatchRow],
     quantity: str = "change",
-) -> Summary:
+) -> SheetStanding:
     """That of one of the `sheets`, with those of the `others` and of the `missing` patches that lie on it."""
     own = standing(
         counts, {name: sheets[name]}, surface, brief, quantity, [x for x in others if x and x["sheet"] == name]
     )
-    own = with_doubts(own, further_doubts([], [each for each in missing if each["sheet"] == name], brief))
+    own = with_doubts(own, missing_doubts([each for each in missing if each["sheet"] == name], brief))
     row, worst = state_figures(sheets[name], surface, brief), own["worst_place"]
-    figures = {key: row[key] for key in ("peak_m", "peak_lod95_m", "against_rest_m")}
-    figures |= {"limit_reached": own["present_state"], "limits": own["limits"], "worst_place": worst}
-    return figures | {"offset_decides": bool(worst and worst["offset_decides"])}
+    return {
+        **part(row, PeakState),
+        "limit_reached": own["present_state"],
+        "limits": own["limits"],
+        "worst_place": worst,
+        "offset_decides": bool(worst and worst["offset_decides"]),
+    }
 
 
 def with_doubts(figures: Standing, more: Iterable[Doubt]) -> Standing:
@@ -151,22 +147,24 @@ def with_doubts(figures: Standing, more: Iterable[Doubt]) -> Standing:
     return {**figures, "present_state": INCONCLUSIVE if in_doubt else state, "inconclusive": doubts}
 
 
-def further_doubts(areas: Sequence[Summary], missing: Sequence[Summary], brief: Brief, key: str = "") -> list[Doubt]:
-    """Those of the client's areas, and of the surface that is missing. The rows' keys begin with `key`."""
-    limited, doubtful = {each.name for each in brief.areas if each.limits.given}, (INCONCLUSIVE, NOT_MEASURED)
-    rows = [
-        (
-            f"{the(row['surface'])} in {area['name']}" if "surface" in row else area["name"],
-            row[f"{key}inconclusive"] or NOT_MEASURED,
-            row["measured_share"],
-        )
-        for area in areas
-        for row in [x for x in area["surfaces"] if x["main"] and not key and x["limit_reached"] in doubtful] or [area]
-        if area["name"] in limited and row[f"{key}limit_reached"] in doubtful
-    ]
+def area_doubts(areas: Sequence[ComparedArea | TrackedArea | DatedArea], brief: Brief) -> list[Doubt]:
+    """Those of the client's areas that have limits. A main surface that is in doubt is named in its area's place."""
+    limited, doubts = {each.name for each in brief.areas if each.limits.given}, []
+    for area in (each for each in areas if each["name"] in limited):
+        parts: Sequence[ComparedPart | TrackedPart] = area["surfaces"]
+        rows: list[tuple[str, NamedState]] = [
+            (f"{the(x['surface'])} in {area['name']}", x) for x in parts if x["main"] and x["limit_reached"] in DOUBTFUL
+        ]
+        for name, row in rows or [(area["name"], area)]:
+            if row["limit_reached"] in DOUBTFUL:
+                doubts.append(doubt(name, "change", row["inconclusive"] or NOT_MEASURED, row["measured_share"]))
+    return doubts
+
+
+def missing_doubts(missing: Sequence[PatchRow], brief: Brief, quantity: str = "change") -> list[Doubt]:
+    """One for each sheet that lacks a part, if there are limits."""
     lacking = dict.fromkeys(the(each["sheet"] or "site") for each in missing if not each["dismissed"])
-    rows += [(name, MISSING, 0.0) for name in lacking if brief.has_limits]
-    return [doubt(name, "rate" if key else "change", reason, share) for name, reason, share in rows]
+    return [doubt(name, quantity, MISSING) for name in lacking if brief.has_limits]
 
 
 def _surest(counts: Mapping[str, Counted], surface: Surface, brief: Brief) -> Reading | None:
@@ -179,9 +177,8 @@ def _surest(counts: Mapping[str, Counted], surface: Surface, brief: Brief) -> Re
     return None
 
 
-def _extents(counts: Mapping[str, Counted], surface: Surface, brief: Brief, state: str) -> dict[str, Summary]:
-    """For each limit, the area on which it is reached, that on which this is certain, and that where it is possible."""
-    limits = {}
+def _extents(counts: Mapping[str, Counted], surface: Surface, brief: Brief, state: str) -> dict[str, LimitExtent]:
+    limits: dict[str, LimitExtent] = {}
     for limit in (name for name in STATES if any(name in each.given for each in brief.all_limits)):
         general, areas = brief.limits.given.get(limit), np.zeros(3)
         for name, each in counts.items():
@@ -196,6 +193,8 @@ def _extents(counts: Mapping[str, Counted], surface: Surface, brief: Brief, stat
             "limit_m": general,
             "reached": STATES.index(state) >= STATES.index(limit),
             "by_area": any(each.given.get(limit) != general for each in brief.all_limits),
-            **dict(zip(("area_m2", "certain_area_m2", "possible_area_m2"), areas.tolist())),
+            "area_m2": float(areas[0]),
+            "certain_area_m2": float(areas[1]),
+            "possible_area_m2": float(areas[2]),
         }
     return limits

@@ -10,12 +10,13 @@ from ..monitoring.judgement import judge
 from ..monitoring.limits import Limits
 from ..monitoring.record import date_label
 from ..products.series import Series
+from ..schema.series import LoadTestFigures, SeriesSummary, StageRow
 from .findings import place_of
 from .peaks import peak_within
-from .summaries import Summary
+from .rows import known
 
 
-def load_test_figures(series: Series) -> Summary | None:
+def load_test_figures(series: Series) -> LoadTestFigures | None:
     """The place is that of the largest deflection of all. Each stage has its `deflection` there, and its own `largest`.
 
     The recovery is the share of the largest deflection that is gone at the last stage.
@@ -32,31 +33,44 @@ def load_test_figures(series: Series) -> Summary | None:
         found = (peak.sheet, peak.cell, peak.value, peak.lod95) if peak else peak_within(moved, own)
         peaks.append(found or ("", 0, math.nan, math.nan))
     sheet, cell, value, lod95 = peaks[fullest - 1]
-    stages: list[Summary] = []
+    stages: list[StageRow] = []
     for k, date in enumerate(series.dates):
         here = [float(x.flat[cell]) for x in changes[k - 1].get(sheet, np.full((2, cell + 1), np.nan))] if k else [0, 0]
         numbers = [None if math.isnan(x) else float(x) for x in (*here, *(peaks[k - 1][2:] if k else here))]
-        stages.append({"stage": k, "date": date_label(date), "loads": {name: float(x[k]) for name, x in loads.items()}})
-        stages[-1] |= zip(("deflection_m", "deflection_lod95_m", "largest_m", "largest_lod95_m"), numbers)
+        stages.append(
+            {
+                "stage": k,
+                "date": date_label(date),
+                "loads": {name: float(x[k]) for name, x in loads.items()},
+                "deflection_m": numbers[0],
+                "deflection_lod95_m": numbers[1],
+                "largest_m": numbers[2],
+                "largest_lod95_m": numbers[3],
+            }
+        )
     left, left_bar = stages[-1]["deflection_m"], stages[-1]["deflection_lod95_m"]
-    recovered = series.verdict != "none" and fullest < len(changes) and left is not None and abs(value) > lod95
+    recovery = recovery_bar = None
+    if series.verdict != "none" and fullest < len(changes) and left is not None and abs(value) > lod95:
+        recovery, recovery_bar = 1 - left / value, math.hypot(known(left_bar), left / value * lod95) / abs(value)
     return {
         "fullest_stage": fullest,
         "largest_m": value,
         "largest_lod95_m": lod95,
         **place_of(series.campaign.first, series.presentation.brief, sheet, cell),
-        "recovery": 1 - left / value if recovered else None,
-        "recovery_lod95": math.hypot(left_bar, left / value * lod95) / abs(value) if recovered else None,
+        "recovery": recovery,
+        "recovery_lod95": recovery_bar,
         "stages": stages,
     }
 
 
-def stage_rows(summary: Summary) -> list[Summary]:
+def stage_rows(summary: SeriesSummary) -> list[dict[str, object]]:
     """The rows of stages.csv. Only the last has the recovery."""
-    test = summary["load_test"]
+    if not (test := summary["load_test"]):
+        return []
+    recovery = {"recovery": test["recovery"], "recovery_lod95": test["recovery_lod95"]}
     return [
         {key: each for key, each in stage.items() if key != "loads"}
-        | {key: test[key] if stage is test["stages"][-1] else None for key in ("recovery", "recovery_lod95")}
+        | (recovery if stage is test["stages"][-1] else dict.fromkeys(recovery))
         | {f"load: {name}": each for name, each in stage["loads"].items()}
-        for stage in (test["stages"] if test else ())
+        for stage in test["stages"]
     ]

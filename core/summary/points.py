@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..base.arrays import rms
 from ..monitoring.limits import gravest, highest_reached
 from ..monitoring.points import Samples
-from .summaries import Summary, rate_period, records, summarize, summary_of
+from ..schema.annexes import PointRow, SamplesSummary
+from .memory import remembered
+from .rows import records
+from .site import site_summary
+from .terms import rate_period
 
 
-@summary_of.register(Samples)
-def _samples(samples: Samples) -> Summary:
-    summary = {**summarize(samples.record.site), "epochs": samples.record.names, "points": records(samples.table)}
-    for row, limits in zip(summary["points"], samples.limits):
-        reached = (limits.reached(row[each] or 0.0) for each in ("counted_m", "against_rest_m"))
+@remembered
+def samples_summary(samples: Samples) -> SamplesSummary:
+    points = records(samples.table, PointRow)
+    for row, limits in zip(points, samples.limits):
+        reached = (limits.reached(each or 0.0) for each in (row["counted_m"], row["against_rest_m"]))
         row["offset_decides"] = len(states := set(reached)) > 1
         if (
             row.get("rate_limit_reached") == row.get("present_state", "") != "none"
@@ -21,7 +26,10 @@ def _samples(samples: Samples) -> Summary:
         ):
             row["reached_by"] = "its rate"
     measured = np.isfinite(samples.table["deformation_m"])
-    summary |= {
+    summary: SamplesSummary = {
+        **site_summary(samples.record.site),
+        "epochs": samples.record.names,
+        "points": points,
         "limit_reached": highest_reached(samples.table["limit_reached"].tolist()),
         "present_state": gravest(samples.table.get("present_state", samples.table["limit_reached"]).tolist()),
         "rate_period": rate_period(
@@ -37,6 +45,6 @@ def _samples(samples: Samples) -> Summary:
             "compared": len(difference),
             "agreeing": int(np.sum(samples.agreement["agrees"] == "yes")),
             "mean_difference_m": float(difference.mean()),
-            "rms_difference_m": float(np.sqrt(np.mean(difference**2))),
+            "rms_difference_m": rms(difference),
         }
     return summary

@@ -7,63 +7,74 @@ import math
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.cloud import Source
 from ..base.confidence import Z95
 from ..frames.plane import UP, unit
-from ..frames.sides import compass_point
+from ..frames.sides import bearing, compass_point
 from ..monitoring.limits import Limits
 from ..products.comparison import Comparison
 from ..products.form_checks import Deviations, leans, rings, straightedge_gap
 from ..references.forms import TOE, FittedForm
+from ..schema.findings import Position
+from ..schema.reference import FormFigures, GapFinding, LeanRow, ReferenceFigures
+from ..schema.site import SignWords
 from ..sites.atlas import deviation_words
-from .findings import place_of, plain_finding
-from .summaries import Summary
+from .findings import located, place_of, plain_finding
+from .rows import part
+from .site import sign_words
 
 #: The length of the straightedge in metres, unless the user gives one.
 STRAIGHTEDGE = 2.0
 
 
-def reference_figures(result: Comparison, earthworks: bool) -> Summary:
-    """The `reference`, and the `words` for a deviation from it. Two epochs of one kind have no reference.
-
-    Under `earthworks`, a level has no tilt and no straightedge.
-    """
-    sources = result.earlier.source, result.later.source
-    if sources[0].kind == sources[1].kind:
-        return {"reference": None}
-    source = max(sources, key=lambda each: (each.exact, each.kind != "scan"))
-    figures: Summary = {"kind": "form" if result.form else source.kind, "file": source.name}
+def reference_figures(result: Comparison, earthworks: bool) -> ReferenceFigures | None:
+    """Two epochs of one kind have no reference. Under `earthworks`, a level has no tilt and no straightedge."""
+    if not (source := _reference(result)):
+        return None
+    figures: ReferenceFigures = {"kind": "form" if result.form else source.kind, "file": source.name}
     if (form := result.form) and form.level is not None:
         figures |= {"form": form.name, "level": form.level / result.site.reference.vertical_unit}
     if form and not (earthworks and form.level is not None):
-        figures |= _form(result, form)
-    figures |= {"form": TOE} if source.kind == "form" and not form else {}
-    if source is not sources[0]:
-        return {"reference": figures}
-    words = {each.name: deviation_words(each, figures["kind"] == "design") for each in result.site.frames}
-    return {
-        "reference": figures,
-        "words": {name: dict(zip(("positive", "negative"), each)) for name, each in words.items()},
-    }
+        figures = {**figures, **_form(result, form)}
+    if source.kind == "form" and not form:
+        figures["form"] = TOE
+    return figures
 
 
-def _form(result: Comparison, form: FittedForm) -> Summary:
+def reference_words(result: Comparison) -> dict[str, SignWords]:
+    """Those for a deviation on each sheet, if the reference stands in the place of the earlier epoch."""
+    if (source := _reference(result)) is not result.earlier.source:
+        return {}
+    is_design = source.kind == "design" and not result.form
+    return {each.name: sign_words(*deviation_words(each, is_design)) for each in result.site.frames}
+
+
+def _reference(result: Comparison) -> Source | None:
+    sources = result.earlier.source, result.later.source
+    return None if sources[0].kind == sources[1].kind else max(sources, key=lambda x: (x.exact, x.kind != "scan"))
+
+
+def _form(result: Comparison, form: FittedForm) -> FormFigures:
     free, units = form.free, result.site.reference.units
-    figures = {"form": form.name, "sheets": list(result.sheets), "centre": (free.centre / units).tolist()}
-    figures |= {"axis": free.axis.tolist()} | _tilt(form)
+    figures: FormFigures = {
+        "form": form.name,
+        "sheets": list(result.sheets),
+        "centre": (free.centre / units).tolist(),
+        "axis": free.axis.tolist(),
+        **_tilt(form),
+    }
     cells = Deviations.of(list(result.sheets.values()), form.ideal)
     if free.radius is not None:
-        levels = [row | {key: (row[key] or 0) / each for key, each in zip("xyz", units)} for row in rings(cells, free)]
-        return figures | {
-            "radius_m": free.radius,
-            "radius_lod95_m": Z95 * math.sqrt(form.covariance[2, 2]),
-            "rings": levels,
-        }
-    if form.name == "plumb":
-        return figures | {"leans": _leans(result, form, cells)}
-    return figures | {"straightedge": _gap(result, result.presentation.straightedge or STRAIGHTEDGE)}
+        figures |= {"radius_m": free.radius, "radius_lod95_m": Z95 * math.sqrt(form.covariance[2, 2])}
+        figures["rings"] = rings(cells, free, units)
+    elif form.name == "plumb":
+        figures["leans"] = _leans(result, form, cells)
+    else:
+        figures["straightedge"] = _gap(result, result.presentation.straightedge or STRAIGHTEDGE)
+    return figures
 
 
-def _tilt(form: FittedForm) -> Summary:
+def _tilt(form: FittedForm) -> FormFigures:
     """An upright object leans from plumb, towards the bearing of its top. Any other falls towards its bearing."""
     free = form.free
     axis = free.axis * (-1 if free.axis[2] < 0 else 1)
@@ -77,25 +88,31 @@ def _tilt(form: FittedForm) -> Summary:
         "tilt_kind": "lean" if steep == (free.radius is not None) else "fall",
         "tilt_mm_per_m": 1e3 * slope,
         "tilt_lod95_mm_per_m": float(1e3 * steeper * (1 + slope**2)),
-        "tilt_bearing_deg": math.degrees(math.atan2(towards[0], towards[1])) % 360,
+        "tilt_bearing_deg": bearing(towards),
         "tilt_bearing_lod95_deg": min(math.degrees(sideways / max(float(np.linalg.norm(plan)), 1e-12)), 180.0),
         "tilt_towards": compass_point(towards),
     }
 
 
-def _leans(result: Comparison, form: FittedForm, cells: Deviations) -> list[Summary]:
+def _leans(result: Comparison, form: FittedForm, cells: Deviations) -> list[LeanRow]:
     """A lean is positive if the top is further towards the open side than the foot."""
-    frame, rows = next(iter(result.sheets.values())).frame, []
+    frame, brief = next(iter(result.sheets.values())).frame, result.presentation.brief
     sign = float(np.sign(frame.normals.mean(axis=0) @ form.ideal.axis))
-    for middle, height, slope, lod95 in leans(cells, form.ideal):
-        place = result.presentation.brief.place(frame, np.append(middle, frame.project(middle[:, None])[:2])[:, None])
-        row: Summary = {key: float(place[key][0]) for key in ("x", "y", "z", "chainage_m")} | {"height_m": height}
-        row["chainage_m"] = None if math.isnan(row["chainage_m"]) else row["chainage_m"]
-        rows.append(row | {"lean_mm_per_m": 1e3 * sign * slope, "lean_lod95_mm_per_m": 1e3 * lod95})
-    return sorted(rows, key=lambda each: each["chainage_m"] or 0)
+
+    def row(middle: Array, height: float, slope: float, lod95: float) -> LeanRow:
+        place = located(brief, frame, np.append(middle, frame.project(middle[:, None])[:2])[:, None])
+        return {
+            **part(place, Position),
+            "chainage_m": place["chainage_m"],
+            "height_m": height,
+            "lean_mm_per_m": 1e3 * sign * slope,
+            "lean_lod95_mm_per_m": 1e3 * lod95,
+        }
+
+    return sorted((row(*each) for each in leans(cells, form.ideal)), key=lambda each: each["chainage_m"] or 0)
 
 
-def _gap(result: Comparison, length: float) -> Summary:
+def _gap(result: Comparison, length: float) -> GapFinding:
     brief, gaps = (
         result.presentation.brief,
         {name: straightedge_gap(each, length) for name, each in result.sheets.items()},

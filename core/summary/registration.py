@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import asdict
 
 import numpy as np
 
@@ -15,10 +14,18 @@ from ..products.comparison import Comparison
 from ..registration.alignment import Alignment
 from ..registration.assumption import FOUND_AREA, Mode
 from ..registration.rigid import RigidFit
+from ..schema.registration import (
+    BudgetRow,
+    DatumFigures,
+    DifferenceFigures,
+    RegistrationFigures,
+    RigidFigures,
+    RigidWithRest,
+)
 from ..sites.site import Site
 from .alignment import alignment_figures, was_unregistered
+from .notes import Note
 from .numbers import figure, millimetres
-from .summaries import Note, Summary
 
 #: A difference is called rigid if a shift and a tilt leave less than this share of it.
 RIGID = 0.5
@@ -31,29 +38,31 @@ SAMPLED = 50_000
 NONE_STABLE = "No part of the site was found to be stable"
 
 
-def registration_figures(result: Comparison) -> Summary:
+def rigid_figures(result: Comparison) -> RigidWithRest:
     distortion = rms(np.concatenate([each.distortion[each.observations.measured] for each in result.sheets.values()]))
+    return {**_rigid(result.rigid, result.site), "distortion_rms_m": distortion}
+
+
+def registration_figures(result: Comparison, rigid: RigidWithRest) -> RegistrationFigures:
     return {
-        "rigid": _rigid(result.rigid, result.site) | {"distortion_rms_m": distortion},
         "datum": datum_figures(result, result.whole_alignment),
-        "difference": _difference(result.change, distortion),
+        "difference": _difference(result.change, rigid["distortion_rms_m"]),
         "budget": _budget(result.change),
     }
 
 
-def _rigid(fit: RigidFit, site: Site) -> Summary:
+def _rigid(fit: RigidFit, site: Site) -> RigidFigures:
     return {
         "centre": (fit.centre / site.reference.units).tolist(),
         "motions": [
-            {**asdict(each), "axis": list(each.axis), "unit": "m" if k < 3 else "rad"}
-            for k, each in enumerate(fit.motions)
+            {"name": x.name, "axis": list(x.axis), "value": x.value, "lod95": x.lod95, "unit": "m" if k < 3 else "rad"}
+            for k, x in enumerate(fit.motions)
         ],
         "unobservable": [each.name for each in fit.motions if each.value is None],
     }
 
 
-def datum_figures(result: Comparison, alignment: Alignment | None) -> Summary:
-    """`checked` says that the user asked for a stable area, or for an alignment."""
+def datum_figures(result: Comparison, alignment: Alignment | None) -> DatumFigures:
     datum, area = result.datum, result.change.assumption.area
     if datum is None:
         return {"checked": False, "aligned": False}
@@ -69,15 +78,14 @@ def datum_figures(result: Comparison, alignment: Alignment | None) -> Summary:
         "bias_m": datum.bias,
         "spread_m": datum.spread,
         "added_error_m": datum.error,
-        "alignment": alignment and alignment_figures(alignment, result.change, result.site),
+        "alignment": alignment_figures(alignment, result.change, result.site) if alignment else None,
         "drawn": result.change.assumption.mode is Mode.DRAWN,
         "removed_m": datum.removed,
         "unfixed_sheets": datum.unfixed,
     }
 
 
-def _difference(change: Change, distortion: float) -> Summary | None:
-    """The difference as a whole, which is what the verdict "offset" is about. Sizes are root mean squares."""
+def _difference(change: Change, distortion: float) -> DifferenceFigures | None:
     if change.datum is None:
         return None
     areas = {name: each.observations.area for name, each in change.sheets.items()}
@@ -96,7 +104,7 @@ def _difference(change: Change, distortion: float) -> Summary | None:
     }
 
 
-def _budget(change: Change) -> list[Summary]:
+def _budget(change: Change) -> list[BudgetRow]:
     """The components that have any size. Each is its median over the measured area, as a standard deviation."""
     sheets, assumption, ceilings = change.sheets.values(), change.assumption, change.ceilings
     skip = sum(np.count_nonzero(each.observations.measured) for each in sheets) // SAMPLED + 1

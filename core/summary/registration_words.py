@@ -4,27 +4,28 @@ from __future__ import annotations
 
 import math
 
-from .numbers import decimals, figure, millimetres
-from .series_words import datum_sentence
-from .summaries import Summary
+from ..schema.registration import AlignmentFigures, DatumFigures
+from ..schema.series import SeriesSummary
+from ..schema.unions import Judged
+from .numbers import decimals, figure, millimetres, percent
+from .rows import known
 
 
-def offset_sentences(summary: Summary) -> list[str]:
+def offset_sentences(summary: Judged) -> list[str]:
     """For the verdict "offset": how the scans differ and by how much, and both readings of that."""
-    difference = summary["difference"]
-    size, non_rigid, removed, plausible = (
-        f"{millimetres(difference[f'{name}_m'])} mm" for name in ("size", "non_rigid", "removed", "plausible")
-    )
-    sheet, alignment = difference["sheet"], summary["datum"].get("alignment") or {}
+    difference = known(summary["difference"])
+    sizes = difference["size_m"], difference["non_rigid_m"], difference["removed_m"], difference["plausible_m"]
+    size, non_rigid, removed, plausible = (f"{millimetres(each)} mm" for each in sizes)
+    sheet, alignment = difference["sheet"], alignment_in(summary["datum"])
     rest = f"A rigid shift and tilt {'explain all but' if difference['rigid'] else 'leave'} {non_rigid} of it."
-    if difference["removed_too_much"] and alignment.get("unregistered"):
+    if difference["removed_too_much"] and alignment and alignment["unregistered"]:
         return [
             "No part of the site has moved against the rest.",
             f"The scans were not registered, so {aligned_clause(alignment)}.",
             "A movement of everything together would have gone with that.",
         ]
     if difference["removed_too_much"]:
-        distorted = alignment.get("scale_ppm") is not None
+        distorted = alignment and alignment["scale_ppm"] is not None
         kind = "a motion with a distortion" if distorted else "a rigid motion"
         return [
             f"The scans differed as a whole by {removed}, which the alignment removed.",
@@ -50,21 +51,29 @@ def offset_sentences(summary: Summary) -> list[str]:
     ]
 
 
-def offset_advice(summary: Summary) -> list[str]:
+def offset_advice(summary: Judged) -> list[str]:
     """How whoever runs the program can tell the two readings apart."""
-    datum, difference = summary["datum"], summary["difference"]
-    unregistered = difference["removed_too_much"] and (datum.get("alignment") or {}).get("unregistered")
+    datum, difference = summary["datum"], known(summary["difference"])
+    unregistered, drawn = difference["removed_too_much"] and is_unregistered(datum), "drawn" in datum and datum["drawn"]
     ways = ["state the registration error from your control network"] * (
         summary["registration_error_m"] is None and not unregistered
     )
-    ways += ["align the scans on the stable area"] * (datum["drawn"] and not datum["aligned"])
+    ways += ["align the scans on the stable area"] * (drawn and not datum["aligned"])
     ways += [f"name a stable area that {'fixes that direction' if difference['alone'] else 'you can vouch for'}"] * (
-        difference["alone"] or not datum["drawn"]
+        difference["alone"] or not drawn
     )
     return [f"To settle it, {', or '.join(ways)}."] * bool(ways)
 
 
-def aligned_clause(alignment: Summary) -> str:
+def alignment_in(datum: DatumFigures) -> AlignmentFigures | None:
+    return datum["alignment"] if "alignment" in datum else None
+
+
+def is_unregistered(datum: DatumFigures) -> bool:
+    return bool((alignment := alignment_in(datum)) and alignment["unregistered"])
+
+
+def aligned_clause(alignment: AlignmentFigures) -> str:
     heading, shift = alignment["angles_deg"][2], math.hypot(*alignment["shift_m"])
     return (
         f"the later scan was turned by {decimals(abs(heading), 4)} degrees {'anti' * (heading > 0)}clockwise and "
@@ -72,21 +81,23 @@ def aligned_clause(alignment: Summary) -> str:
     )
 
 
-def basis_sentence(summary: Summary) -> str:
+def basis_sentence(summary: Judged) -> str:
     """Names the one basis of all figures in the client's part of a report."""
-    datum, reference, error = summary["datum"], summary["reference"] or {}, summary["registration_error_m"]
+    datum, reference, error = summary["datum"], summary["reference"], summary["registration_error_m"]
     if "series_datum" in summary:
         return datum_sentence(summary)
-    if reference.get("form") == "toe":
+    if reference and reference.get("form") == "toe":
         return "Each pile is measured above a base that is drawn through the ground round its foot."
-    if "stable" not in datum and (reference.get("kind") == "design" or "level" in reference):
+    if "stable" not in datum and reference and (reference["kind"] == "design" or "level" in reference):
         return (
             f"The {'level' if 'level' in reference else 'design'} is taken to be exact. The error bars allow for "
-            f"{figure(1e3 * error, 2)} mm of error in the scan's georeferencing."
+            f"{figure(1e3 * known(error), 2)} mm of error in the scan's georeferencing."
         )
     if "stable" not in datum:
         fitted = "The form was fitted to the scan itself, so no registration is involved."
-        return fitted if reference.get("kind") == "form" else "The registration was stated to be free of error."
+        return (
+            fitted if reference and reference["kind"] == "form" else "The registration was stated to be free of error."
+        )
     allowed = f"the stated registration error of {figure(1e3 * error, 2)} mm (standard deviation)" if error else ""
     if not datum["stable_share"]:
         allowed = allowed or "the largest errors that a registration usually has"
@@ -102,3 +113,22 @@ def basis_sentence(summary: Summary) -> str:
         f"The values are as the scans were registered, without further alignment. The error bars allow for {allowed}, "
         "and for their misfit."
     )
+
+
+def datum_sentence(summary: SeriesSummary) -> str:
+    """Names the datum of all figures."""
+    datum, last = summary["series_datum"], summary["datum"]
+    if datum["kind"] == "as registered":
+        vouched, found = "stable" not in last, is_unregistered(last)
+        reason = "which was stated to be free of error" if vouched else "since no part stays still throughout"
+        return f"The datum is the {'alignment' if found else 'registration'} of the scans, {reason}."
+    part = (
+        f"the stable area ({last['stable']})"
+        if datum["kind"] == "stable area" and "stable" in last
+        else "the stable part"
+    )
+    part += f", which is {percent(datum['stable_share'])} of the surface"
+    part = part if datum["stable_share"] else "the registration of all surveys together, since no part stays still"
+    offsets = known(datum["offsets"])
+    rest, offset = ", apart from the movement of the whole" * offsets["in_values"], millimetres(offsets["largest_m"])
+    return f"The datum is {part}. Each survey's offset from it, of up to {offset} mm, is taken out{rest}."

@@ -7,33 +7,41 @@ import numpy as np
 from ..monitoring.convergence import ring_marks
 from ..monitoring.limits import GRAVITY, gravest, highest_reached
 from ..products.sections import Profiles, Section
+from ..schema.annexes import ConvergenceRow, ProfilesSummary, SectionRow, SectionValue
+from .limits import against_rest
+from .memory import remembered
 from .numbers import coordinate, stated
-from .summaries import Summary, records, summarize, summary_of
+from .rows import records
+from .site import site_summary
 
 #: A section without a crown and sides is tabulated at so many places.
 TABULATED = 7
 
 
-@summary_of.register(Profiles)
-def _profiles(profiles: Profiles) -> Summary:
-    sections, convergence = [_section(profiles, each) for each in profiles.sections], records(profiles.convergence)
+@remembered
+def profiles_summary(profiles: Profiles) -> ProfilesSummary:
+    sections = [_section(profiles, each) for each in profiles.sections]
+    convergence = records(profiles.convergence, ConvergenceRow)
     latest = [each for each in convergence if each["epoch"] == profiles.labels[-1]]
     rings = {each["chainage_m"]: each["limit_reached"] for each in latest}
     for row, section in zip(sections, profiles.sections):
-        ring = rings.get(section.chainage, "none") if section.frame.is_tunnel else "none"
+        ring = (
+            rings.get(section.chainage, "none") if section.frame.is_tunnel and section.chainage is not None else "none"
+        )
         if GRAVITY.index(ring) > GRAVITY.index(row["limit_reached"]) and ring != "none":
             row |= {"limit_reached": ring, "reached_by": "its convergence"}
+    states = [each["limit_reached"] for each in sections]
     return {
-        **summarize(profiles.site),
+        **site_summary(profiles.site),
         "source": profiles.source,
         "sections": sections,
         "convergence": convergence,
-        "limit_reached": highest_reached(each["limit_reached"] for each in (*sections, *convergence)),
-        "present_state": gravest(each["limit_reached"] for each in (*sections, *latest)),
+        "limit_reached": highest_reached([*states, *(each["limit_reached"] for each in convergence)]),
+        "present_state": gravest([*states, *(each["limit_reached"] for each in latest)]),
     }
 
 
-def _section(profiles: Profiles, section: Section) -> Summary:
+def _section(profiles: Profiles, section: Section) -> SectionRow:
     """Its figures for the last epoch, and its `values` at its crown and sides or at even steps, and at its peak."""
     frame, brief, seen = section.frame, profiles.brief, np.flatnonzero(np.isfinite(section.offsets[0]))
     value, lod95 = section.changes[-1] if len(section.changes) else section.layers[:2]
@@ -52,7 +60,9 @@ def _section(profiles: Profiles, section: Section) -> Summary:
     places = brief.place(
         frame, np.array([*section.world(np.nan_to_num(section.offsets[0]))[:, at], *section.uv[:, at]])
     )
-    rows = records({"place": np.array(list(samples)), **places, "deformation_m": value[at], "lod95_m": lod95[at]})
+    rows = records(
+        {"place": np.array(list(samples)), **places, "deformation_m": value[at], "lod95_m": lod95[at]}, SectionValue
+    )
     decides = bool(judged.worst and judged.worst.offset_decides)
     title = section.name if section.chainage is None else f"Chainage {stated(section.chainage)}"
     measured = section.distance[np.isfinite(section.offsets[-1])]
@@ -68,8 +78,8 @@ def _section(profiles: Profiles, section: Section) -> Summary:
         "control_points": section.control_points,
         "regular": section.regular,
         "largest_change_m": peak.value if peak else 0.0 if judged.measured else None,
-        "largest_change_lod95_m": peak and peak.lod95,
-        "against_rest_m": judged.worst.against_rest if judged.worst and decides else peak and peak.against_rest,
+        "largest_change_lod95_m": peak.lod95 if peak else None,
+        "against_rest_m": against_rest(judged),
         "offset_decides": decides,
         "limit_reached": judged.state if len(section.changes) else "none",
         "values": rows,

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, time, timedelta
+from functools import partial
 
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.confidence import Z95
 from ..history.areas import Area
 from ..history.drivers import date_at
 from ..history.forecast import Span
@@ -20,14 +19,31 @@ from ..monitoring.judgement import SHIFTED, judge
 from ..monitoring.limits import INCONCLUSIVE, STATES, Limits, gravest
 from ..monitoring.record import date_label
 from ..products.series import Series
-from .areas import VOLUMES, area_state, on_surface, tonnes, with_surfaces
+from ..schema.areas import AreaFigures, ComparedArea, DatedArea, DatedPart
+from ..schema.courses import (
+    CourseFigures,
+    CourseStates,
+    ExpectedFigures,
+    FailureDates,
+    FollowedArea,
+    HistoryRow,
+    MovingArea,
+    Outlook,
+    RateFigures,
+    TermRow,
+    UnexpectedPlace,
+)
+from ..schema.findings import StateFigures
+from .areas import area_state, judged_by_surfaces, on_surface
 from .findings import place_of
 from .limits import state_figures
 from .peaks import peak_within
-from .summaries import Summary, records
+from .rows import known, records
+from .series_volumes import volumes_in_datum
+from .volumes import means, tonnes
 
 
-def course_of(series: Series, timeline: Timeline | None, epochs: Array) -> Summary:
+def course_of(series: Series, timeline: Timeline | None, epochs: Array) -> CourseFigures:
     """The behaviour of a timeline that holds these epochs, and the dates round its largest step."""
     steps, between = timeline.chosen.steps if timeline else (), None
     if timeline and steps:
@@ -37,24 +53,30 @@ def course_of(series: Series, timeline: Timeline | None, epochs: Array) -> Summa
     return {"behaviour": timeline.behaviour if timeline else "none", "step_between": between, "steps": len(steps)}
 
 
-def _outlook(series: Series, area: Area | None) -> Summary:
+def _outlook(series: Series, area: Area | None) -> Outlook:
     """An area's course, its forecast, and its last epoch against what was expected."""
     failure, alarm = (area.failure, series.alarm_span(area)) if area else (Span(), Span())
-    alarms = dict(zip(("alarm", "alarm_earliest", "alarm_latest"), _dates(series, alarm)))
+    (likeliest, earliest, latest), swing = _dates(series, alarm), 0.0
     course = course_of(series, area.timeline, area.epochs) if area else course_of(series, None, np.zeros(0))
-    forecast, swing = failure_dates(series, failure) | alarms, 0.0
     if area and area.timeline.chosen.is_reversible:
         drivers = area.timeline.history.drivers
         swing = float(np.ptp(area.timeline(drivers) - area.timeline.irreversible(drivers.times)))
-    return course | {
+    return {
+        **course,
         "reversible_range_m": swing,
-        "forecast": forecast,
+        "forecast": {
+            **failure_dates(series, failure),
+            "alarm": likeliest,
+            "alarm_earliest": earliest,
+            "alarm_latest": latest,
+        },
         "last_epoch": _expected(series, area) if area else None,
     }
 
 
-def failure_dates(series: Series, span: Span) -> Summary:
-    return dict(zip(("failure", "earliest", "latest"), _dates(series, span)))
+def failure_dates(series: Series, span: Span) -> FailureDates:
+    likeliest, earliest, latest = _dates(series, span)
+    return {"failure": likeliest, "earliest": earliest, "latest": latest}
 
 
 def _dates(series: Series, span: Span) -> list[str | None]:
@@ -69,21 +91,21 @@ def _dates(series: Series, span: Span) -> list[str | None]:
     return [None if years is None else label(years, hours) for years, hours in times]
 
 
-def _expected(series: Series, area: Area) -> Summary | None:
+def _expected(series: Series, area: Area) -> ExpectedFigures | None:
     found = None if series.is_load_test else area.expectation
     return {"observed_m": found.observed, "expected_m": found.expected, "lod95_m": found.lod95} if found else None
 
 
-def unexpected_place(series: Series, area: Area) -> Summary:
+def unexpected_place(series: Series, area: Area) -> UnexpectedPlace:
     """The figures are means over the place, which is given by the middle of its strongest part."""
     first, strongest = series.campaign.first, area.cells[area.pattern >= np.quantile(area.pattern, 0.75)]
     points = first.sheets[area.sheet].place_of(strongest)[:3]
     cell = int(strongest[np.linalg.norm(points - points.mean(axis=1, keepdims=True), axis=0).argmin()])
     place = place_of(first, series.presentation.brief, area.sheet, cell)
-    return {"area_m2": area.area, **place, **(_expected(series, area) or {})}
+    return {"area_m2": area.area, **place, **known(_expected(series, area))}
 
 
-def _rates(series: Series, cells: Mapping[str, Array], share: float = 1.0) -> Summary:
+def _rates(series: Series, cells: Mapping[str, Array], share: float = 1.0) -> RateFigures:
     """The peak of the mean rate among some cells, and that of the latest rate with its limit state.
 
     If nothing counts of the latest rate, it is read at the peak of the mean rate.
@@ -97,25 +119,31 @@ def _rates(series: Series, cells: Mapping[str, Array], share: float = 1.0) -> Su
     )
     shifted = judged.state == "none" and series.shift_rate >= series.presentation.brief.rate_limits.lowest
     return {
-        "peak_rate_m_per_year": top and top[2],
-        "peak_rate_lod95_m_per_year": top and top[3],
-        **dict(zip(("latest_rate_m_per_year", "latest_rate_lod95_m_per_year"), latest)),
+        "peak_rate_m_per_year": top[2] if top else None,
+        "peak_rate_lod95_m_per_year": top[3] if top else None,
+        "latest_rate_m_per_year": latest[0],
+        "latest_rate_lod95_m_per_year": latest[1],
         "rate_limit_reached": INCONCLUSIVE if shifted else judged.state if judged.limited else "none",
         "rate_inconclusive": SHIFTED if shifted else judged.doubt or "",
     }
 
 
-def _states(history: Sequence[Summary], rates: Summary, staged: bool) -> Summary:
+def _states(history: Sequence[StateFigures], rates: RateFigures, staged: bool) -> CourseStates:
     """The `present_state`, and as `limit_reached` the same or any higher limit that was reached before."""
     now = gravest([history[-1]["limit_reached"], *{rates["rate_limit_reached"]} - {"none"}])
     ever = gravest([now, *(each["limit_reached"] for each in history if each["limit_reached"] in STATES[1:])])
     largest = max(history, key=lambda each: abs(each["peak_m"] or 0))
-    sizes = {"largest_m": largest["peak_m"], "largest_lod95_m": largest["peak_lod95_m"]}
     decides = history[-1]["offset_decides"] and now == history[-1]["limit_reached"] and not staged
-    return {"limit_reached": ever, "present_state": ever if staged else now, "offset_decides": int(decides), **sizes}
+    return {
+        "limit_reached": ever,
+        "present_state": ever if staged else now,
+        "offset_decides": int(decides),
+        "largest_m": largest["peak_m"],
+        "largest_lod95_m": largest["peak_lod95_m"],
+    }
 
 
-def area_summary(series: Series, number: int, area: Area) -> Summary:
+def area_summary(series: Series, number: int, area: Area) -> MovingArea:
     """Its place is that of its latest peak."""
     brief, cells, (peaks, bars, places) = series.presentation.brief, {area.sheet: area.cells}, series.peaks(area)
     latest, timeline = np.flatnonzero(np.isfinite(peaks))[-1], area.timeline
@@ -145,11 +173,11 @@ def area_summary(series: Series, number: int, area: Area) -> Summary:
         "model": timeline.chosen.label,
         "models": [{"model": label, "weight": weight} for label, weight in timeline.rivals],
         "terms": _terms(timeline),
-        "history": records(history | {name: area.by_epoch(each) for name, each in parts.items()}),
+        "history": records(history | {name: area.by_epoch(each) for name, each in parts.items()}, HistoryRow),
     }
 
 
-def _terms(timeline: Timeline) -> list[Summary]:
+def _terms(timeline: Timeline) -> list[TermRow]:
     """Each kind of term that was tried, whether it was chosen, and the weight of all models that have it."""
     tests: list[tuple[str, Callable[[TimeModel], object]]] = [
         ("a trend", lambda model: model.smooth_terms > 1),
@@ -157,8 +185,7 @@ def _terms(timeline: Timeline) -> list[Summary]:
         ("a step", lambda model: model.steps),
         ("a yearly cycle", lambda model: model.cycle),
     ]
-    for name in timeline.history.drivers.loads:
-        tests.append((name, lambda model, name=name: name in dict(model.loads)))  # type: ignore[misc]
+    tests += [(name, partial(_has_load, name)) for name in timeline.history.drivers.loads]
     return [
         {"term": name, "chosen": bool(has(timeline.chosen)), "weight": min(sum(weights), 1.0)}
         for name, has in tests
@@ -166,53 +193,38 @@ def _terms(timeline: Timeline) -> list[Summary]:
     ]
 
 
-def volumes_in_datum(series: Series, at: int, given: Summary, area: NamedArea | None) -> Summary:
-    """The volumes that the comparison of an epoch has `given` for an area or the site, brought into the datum.
-
-    Each interval keeps the pair's noise, and takes the datum's errors to be the same in every cell.
-    """
-    figures = {key: given[key] for kind in VOLUMES for key in (f"{kind}_volume_m3", f"{kind}_volume_lod95_m3")}
-    if figures["net_volume_m3"] is None:
-        return figures
-    shared = 0.0
-    for name, pair in series.baseline[at - 1].sheets.items():
-        known = np.isfinite(pair.deformation).ravel()
-        cells = area.cells.get(name, np.zeros(0, dtype=int)) if area else np.arange(len(known))
-        sizes = series.site.sheets[name].cell_areas.take(cells) * (area.shares.get(name, 1.0) if area else 1.0)
-        cells, sizes = cells[known[cells]], sizes[known[cells]].astype(float)
-        maps = (pair.deformation, pair.lod95), series.course.changes[at - 1][name]
-        for way, (value, lod95) in enumerate(maps if len(cells) else ()):
-            value, variance = value.take(cells), (lod95.take(cells) / Z95) ** 2 - pair.variance.take(cells)
-            shared += way * Z95 * math.sqrt(max(variance.mean(), 0)) * sizes.sum()
-            for kind, sign in VOLUMES.items():
-                figures[f"{kind}_volume_m3"] += (2 * way - 1) * float(
-                    sizes @ (np.maximum(sign * value, 0) if sign else value)
-                )
-    bar = figures["net_volume_lod95_m3"]
-    factor = math.hypot(given["net_volume_noise_lod95_m3"], shared) / bar if bar else 1.0
-    figures |= {f"{kind}_volume_lod95_m3": factor * figures[f"{kind}_volume_lod95_m3"] for kind in VOLUMES}
-    return figures | {key: max(figures[key], 0.0) for key in ("fill_volume_m3", "cut_volume_m3")}
+def _has_load(name: str, model: TimeModel) -> bool:
+    return name in dict(model.loads)
 
 
-def _named_row(series: Series, at: int, area: NamedArea, given: Summary) -> Summary:
+def _in_datum(series: Series, at: int, area: NamedArea, given: AreaFigures) -> AreaFigures:
     """The figures of one of the client's areas at one epoch, in the datum. The pair's own are `given`."""
-    first, brief, volumes = series.campaign.first, series.presentation.brief, volumes_in_datum(series, at, given, area)
-    row = {"date": date_label(series.dates[at]), **given, **volumes, **tonnes(volumes, area.density)}
-    if row["net_volume_m3"] is not None:
-        row |= {f"mean{x}_m": row[f"net_volume{x}_m3"] / (row["measured_area_m2"] or 1) for x in ("", "_lod95")}
-    row |= area_state(series.counts[at - 1], area, given["measured_share"], first, brief)
+    row = given.copy()
+    if given["net_volume_m3"] is not None:
+        volumes = volumes_in_datum(series, at, given, area)
+        row = {**row, **volumes, **tonnes(volumes, area.density)}
+        row["mean_m"], row["mean_lod95_m"] = means(volumes, row["measured_area_m2"])
+    first, brief = series.campaign.first, series.presentation.brief
+    row = {**row, **area_state(series.counts[at - 1], area, given["measured_share"], first, brief)}
     if row["limit_reached"] == "none" and series.left_out(at) >= area.limits.lowest:
         row |= {"limit_reached": INCONCLUSIVE, "inconclusive": SHIFTED}
-    if "surfaces" not in given:
-        return row
-    return with_surfaces(row, [_named_row(series, at, on_surface(area, x["surface"]), x) for x in given["surfaces"]])
+    return row
 
 
-def named_area_summary(series: Series, number: int) -> Summary:
+def _dated(series: Series, at: int, area: NamedArea, given: ComparedArea) -> DatedArea:
+    date = date_label(series.dates[at])
+    parts: list[DatedPart] = [
+        {"date": date, **x, **_in_datum(series, at, on_surface(area, x["surface"]), x)} for x in given["surfaces"]
+    ]
+    whole: DatedArea = {"date": date, **_in_datum(series, at, area, given), "surfaces": parts}
+    return judged_by_surfaces(whole)
+
+
+def named_area_summary(series: Series, number: int) -> FollowedArea:
     """The figures of its last measured epoch, its states now and in any epoch, and its history."""
     area, parts = series.presentation.brief.areas[number], series.ranked(series.course.named[number])
-    history = [_named_row(series, k, area, x.summary["named_areas"][number]) for k, x in enumerate(series.baseline, 1)]
+    history = [_dated(series, k, area, x.summary["named_areas"][number]) for k, x in enumerate(series.baseline, 1)]
     latest = ([each for each in history if each["peak_m"] is not None] or history)[-1]
     rates = _rates(series, {name: area.mostly_inside(name) for name in area.cells}, history[-1]["measured_share"])
     outlook = _outlook(series, parts[0] if parts else None)
-    return latest | outlook | rates | _states(history, rates, series.is_load_test) | {"history": history}
+    return {**latest, **outlook, **rates, **_states(history, rates, series.is_load_test), "history": history}

@@ -7,23 +7,24 @@ from ..monitoring.judgement import SHIFTED
 from ..monitoring.limits import NOT_MEASURED, STATES, gravest, highest_reached
 from ..monitoring.record import date_label
 from ..products.series import Series
-from .findings import Finding, closure_findings, place_of, plain_finding, worst_of
-from .limits import Doubt, Standing, doubt, further_doubts, judged_sheets, standing, with_doubts
-from .summaries import Summary
+from ..schema.annexes import ClosureFigures
+from ..schema.courses import FollowedArea
+from ..schema.findings import DatedFinding, Doubt, Finding, Standing
+from ..schema.series import PastExceedance, SeriesLimit, SeriesStanding
+from .findings import closure_findings, place_of, plain_finding, worst_of
+from .limits import DOUBTFUL, area_doubts, doubt, judged_sheets, missing_doubts, standing, with_doubts
+from .rows import known
 
 
-class DatedFinding(Finding):
-    date: str
-
-
-def epoch_limits(series: Series, closure: Summary | None, areas: list[Summary]) -> list[Standing]:
+def epoch_limits(series: Series, closure: ClosureFigures | None, areas: list[FollowedArea]) -> list[Standing]:
     """How each later epoch stands, in the datum. The last has the `closure` of a tunnel, and the client's `areas`."""
     first, brief, rows = series.campaign.first, series.presentation.brief, []
     for k, (counts, pair) in enumerate(zip(series.counts, series.baseline), 1):
         closures = closure_findings(closure) if k == len(series.baseline) else pair.summary["closures"]
         judged = judged_sheets(counts, [first], series.presentation, brief) if brief.has_limits else {}
         others = [*closures, *pair.summary["displacements"], _offset_finding(series, k)]
-        doubts = further_doubts([each["history"][k - 1] for each in areas], pair.summary["missing"], brief)
+        doubts = area_doubts([each["history"][k - 1] for each in areas], brief)
+        doubts += missing_doubts(pair.summary["missing"], brief)
         rows.append(with_doubts(standing(counts, judged, first, brief, "change", others), doubts))
     return [*rows[:-1], with_doubts(rows[-1], _out_of_sight(series))]
 
@@ -49,24 +50,30 @@ def _offset_finding(series: Series, at: int) -> Finding | None:
     return worst_of(plain_finding("offset", size, bar, each, place) for each in brief.all_limits)
 
 
-def series_limits(series: Series, epochs: list[Standing], areas: list[Summary]) -> Summary:
-    """`limit_reached` and `worst_place` are those of all epochs and of the latest rate.
-
-    The `present_state` and the `present_place` are those of the last epoch and of that rate, and so are the areas of
-    each limit. In a load test they are those of its worst stage.
-    """
+def series_limits(series: Series, epochs: list[Standing], areas: list[FollowedArea]) -> SeriesStanding:
     dates, brief = [date_label(each) for each in series.dates[1:]], series.presentation.brief
     places = [_dated(each["worst_place"], date) for date, each in zip(dates, epochs)]
     change, rate = worst_of(reversed(places)), _rate_standing(series, areas)
     at = max(k for k, each in enumerate(places) if each is change or not series.is_load_test)
-    now, limits, past = epochs[at], {}, []
+    now = epochs[at]
+    limits: dict[str, SeriesLimit] = {}
+    past: list[PastExceedance] = []
     for name, row in now["limits"].items():
         reached = [k for k, each in enumerate(epochs) if each["limits"][name]["reached"]]
-        first, last = (dates[reached[k]] if reached else None for k in (0, -1))
-        limits[name] = row | {"reached": bool(reached), "first_reached": first, "last_reached": last}
-        limits[name] |= {"reached_in_last_epoch": epochs[-1]["limits"][name]["reached"], "reached_now": row["reached"]}
+        limits[name] = {
+            **row,
+            "reached": bool(reached),
+            "first_reached": dates[reached[0]] if reached else None,
+            "last_reached": dates[reached[-1]] if reached else None,
+            "reached_in_last_epoch": epochs[-1]["limits"][name]["reached"],
+            "reached_now": row["reached"],
+        }
         if reached and not row["reached"]:
-            worst = worst_of(places[k] for k in reversed(reached))
+            first, last, worst = (
+                dates[reached[0]],
+                dates[reached[-1]],
+                known(worst_of(places[k] for k in reached[::-1])),
+            )
             past.append({"limit": name, "first": first, "last": last, "surveys": len(reached), "worst_place": worst})
     fastest = _dated(rate["worst_place"], dates[-1])
     return {
@@ -74,7 +81,7 @@ def series_limits(series: Series, epochs: list[Standing], areas: list[Summary]) 
         "present_state": gravest([now["present_state"], rate["present_state"]]),
         "limits": limits,
         "rate_limit_reached": rate["limit_reached"],
-        "rate_limits": {name: each | {"period": brief.rate_periods[name]} for name, each in rate["limits"].items()},
+        "rate_limits": {name: {**each, "period": brief.rate_periods[name]} for name, each in rate["limits"].items()},
         "worst_place": _graver(change, fastest),
         "present_place": _graver(places[at], fastest),
         "fastest_place": fastest,
@@ -87,17 +94,22 @@ def _dated(place: Finding | None, date: str) -> DatedFinding | None:
     return {**place, "date": date} if place else None
 
 
-def _rate_standing(series: Series, areas: list[Summary]) -> Standing:
+def _rate_standing(series: Series, areas: list[FollowedArea]) -> Standing:
     first, brief = series.campaign.first, series.presentation.brief.on_rates
     counts = series.rate_counts if brief.has_limits else {}
     judged = judged_sheets(counts, [first], series.presentation, brief) if counts else {}
     missing = [] if series.presentation.brief.has_limits else series.baseline[-1].summary["missing"]
-    doubts = further_doubts(areas, missing, brief, "rate_")
+    doubts = [
+        doubt(each["name"], "rate", each["rate_inconclusive"] or NOT_MEASURED, each["measured_share"])
+        for each in areas
+        if brief.has_limits and each["rate_limit_reached"] in DOUBTFUL
+    ]
+    doubts += missing_doubts(missing, brief, "rate")
     if series.shift_rate >= brief.limits.lowest:
         doubts.append(doubt("the site", "rate", SHIFTED, 1.0))
     return with_doubts(standing(counts, judged, first, brief, "rate"), doubts)
 
 
-def _graver(change: Finding | None, rate: Finding | None) -> Finding | None:
+def _graver(change: DatedFinding | None, rate: DatedFinding | None) -> DatedFinding | None:
     """Of the same state, the change itself leads, since the rate only foretells it."""
     return max(filter(None, (change, rate)), key=lambda each: STATES.index(each["limit_reached"]), default=None)

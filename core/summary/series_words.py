@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Union
 
-from .numbers import decimals, figure, millimetres, percent, with_bar, within
-from .summaries import Summary
+from ..schema.courses import FollowedArea, MovingArea, OffsetCourse
+from ..schema.series import EventFigures, LoadFigures, SeriesSummary
+from .numbers import decimals, figure, millimetres, with_bar, within
+from .registration_words import is_unregistered
+from .rows import known
 from .wording import Wording
 
+#: Anything that has a course in time.
+Moving = Union[MovingArea, FollowedArea, OffsetCourse]
 #: Loads that widen the interval of a rate so many times get a sentence.
 WIDENED = 1.5
 _COURSES = {
@@ -20,29 +26,29 @@ _COURSES = {
 }
 
 
-def came_back(area: Summary) -> bool:
+def came_back(area: MovingArea | FollowedArea) -> bool:
     """Whether an area that follows no simple course has undone more than half of its largest movement."""
-    largest = area.get("largest_m") or 0.0
+    largest = area["largest_m"] or 0.0
     return bool(area["behaviour"] == "irregular" and largest and (area["peak_m"] or 0.0) / largest < 0.5)
 
 
-def course_name(area: Summary) -> str:
+def course_name(area: MovingArea | FollowedArea) -> str:
     """For a table."""
     return "out and back" if came_back(area) else area["behaviour"]
 
 
-def course_words(area: Summary) -> str:
-    if came_back(area):
+def course_words(area: Moving) -> str:
+    if "peak_m" in area and came_back(area):
         return "has moved one way and come back"
     if area["behaviour"] != "step":
         swings = area.get("reversible_range_m") and area["behaviour"] != "reversible"
         return _COURSES[area["behaviour"]] + " beneath a reversible movement" * bool(swings)
-    verb = "moved" if not area.get("scar") else "lost material" if area["peak_m"] < 0 else "gained material"
+    verb = f"{'lost' if area['peak_m'] < 0 else 'gained'} material" if "scar" in area and area["scar"] else "moved"
     steps = "one step," if area["steps"] == 1 else f"{area['steps']} steps, the largest"
-    return f"{verb} in {steps} between {' and '.join(area['step_between'])}"
+    return f"{verb} in {steps} between {' and '.join(known(area['step_between']))}"
 
 
-def failure_sentence(area: Summary, name: str) -> str:
+def failure_sentence(area: Moving, name: str) -> str:
     """Empty where there is no forecast."""
     forecast = area["forecast"]
     if forecast["failure"]:
@@ -56,7 +62,7 @@ def failure_sentence(area: Summary, name: str) -> str:
     ) * bool(forecast["earliest"])
 
 
-def alarm_sentence(area: Summary, name: str) -> str:
+def alarm_sentence(area: MovingArea | FollowedArea, name: str) -> str:
     forecast = area["forecast"]
     latest = f"to {forecast['alarm_latest']}" if forecast["alarm_latest"] else "or later"
     return (
@@ -65,14 +71,14 @@ def alarm_sentence(area: Summary, name: str) -> str:
     ) * bool(forecast["alarm"])
 
 
-def failure_sentences(summary: Summary) -> list[str]:
+def failure_sentences(summary: SeriesSummary) -> list[str]:
     """These come before anything else."""
-    named = [(each, f"area {each['area']}") for each in summary["areas"] if not each["dismissed"]]
+    named: list[tuple[Moving, str]] = [(x, f"area {x['area']}") for x in summary["areas"] if not x["dismissed"]]
     named += [(each, "the site as a whole") for each in [summary["series_datum"]["offsets"]] if each]
     return [failure_sentence(*each) for each in named if each[0]["forecast"]["failure"]]
 
 
-def time_sentences(summary: Summary) -> list[str]:
+def time_sentences(summary: SeriesSummary) -> list[str]:
     """The other findings, the gravest first."""
     kept = [each for each in summary["areas"] if not each["dismissed"]]
     areas = [each for each in kept if not each["forecast"]["failure"]]
@@ -89,17 +95,20 @@ def time_sentences(summary: Summary) -> list[str]:
     return [each for each in sentences if each]
 
 
-def _load_test(summary: Summary) -> Iterator[str]:
+def _load_test(summary: SeriesSummary) -> Iterator[str]:
     if test := summary["load_test"]:
         size, where = within(test["largest_m"], test["largest_lod95_m"], True), Wording(summary).place(test)
         yield f"The largest deflection is {size} mm, at stage {test['fullest_stage']}, {where}."
         if test["recovery"] is not None:
-            last, share = test["stages"][-1], with_bar(100 * test["recovery"], 100 * test["recovery_lod95"], False)
-            left = within(last["deflection_m"], last["deflection_lod95_m"], True)
+            last, share = (
+                test["stages"][-1],
+                with_bar(100 * test["recovery"], 100 * known(test["recovery_lod95"]), False),
+            )
+            left = within(known(last["deflection_m"]), known(last["deflection_lod95_m"]), True)
             yield f"At the last stage {left} mm is left there, which is a recovery of {share} %."
 
 
-def _unexpected(summary: Summary) -> Iterator[str]:
+def _unexpected(summary: SeriesSummary) -> Iterator[str]:
     unseen = [str(each["area"]) for each in summary["areas"] if each["date"] != summary["epochs"][-1]["date"]]
     if places := summary["unexpected_places"]:
         first, more = places[0], len(places) - 1
@@ -117,17 +126,17 @@ def _unexpected(summary: Summary) -> Iterator[str]:
         yield f"The last survey shows little or nothing of area{'s' * (len(unseen) > 1)} {', '.join(unseen)}."
 
 
-def _events(events: Summary) -> Iterator[str]:
-    for count, volume, verb in (("losses", "lost_m3", "lost"), ("gains", "gained_m3", "gained")):
-        if events[count]:
-            times = "one event" if events[count] == 1 else f"{figure(events[count], 1)} events"
-            yield f"{figure(events[volume], 2)} m³ of material was {verb}, in {times}."
+def _events(events: EventFigures) -> Iterator[str]:
+    kinds = (events["losses"], events["lost_m3"], "lost"), (events["gains"], events["gained_m3"], "gained")
+    for count, volume, verb in kinds:
+        if count:
+            times = "one event" if count == 1 else f"{figure(count, 1)} events"
+            yield f"{figure(volume, 2)} m³ of material was {verb}, in {times}."
 
 
-def _offsets(summary: Summary) -> Iterator[str]:
+def _offsets(summary: SeriesSummary) -> Iterator[str]:
     offsets, epochs = summary["series_datum"]["offsets"], summary["epochs"]
-    alignment = summary["datum"].get("alignment") or {}
-    if offsets and offsets["behaviour"] != "none" and not alignment.get("unregistered"):
+    if offsets and offsets["behaviour"] != "none" and not is_unregistered(summary["datum"]):
         size, steady = offsets["size_m"] or offsets["largest_m"], offsets["behaviour"] == "steady"
         rate = (words := Wording(summary)).rate(offsets["rate_m_per_year"], offsets["rate_lod95_m_per_year"])
         trend = f", or {rate} {words.rate_unit}" * (steady and not summary["load_test"])
@@ -148,7 +157,7 @@ def _offsets(summary: Summary) -> Iterator[str]:
         )
 
 
-def _loads(loads: Summary | None) -> Iterator[str]:
+def _loads(loads: LoadFigures | None) -> Iterator[str]:
     reasons = {
         "time": "changes in step with time, so the scans cannot tell its effect from a lasting movement. All of that "
         "is counted in the rate, whose error bar is widened to reach zero",
@@ -162,18 +171,3 @@ def _loads(loads: Summary | None) -> Iterator[str]:
             "The loads are hard to tell from time, which makes the error bar of the irreversible rate "
             f"{decimals(loads['widening'], 1)} times as wide."
         )
-
-
-def datum_sentence(summary: Summary) -> str:
-    """Names the datum of all figures."""
-    datum = summary["series_datum"]
-    if datum["kind"] == "as registered":
-        vouched, found = "stable" not in summary["datum"], (summary["datum"].get("alignment") or {}).get("unregistered")
-        reason = "which was stated to be free of error" if vouched else "since no part stays still throughout"
-        return f"The datum is the {'alignment' if found else 'registration'} of the scans, {reason}."
-    part = f"the stable area ({summary['datum']['stable']})" if datum["kind"] == "stable area" else "the stable part"
-    part += f", which is {percent(datum['stable_share'])} of the surface"
-    part = part if datum["stable_share"] else "the registration of all surveys together, since no part stays still"
-    rest = ", apart from the movement of the whole" * datum["offsets"]["in_values"]
-    offset = millimetres(datum["offsets"]["largest_m"])
-    return f"The datum is {part}. Each survey's offset from it, of up to {offset} mm, is taken out{rest}."

@@ -12,11 +12,12 @@ from ..base.progress import Callback, Progress
 from ..delivery.reports import digest_in
 from ..io.staging import deliver, require_writable
 from ..report.jobs_page import jobs_page
-from ..report.rendering import since
 from ..requests.jobs import JOB_FILE, Job
 from ..requests.kinds import PathLike
+from ..schema.unions import Summary
 from ..summary.jobs import Outcome, standing_of
-from ..summary.summaries import summarize
+from ..summary.news import since
+from ..summary.summaries import Summarized, summarize
 
 JOBS_PAGE = "jobs.html"
 _PAGES = {"sample": "points.html", "profile": "sections.html", "export": "", "parameterize": ""}
@@ -48,15 +49,17 @@ def _repeated(file: Path, progress: Progress) -> Outcome:
         job = Job.read(file)
         changed, name = job.changed_inputs(progress.polling), _PAGES.get(job.command, "report.html")
         earlier, verb = digest_in(folder / name), getattr(import_module(f"{__package__}.{job.command}"), job.command)
-        summary = summarize(verb(**job.arguments, out=folder, progress=progress))
+        result: Summarized = verb(**job.arguments, out=folder, progress=progress)
+        summary: Summary = summarize(result)
     except Cancelled:
         raise
     except Exception as error:  # whatever is wrong with one job, the others still have to run
         cause = str(error) if isinstance(error, SplineDeformError) else f"{type(error).__name__}: {error}"
         progress(1)
         return Outcome(file, folder.name, "failed", [cause], changed)
-    project, (state, sentences, depth) = summary.get("project", {}), standing_of(summary)
-    title, news = project.get("structure") or project.get("title"), (since(earlier, summary) or {}).get("news", [])
+    project, (state, sentences, depth) = summary["project"] if "project" in summary else {}, standing_of(summary)
+    title, sequel = project.get("structure") or project.get("title"), since(earlier, summary)
+    news = sequel["news"] if sequel else []
     return Outcome(file, title or folder.name, state, sentences, changed, news, folder / name if name else None, depth)
 
 

@@ -67,7 +67,7 @@ def series(call: SeriesCall) -> Series:
     if call.write_aligned:
         outputs |= aligned_files(ordered, later_clouds(files, settings.crs), Progress(lambda *_: writing()))
     destination = Destination(
-        call.out, outputs | optional_files(settings, call.out), Job.of(replace(call, epochs=files, dates=ordered))
+        call.out, {**outputs, **optional_files(settings, call.out)}, Job.of(replace(call, epochs=files, dates=ordered))
     )
     example = as_surface(saved[0]) if saved else None
     framing = Framing.of(replace(settings, frame=example) if example and settings.frame == "auto" else settings)
