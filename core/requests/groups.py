@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
 from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, overload
 
@@ -65,36 +64,21 @@ Options = tuple[Option[Any, Any], ...]
 # If mypy is told that these are frozen, it loses the type that an inherited option is read as.
 @dataclass_transform(kw_only_default=True, eq_default=False)
 class _Fields:
-    """Makes each subclass a frozen dataclass with keyword-only fields, which `dataclass` cannot do in Python 3.9."""
+    """Gathers the fields of each subclass. They are keyword-only, which `dataclass` cannot do in Python 3.9."""
 
     #: The fields that are options: those of the bases from left to right, and then the class's own.
     options: ClassVar[Options]
-    _parameters: ClassVar[dict[str, Parameter]] = {}
+    parameters: ClassVar[dict[str, Parameter]] = {}
 
     def __init_subclass__(cls, kw_only: bool = True) -> None:
         kind = Parameter.KEYWORD_ONLY if kw_only else Parameter.POSITIONAL_OR_KEYWORD
-        inherited = {name: x for base in cls.__bases__ for name, x in getattr(base, "_parameters", {}).items()}
+        inherited = {name: x for base in cls.__bases__ for name, x in getattr(base, "parameters", {}).items()}
         own = {
             name: Parameter(name, kind, default=_default(getattr(cls, name, Parameter.empty)), annotation=annotation)
             for name, annotation in vars(cls).get("__annotations__", {}).items()
         }
-        cls._parameters = inherited | own if kw_only else own | inherited
-        cls.options = tuple(x for name in cls._parameters if isinstance(x := getattr(cls, name, None), Option))
-        dataclass(frozen=True, init=False, repr=False, eq=False)(cls)
-
-    def __init__(self, /, *inputs: object, **keywords: object) -> None:
-        arguments = self.signature().bind(*inputs, **keywords)
-        arguments.apply_defaults()
-        vars(self).update(arguments.arguments)
-        self.__post_init__()
-
-    def __post_init__(self) -> None:
-        pass
-
-    @classmethod
-    @cache
-    def signature(cls) -> Signature:
-        return Signature(list(cls._parameters.values()))
+        cls.parameters = inherited | own if kw_only else own | inherited
+        cls.options = tuple(x for name in cls.parameters if isinstance(x := getattr(cls, name, None), Option))
 
 
 def _default(declared: object) -> object:
@@ -105,7 +89,32 @@ class Group(_Fields):
     """Options that verbs take together. A group may be made of others, by deriving from them."""
 
 
-class Call(Group):
+class Frozen(Group):
+    """A subclass is a frozen dataclass that holds a value for each field of its groups."""
+
+    def __init_subclass__(cls, kw_only: bool = True) -> None:
+        super().__init_subclass__(kw_only)
+        cls.__annotations__ = {name: each.annotation for name, each in cls.parameters.items()}
+        cls.__doc__ = cls.__doc__ or cls.__name__  # `dataclass` would take long to make one up
+        dataclass(frozen=True, init=False, repr=False, eq=False)(cls)
+
+    if not TYPE_CHECKING:  # the type checker makes its own from the fields
+
+        def __init__(self, /, *inputs, **keywords):
+            arguments = self.signature().bind(*inputs, **keywords)
+            arguments.apply_defaults()
+            vars(self).update(arguments.arguments)
+            self.__post_init__()
+
+    def __post_init__(self) -> None:
+        pass
+
+    @classmethod
+    def signature(cls) -> Signature:
+        return Signature(list(cls.parameters.values()))
+
+
+class Call(Frozen):
     """The arguments of one verb as the user gave them. A subclass with `kw_only=False` declares the inputs."""
 
     @classmethod

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..base.geodata import Places, Polygons
 from ..monitoring.limits import PERIODS
-from .groups import Call, Option, Options, Read
+from .groups import Call, Frozen, Option, Options, Read
 from .lengths import WithUnit
 from .options import (
     CriterionOptions,
@@ -42,6 +42,7 @@ class Settings(
     SeriesOptions,
     SliceOptions,
     ViewOptions,
+    Frozen,
 ):
     """All options, checked and read. Those that a verb does not take have their defaults."""
 
