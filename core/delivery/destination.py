@@ -6,13 +6,13 @@ import json
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from ..base.errors import SplineDeformError
 from ..base.progress import Progress
 from ..io.staging import Writer, deliver, require_writable
 from ..requests.jobs import JOB_FILE, Job
-from ..summary.summaries import summarize
+from ..requests.kinds import PathLike
+from ..summary.summaries import Summarized, summarize
 from .outputs import Files
 from .reports import Page, pdf_library
 
@@ -20,7 +20,7 @@ from .reports import Page, pdf_library
 class Destination:
     """A folder for the files of a `job`, checked before the work starts. Without a folder it writes nothing."""
 
-    def __init__(self, folder: Any, files: Files, job: Job) -> None:
+    def __init__(self, folder: PathLike | None, files: Files, job: Job) -> None:
         self._folder, self._job, self._pdf = None if folder is None else Path(folder), job, job.arguments.get("pdf")
         self._files = {self._folder / name: write for name, write in files.items()} if self._folder else {}
         self._page = next((path for path, write in self._files.items() if isinstance(write, Page)), None)
@@ -32,15 +32,18 @@ class Destination:
         others = [self._job_file, self._pdf and self._page and self._page.with_suffix(".pdf")]
         require_writable([*self._files, *filter(None, others)], job.files)
 
-    def optional_file(self, name: str, wanted: Any) -> Path | None:
+    def optional_file(self, name: str, wanted: PathLike | bool) -> Path | None:
         """The place of an optional file: `name` in the folder if `wanted` is True, or else that path."""
-        if wanted is True and self._folder is None:
+        if wanted is not True:
+            place = Path(wanted) if wanted else None
+        elif self._folder:
+            place = self._folder / name
+        else:
             raise SplineDeformError(f"There is no output folder for {name}.")
-        place = self._folder / name if wanted is True and self._folder else Path(wanted) if wanted else None
         require_writable([*self._files, place] if place else [], self._job.files)
         return place
 
-    def write(self, result: Any, progress: Progress, more: Mapping[Path, Writer] | None = None) -> None:
+    def write(self, result: Summarized, progress: Progress, more: Mapping[Path, Writer] | None = None) -> None:
         writers: dict[Path, Writer] = {}
         for path, write in self._files.items():
             if isinstance(write, Page):

@@ -217,7 +217,7 @@ def pair_name(kind: str, date: datetime, unrolled: bool) -> str:
     return f"{kind}/{epoch_stem(date)}{'-unrolled' * unrolled}.tif"
 
 
-def surface_files(dates: Sequence[datetime], shelf: Shelved, folder: Any) -> Files:
+def surface_files(dates: Sequence[datetime], shelf: Shelved, folder: PathLike | None) -> Files:
     """The settings of a series, and each epoch's surface and step unless they were read from that very place."""
     names = [f"surfaces/{epoch_stem(each)}.npz" for each in dates] + [_step_name(each) for each in dates[1:]]
     files: dict[str, Any] = {f"surfaces/{SETTINGS_FILE}": lambda series, path: write_settings(series.settings, path)}
@@ -227,16 +227,18 @@ def surface_files(dates: Sequence[datetime], shelf: Shelved, folder: Any) -> Fil
     return files
 
 
-def pairs_to_write(dates: Sequence[datetime], shelf: Shelved, folder: Any) -> Iterator[tuple[str, int, bool]]:
+def pairs_to_write(
+    dates: Sequence[datetime], shelf: Shelved, folder: PathLike | None
+) -> Iterator[tuple[str, int, bool]]:
     """The kind, the place and the layout of each pair's map, apart from those of saved steps that are in the folder."""
     for at, (date, file) in enumerate(zip(dates[1:], shelf.steps)):
         known = _is_there(file, _step_name(date), folder)
         for kind in ("baseline", "previous"):
-            if not (known and (Path(folder) / pair_name(kind, date, False)).is_file()):
+            if not (folder and known and (Path(folder) / pair_name(kind, date, False)).is_file()):
                 yield from ((kind, at, unrolled) for unrolled in (False, True))
 
 
-def epoch_files(dates: Sequence[datetime], shelf: Shelved, folder: Any) -> Files:
+def epoch_files(dates: Sequence[datetime], shelf: Shelved, folder: PathLike | None) -> Files:
     """With the map of each later epoch against the baseline, and against the one before."""
 
     def write(kind: str, at: int, unrolled: bool, series: Series, path: Path) -> None:
@@ -254,8 +256,8 @@ def _step_name(date: datetime) -> str:
     return f"surfaces/{STEPS_FOLDER}/{epoch_stem(date)}.npz"
 
 
-def _is_there(file: Path, name: str, folder: Any) -> bool:
-    return bool(folder) and file.resolve() == (Path(folder) / name).resolve()
+def _is_there(file: Path, name: str, folder: PathLike | None) -> bool:
+    return bool(folder and file.resolve() == (Path(folder) / name).resolve())
 
 
 def write_parameterized(cloud: Cloud, site: Site, path: Path, progress: Progress) -> None:

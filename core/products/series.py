@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -17,31 +16,25 @@ from ..base.geodata import Points, Raster
 from ..base.progress import Progress
 from ..deformation.change import Change
 from ..history.areas import MOST_AREAS, Area
-from ..history.counting import counts_in, moving_cells
+from ..history.assessment import Assessment
 from ..history.course import Campaign, Course
 from ..history.datum import Values
 from ..history.drivers import years
 from ..history.events import scars
-from ..history.forecast import Span, limit_span
-from ..history.latest import epoch_before, latest_rate
 from ..history.pairs import Pair
 from ..history.stack import Combination
 from ..monitoring.brief import Brief
 from ..monitoring.closures import Closures
 from ..monitoring.counted import Counted
-from ..monitoring.judgement import Judgement, judge
-from ..monitoring.limits import STATES, highest_reached, peak_index
+from ..monitoring.judgement import judge
+from ..monitoring.limits import peak_index
 from ..monitoring.points import Samples
 from ..monitoring.record import Record, SheetRecord
-from ..registration.assumption import Mode
 from ..sites.site import Site
 from .comparison import Comparison, Presentation
 from .events import event_table
 from .sections import Profiles
 from .site_map import Bands, MapLayers, Rasters, SiteMap
-
-#: An area reaches a limit when this share of its cells does, since its very highest cell is partly noise.
-FIRST_CELLS = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +47,11 @@ class Series:
 
     campaign: Campaign
     course: Course
+    assessment: Assessment
     presentation: Presentation
     settings: dict[str, Any]
     samples: Samples | None = None
     profiles: Profiles | None = None
-    _judged: dict[Area, list[Judgement]] = field(default_factory=dict)
 
     @property
     def dates(self) -> list[datetime]:
@@ -75,100 +68,7 @@ class Series:
     @cached_property
     def areas(self) -> list[Area]:
         """The areas that moved, the worst first."""
-        return self.ranked(self.course.areas)[:MOST_AREAS]
-
-    def ranked(self, areas: Sequence[Area]) -> list[Area]:
-        """By a forecast of failure, the present state, any earlier one, an acceleration, no scar, and the peak.
-
-        Those that the user has dismissed come last.
-        """
-
-        def gravity(area: Area) -> tuple[float, ...]:
-            fails, accelerates = area.failure.likeliest is not None, area.timeline.behaviour == "accelerating"
-            now = highest_reached([self.judged(area)[area.epochs[-1] - 1].reached, self.judged_rate(area).reached])
-            ranks = STATES.index(now), STATES.index(self.state_of(area))
-            peak = float(np.nanmax(np.abs(self.peaks(area)[0])))
-            return not self.dismissal(area), fails, *ranks, accelerates, not area.scar, peak
-
-        return sorted(areas, key=gravity, reverse=True)
-
-    def dismissal(self, area: Area) -> str:
-        """The user's reason, unless a part of the area still counts."""
-        peak = self.judged(area)[-1].peak
-        counts = peak and peak.against_rest is not None
-        return "" if counts else self.presentation.brief.reason_to_dismiss(area.sheet, area.cells)
-
-    def judged(self, area: Area) -> list[Judgement]:
-        """How an area stands in each later epoch."""
-        if area not in self._judged:
-            own, brief = {area.sheet: area.cells}, self.presentation.brief
-            self._judged[area] = [judge(x, self.site.sheets, own, brief, _seen_share(area, x)) for x in self.counts]
-        return self._judged[area]
-
-    def judged_rate(self, area: Area) -> Judgement:
-        return judge(self.rate_counts, self.site.sheets, {area.sheet: area.cells}, self.presentation.brief.rate_limits)
-
-    def peaks(self, area: Area) -> tuple[Array, Array, Array]:
-        """For each epoch: an area's peak in the datum, its lod95, and its cell. NaN where it was not seen.
-
-        Where nothing counts yet, that is the value which comes nearest to its error bar.
-        """
-        rows = [(0.0, 0.0, int(area.cells[0]))]
-        for counts, judged in zip(self.counts, self.judged(area)):
-            if judged.unseen:
-                rows.append((np.nan, np.nan, int(area.cells[0])))
-            elif peak := judged.peak:
-                rows.append((peak.value, peak.lod95, peak.cell))
-            else:
-                value, lod95 = (each.take(area.cells) for each in (counts[area.sheet].value, counts[area.sheet].lod95))
-                rows.append((value[top := peak_index(value, lod95)], lod95[top], area.cells[top]))
-        peaks, bars, cells = np.array(rows, dtype=float).T
-        return peaks, bars, cells.astype(int)
-
-    def state_of(self, area: Area) -> str:
-        """The highest limit that an area has reached in any epoch, or with its latest rate."""
-        return highest_reached(each.reached for each in (*self.judged(area), self.judged_rate(area)))
-
-    def alarm_span(self, area: Area) -> Span:
-        """When an area will reach its alarm limit, unless it has. What is left of that is read from its latest map."""
-        limits = self.presentation.brief.thresholds(self.site.sheets[area.sheet]).get("alarm")
-        latest = self.course.changes[area.epochs[-1] - 1].get(area.sheet)
-        if limits is None or latest is None or any(x.reached == "alarm" for x in self.judged(area)):
-            return Span()
-        sign = np.sign(area.timeline.rate[0])
-        left = (limits.take(area.cells) - sign * latest[0].take(area.cells)) / area.pattern
-        if not len(left := left[np.isfinite(left)]):
-            return Span()
-        now = sign * area.timeline(area.timeline.history.drivers[-1:])[0]
-        return limit_span(area.timeline, float(now + np.quantile(left, FIRST_CELLS)), area.failure)
-
-    @cached_property
-    def latest_rate(self) -> Values:
-        return latest_rate(self.campaign, self.course)
-
-    @cached_property
-    def shifts(self) -> Array:
-        """The size of each epoch's offset that is taken out of the values, but may be a movement of the whole site.
-
-        That is a course of the offsets, or one too large for a registration. There is none if the user has vouched for
-        the stable area or asked for an alignment.
-        """
-        datum, given = self.course.datum, self.campaign.terms.assumption
-        if not ((offsets := datum.offsets) and datum.ground) or given.align or given.mode is not Mode.FOUND:
-            return np.zeros(len(self.dates))
-        came_back = np.append(offsets.flagged[:-1], False)
-        return np.where((offsets.sizes > datum.stack.ceilings.plausible) & ~came_back, offsets.sizes, offsets.lasting)
-
-    @property
-    def shift_rate(self) -> float:
-        """The latest rate of those shifts, as far as the values do not hold it."""
-        before, times = epoch_before(self.course), self.campaign.drivers.times
-        return abs(self.left_out(-1) - self.left_out(before)) / float(times[-1] - times[before])
-
-    def left_out(self, at: int) -> float:
-        """What the values of an epoch lack of its shift."""
-        datum = self.course.datum
-        return 0.0 if datum.kept.any() and not datum.flagged[at] else float(self.shifts[at])
+        return self.assessment.ranked(self.course.areas)[:MOST_AREAS]
 
     def point_states(self, sheets: Array, uv: Array) -> list[tuple[str, str]]:
         """For monitoring points: the state that the shift gives each, and that of its latest rate."""
@@ -177,34 +77,13 @@ class Series:
             frame, by_shift, by_rate = self.site.sheets.get(name), "none", "none"
             if frame:
                 cell = frame.grid.cell(*place[:, None])
-                by_shift = brief.limits_at(frame, int(cell[0])).state(0, self.left_out(-1), 0)
+                by_shift = brief.limits_at(frame, int(cell[0])).state(0, self.assessment.left_out(-1), 0)
                 if brief.rate_limits.given and not self.is_load_test:
-                    by_rate = judge(self.rate_counts, self.site.sheets, {name: cell}, brief.rate_limits).reached
+                    by_rate = judge(
+                        self.assessment.rate_counts, self.site.sheets, {name: cell}, brief.rate_limits
+                    ).reached
             states.append((by_shift, by_rate))
         return states
-
-    @cached_property
-    def counts(self) -> list[dict[str, Counted]]:
-        """Those of each later epoch. One that is off as a whole has none, unless it is the last."""
-        datum, rows = self.course.datum, []
-        for k, (values, pair) in enumerate(zip(self.course.changes, self.baseline), 1):
-            used, carried = datum.used[k] or k == len(self.baseline), datum.kept[k] - datum.kept[0]
-            rows.append(
-                counts_in(values, pair, carried, self.course, self._moving, self.presentation.brief) if used else {}
-            )
-        return rows
-
-    @cached_property
-    def rate_counts(self) -> dict[str, Counted]:
-        """Those of the latest rate."""
-        kept, before, times = self.course.datum.kept, epoch_before(self.course), self.campaign.drivers.times
-        pair = self.previous[-1] if before == len(self.previous) - 1 else self.baseline[-1]
-        carried = (kept[-1] - kept[before]) / (times[-1] - times[before])
-        return counts_in(self.latest_rate, pair, carried, self.course, self._moving, self.presentation.brief)
-
-    @cached_property
-    def _moving(self) -> dict[str, Array]:
-        return moving_cells(self.course)
 
     @cached_property
     def closures(self) -> Closures | None:
@@ -330,7 +209,7 @@ class Series:
         for name, rate in self.rate.sheets.items():
             splines = [rate.earlier.spline, *(each.shapes.get(name, rate.earlier.spline) for each in steps)]
             changes, counted = np.full((2, len(steps), 2, *rate.frame.grid.shape), np.nan, dtype=np.float32)
-            for k, (values, counts) in enumerate(zip(self.course.changes, self.counts)):
+            for k, (values, counts) in enumerate(zip(self.course.changes, self.assessment.counts)):
                 changes[k] = values.get(name, np.nan)
                 counted[k] = counts[name].layers if name in counts else Counted.of_offset(*changes[k]).layers
             rates = None if self.is_load_test else np.array([rate.deformation, rate.lod95])
@@ -368,10 +247,3 @@ class Series:
     def _presented(self, change: Change, brief: Brief) -> Comparison:
         presentation = replace(self.presentation, brief=brief)
         return Comparison(self.campaign.first, self.campaign.last, change, Account(), presentation)
-
-
-def _seen_share(area: Area, counts: Mapping[str, Counted]) -> float:
-    """That of an area's movement which lies in measured cells."""
-    if area.sheet not in counts:
-        return 0.0
-    return float(np.average(np.isfinite(counts[area.sheet].value.take(area.cells)), weights=area.pattern))

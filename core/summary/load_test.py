@@ -26,7 +26,7 @@ def load_test_figures(series: Series) -> LoadTestFigures | None:
     changes, loads, fullest = series.course.changes, series.campaign.loads, series.fullest
     cells = {name: np.arange(each.grid.size) for name, each in series.site.sheets.items()}
     peaks = []
-    for values, counts in zip(changes, series.counts):
+    for values, counts in zip(changes, series.assessment.counts):
         moved = series.movement(values)
         own = {name: each[np.isfinite(moved[name][0]).ravel()] for name, each in cells.items() if name in moved}
         peak = judge(counts, series.site.sheets, own, Limits()).peak

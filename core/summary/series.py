@@ -170,7 +170,7 @@ def _epochs(series: Series, limits: list[Standing]) -> list[EpochRow]:
 
 
 def _later(series: Series, at: int, limit: Standing) -> LaterFigures:
-    baseline, previous, counts = series.baseline[at - 1], series.previous[at - 1], series.counts[at - 1]
+    baseline, previous, counts = series.baseline[at - 1], series.previous[at - 1], series.assessment.counts[at - 1]
     events = [each for each in series.course.events if (each.start, each.end) == (at - 1, at)]
     peak = judge(counts, series.site.sheets, {name: x.peaks for name, x in counts.items()}, Limits()).peak
     volumes, (fallen, fallen_bar) = volumes_in_datum(series, at, baseline.summary, None), total(events)

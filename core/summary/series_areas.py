@@ -55,7 +55,7 @@ def course_of(series: Series, timeline: Timeline | None, epochs: Array) -> Cours
 
 def _outlook(series: Series, area: Area | None) -> Outlook:
     """An area's course, its forecast, and its last epoch against what was expected."""
-    failure, alarm = (area.failure, series.alarm_span(area)) if area else (Span(), Span())
+    failure, alarm = (area.failure, series.assessment.alarm_span(area)) if area else (Span(), Span())
     (likeliest, earliest, latest), swing = _dates(series, alarm), 0.0
     course = course_of(series, area.timeline, area.epochs) if area else course_of(series, None, np.zeros(0))
     if area and area.timeline.chosen.is_reversible:
@@ -110,14 +110,16 @@ def _rates(series: Series, cells: Mapping[str, Array], share: float = 1.0) -> Ra
 
     If nothing counts of the latest rate, it is read at the peak of the mean rate.
     """
-    judged = judge(series.rate_counts, series.site.sheets, cells, series.presentation.brief.rate_limits, share)
+    judged = judge(
+        series.assessment.rate_counts, series.site.sheets, cells, series.presentation.brief.rate_limits, share
+    )
     mean, peak = judge(series.rate.counts, series.site.sheets, cells, Limits()).peak, judged.peak
     top = (mean.sheet, mean.cell, mean.value, mean.lod95) if mean else peak_within(series.rate.values, cells)
-    there = top and peak_within(series.latest_rate, {top[0]: np.array(top[1:2])})
+    there = top and peak_within(series.assessment.latest_rate, {top[0]: np.array(top[1:2])})
     latest = (
         (None, None) if judged.unseen else (peak.value, peak.lod95) if peak else there[2:] if there else (None, None)
     )
-    shifted = judged.state == "none" and series.shift_rate >= series.presentation.brief.rate_limits.lowest
+    shifted = judged.state == "none" and series.assessment.shift_rate >= series.presentation.brief.rate_limits.lowest
     return {
         "peak_rate_m_per_year": top[2] if top else None,
         "peak_rate_lod95_m_per_year": top[3] if top else None,
@@ -145,12 +147,16 @@ def _states(history: Sequence[StateFigures], rates: RateFigures, staged: bool) -
 
 def area_summary(series: Series, number: int, area: Area) -> MovingArea:
     """Its place is that of its latest peak."""
-    brief, cells, (peaks, bars, places) = series.presentation.brief, {area.sheet: area.cells}, series.peaks(area)
+    brief, cells, (peaks, bars, places) = (
+        series.presentation.brief,
+        {area.sheet: area.cells},
+        series.assessment.peaks(area),
+    )
     latest, timeline = np.flatnonzero(np.isfinite(peaks))[-1], area.timeline
     limits, drivers = brief.limits_at(series.site.sheets[area.sheet], int(places[latest])), timeline.history.drivers
     fitted, lasting, (rate, rate_bar) = timeline(drivers), timeline.irreversible(drivers.times), timeline.rate
     history = {"mean_m": area.history, "lod95_m": area.lod95, "peak_m": peaks, "peak_lod95_m": bars}
-    states = [state_figures(each, series.campaign.first, brief) for each in series.judged(area)]
+    states = [state_figures(each, series.campaign.first, brief) for each in series.assessment.judged(area)]
     history["limit_reached"] = np.array(["none", *(each["limit_reached"] for each in states)])
     parts = {"fitted_m": fitted, "irreversible_m": lasting, "reversible_m": fitted - lasting}
     return {
@@ -163,13 +169,13 @@ def area_summary(series: Series, number: int, area: Area) -> MovingArea:
         "peak_m": float(peaks[latest]),
         "peak_lod95_m": float(bars[latest]),
         "against_rest_m": states[-1]["against_rest_m"],
-        **(rates := _rates(series, cells, series.judged(area)[-1].share)),
+        **(rates := _rates(series, cells, series.assessment.judged(area)[-1].share)),
         "mean_rate_m_per_year": rate,
         "mean_rate_lod95_m_per_year": rate_bar + abs(rate) * ("time" in drivers.left_out.values()),
         "warning_m": limits.warning,
         "alarm_m": limits.alarm,
         **_states(states, rates, series.is_load_test),
-        "dismissed": series.dismissal(area),
+        "dismissed": series.assessment.dismissal(area),
         "model": timeline.chosen.label,
         "models": [{"model": label, "weight": weight} for label, weight in timeline.rivals],
         "terms": _terms(timeline),
@@ -205,8 +211,8 @@ def _in_datum(series: Series, at: int, area: NamedArea, given: AreaFigures) -> A
         row = {**row, **volumes, **tonnes(volumes, area.density)}
         row["mean_m"], row["mean_lod95_m"] = means(volumes, row["measured_area_m2"])
     first, brief = series.campaign.first, series.presentation.brief
-    row = {**row, **area_state(series.counts[at - 1], area, given["measured_share"], first, brief)}
-    if row["limit_reached"] == "none" and series.left_out(at) >= area.limits.lowest:
+    row = {**row, **area_state(series.assessment.counts[at - 1], area, given["measured_share"], first, brief)}
+    if row["limit_reached"] == "none" and series.assessment.left_out(at) >= area.limits.lowest:
         row |= {"limit_reached": INCONCLUSIVE, "inconclusive": SHIFTED}
     return row
 
@@ -222,7 +228,7 @@ def _dated(series: Series, at: int, area: NamedArea, given: ComparedArea) -> Dat
 
 def named_area_summary(series: Series, number: int) -> FollowedArea:
     """The figures of its last measured epoch, its states now and in any epoch, and its history."""
-    area, parts = series.presentation.brief.areas[number], series.ranked(series.course.named[number])
+    area, parts = series.presentation.brief.areas[number], series.assessment.ranked(series.course.named[number])
     history = [_dated(series, k, area, x.summary["named_areas"][number]) for k, x in enumerate(series.baseline, 1)]
     latest = ([each for each in history if each["peak_m"] is not None] or history)[-1]
     rates = _rates(series, {name: area.mostly_inside(name) for name in area.cells}, history[-1]["measured_share"])

@@ -19,7 +19,7 @@ from .rows import known
 def epoch_limits(series: Series, closure: ClosureFigures | None, areas: list[FollowedArea]) -> list[Standing]:
     """How each later epoch stands, in the datum. The last has the `closure` of a tunnel, and the client's `areas`."""
     first, brief, rows = series.campaign.first, series.presentation.brief, []
-    for k, (counts, pair) in enumerate(zip(series.counts, series.baseline), 1):
+    for k, (counts, pair) in enumerate(zip(series.assessment.counts, series.baseline), 1):
         closures = closure_findings(closure) if k == len(series.baseline) else pair.summary["closures"]
         judged = judged_sheets(counts, [first], series.presentation, brief) if brief.has_limits else {}
         others = [*closures, *pair.summary["displacements"], _offset_finding(series, k)]
@@ -33,15 +33,15 @@ def _out_of_sight(series: Series) -> list[Doubt]:
     """The areas that had reached a limit when they were last seen, and that the last epoch does not show."""
     doubts = []
     for number, area in enumerate(series.areas, 1):
-        seen = [each for each in series.judged(area) if not each.unseen]
-        if seen and seen[-1].reached != "none" and series.judged(area)[-1].unseen:
+        seen = [each for each in series.assessment.judged(area) if not each.unseen]
+        if seen and seen[-1].reached != "none" and series.assessment.judged(area)[-1].unseen:
             doubts.append(doubt(f"area {number}", "change", NOT_MEASURED))
     return doubts
 
 
 def _offset_finding(series: Series, at: int) -> Finding | None:
     """A shift of the whole site, against the limits that it goes furthest into."""
-    datum, brief, size = series.course.datum, series.presentation.brief, float(series.shifts[at])
+    datum, brief, size = series.course.datum, series.presentation.brief, float(series.assessment.shifts[at])
     if not (size and datum.ground):
         return None
     name, cells = next(iter(datum.ground.cells.items()))
@@ -96,7 +96,7 @@ def _dated(place: Finding | None, date: str) -> DatedFinding | None:
 
 def _rate_standing(series: Series, areas: list[FollowedArea]) -> Standing:
     first, brief = series.campaign.first, series.presentation.brief.on_rates
-    counts = series.rate_counts if brief.has_limits else {}
+    counts = series.assessment.rate_counts if brief.has_limits else {}
     judged = judged_sheets(counts, [first], series.presentation, brief) if counts else {}
     missing = [] if series.presentation.brief.has_limits else series.baseline[-1].summary["missing"]
     doubts = [
@@ -105,7 +105,7 @@ def _rate_standing(series: Series, areas: list[FollowedArea]) -> Standing:
         if brief.has_limits and each["rate_limit_reached"] in DOUBTFUL
     ]
     doubts += missing_doubts(missing, brief, "rate")
-    if series.shift_rate >= brief.limits.lowest:
+    if series.assessment.shift_rate >= brief.limits.lowest:
         doubts.append(doubt("the site", "rate", SHIFTED, 1.0))
     return with_doubts(standing(counts, judged, first, brief, "rate"), doubts)
 

@@ -16,6 +16,7 @@ from ..base.progress import Progress
 from ..delivery.destination import Destination
 from ..delivery.outputs import SERIES_FILES, aligned_files, epoch_files, optional_files
 from ..epochs.surface import Surface
+from ..history.assessment import Assessment
 from ..history.course import Campaign, find_course
 from ..io.clouds import CloudFile, choose_points
 from ..io.dates import date_in, parse_dates
@@ -103,7 +104,8 @@ def series(call: SeriesCall) -> Series:
     values = {name: np.array(list(each.values())) for name, each in loaded.items()}
     campaign = Campaign(ordered, values, first, last, shelf, steps, terms)
     course = find_course(campaign, presentation.brief.areas, modelling)
-    result = Series(campaign, course, presentation, to_keep(replace(settings, points=annexes.points), loaded))
+    kept = to_keep(replace(settings, points=annexes.points), loaded)
+    result = Series(campaign, course, Assessment(campaign, course, presentation.brief), presentation, kept)
     destination.write(result := annexes.joined(result), writing)
     return result
 
