@@ -83,7 +83,7 @@ class Assessment:
                 rows.append((peak.value, peak.lod95, peak.cell))
             else:
                 value, lod95 = (each.take(area.cells) for each in (counts[area.sheet].value, counts[area.sheet].lod95))
-                rows.append((value[top := peak_index(value, lod95)], lod95[top], area.cells[top]))
+                rows.append((value[(top := peak_index(value, lod95))], lod95[top], area.cells[top]))
         peaks, bars, cells = np.array(rows, dtype=float).T
         return peaks, bars, cells.astype(int)
 

@@ -74,7 +74,7 @@ class SeenFace:
             lines = left = lines[np.isfinite(inside[lines])]
             for within in PROBES:
                 length, again = face(left, inside[left] + THINNEST, within, False)
-                through, left = left[known := np.isfinite(length)], left[np.isnan(length)]
+                through, left = left[(known := np.isfinite(length))], left[np.isnan(length)]
                 found[through], inside[through] = length[known], np.where(again, length, np.nan)[known]
             lines = np.setdiff1d(lines, left)
         return found

@@ -98,7 +98,7 @@ def _bases(scan: Surface, areas: tuple[NamedArea, ...], progress: Progress) -> F
     owner, doubt, piles = np.full(sheet.frame.grid.size, -1), np.zeros(sheet.frame.grid.shape, dtype=np.float32), []
     for number, area in enumerate(areas):
         progress()
-        others, counts = np.unique(owner[inner := area.mostly_inside(name)], return_counts=True)
+        others, counts = np.unique(owner[(inner := area.mostly_inside(name))], return_counts=True)
         for other, count in zip(others[others >= 0], counts[others >= 0]):
             if count > OVERLAP * min(len(inner), len(areas[other].mostly_inside(name))):
                 raise SplineDeformError(

@@ -131,7 +131,7 @@ def _lifted(body: Facets, outlines: Mapping[int, Outline], shown: cKDTree, gener
         stances = (_Stance.of(part, each, reach) for each in outlines.values())
         return any(x and (x.low or (generous and x.top < ON_WALL * x.width)) and x.hides(shown, part) for x in stances)
 
-    flat = body[index := np.flatnonzero(body.flat)]
+    flat = body[(index := np.flatnonzero(body.flat))]
     parts = groups(smooth_regions(flat, flat.links()), FEWEST_FACETS) if len(flat) >= FEWEST_FACETS else []
     return [index[each] for each in parts if replaces(flat[each])]
 

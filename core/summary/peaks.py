@@ -17,6 +17,6 @@ def peak_within(
     peaks = []
     for name, own in ((name, each) for name, each in cells.items() if name in values and len(each)):
         value, lod95 = (each.take(own) for each in values[name])
-        if np.isfinite(value[top := peak_index(value, lod95)]):
+        if np.isfinite(value[(top := peak_index(value, lod95))]):
             peaks.append((name, int(own[top]), float(value[top]), float(lod95[top])))
     return max(peaks, key=lambda each: abs(each[2]) - each[3], default=None)
