@@ -21,7 +21,8 @@ HEIGHTS = 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 8
 #: The chance that a cell holds points of something else. Strays follow edges and joints, so it is the second number
 #: on the rim or along a joint, and the third where both apply.
 STRAY = 0.03, 0.5, 1.0
-#: A patch may follow a joint where it is one cell wide, or less high than so many times the jaggedness of both epochs.
+#: A patch may follow a joint where it is one cell wide, or where it is mostly detail of the map and less high than so
+#: many times the jaggedness of both epochs.
 WITHIN_RELIEF = 2
 #: A change counts as detectable if it is found nine times in ten.
 Z_POWER = 1.28
@@ -46,7 +47,8 @@ def chances(value: Array, field: Field, shared: Array | float, observations: Obs
     # If nothing moved, no change is left unresolved. A cell must still lie outside its own interval.
     score = ratio(value, np.sqrt(np.maximum(field.variance - field.unresolved, 0) + shared))
     score *= measured & (value**2 > Z95**2 * field.variance)
-    rim, alone, jointed = observations.rim, observations.alone, np.abs(value) < WITHIN_RELIEF * observations.jaggedness
+    rim, alone, detail = observations.rim, observations.alone, np.abs(field.value - field.smooth.value)
+    jointed = np.abs(value) < np.minimum(WITHIN_RELIEF * observations.jaggedness, 2 * detail)
     chance, count = np.ones(grid.shape), np.count_nonzero(measured)
 
     def judge(signs: Array | int, untested: Array | bool = True) -> None:
