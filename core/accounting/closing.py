@@ -9,7 +9,6 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
 from scipy.spatial import cKDTree
 
 from ..base.arrays import Array
@@ -67,7 +66,7 @@ def bridged(observed: Observations, spacing: float) -> Observations:
     grid, deep = observed.grid, observed.deep(spacing)
     if not deep.any():
         return observed
-    within = ndimage.minimum_filter(grid.grown(deep, BRIDGED), 2 * BRIDGED + 1, mode=grid.modes)
+    within = ~grid.grown(~grid.grown(deep, BRIDGED), BRIDGED, beyond=True)
     return replace(observed, measured=observed.measured | within)
 
 

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
 
 from ..base.arrays import Array
 from ..base.sheets import is_member
@@ -73,12 +72,9 @@ class Unmatched:
         spacing, grid = self.facets.spacing, frame.grid
         if not (len(self.facets) and (large := observed.deep(spacing)).any()):
             return self
-        size, half = 2 * round(2 * spacing / frame.cell) + 1, np.abs(observed.value) / 2
+        reach, half = round(2 * spacing / frame.cell), np.abs(observed.value) / 2
         high, low = (
-            sign
-            * ndimage.maximum_filter(
-                np.where(large, sign * observed.shape + half, -np.inf), size, mode=grid.modes, cval=-np.inf
-            )
+            sign * grid.grown(np.where(large, sign * observed.shape + half, -np.inf), reach, -np.inf)
             for sign in (1, -1)
         )
         u, v, offset = np.nan_to_num(frame.project(self.facets.centres.T), nan=1e9)

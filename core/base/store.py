@@ -4,53 +4,92 @@ from __future__ import annotations
 
 import tempfile
 import threading
+import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from typing import IO, NamedTuple
 
 import numpy as np
 
 from .arrays import Array
 from .errors import SplineDeformError
 
-MEMORY_BYTES = 100_000_000
+MEMORY_BYTES = 200_000_000
 
 
-class _Spool(tempfile.SpooledTemporaryFile):
-    def __del__(self) -> None:
-        self.close()
+class _Spilled(NamedTuple):
+    position: int
+    size: int
+    shape: tuple[int, ...]
+    dtype: np.dtype
 
 
-class Store:
-    """Numbered chunks of float64 triples, each of shape (3, n) and built up in any number of pieces.
+class _Pieces:
+    """Numbered arrays. Once they exceed `memory` bytes, all go to a temporary file, which vanishes with them."""
 
-    What exceeds `memory` bytes goes to a temporary file, which vanishes with the store.
-    """
+    def __init__(self, memory: int) -> None:
+        self._room, self._lock = memory, threading.Lock()
+        self._spilled: list[_Spilled] = []
+        self._held: list[Array] = []
 
-    def __init__(self, memory: int = MEMORY_BYTES) -> None:
-        self._pieces: dict[int, list[tuple[int, int]]] = defaultdict(list)
-        self._file = _Spool(memory, prefix="splinedeform-")
-        self._lock = threading.Lock()
-
-    def append(self, chunk: int, points: Array) -> None:
-        """Add points to a chunk."""
-        if points.size == 0:
-            return
-        data = np.ascontiguousarray(points, dtype=np.float64)
+    def add(self, piece: Array) -> int:
         with self._lock:
-            self._pieces[chunk].append((self._file.seek(0, 2), data.shape[1]))
+            self._room -= piece.nbytes
+            self._held.append(piece)
             try:
-                self._file.write(data.data.cast("B"))
+                while self._room < 0 and self._held:
+                    self._spill(self._held[0])
+                    del self._held[0]
             except OSError as error:
                 raise SplineDeformError(
                     f"Cannot keep the points in {tempfile.gettempdir()}: {error.strerror}. "
                     "Free some space there, or point TMPDIR at a larger disk."
                 ) from error
+            return len(self._spilled) + len(self._held) - 1
+
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        file = tempfile.TemporaryFile(prefix="splinedeform-")  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        return file
+
+    def _spill(self, piece: Array) -> None:
+        position = self._file.seek(0, 2)
+        self._file.write(piece.data.cast("B"))
+        self._spilled.append(_Spilled(position, piece.nbytes, piece.shape, piece.dtype))
+
+    def __getitem__(self, number: int) -> Array:
+        with self._lock:
+            if number >= len(self._spilled):
+                return self._held[number - len(self._spilled)]
+            position, size, shape, dtype = self._spilled[number]
+            self._file.seek(position)
+            return np.frombuffer(self._file.read(size), dtype).reshape(shape)
+
+
+class Store:
+    """Numbered chunks, each an array with one column a point and built up in any number of pieces.
+
+    A store takes over the arrays that it is given, and those that it gives back must not be changed.
+    """
+
+    def __init__(self, memory: int = MEMORY_BYTES) -> None:
+        self._chunks: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        self._pieces = _Pieces(memory)
+
+    def append(self, chunk: int, points: Array) -> None:
+        """Add points to a chunk."""
+        if points.size:
+            piece = np.ascontiguousarray(points).view()
+            piece.flags.writeable = False
+            self._chunks[chunk].append((self._pieces.add(piece), piece.shape[1]))
 
     def view(self, chunks: Iterable[int]) -> Store:
         """The same store with only those of these chunks that it has."""
         part = Store.__new__(Store)
-        part._file, part._lock = self._file, self._lock
-        part._pieces = {chunk: self._pieces[chunk] for chunk in chunks if chunk in self._pieces}
+        part._pieces = self._pieces
+        part._chunks = {chunk: self._chunks[chunk] for chunk in chunks if chunk in self._chunks}
         return part
 
     def split(self) -> list[Store]:
@@ -60,30 +99,28 @@ class Store:
     @property
     def whole(self) -> Array:
         """All points in one array."""
-        chunks = [self[chunk] for chunk in self.chunks]
-        return chunks[0] if len(chunks) == 1 else np.concatenate(chunks, axis=1)
+        return _joined([self[chunk] for chunk in self.chunks])
 
     @property
     def count(self) -> int:
         """The number of points."""
-        return sum(count for pieces in self._pieces.values() for _, count in pieces)
+        return sum(count for pieces in self._chunks.values() for _, count in pieces)
 
     @property
     def chunks(self) -> list[int]:
         """The numbers of the chunks that hold points, in order."""
-        return sorted(self._pieces)
+        return sorted(self._chunks)
 
     def __getitem__(self, chunk: int) -> Array:
-        pieces = []
-        with self._lock:
-            for position, count in self._pieces[chunk]:
-                self._file.seek(position)
-                pieces.append(np.frombuffer(self._file.read(24 * count)).reshape(3, count))
-        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis=1)
+        return _joined([self._pieces[number] for number, _ in self._chunks[chunk]])
 
     def __reduce__(self) -> tuple[Callable[..., Store], tuple[dict[int, Array]]]:
         """Travel to another process with the points of these chunks only, since it cannot read the file."""
         return _holding, ({chunk: self[chunk] for chunk in self.chunks},)
+
+
+def _joined(pieces: list[Array]) -> Array:
+    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis=1)
 
 
 def _holding(chunks: Mapping[int, Array]) -> Store:

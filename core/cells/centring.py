@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy import ndimage
 
 from ..base.arrays import Array
 from ..base.progress import in_threads
@@ -43,9 +42,8 @@ def _own_rise(epochs: tuple[SheetSurface, SheetSurface], splines: list[Array], k
 
 def _slope(values: Array, axis: int, grid: Grid) -> Array:
     """The change from cell to cell that the neighbours on both sides show."""
-    mode = "wrap" if grid.periodic and axis == 1 else "nearest"
-    ahead, behind = (ndimage.correlate1d(values, each, axis, mode=mode) for each in ([0, -1, 1], [-1, 1, 0]))
-    return _minmod(ahead, behind)
+    behind, ahead = grid.neighbours(values, axis, beyond=np.nan)
+    return np.nan_to_num(_minmod(ahead - values, values - behind))
 
 
 def _minmod(first: Array, second: Array) -> Array:

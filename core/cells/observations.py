@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 
 from ..base.arrays import Array
 from ..base.errors import NoOverlap
@@ -131,9 +130,9 @@ def _jaggedness(epoch: SheetSurface, spline: Array, point_variance: Array) -> Ar
     grid, count = epoch.frame.grid, epoch.cells.count
     heights = np.where(count > 0, spline + epoch.cells.residual, np.nan).astype(np.float32)
     variances, total = ratio(point_variance, count).astype(np.float32), np.zeros(grid.shape, dtype=np.float32)
-    for axis, mode in enumerate(grid.modes):
-        excess = ndimage.correlate1d(heights, [-0.5, 1, -0.5], axis, mode=mode, cval=np.nan) ** 2
-        excess -= ndimage.correlate1d(variances, [0.25, 1, 0.25], axis, mode=mode)
+    for axis in (0, 1):
+        excess = (heights - np.add(*grid.neighbours(heights, axis, beyond=np.nan)) / 2) ** 2
+        excess -= variances + np.add(*grid.neighbours(variances, axis)) / 4
         total += ratio(grid.window_sum(np.nan_to_num(excess), 3), grid.window_sum(np.isfinite(excess), 3).round())
     return np.sqrt(np.maximum(total, 0))
 

@@ -10,7 +10,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from ..base.arrays import Array
 from ..base.progress import Progress
@@ -47,8 +46,10 @@ class PointLayers:
         n = count[filled]
         starts = np.cumsum(n) - n
         # Sorting one number that holds both block and height is far faster than sorting by two.
-        height = np.sort(block * (4 * _SORTING_RANGE) + np.clip(residual, -_SORTING_RANGE, _SORTING_RANGE))
-        height -= (filled * (4 * _SORTING_RANGE)).repeat(n)
+        keys = block * (4 * _SORTING_RANGE)
+        keys += np.clip(residual, -_SORTING_RANGE, _SORTING_RANGE)
+        keys.sort()
+        height = (keys - (filled * (4 * _SORTING_RANGE)).repeat(n)).astype(np.float32)
         window = np.minimum(np.ceil(0.3 * n).astype(np.intp) + 1, n - 1)
         top = np.arange(len(height)) + window.repeat(n)
         upper = height.take(top, mode="clip")
@@ -62,15 +63,15 @@ class PointLayers:
         gate = 2.5 * (height[best + window] - height[best]) / 0.75
         # By chance a passer-by may outnumber the sheet, but then some points still lie on the rough fit.
         wide = np.maximum(gate, np.median(gate))
-        beneath = np.add.reduceat(np.abs(height) <= wide.repeat(n), starts, dtype=np.intp)
+        beneath = np.add.reduceat(np.abs(height) <= wide.repeat(n), starts, dtype=np.int32)
         hidden = (np.abs(level) > 4 * wide) & (beneath >= np.maximum(2, 0.1 * n))
         level[hidden], gate[hidden] = 0, wide[hidden]
         deviation = (height - level.repeat(n)) ** 2
         inside = deviation <= (gate**2).repeat(n)
-        members = np.add.reduceat(inside, starts, dtype=np.intp)
+        members = np.add.reduceat(inside, starts, dtype=np.int32)
         scale = np.sqrt(np.add.reduceat(deviation * inside, starts) / members) / 0.9
         scale = np.where(n >= LAYER_POINTS, scale, 1.5 * np.abs(level))
-        distant = np.add.reduceat(deviation > (9 * wide**2).repeat(n), starts, dtype=np.intp)
+        distant = np.add.reduceat(deviation > (9 * wide**2).repeat(n), starts, dtype=np.int32)
         fields = np.zeros((4, blocks), dtype=np.float32)
         fields[:, filled] = level, scale, members, distant
         return cls(count, *fields)
@@ -99,9 +100,8 @@ class Envelope:
         # Cutting close where there is no clutter would trim joints and pits, and not alike in every epoch.
         clutter = ratio(blocks.window_sum(distant * layered, 3), blocks.window_sum(count, 3))
         reach = np.interp(clutter, (0.01, 0.1), (CLEAR_REACH, CLUTTERED_REACH)).astype(np.float32) * sigma
-        modes = "nearest", "wrap" if blocks.periodic else "nearest"
         level = np.where(trusted, level, 0)
-        low, high = ndimage.minimum_filter(level, 3, mode=modes), ndimage.maximum_filter(level, 3, mode=modes)
+        low, high = (sign * blocks.grown(sign * level, 1, -np.inf) for sign in (-1, 1))
         return cls((low - reach).ravel(), (high + reach).ravel(), sigma.ravel())
 
     def holds(self, block: Array, residual: Array) -> Array:

@@ -17,6 +17,8 @@ FEWEST_POINTS = 11
 DEPTHS_APART = 0.5
 #: A surface keeps to its plane within this share of the root mean square radius of a patch. Foliage does not.
 RELIEF = 0.15
+#: Only points within so many cells of a rejected one have a say.
+REACH = 2
 
 
 def rescued(
@@ -44,7 +46,7 @@ def _solid_patches(grid: Grid, cell: Array, points: Array, kept: Array, sigma: A
     bare = (on == 0) & (off > 0) & (grid.window_sum(off, 3) > FEWEST_POINTS - 0.5)
     if is_dem or not bare.any():
         return grid.grown(bare, 1).take(cell)
-    found, near = np.zeros(len(kept), dtype=bool), np.flatnonzero(grid.grown(bare, 2).take(cell))
+    found, near = np.zeros(len(kept), dtype=bool), np.flatnonzero(grid.grown(bare, REACH).take(cell))
     # In each cell without a point on the sheet, the point nearest to the middle is the seed of a patch.
     seeds = np.flatnonzero(bare.take(cell))
     middle = sum((grid.locate(points[axis, seeds], axis)[1] - 0.5) ** 2 for axis in (0, 1))
@@ -82,7 +84,7 @@ def _hollows(grid: Grid, cell: Array, points: Array, behind: Array, residual: Ar
 def _beside_steps(grid: Grid, cell: Array, points: Array, kept: Array, sigma: Array) -> Array:
     """The rejected points that lie in the plane of the kept ones nearest to them, as at the foot of a pit's side."""
     off = np.bincount(cell[~kept], minlength=grid.size).reshape(grid.shape) > 0
-    found, near = np.zeros(len(kept), dtype=bool), np.flatnonzero(kept & grid.grown(off, 2).take(cell))
+    found, near = np.zeros(len(kept), dtype=bool), np.flatnonzero(kept & grid.grown(off, REACH).take(cell))
     if len(near) >= FEWEST_POINTS:
         loose, tree = np.flatnonzero(~kept), cKDTree(points.T[near], balanced_tree=False)
         patches = near[tree.query(points.T[loose], FEWEST_POINTS)[1]]

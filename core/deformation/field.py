@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-from scipy import ndimage
 
 from ..base.arrays import Array
 from ..base.progress import Progress
@@ -102,11 +101,8 @@ def estimate_field(observations: Observations, criterion: Criterion, progress: P
 
 def _without_overshoot(observations: Observations, detail: Array) -> Array:
     """Beside a step the levels swing, so an empty cell is held within the range of the cells around it."""
-    known, modes = observations.weight > 0, observations.grid.modes
-    high, low = (
-        sign * ndimage.maximum_filter(np.where(known, sign * detail, -np.inf), 3, mode=modes, cval=-np.inf)
-        for sign in (1, -1)
-    )
+    grid, empty = observations.grid, np.where(observations.weight > 0, np.float32(0), np.float32(np.inf))
+    high, low = (sign * grid.grown(sign * detail - empty, 1, -np.inf) for sign in (1, -1))
     return np.where(low <= high, np.clip(detail, low, high), detail)
 
 

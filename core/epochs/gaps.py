@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy import ndimage
 
 from ..base.arrays import Array
 from ..splines.grid import Grid, pooled, spread
@@ -25,7 +24,7 @@ def covered_cells(count: Array, grid: Grid) -> Array:
         square = np.rint(grid.window_sum(blocks, 3))
         empty = square == 0
         if size < WIDEST_BLOCK:
-            empty &= ndimage.maximum_filter(square, 7, mode=grid.modes) >= TOO_MANY_FOR_CHANCE
+            empty &= grid.grown(square >= TOO_MANY_FOR_CHANCE, 3)
         gap |= spread(grid.grown(empty, 1), size, shape)
         blocks, size = pooled(blocks), 2 * size
     return ~gap[margin : margin + grid.shape[0], across : across + grid.shape[1]]

@@ -127,11 +127,13 @@ def fit_sheet(
     strips = Strips.of(cloud, frame, alone, executor, sorting)
     grid = frame.domain.divided(spans) if spans else _search_grid(frame.domain, strips, criterion)
     with _LARGE if grid.size > LARGE_SPANS else nullcontext():
-        sheet, sums = strips.on_sheet(grid, cleaning)
+        sheet, sums = strips.on_sheet(grid, bool(spans) or criterion.needs_points, cleaning)
         if not sums.count:
             raise off_the_site(cloud.source.name)
         searching(0, "Selecting the lattice")
-        access = PointAccess(lambda: (tuple(each.read()[0][:2]) for each in sheet.strips), strips.sigma)
+        access = PointAccess(
+            lambda: (tuple(each.read(frame.grid)[0].coordinates[:2]) for each in sheet.strips), strips.sigma
+        )
         search = LatticeSearch(sums, criterion, access if criterion.needs_points else None, searching)
         if spans:
             search.score(spans)
@@ -185,11 +187,9 @@ def _cells(
 
 def _summed(grid: Grid, spline: SplineSurface, strip: MarkedStrip) -> tuple[int, Array]:
     """A strip's first cell, and from there on the count, mean place, mean residual and scatter of each."""
-    u, v, offset = strip.read()[0]
-    (row, s), (column, t) = grid.locate(u, 0), grid.locate(v, 1)
-    cell, residual = row * grid.shape[1] + column, offset - spline(u, v)
-    first = int(cell.min())
-    cell -= first
-    count = np.bincount(cell)
-    means = [ratio(np.bincount(cell, each), count) for each in (s, t, residual)]
-    return first, np.array([count, *means, np.bincount(cell, (residual - means[2].take(cell)) ** 2)], dtype=np.float32)
+    points = strip.read(grid)[0]
+    (u, v, offset), cell = points.coordinates, points.cell
+    residual, count = offset - spline(u, v), np.bincount(cell)
+    means = [ratio(np.bincount(cell, each), count) for each in (*points.places[:2], residual)]
+    scatter = np.bincount(cell, (residual - means[2].take(cell)) ** 2)
+    return points.rows.start * grid.shape[1], np.array([count, *means, scatter], dtype=np.float32)

@@ -18,11 +18,12 @@ from ..base.progress import Progress
 from ..base.store import Store
 from ..clutter.layers import LAYER_POINTS, POINTS_A_BLOCK, Envelope, PointLayers, occupied_share, pilot_fit
 from ..clutter.one_layer import require_one_layer
-from ..clutter.solid import rescued
+from ..clutter.solid import REACH, rescued
 from ..frames.frame import SheetFrame
 from ..splines.grid import Grid
 from ..splines.sums import CellSums
-from ..splines.surface import SplineSurface
+from ..splines.surface import BATCH, SplineSurface
+from .cell_points import CellPoints
 
 POINTS_A_STRIP, MOST_STRIPS = 160_000, 500
 PILOT_POINTS = 150_000
@@ -42,11 +43,11 @@ class MarkedStrip:
     store: Store
     marks: Array
 
-    def read(self) -> tuple[Array, Array]:
+    def read(self, grid: Grid) -> tuple[CellPoints, Array]:
         """The marked points, and the marks of all."""
-        points = self.store.whole
-        marked = np.unpackbits(self.marks, count=points.shape[1]).view(bool)
-        return _only(points, marked), marked
+        points = CellPoints(grid, self.store.whole)
+        marked = np.unpackbits(self.marks, count=len(points)).view(bool)
+        return points[marked], marked
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,28 +81,31 @@ class Pilot:
         return round(self.blocks.step[0] / self.grid.step[0])
 
     @property
+    def sparser(self) -> int:
+        """An epoch may be sparser than the one that the frame's cells were made for, and need cells so much larger."""
+        return max(1, round(self.side / 3))
+
+    @property
     def own_cells(self) -> Grid:
-        """Cells of a few points each. An epoch may be sparser than the one that the frame's cells were made for."""
-        times, (rows, columns) = max(1, round(self.side / 3)), self.grid.shape
+        """Cells of a few points each."""
+        times, (rows, columns) = self.sparser, self.grid.shape
         return self.grid.divided((math.ceil(rows / times), math.ceil(columns / times))) if times > 1 else self.grid
 
-    def placed(self, points: Array) -> tuple[Array, Array]:
+    def placed(self, points: CellPoints) -> tuple[Array, Array]:
         """Each point's block, and its height above the surface, which is as good as flat within a cell."""
-        grid = self.grid
-        (row, s), (column, t) = grid.locate(points[0], 0), grid.locate(points[1], 1)
-        rows, columns = np.arange(row.min(), row.max() + 1), grid.shape[1]
-        cell = (row - rows[0]) * columns + column
+        grid, cell, (s, t, offset), rows = self.grid, points.cell, points.places, np.array(points.rows)
         height, along_u, along_v = self.surface.with_slopes(grid.centres(0)[rows], grid.centres(1))
         along_u, along_v = along_u * grid.step[0], along_v * grid.step[1]
-        residual = points[2] - (height - (along_u + along_v) / 2).take(cell)
-        residual -= s * along_u.take(cell) + t * along_v.take(cell)
+        corner, along_u, along_v = (
+            each.astype(np.float32).take(cell) for each in (height - (along_u + along_v) / 2, along_u, along_v)
+        )
         block = rows[:, None] // self.side * self.blocks.shape[1] + self.blocks.locate(grid.centres(1), 1)[0]
-        return block.take(cell), residual
+        return block.take(cell), offset - corner - s * along_u - t * along_v
 
 
 @dataclass(frozen=True, eq=False)
 class Strips:
-    """Points as (u, v, offset), in strips of whole rows of blocks. Each strip is a job for the `executor`, if any."""
+    """Packed `CellPoints`, in strips of whole rows of blocks. Each strip is a job for the `executor`, if any."""
 
     store: Store
     pilot: Pilot
@@ -133,9 +137,8 @@ class Strips:
         across = grid.extent[1] / shape[1] if grid.periodic else side * frame.cell
         blocks = Grid(grid.origin, (side * frame.cell, across), shape, grid.periodic)
         share = np.bincount(blocks.locate(sample[0], 0)[0], minlength=shape[0]) / sample.shape[1]
-        strip_of_row = ((np.cumsum(share) - share) * min(math.ceil(inside / POINTS_A_STRIP), MOST_STRIPS)).astype(
-            np.uint16
-        )
+        strips = min(math.ceil(inside / POINTS_A_STRIP), MOST_STRIPS)
+        strip_of_row = ((np.cumsum(share) - share) * strips).astype(np.min_scalar_type(strips))
         store, sort = Store(), partial(_sorted_chunk, frame, strip_of_row.repeat(side))
         for pieces in stream_jobs(sort, cloud.points.split(), executor, sorting, "Projecting the points"):
             for strip, piece in enumerate(pieces):
@@ -143,12 +146,13 @@ class Strips:
         pilot = Pilot(surface, grid, blocks, frame.guessed, cloud.source.kind == "dem")
         return cls(store, pilot, sigma, sample, occupied, resolution, executor)
 
-    def on_sheet(self, grid: Grid, progress: Progress) -> tuple[KeptPoints, CellSums]:
-        """Leave out clutter and repeated points, and sum the rest in the cells of `grid`."""
+    def on_sheet(self, grid: Grid, exactly: bool, progress: Progress) -> tuple[KeptPoints, CellSums]:
+        """Leave out clutter and repeated points, and sum the rest in the cells of `grid`: `exactly`, or by cell."""
         layering, sifting = progress.split(1, 2)
         layers, strips = self._layers(layering)
         band = Envelope.around(layers, self.pilot.blocks, self.resolution)
-        sift = partial(_sifted, self.pilot, band, ROUGHEST * float(np.median(band.sigma[layers.count > 0])), grid)
+        roughest = ROUGHEST * float(np.median(band.sigma[layers.count > 0]))
+        sift = partial(_sifted, self.pilot, band, roughest, grid, exactly)
         kept, clutter = [], np.zeros(self.pilot.grid.shape, dtype=np.float32)
 
         def parts() -> Iterator[CellSums]:
@@ -174,35 +178,45 @@ class Strips:
 
 def _sorted_chunk(frame: SheetFrame, strip_of_row: Array, chunk: Store) -> list[Array]:
     """The chunk's points on the frame, for each strip."""
-    points = _inside(frame, chunk.whole)
-    strip = strip_of_row.take(frame.grid.locate(points[0], 0)[0])
-    return np.split(points.take(np.argsort(strip, kind="stable"), axis=1), np.cumsum(np.bincount(strip)), axis=1)
+    xyz, grid = chunk.whole, frame.grid
+    batches = (_inside(frame, xyz[:, start : start + BATCH]) for start in range(0, xyz.shape[1], BATCH))
+    packed = np.concatenate([CellPoints.of(grid, each).packed for each in batches], axis=1)
+    strip = strip_of_row.take(packed[0] // grid.shape[1])
+    order = np.argsort(strip, kind="stable")
+    ends = np.searchsorted(strip.take(order), np.arange(strip_of_row[-1], dtype=strip.dtype), side="right")
+    return [packed.take(each, axis=1) for each in np.split(order, ends)]
 
 
 def _layered(pilot: Pilot, strip: Store) -> tuple[Array, int, PointLayers]:
     """The marks of a strip's distinct points, its first block, and the layers from that block on."""
-    stored = strip.whole
-    distinct = _distinct(stored)
-    block, residual = pilot.placed(_only(stored, distinct))
+    points = CellPoints(pilot.grid, strip.whole)
+    distinct = points.distinct()
+    block, residual = pilot.placed(points[distinct])
     first = int(block.min())
     return np.packbits(distinct), first, PointLayers.of(block - first, residual, int(block.max()) + 1 - first)
 
 
 def _sifted(
-    pilot: Pilot, band: Envelope, roughest: float, grid: Grid, strip: MarkedStrip
+    pilot: Pilot, band: Envelope, roughest: float, grid: Grid, exactly: bool, strip: MarkedStrip
 ) -> tuple[Array, Array, Array, CellSums]:
     """The marks of the points on the sheet; the cells and the pulls of the others; and the sums of the first."""
-    points, marked = strip.read()
+    points, marked = strip.read(pilot.grid)
     block, residual = pilot.placed(points)
     kept = band.holds(block, residual)
     if np.count_nonzero(~kept) >= LAYER_POINTS:
-        behind = (residual < np.minimum(band.low.take(block), 0)) & (not pilot.guessed)
-        kept = rescued(pilot.own_cells, points, kept, behind, residual, band.sigma.take(block), pilot.is_dem)
+        near = points.near(~kept, (REACH + 1) * pilot.sparser)
+        kept[near] = _rescued(pilot, band, points[near], kept[near], block[near], residual[near])
     off = np.flatnonzero(~kept)
+    pulls = points.packed[0].take(off), band.pull(block[off], residual[off])
     marked[marked.copy()] = kept
-    u, v, offset = _only(points, kept)
-    sums = CellSums.of(grid, u, v, offset, _weights(_only(block, kept), _only(residual, kept), roughest))
-    return np.packbits(marked), pilot.grid.cell(*points[:2, off]), band.pull(block[off], residual[off]), sums
+    block, residual = _only(block, kept), _only(residual, kept)
+    sums = points[kept].sums(grid, _weights(block, residual, roughest), None if exactly else residual)
+    return np.packbits(marked), *pulls, sums
+
+
+def _rescued(pilot: Pilot, band: Envelope, points: CellPoints, kept: Array, block: Array, residual: Array) -> Array:
+    behind = (residual < np.minimum(band.low.take(block), 0)) & (not pilot.guessed)
+    return rescued(pilot.own_cells, points.coordinates, kept, behind, residual, band.sigma.take(block), pilot.is_dem)
 
 
 def off_the_site(name: str, swapped: bool = False) -> NoOverlap:
@@ -220,6 +234,7 @@ def _only(values: Array, chosen: Array) -> Array:
 def _weights(block: Array, residual: Array, roughest: float) -> Array:
     """1, except in overhangs and thickets, which no height field follows and which would make the spline ring."""
     block = block - block.min(initial=np.iinfo(np.intp).max)
+    residual = residual.astype(float)
     count = np.maximum(np.bincount(block), 1)
     variance = np.bincount(block, residual**2) / count - (np.bincount(block, residual) / count) ** 2
     return (roughest**2 / np.maximum(variance, roughest**2)).take(block)
@@ -230,13 +245,3 @@ def _inside(frame: SheetFrame, xyz: Array) -> Array:
     reach = (DEEPEST if frame.ground else FARTHEST) * math.hypot(*frame.domain.extent)
     inside = frame.domain.contains(*points[:2]) & (np.abs(points[2]) <= reach)
     return _only(points, inside)
-
-
-def _distinct(points: Array) -> Array:
-    """Marks each point once: a copy is no new measurement, and would make the noise look smaller."""
-    key, distinct = points[0] + np.e * points[1] + np.pi * points[2], np.ones(points.shape[1], dtype=bool)
-    if not np.diff(np.sort(key)).all():
-        order = np.argsort(key)
-        ordered = points.take(order, axis=1)
-        distinct[order[1:][np.all(ordered[:, 1:] == ordered[:, :-1], axis=0)]] = False
-    return distinct

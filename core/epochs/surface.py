@@ -19,7 +19,7 @@ from ..base.sheets import OfSheets
 from ..base.store import Store
 from ..frames.frame import SheetFrame
 from ..selection.criteria import Criterion
-from ..sites.facets import Facets, cloud_facets, cloud_sample, spacing_for
+from ..sites.facets import CloudSample, Facets
 from ..sites.outline import NO_SHEET
 from ..sites.ownership import Ownership
 from ..sites.site import Site
@@ -174,9 +174,9 @@ def _fits_swapped(facets: Facets, site: Site) -> bool:
 def ownership_of(cloud: Cloud, site: Site, progress: Progress | None = None) -> Ownership:
     """Which sheet owns each part of a cloud, from its facets on the site's cubes."""
     progress = (progress or Progress()).polling
-    sample = cloud_sample(cloud, progress)
-    spacing = site.facets.spacing if site.facets else spacing_for(sample, cloud.points.count)
-    return Ownership.of(cloud_facets(cloud, spacing, progress, sample), sample, site, progress)
+    sample = CloudSample.of(cloud, progress)
+    facets, facet = sample.thinned(site.facets.spacing if site.facets else sample.spacing, progress)
+    return Ownership.of(facets, sample.points, facet, site, progress)
 
 
 def _dealt(points: Store, ownership: Ownership, sheets: int, progress: Progress) -> list[Store]:

@@ -38,15 +38,19 @@ class CurvedBase:
 
     def project(self, xyz: Array) -> Array:
         """(u, v, offset) of points relative to the origin, both of shape (3, n)."""
-        with _BUILDING:
-            projector = self._projector
+        projector = self._built()
         batches = [projector(xyz[:, start : start + BATCH]) for start in range(0, max(xyz.shape[1], 1), BATCH)]
-        return np.concatenate(batches, axis=1)
+        return batches[0] if len(batches) == 1 else np.concatenate(batches, axis=1)
 
     def geometry(self, u: Array, v: Array) -> tuple[Array, Array, Array, Array]:
         """The point, its derivatives along u and v, and the unit normal, each of shape (n, 3)."""
         point, along_u, along_v = self.surface.derivatives(u, v, ((0, 0), (1, 0), (0, 1)))
         return point, along_u, along_v, unit(np.cross(along_u, along_v))
+
+    def rough_normals(self, u: Array, v: Array) -> Array:
+        """The unit normals to within about a degree, shape (n, 3), which takes a tenth of the time."""
+        projector = self._built()
+        return projector.inverse[2].take(projector.grid.cell(u, v), axis=1).T
 
     def geometry_on_grid(self, u: Array, v: Array) -> tuple[Array, Array, Array, Array]:
         """The same at every pair of `u` and `v`, each of shape (len(u), len(v), 3)."""
@@ -62,6 +66,10 @@ class CurvedBase:
         uu, uv, vv = dot(along_u, along_u), dot(along_u, along_v), dot(along_v, along_v)
         curvature = (2 * f * uv - e * vv - g * uu) / np.maximum(uu * vv - uv**2, 1e-6)
         return curvature[np.ix_(*(nodes.locate(grid.centres(axis), axis)[0] for axis in (0, 1)))]
+
+    def _built(self) -> _Projector:
+        with _BUILDING:
+            return self._projector
 
     @cached_property
     def _projector(self) -> _Projector:
@@ -112,13 +120,15 @@ class _Projector:
         self.points = np.ascontiguousarray(point.T)
         self.parameters = np.array([u.repeat(len(v)), np.tile(v, len(u))])
         self.inverse = np.ascontiguousarray(np.stack([to_u.T, to_v.T, normal.T]), dtype=np.float32)
+        # The linear step from a node: the row and the column of a point's foot, as affine functions of the point.
+        slopes = np.stack([to_u.T, to_v.T]) / np.reshape(self.grid.step, (2, 1, 1))
+        constants = np.indices(self.grid.shape).reshape(2, -1) + 0.5 - np.sum(slopes * self.points, axis=1)
+        self.steps = np.concatenate([slopes, constants[:, None]], axis=1, dtype=np.float32)
         self.bend = np.array([e / 2, f, g / 2], dtype=np.float32)
         self.turn = np.array([uu * e + uv * f, uu * f + uv * g, uv * e + vv * f, uv * f + vv * g], dtype=np.float32)
 
     def __call__(self, xyz: Array) -> Array:
-        node = self._start(xyz)
-        a, b = self._local(xyz, node, 2)
-        node = self.grid.cell(self.parameters[0].take(node) + a, self.parameters[1].take(node) + b)
+        node = self._nearer(rounded := xyz.astype(np.float32, "C"), self._start(rounded))
         result, far = self._foot(xyz, node)
         pending, node = np.flatnonzero(far), node[far]
         for _ in range(MOST_STEPS):
@@ -132,26 +142,35 @@ class _Projector:
         if self.grid.periodic:
             period = self.grid.extent[1]
             result[1] -= period * np.floor((result[1] - self.grid.origin[1]) / period)
-        result[:, np.isnan(result[2])] = np.nan
+        result[:, np.flatnonzero(np.isnan(result[2]))] = np.nan
         return result
 
     def _start(self, xyz: Array) -> Array:
-        voxel = np.zeros(xyz.shape[1], dtype=np.intp)
-        for x, corner, count in zip(xyz, self.corner, self.voxels):
-            voxel = voxel * count + np.clip((x - corner) / self.side, 0, count - 1).astype(np.intp)
+        place = np.zeros(xyz.shape[1], dtype=np.float32)
+        for x, corner, count in zip(xyz, self.corner.tolist(), self.voxels.tolist()):
+            place *= count
+            place += np.floor((x - corner) * float(1 / self.side)).clip(0, count - 1)
+        voxel = place.astype(np.intp)
         new = distinct(voxel[self.first_node.take(voxel) < 0])
         if len(new):
             centres = self.corner + self.side * (np.column_stack(np.unravel_index(new, tuple(self.voxels))) + 0.5)
             self.first_node[new] = self.seed_nodes[self.tree.query(centres)[1]]
         return self.first_node.take(voxel).astype(np.intp)
 
-    def _local(self, xyz: Array, node: Array, axes: int) -> list[Array]:
-        x, y, z = ((xyz[axis] - self.points[axis].take(node)).astype(np.float32) for axis in range(3))
-        return [x * row[0].take(node) + y * row[1].take(node) + z * row[2].take(node) for row in self.inverse[:axes]]
+    def _nearer(self, xyz: Array, node: Array) -> Array:
+        row, column = (
+            np.floor(xyz[0] * a.take(node) + xyz[1] * b.take(node) + xyz[2] * c.take(node) + d.take(node))
+            for a, b, c, d in self.steps
+        )
+        rows, columns = self.grid.shape
+        if self.grid.periodic:
+            column -= columns * np.floor(column / columns)
+        return row.clip(0, rows - 1).astype(np.intp) * columns + column.clip(0, columns - 1).astype(np.intp)
 
     def _foot(self, xyz: Array, node: Array) -> tuple[Array, Array]:
         """The foot by the expansion at `node`, and whether it is too far from there to be trusted."""
-        a, b, height = self._local(xyz, node, 3)
+        x, y, z = ((xyz[axis] - self.points[axis].take(node)).astype(np.float32) for axis in range(3))
+        a, b, height = (x * row[0].take(node) + y * row[1].take(node) + z * row[2].take(node) for row in self.inverse)
         uu, uv, vu, vv = (height * each.take(node) for each in self.turn)
         determinant = (1 - uu) * (1 - vv) - uv * vu
         beyond_centre = (determinant < 0.05) | (uu + vv > 2)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..base.arrays import Array
+from ..base.arrays import Array, first_of_runs, in_box
 from ..base.cloud import Cloud
 from ..base.errors import SplineDeformError
 from ..base.progress import Progress
@@ -92,7 +92,8 @@ def forwards(base: Base) -> Base:
 
 
 def _distinct(sample: Array) -> Array:
-    return sample[np.sort(np.unique((sample - sample[0]) @ [1.0, np.e, np.pi], return_index=True)[1])]
+    key = (sample - sample[0]) @ [1.0, np.e, np.pi]
+    return sample if first_of_runs(np.sort(key)).all() else sample[np.sort(np.unique(key, return_index=True)[1])]
 
 
 def _without_strays(sample: Array) -> Array:
@@ -100,7 +101,7 @@ def _without_strays(sample: Array) -> Array:
     few = len(sample) // 200 + 1
     low, high = np.sort(sample, axis=0)[[few, -1 - few]]
     margin = 0.5 * np.linalg.norm(high - low)
-    return sample[np.all((sample >= low - margin) & (sample <= high + margin), axis=1)]
+    return sample[in_box(sample, low - margin, high + margin)]
 
 
 def cell_size(domain: Grid, spacing: float, points: float, line_gap: float, fewest_round: int = 12) -> float:

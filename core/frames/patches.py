@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..base.arrays import Array
+from ..base.arrays import Array, bounds
+from ..base.cubes import one_in_each_cube
 from .plane import local_moments, principal_axes
 
 PATCHES = 8000
@@ -57,11 +58,10 @@ def _thinned(points: Array, count: int) -> Array:
     """The indices of one point from each of about `count` voxels."""
     if len(points) <= 1.3 * count:
         return np.arange(len(points))
-    size = np.ptp(points, axis=0)
+    size = np.ptp(bounds(points), axis=0)
     side = np.sqrt(size[0] * size[1] / count)
     for _ in range(8):
-        voxel = np.floor(points / side).astype(np.int64)
-        index = np.unique((voxel[:, 0] * 2**20 + voxel[:, 1]) * 2**20 + voxel[:, 2], return_index=True)[1]
+        index = one_in_each_cube(points, side)[0]
         if 0.7 < len(index) / count < 1.3:
             break
         side *= np.sqrt(len(index) / count)

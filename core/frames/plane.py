@@ -38,6 +38,9 @@ class PlaneBase:
         along_u, along_v, normal = (np.broadcast_to(axis, (len(u), 3)) for axis in self.axes)
         return u[:, None] * along_u + v[:, None] * along_v, along_u, along_v, normal
 
+    def rough_normals(self, u: Array, v: Array) -> Array:
+        return np.broadcast_to(self.axes[2], (len(u), 3))
+
     def spreading(self, grid: Grid) -> Array:
         """An area does not grow with its offset."""
         return np.zeros(grid.shape)

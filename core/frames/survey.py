@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..base.arrays import Array
+from ..base.arrays import Array, first_of_each
 from ..base.progress import Progress
 from ..clutter.layers import pilot_fit, rough_fit
 from ..clutter.one_layer import NotOneSheet, require_one_layer
@@ -55,7 +55,7 @@ class View:
 
     @cached_property
     def sample(self) -> Array:
-        return self._projected[:, np.isfinite(self._projected[2])]
+        return self._projected.compress(np.isfinite(self._projected[2]), axis=1)
 
     @cached_property
     def domain(self) -> Grid:
@@ -68,7 +68,7 @@ class View:
     @cached_property
     def spread(self) -> tuple[Array, Array]:
         """Evenly spread points of the cloud, and the base's normals under them."""
-        index = np.unique(self.domain.about(4000).cell(*np.nan_to_num(self._projected[:2])), return_index=True)[1]
+        index = first_of_each(self.domain.about(4000).cell(*np.nan_to_num(self._projected[:2])))
         index = index[np.isfinite(self._projected[2, index])]
         return self.survey.points[index], self.base.geometry(*self._projected[:2, index])[3]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..base.arrays import Array
+from ..base.arrays import Array, first_of_runs
 from ..base.cloud import ALL_POINTS, GROUND_POINTS, Cloud, Reference, Source
 from ..base.errors import CroppedAway, NoOverlap, SplineDeformError
 from ..base.geodata import UNROLLED_NAME, Polygons
@@ -132,9 +132,9 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress, window: Windo
         )
         crop, exclude = (each and polygons_in(each, reference) for each in in_plan)
         for read in reader.chunks:
-            xyz, stations = read.xyz, read.stations
+            xyz, stations = np.asarray(read.xyz, dtype=float), read.stations
             classes = np.zeros(xyz.shape[1], dtype=np.uint8) if read.classes is None else read.classes
-            found |= np.bincount(classes, minlength=256) > 0
+            found[_values_in(classes)] = True
             used = np.ones(xyz.shape[1], dtype=bool)
             units = reader.reference.units[:, None]
             plan = xyz if wanted.pose is None else posed((xyz * units).T, wanted.pose).T / units
@@ -143,7 +143,7 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress, window: Windo
                     np.count_nonzero(used & ~kept)
                 )
                 used &= kept
-            xyz *= units
+            xyz = xyz * units if np.any(units != 1) else xyz
             ground = classes == GROUND_CLASS
             for station, own in _by_station(stations, used):
                 for part in (own & ground, own & ~ground):  # ground goes to the even chunks
@@ -190,7 +190,7 @@ def _conditions(
     exclude: Polygons | None,
 ) -> dict[str, Array]:
     """For each reason to leave points out, the points to which it does not apply."""
-    kept = {NO_PLACE: np.isfinite(read.xyz.sum(axis=0))}
+    kept = {NO_PLACE: np.isfinite(read.xyz).all(axis=0)}
     kept |= {reason: ~each for reason, each in (read.unusable or {}).items()}
     kept[OTHER_CLASSES if wanted else NOISE] = _class_table(wanted).take(classes)
     if crop:
@@ -206,9 +206,14 @@ def _sample(store: Store) -> Array:
     return np.concatenate([each[:, :: each.shape[1] // 2000 + 1].T for each in chunks])
 
 
+def _values_in(labels: Array) -> list[int]:
+    """Classes and stations come in long runs, so few of the labels need counting."""
+    return np.flatnonzero(np.bincount(labels[first_of_runs(labels)])).tolist()
+
+
 def _by_station(stations: Array | None, used: Array) -> list[tuple[int, Array]]:
     """The used points of each station. Numbers that are too many for stations mean something else."""
-    numbers = [] if stations is None else np.flatnonzero(np.bincount(stations)).tolist()
+    numbers = [] if stations is None else _values_in(stations)
     return [(each, used & (stations == each)) for each in numbers] if 0 < len(numbers) <= MOST_STATIONS else [(0, used)]
 
 

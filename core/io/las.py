@@ -45,10 +45,13 @@ def open_las(path: Path, stated: Reference | None) -> Reader:
         done = 0
         for points in records:
             classes, stations, withheld = map(
-                np.asarray, (points.classification, points.point_source_id, points.withheld)
+                np.ascontiguousarray, (points.classification, points.point_source_id, points.withheld)
             )
             done += len(points)
-            xyz = np.array([points.x, points.y, points.z])
+            xyz = np.empty((3, len(points)))
+            for row, stored, scale, offset in zip(xyz, (points.X, points.Y, points.Z), header.scales, header.offsets):
+                np.multiply(stored, scale, out=row)
+                row += offset
             yield Chunk(xyz, done / header.point_count, classes, stations, {"withheld": withheld > 0})
 
     return Reader(chunks(), in_force(stated, lambda: _declared(header, path.name)), np.abs(header.scales))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..base.arrays import Array
+from ..base.arrays import Array, bounds
 from ..splines.grid import Grid
 
 #: A footprint is traced on at most so many cells a side.
@@ -31,9 +31,10 @@ def footprint(places: Array, side: float) -> list[list[Array]]:
     """Polygons that cover places of shape (n, 2) which lie about `side` apart. Those of a wall are a narrow strip."""
     if not len(places):
         return []
-    extent = np.ptp(places, axis=0)
+    low, high = bounds(places)
+    extent = high - low
     side = max(side, extent.max() / MOST_CELLS)
-    (u, v), (rows, columns) = (places.min(axis=0) - 2 * side).tolist(), (extent / side).astype(int) + 5
+    (u, v), (rows, columns) = (low - 2 * side).tolist(), (extent / side).astype(int) + 5
     grid = Grid((u, v), (side, side), (rows, columns))
     hit = np.bincount(grid.cell(*places.T), minlength=grid.size).reshape(grid.shape) > 0
     return around_cells(np.flatnonzero(grid.grown(hit, 1)), grid)

@@ -9,13 +9,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import ClassVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..base.arrays import Array, first_of_runs, numbered_keys, sorted_keys
+from ..base.arrays import Array, first_of_runs
 from ..base.cloud import Cloud
+from ..base.cubes import cube_keys, cube_means, one_in_each_cube
 from ..base.progress import Progress, in_batches
 from ..base.store import Store
 from ..frames.plane import dot, local_moments, unit
@@ -55,9 +57,14 @@ class Facets:
     @classmethod
     def of(cls, points: Array, spacing: float, progress: Progress | None = None) -> Facets:
         """The facets of points of shape (n, 3). `progress` is only given chances to cancel."""
-        polled = (progress or Progress()).polling
-        polled()
         centres, count, _ = cube_means(points, spacing)
+        return cls.of_cubes(centres, count, spacing, progress or Progress())
+
+    @classmethod
+    def of_cubes(cls, centres: Array, count: Array, spacing: float, progress: Progress) -> Facets:
+        """The same from the mean and the number of the points in each cube."""
+        polled = progress.polling
+        polled()
         normals, radius, areas = _normals(centres, centres, spacing, polled)
         for factor in COARSER:
             lacking = np.flatnonzero(~normals.any(axis=1))
@@ -90,7 +97,7 @@ class Facets:
 
     @cached_property
     def flat(self) -> Array:
-        return self.normals.any(axis=1)
+        return dot(self.normals, self.normals) > 0
 
     @property
     def solid(self) -> Array:
@@ -157,48 +164,37 @@ def _leeway(spacing: float, distance: Array) -> Array:
     return 0.4 * spacing + 0.03 * distance
 
 
-def cube_means(points: Array, side: float) -> tuple[Array, Array, Array]:
-    """The mean and the number of the points in each occupied cube of a fixed grid, and each point's cube."""
-    cube = numbered_keys(_cube_keys(points, side))[1]
-    count = np.bincount(cube)
-    return np.column_stack([np.bincount(cube, each, len(count)) / count for each in points.T]), count, cube
+class CloudSample:
+    """Enough of a cloud's `points` for its facets, shape (n, 3), in random order."""
+
+    _KNOWN: ClassVar[WeakKeyDictionary[Store, CloudSample]] = WeakKeyDictionary()
+
+    def __init__(self, cloud: Cloud, progress: Progress) -> None:
+        self._total = cloud.points.count
+        self.points = cloud.sample(round(SAMPLED_A_CUBE * _cubes_for(self._total)), progress)
+        self._thinned: dict[float, tuple[Facets, Array]] = {}
+
+    @classmethod
+    def of(cls, cloud: Cloud, progress: Progress) -> CloudSample:
+        """It is kept with the cloud's points, since its site, its alignment and its fit all need it."""
+        if cloud.points not in cls._KNOWN:
+            cls._KNOWN[cloud.points] = cls(cloud, progress)
+        return cls._KNOWN[cloud.points]
+
+    @cached_property
+    def spacing(self) -> float:
+        return spacing_for(self.points, self._total)
+
+    def thinned(self, spacing: float, progress: Progress) -> tuple[Facets, Array]:
+        """The facets with this spacing, and the one in which each point lies."""
+        if spacing not in self._thinned:
+            centres, count, facet = cube_means(self.points, spacing)
+            self._thinned[spacing] = Facets.of_cubes(centres, count, spacing, progress), facet.astype(np.int32)
+        return self._thinned[spacing]
 
 
-def _cube_keys(points: Array, side: float) -> Array:
-    """A number for each point's cube, which rises with x, then y, then z. The grid repeats after 2^21 cubes."""
-    keys = np.zeros(len(points), dtype=np.int64)
-    for each in points.T if len(points) else ():
-        index = np.floor(each / side).astype(np.int64)
-        index &= 2**21 - 1
-        index -= index.min()
-        if index.max() > 2**20:  # the cloud lies on both sides of an axis, so close the gap between the two
-            index = np.cumsum(np.bincount(index) > 0).take(index) - 1
-        keys *= index.max() + 1
-        keys += index
-    return keys
-
-
-def one_in_each_cube(points: Array, side: float) -> tuple[Array, Array]:
-    """The index of the first point in each occupied cube, and the number of points there."""
-    ordered, order = sorted_keys(_cube_keys(points, side))
-    starts = np.flatnonzero(first_of_runs(ordered))
-    return order[starts], np.diff(starts, append=len(points))
-
-
-def cloud_sample(cloud: Cloud, progress: Progress | None = None) -> Array:
-    """Enough of a cloud's points for its facets, shape (n, 3), in random order."""
-    return cloud.sample(round(SAMPLED_A_CUBE * _cubes_for(cloud.points.count)), progress)
-
-
-def cloud_facets(cloud: Cloud, spacing: float, progress: Progress, sample: Array | None = None) -> Facets:
-    """The facets of a cloud's `sample`. They are kept with its points, since its site and its fit both need them."""
-    known = _FACETS.setdefault(cloud.points, {})
-    if spacing not in known:
-        known[spacing] = Facets.of(cloud_sample(cloud, progress) if sample is None else sample, spacing, progress)
-    return known[spacing]
-
-
-_FACETS: WeakKeyDictionary[Store, dict[float, Facets]] = WeakKeyDictionary()
+def cloud_facets(cloud: Cloud, spacing: float, progress: Progress) -> Facets:
+    return CloudSample.of(cloud, progress).thinned(spacing, progress)[0]
 
 
 def _cubes_for(points: int) -> float:
@@ -211,7 +207,7 @@ def spacing_for(sample: Array, points: int) -> float:
     side = float(np.linalg.norm(np.subtract(*np.quantile(sample[:20_000], [0.95, 0.05], axis=0))) / np.sqrt(2 * cubes))
     side = side or 1.0
     for _ in range(12):
-        starts = np.flatnonzero(first_of_runs(np.sort(_cube_keys(sample, side))))
+        starts = np.flatnonzero(first_of_runs(np.sort(cube_keys(sample, side))))
         counts = -np.sort(-np.diff(starts, append=len(sample)))
         excess = (1 + np.searchsorted(np.cumsum(counts), 0.9 * len(sample))) / cubes
         if 0.85 < excess < 1.15:

@@ -15,7 +15,7 @@ from ..clutter.one_layer import NotOneSheet, second_layer
 from ..frames.frame import SheetFrame
 from ..frames.framing import SAMPLE_POINTS, build_frame, require_spread
 from .atlas import plain_word
-from .facets import Facets, cloud_facets, cloud_sample, cube_means, spacing_for
+from .facets import CloudSample, Facets
 from .finishing import Finishing
 from .members import THICKEST, find_members
 from .outline import NO_SHEET
@@ -34,13 +34,13 @@ def find_site(cloud: Cloud, kind: str, viewpoints: Array, progress: Progress) ->
     """The sheets of a cloud, or one sheet if a `kind` of frame is named. `viewpoints` are world points in metres."""
     finding, framing, completing = progress.split(4, 2, 1)
     finding(0, "Finding the sheets")
-    sample = cloud_sample(cloud, finding)
-    require_spread(sample, cloud)
+    drawn = CloudSample.of(cloud, finding)
+    require_spread(sample := drawn.points, cloud)
     finding()
-    viewpoints, spacing = viewpoints if len(viewpoints) else cloud.viewpoints, spacing_for(sample, cloud.points.count)
+    viewpoints, spacing = viewpoints if len(viewpoints) else cloud.viewpoints, drawn.spacing
     # Most clouds are one sheet, so its frame is fitted while the sheets are still being sought.
     with in_background(partial(build_frame, cloud, kind, viewpoints), framing) as fitted:
-        facets, drafts = _drafted(sample, spacing, cloud, finding)
+        facets, drafts = _drafted(drawn, cloud, finding)
         frame = None
         if drafts and (kind != "auto" or len(drafts) == 1):
             framing(0, "Fitting the frame")
@@ -50,7 +50,7 @@ def find_site(cloud: Cloud, kind: str, viewpoints: Array, progress: Progress) ->
                 if kind != "auto":
                     raise
     finishing = Finishing(cloud, facets, cloud.points.count / len(sample), viewpoints)
-    facet = cube_means(sample, facets.spacing)[2]  # the facets are those of this very sample
+    facet = drawn.thinned(facets.spacing, finding)[1]
     if frame:
         owner = np.full(len(facets), NO_SHEET)
         owner[np.concatenate([each.members for each in drafts])] = 0
@@ -80,10 +80,10 @@ def site_of_one(frame: SheetFrame, facets: Facets | None = None, owner: Array | 
     return Site({name: replace(frame, name=name)}, facets, np.zeros(0, dtype=int) if owner is None else owner)
 
 
-def _drafted(sample: Array, spacing: float, cloud: Cloud, progress: Progress) -> tuple[Facets, list[Draft]]:
-    attempts = []
+def _drafted(drawn: CloudSample, cloud: Cloud, progress: Progress) -> tuple[Facets, list[Draft]]:
+    attempts, sample = [], drawn.points
     for factor in (1, 2, 4):
-        facets = cloud_facets(cloud, factor * spacing, progress, sample)
+        facets = drawn.thinned(factor * drawn.spacing, progress)[0]
         scale = cloud.points.count / len(sample)
         drafts = draft_sheets(facets, cloud, progress)
         drafts = [

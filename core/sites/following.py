@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ..base.arrays import Array
+from ..base.arrays import Array, in_box
 from ..base.progress import Progress
 from ..base.sheets import is_member
 from ..frames.curved import CurvedBase
@@ -94,7 +94,9 @@ def nearest_member(members: Mapping[int, Followed], points: Array, reach: float,
     owner, least = np.full(len(points), NO_SHEET), np.full(len(points), reach)
     for k, member in members.items() if len(points) else ():
         frame, around = member.frame, reach + margin + member.largest
-        near = np.flatnonzero(np.all((points >= frame.box[0] - around) & (points <= frame.box[1] + around), axis=1))
+        near = np.flatnonzero(in_box(points, frame.box[0] - around, frame.box[1] + around))
+        if not len(near):
+            continue
         u, v, offset = member.carried_back(points[near].T)[0]
         nearer = frame.domain.widened(margin).contains(u, v) & (np.abs(offset) < least[near])
         owner[near[nearer]], least[near[nearer]] = k, np.abs(offset[nearer])

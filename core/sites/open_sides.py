@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import cKDTree
 
-from ..base.arrays import Array
+from ..base.arrays import Array, in_box
 from ..frames.plane import UP, dot, unit
 from ..frames.sides import CLOSED, ENCLOSING, is_guess, open_side, points_inwards
 from .facets import Facets
@@ -136,7 +136,7 @@ def _away_from_back(faces: Faces, sheet: int, thickest: float) -> float:
     """The side away from another sheet that lies at most so many metres behind most of this one, or 0 if none does."""
     own, centres = faces.of(sheet), faces.facets.centres
     low, high = centres[own].min(axis=0) - thickest, centres[own].max(axis=0) + thickest
-    others = np.flatnonzero((faces.owner != sheet) & np.all((centres >= low) & (centres <= high), axis=1))
+    others = np.flatnonzero((faces.owner != sheet) & in_box(centres, low, high))
     own = own[:: len(own) // 200 + 1]
     if not len(others):
         return 0.0

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ..base.arrays import Array
+from ..base.arrays import Array, bounds, distinct, in_box
 from ..base.sheets import is_member
 from ..frames.frame import SheetFrame
 from ..frames.plane import dot
@@ -80,33 +80,33 @@ class Outline:
         distance, (row, column) = ndimage.distance_transform_edt(
             count.reshape(grid.shape) == 0, grid.step, return_indices=True
         )
-        nearest, modes = row * grid.shape[1] + column, ("nearest", "wrap" if grid.periodic else "nearest")
+        nearest = row * grid.shape[1] + column
         gap, tolerance = np.maximum(distance - reach[nearest], 0), TOLERANCE * facets.spacing
         return cls(
             frame,
             grid,
             ratio(total, count)[nearest],
-            ndimage.minimum_filter(low[nearest], 3, mode=modes) - tolerance,
-            ndimage.maximum_filter(high[nearest], 3, mode=modes) + tolerance,
+            -grid.grown(-low[nearest], 1, -np.inf) - tolerance,
+            grid.grown(high[nearest], 1, -np.inf) + tolerance,
             gap,
             ndimage.uniform_filter(1.0 * (distance <= reach[nearest] / 2 + max(grid.step)), 7, mode=grid.modes) > 0.9,
             math.sqrt(np.count_nonzero(gap == 0) * np.prod(grid.step)),
-            np.array([facets.centres.min(axis=0), facets.centres.max(axis=0)]),
+            bounds(facets.centres),
         )
 
     def against(self, points: Array, reach: float, deep: bool = False) -> Against:
         """Those of the world points, shape (n, 3), that may be within `reach` of the sheet, or if `deep` below it."""
         low = self.box[0] - [reach, reach, np.inf if deep else reach]
-        index = np.flatnonzero(np.all((points >= low) & (points <= self.box[1] + reach), axis=1))
-        projected = self.frame.project(points[index].T)
+        index = np.flatnonzero(in_box(points, low, self.box[1] + reach))
+        projected = self.frame.project(points.take(index, axis=0).T)
         found = np.isfinite(projected[2])
-        (u, v, offset), grid = projected[:, found], self.grid
+        (u, v, offset), grid = projected.compress(found, axis=1), self.grid
         cell = grid.cell(u, v)
         along, across = (
             np.maximum(np.abs(x - start - extent / 2) - extent / 2, 0)
             for x, start, extent in zip((u, v), grid.origin, grid.extent)
         )
-        outside = along if grid.periodic else np.hypot(along, across)
+        outside = along if grid.periodic else np.sqrt(along**2 + across**2)
         beyond = offset - np.clip(offset, self.low.take(cell), self.high.take(cell))
         height = offset - self.level.take(cell)
         return Against(index[found], np.array([u, v]), height, beyond, self.gap.take(cell) + outside, outside == 0)
@@ -116,11 +116,11 @@ class Outline:
 
     def facing(self, uv: Array, normals: Array) -> Array:
         """The size of the cosine between these normals and the sheet's at `uv`."""
-        return np.abs(dot(self.frame.base.geometry(*uv)[3], normals))
+        return np.abs(dot(self.frame.base.rough_normals(*uv), normals))
 
 
 def outlines_of(frames: Sequence[SheetFrame], facets: Facets, owner: Array) -> dict[int, Outline]:
     """The outlines of the sheets that own some of the facets, by their place in `frames`. Members have none."""
-    owners = (k for k in np.unique(owner[owner != NO_SHEET]).tolist() if not is_member(frames[k].name))
+    owners = (k for k in distinct(owner[owner != NO_SHEET]).tolist() if not is_member(frames[k].name))
     found = ((k, Outline.of(frames[k], facets[owner == k])) for k in owners)
     return {k: each for k, each in found if each}

@@ -9,12 +9,13 @@ from functools import cached_property
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.cubes import cube_means
 from ..base.progress import Progress
 from ..base.sheets import is_member
 from ..frames.frame import SheetFrame
 from ..frames.plane import dot
 from ..splines.grid import ratio
-from .facets import Facets, cube_means
+from .facets import Facets
 from .following import Followed, members_in, nearest_member
 from .objects import find_bodies
 from .outline import NO_SHEET, SIDE, TOLERANCE, Outline, outlines_of
@@ -40,13 +41,14 @@ def lying_on(facets: Facets, outlines: Mapping[int, Outline], onwards: float = 0
     owner, least, beside = np.full(len(facets), NO_SHEET), np.full(len(facets), np.inf), np.zeros(len(facets), int)
     for k, outline in outlines.items():
         found = outline.against(facets.centres, onwards * outline.size + 2 * facets.spacing)
-        beside[found.index] += np.hypot(found.beyond, found.gap) <= facets.spacing
+        beside[found.index] += found.beyond**2 + found.gap**2 <= facets.spacing**2
         nearer = found.inside & (np.abs(found.beyond) < np.abs(off[found.index]))
         off[found.index[nearer]] = found.beyond[nearer]
         misfit = found.misfit
         on = (found.beyond == 0) & (found.gap <= onwards * outline.size) & (misfit < least[found.index])
-        normals = facets.normals[found.index[on]]
-        on[on] = ~normals.any(axis=1) | (outline.facing(found.uv[:, on], normals) >= SIDE)
+        index = found.index[on]
+        facing = outline.facing(found.uv.compress(on, axis=1), facets.normals.take(index, axis=0))
+        on[on] = ~facets.flat.take(index) | (facing >= SIDE)
         owner[found.index[on]], least[found.index[on]] = k, misfit[on]
     return owner, beside, off
 
@@ -68,10 +70,11 @@ class Ownership:
     second_faces: dict[int, SecondFace]
 
     @classmethod
-    def of(cls, facets: Facets, sample: Array, site: Site, progress: Progress) -> Ownership:
+    def of(cls, facets: Facets, sample: Array, facet: Array, site: Site, progress: Progress) -> Ownership:
         """Facets off every sheet are a change of one, unless they are an object, a plant or were left out before.
 
         The facets are those of the `sample` of the epoch's points, shape (n, 3), which shows what is too fine for them.
+        Each of those points lies in its `facet`.
         """
         owner, beside, height = lying_on(facets, site.outlines)
         progress()
@@ -80,7 +83,6 @@ class Ownership:
             owner = np.where(face == NO_SHEET, owner, face)
         changed = _changed(facets, owner, height, site)
         progress()
-        facet = cube_means(sample, facets.spacing)[2]
         members = members_in(site, facets, owner == NO_SHEET, sample, facet, progress)
         nearest = nearest_member(members, facets.centres, facets.spacing, facets.spacing)
         at_members = nearest != NO_SHEET

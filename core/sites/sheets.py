@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import ConvexHull, QhullError, cKDTree
 
-from ..base.arrays import Array
+from ..base.arrays import Array, bounds
 from ..base.cloud import Cloud
 from ..base.errors import SplineDeformError
 from ..base.progress import Progress
@@ -95,7 +95,7 @@ def _continued(facets: Facets, regions: list[Array], links: tuple[Array, Array])
     label = np.full(len(facets), -1)
     for k, each in enumerate(regions):
         label[each] = k
-    ends = np.unique(np.column_stack([label[links[0]], label[links[1]]]) @ [len(regions) + 1, 1] + len(regions) + 2)
+    ends = np.flatnonzero(np.bincount((label.take(links[0]) + 1) * (len(regions) + 1) + label.take(links[1]) + 1))
     natural = [
         np.quantile(np.abs(facets.normals[each, 2]), 0.2) > math.cos(math.radians(GROUND))
         and _bend(facets[each]) > PLANE_BEND
@@ -113,7 +113,7 @@ def _across_shadows(facets: Facets, regions: list[Array]) -> list[tuple[int, int
     """The pairs of regions that continue each other smoothly, across a gap no wider than the smaller of them."""
     sizes = [math.sqrt(facets.areas[each].sum()) for each in regions]
     thinned = [each[:: len(each) // 2000 + 1] for each in regions]
-    boxes = np.array([[facets.centres[each].min(axis=0), facets.centres[each].max(axis=0)] for each in regions])
+    boxes = np.array([bounds(facets.centres.take(each, axis=0)) for each in regions])
     pairs = []
     for a, first in enumerate(thinned):
         tree = cKDTree(facets.centres[first])

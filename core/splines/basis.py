@@ -33,30 +33,30 @@ class Basis:
         turns, within = np.divmod(np.arange(-degree, len(breaks) + degree), len(breaks) - 1)
         return cls(breaks[within] + turns * (breaks[-1] - breaks[0]), degree, periodic)
 
-    @property
+    @cached_property
     def breaks(self) -> Array:
         """The ends of the spans."""
         return self.knots[self.degree : len(self.knots) - self.degree]
 
-    @property
+    @cached_property
     def spans(self) -> int:
         return len(self.breaks) - 1
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The number of control points."""
         return self.spans if self.periodic else self.spans + self.degree
 
-    @property
+    @cached_property
     def length(self) -> float:
         return float(self.breaks[-1] - self.breaks[0])
 
-    @property
+    @cached_property
     def greville(self) -> Array:
         """The parameter at which each control point acts."""
         return np.convolve(self.knots[1:-1], np.ones(self.degree) / self.degree, "valid")[: self.size]
 
-    @property
+    @cached_property
     def integrals(self) -> Array:
         """The area under each function."""
         order = self.degree + 1
@@ -75,20 +75,23 @@ class Basis:
         breaks = self.breaks
         if self.periodic:
             x = x - self.length * np.floor((x - breaks[0]) / self.length)
-        if self._nearly_even:  # a guess and one correction are several times faster than a search
-            span = ((x - breaks[0]) * (self.spans / self.length)).astype(np.intp)
-            np.clip(span, 0, self.spans - 1, out=span)
-            span += x >= breaks.take(span + 1)
-            span -= x < breaks.take(span)
-        else:
-            span = np.searchsorted(breaks, x, side="right") - 1
-        np.clip(span, 0, self.spans - 1, out=span)
+        if self._slots is None:
+            span = np.clip(np.searchsorted(breaks, x, side="right") - 1, 0, self.spans - 1)
+        else:  # a table and one correction are several times faster than a search
+            first, ends = self._slots
+            slot = ((x - breaks[0]) * (len(first) / self.length)).astype(np.intp)
+            span = first.take(slot, mode="clip")
+            span += x >= ends.take(slot, mode="clip")
         return span, x - breaks.take(span)
 
     @cached_property
-    def _nearly_even(self) -> bool:
-        even = np.linspace(self.breaks[0], self.breaks[-1], self.spans + 1)
-        return bool(np.abs(self.breaks - even).max() < self.length / self.spans)
+    def _slots(self) -> tuple[Array, Array] | None:
+        """For even slots that hold one break at most: the span just before each slot, and the end of that span."""
+        breaks, count = self.breaks, 4 * self.spans
+        if np.diff(breaks).min() < 1.5 * self.length / count:
+            return None
+        first = np.searchsorted(breaks[1:-1], breaks[0] + (np.arange(count) - 0.25) * (self.length / count))
+        return first, np.append(breaks[1:-1], np.inf).take(first)
 
     def taylor(self, x: Array) -> Array:
         """Taylor coefficients at `x` of the functions that act there, shape (n, function, power)."""

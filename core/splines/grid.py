@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from scipy import ndimage, sparse
@@ -90,9 +91,28 @@ class Grid:
         values = values if values.dtype.kind == "f" else values.astype(np.float32)
         return filtered(values, np.ones(size), self.modes)
 
-    def grown(self, mask: Array, cells: int) -> Array:
-        """`mask`, widened by this many cells on every side."""
-        return ndimage.maximum_filter(mask, 2 * cells + 1, mode=self.modes)
+    def grown(self, values: Array, cells: int, beyond: float = 0) -> Array:
+        """The largest value within so many cells, which widens a mask. `beyond` stands for those off the grid."""
+        for axis in (0, 1):
+            values, held = self._padded(values, axis, cells, beyond).swapaxes(0, axis), 1
+            while held <= 2 * cells:
+                step = min(held, 2 * cells + 1 - held)
+                values, held = np.maximum(values[:-step], values[step:]), held + step
+            values = values.swapaxes(0, axis)
+        return values
+
+    def neighbours(self, values: Array, axis: int, reach: int = 1, beyond: float = 0) -> list[Array]:
+        """For each step from -`reach` to `reach` but 0, the values that lie so far from each cell along one axis."""
+        padded, count = self._padded(values, axis, reach, beyond).swapaxes(0, axis), values.shape[axis]
+        return [padded[k : k + count].swapaxes(0, axis) for k in range(2 * reach + 1) if k != reach]
+
+    def _padded(self, values: Array, axis: int, cells: int, beyond: float) -> Array:
+        count = values.shape[axis]
+        if axis == 1 and self.periodic:
+            ends = [values.take(np.arange(start, start + cells), axis, mode="wrap") for start in (-cells, count)]
+        else:
+            ends = [np.full((len(values), cells) if axis else (cells, values.shape[1]), beyond, values.dtype)] * 2
+        return np.concatenate([ends[0], values, ends[1]], axis)
 
     def around(self, cells: Array, margin: int) -> Array:
         """A mask of some cells, given as flat indices, with a margin."""
@@ -102,11 +122,11 @@ class Grid:
 
     def rim(self, mask: Array) -> Array:
         """The cells of `mask` that lack one of their eight neighbours."""
-        return mask & (self.window_sum(mask, 3) < 8.5)
+        return mask & self.grown(~mask, 1, beyond=True)
 
     def beside(self, mask: Array, axis: int) -> Array:
         """Whether any of `mask` is at most two steps away along one axis, so that an empty row does not part them."""
-        return ndimage.correlate1d(mask.view(np.uint8), [1, 1, 0, 1, 1], axis, mode=self.modes[axis]) > 0
+        return reduce(np.logical_or, self.neighbours(mask, axis, 2))
 
     def connected(self, mask: Array, corners: bool = False) -> Array:
         """Labels of the parts that touch at their sides or also at `corners`, 0 elsewhere. They join across a seam."""
@@ -142,5 +162,9 @@ def squared_gradient(values: Array) -> Array:
 
 def ratio(numerator: Array | float, denominator: Array) -> Array:
     """The quotient, and 0 where the denominator is not positive."""
-    result = np.zeros(np.broadcast(numerator, denominator).shape, np.result_type(numerator, denominator, np.float32))
-    return np.divide(numerator, denominator, out=result, where=denominator > 0)
+    kind = np.result_type(numerator, denominator, np.float32)
+    with np.errstate(all="ignore"):
+        result = np.asarray(np.divide(numerator, denominator, dtype=kind))
+    bits = result.view(f"i{result.itemsize}")  # clearing these is several times faster than dividing under a mask
+    bits *= denominator > 0
+    return result

@@ -13,7 +13,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import sparse
 
 from ..base.arrays import Array
 from ..base.progress import in_threads
@@ -120,7 +120,7 @@ class SplineLevel(Level):
             for each in (measured, weight > 0)
         )
         self.white = np.broadcast_to(np.float32(KNOT_ENERGY), self.weight.shape)
-        ridge = RIDGE * ndimage.maximum_filter(self.weight, 3, mode=grid.modes) + np.float32(1e-20)
+        ridge = RIDGE * grid.grown(self.weight, 1) + np.float32(1e-20)
         total = self._total = self.weight + ridge
         u, v = self._centre = along / total, across / total
         uu, uv, vv = (uu + ridge) / total - u * u, uv / total - u * v, (vv + ridge) / total - v * v
