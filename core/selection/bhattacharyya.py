@@ -52,14 +52,14 @@ def overlap_penalty(designs: Designs, supported: int | None = None) -> float:
     factor = firm_cholesky(held, place)
     if factor is None:
         held = held + sparse.diags(np.where(diagonal > 0, 1e-10 * diagonal, 1))
-        factor = Cholesky.of(held, place)
+        factor = Cholesky.of([held], place)
     inverse, spread = factor.inverse(), normal
     for blocks in (RowBlocks.of(design) for design in designs() if design.data.any()):
         freedom = 1 - blocks.leverages(inverse)
         if freedom.min() < LEVERAGE_ROUNDING:
             return math.inf
         spread = spread + blocks.normal_matrix(1 / (count * freedom))
-    both, prediction = (Cholesky.of(times * held + spread, place).log_determinant for times in (2, 1))
+    both, prediction = (Cholesky.of([times * held, spread], place).log_determinant for times in (2, 1))
     return both / 2 - prediction / 4 - factor.log_determinant / 4 - size * math.log(2) / 2
 
 

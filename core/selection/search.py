@@ -24,6 +24,8 @@ Spans = tuple[int, int]
 FINE_STEPS_UP_TO = 3000
 #: Large lattices differ in score by far more than this loose a solution misses.
 RANKING_TOLERANCE = 20.0
+#: The best one is iterated until a step adds a ten-thousandth of the noise that its control points have anyway.
+FINAL_TOLERANCE = 0.1
 #: A periodic cubic needs this many spans for its functions not to meet themselves.
 FEWEST_PERIODIC_SPANS = 4
 
@@ -151,8 +153,8 @@ class LatticeSearch:
         return Selection(self._criterion.name, candidates, finest and len(candidates) > 1)
 
     def surface(self) -> SplineSurface:
-        """The best surface, solved to full precision."""
-        return self._solved(self.best_spans, 1e-3).surface
+        """The best surface, solved more closely than its ranking needed."""
+        return self._solved(self.best_spans, FINAL_TOLERANCE).surface
 
 
 def _ladder(fewest: int, most: int) -> list[int]:

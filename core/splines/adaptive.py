@@ -34,11 +34,13 @@ class AdaptivePenalty:
         self._differences = [sparse.kron(*each, format="csr") for each in steps]
         for each in self._differences:
             each.eliminate_zeros()
+        self._rows = sparse.vstack([*self._differences, sparse.identity(len(self._place))], format="csr")
+        self._columns = self._rows.T.tocsr()
         self._unit = float(equations.matrix.sum()) / len(equations.right)
 
     def factor(self, stiffness: Stiffness) -> Cholesky:
         """The factor of the penalised normal matrix."""
-        return Cholesky.of(self._equations.matrix + self._penalty(stiffness), self._place, self._width)
+        return Cholesky.of([self._equations.matrix, self._penalty(stiffness)], self._place, self._width)
 
     def uniform_stiffness(self, progress: Progress) -> Stiffness:
         """One estimated stiffness for each direction."""
@@ -67,18 +69,18 @@ class AdaptivePenalty:
         return np.clip(stiffness, 1e-7, 5e4)
 
     def _penalty(self, stiffness: Stiffness) -> sparse.csr_matrix:
-        total = 1e-9 * sparse.identity(len(self._place), format="csr")
-        for each, weight in zip(self._differences, stiffness):
-            total = total + each.T @ sparse.diags(weight.ravel()) @ each
-        return self._unit * total
+        rows = self._rows
+        weights = np.concatenate([*(each.ravel() for each in stiffness), np.full(len(self._place), 1e-9)])
+        weighted = sparse.csr_matrix((rows.data * weights.repeat(np.diff(rows.indptr)), rows.indices, rows.indptr))
+        return self._unit * (self._columns @ weighted)
 
     def _roughness(self, stiffness: Stiffness) -> list[tuple[Array, Array]]:
         """For each difference, its weighted square as expected and as found."""
         matrix, penalty = self._equations.matrix, self._penalty(stiffness)
-        factor = Cholesky.of(matrix + penalty, self._place, self._width)
+        factor = Cholesky.of([matrix, penalty], self._place, self._width)
         control, posterior = factor.solve(self._equations.right), factor.inverse()
         # A trace of the data stands in for a flat prior on the polynomials that the penalty leaves free.
-        prior = Cholesky.of(1e-4 * matrix + penalty, self._place, self._width).inverse()
+        prior = Cholesky.of([1e-4 * matrix, penalty], self._place, self._width).inverse()
         learnt = BandOfInverse(prior.rows - posterior.rows, self._place)
         return [
             (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,18 +28,24 @@ class Cholesky:
     place: Array
 
     @classmethod
-    def of(cls, matrix: sparse.spmatrix, place: Array | None = None, width: int = 1) -> Cholesky:
-        """Factor a symmetric matrix. Raises `numpy.linalg.LinAlgError` unless it is positive definite.
+    def of(
+        cls, terms: Sequence[sparse.spmatrix], place: Array | None = None, width: int = 1, ridge: float = 0.0
+    ) -> Cholesky:
+        """Factor the sum of symmetric matrices, with a `ridge` as a share of its diagonal.
 
-        The band has at least this `width`. Gaps in the data can narrow it, and the inverse is known only within it.
+        Raises `numpy.linalg.LinAlgError` unless that is positive definite. The band has at least this `width`. Gaps in
+        the data can narrow it, and the inverse is known only within it.
         """
-        entries, size = matrix.tocoo(), matrix.shape[0]
+        size = terms[0].shape[0]
         place = np.arange(size) if place is None else place
-        column = place[entries.col]
-        below = place[entries.row] - column
-        lower = below >= 0
-        width = max(int(below.max()) + 1, min(width, size))
-        band = np.bincount(column[lower] * width + below[lower], entries.data[lower], size * width)
+        matrices = [each.tocsr() for each in terms]
+        entries = [(place.repeat(np.diff(each.indptr)), place.take(each.indices), each.data) for each in matrices]
+        row, column, values = (np.concatenate(each) for each in zip(*entries))
+        lower = np.flatnonzero(row >= column)
+        column, below = column.take(lower), (row - column).take(lower)
+        width = max(int(below.max(initial=0)) + 1, min(width, size))
+        band = np.bincount(column * width + below, values.take(lower), size * width)
+        band[::width] *= 1 + ridge
         factor = linalg.cholesky_banded(band.reshape(size, width).T, overwrite_ab=True, lower=True, check_finite=False)
         return cls(factor, place)
 

@@ -140,6 +140,15 @@ class Basis:
 
     def difference_terms(self, order: int) -> tuple[Array, Array]:
         """The control points in each of those differences and their factors, both (n, order + 1)."""
+        if order not in self._differences:
+            self._differences[order] = self._difference_terms(order)
+        return self._differences[order]
+
+    @cached_property
+    def _differences(self) -> dict[int, tuple[Array, Array]]:
+        return {}
+
+    def _difference_terms(self, order: int) -> tuple[Array, Array]:
         factors = np.ones((self.size, 1))
         for step in range(order):
             first = np.arange(len(factors) if self.periodic else len(factors) - 1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, reduce
 
 import numpy as np
 from scipy import ndimage, sparse
@@ -79,12 +79,7 @@ class Grid:
 
     def bases(self, spans: tuple[int, int], *, clamped: bool = True) -> tuple[Basis, Basis]:
         """Cubic bases with knots on the cell edges nearest to even spacing."""
-
-        def along(axis: int) -> Basis:
-            edges = np.rint(np.linspace(0, self.shape[axis], spans[axis] + 1)).astype(int)
-            return Basis.on(self.edges(axis)[edges], periodic=self.periodic and axis == 1, clamped=clamped)
-
-        return along(0), along(1)
+        return _basis(self, 0, spans[0], clamped), _basis(self, 1, spans[1], clamped)
 
     def window_sum(self, values: Array, size: int) -> Array:
         """The sum over the `size` x `size` cells around each cell, for an array at any resolution."""
@@ -137,6 +132,13 @@ class Grid:
         ends = labels[touching, 0], labels[touching, -1]
         joins = sparse.coo_matrix((np.ones(touching.sum()), ends), (count + 1, count + 1))
         return csgraph.connected_components(joins, directed=False)[1][labels]
+
+
+@lru_cache(256)
+def _basis(grid: Grid, axis: int, spans: int, clamped: bool) -> Basis:
+    """The candidates of a search share their bases, and so what those have worked out."""
+    edges = np.rint(np.linspace(0, grid.shape[axis], spans + 1)).astype(int)
+    return Basis.on(grid.edges(axis)[edges], periodic=grid.periodic and axis == 1, clamped=clamped)
 
 
 def pooled(values: Array, size: int = 2) -> Array:

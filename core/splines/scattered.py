@@ -53,7 +53,7 @@ def fit_points(
     if factor is None:  # many points, but at too few distinct parameters
         typical = np.median(normal.diagonal()) + unit
         normal = normal + _ties(bases, np.full(shape, 1e-8 * typical))
-        factor = factorize(normal + 1e-13 * typical * sparse.identity(normal.shape[0]), place)
+        factor = factorize([normal, 1e-13 * typical * sparse.identity(normal.shape[0])], place)
     flat = factor.solve(rows.T @ values)
     # Exact fits all get the same residual sum, so that a criterion prefers the smallest of them.
     rounding = 1e-22 * np.sum(values**2) + 1e-30 * unit * np.sum(points**2) + 1e-300
@@ -84,7 +84,7 @@ def roughness(bases: tuple[Basis, ...], weight: Array) -> sparse.csr_matrix:
 def firm_cholesky(matrix: sparse.spmatrix, place: Array | None) -> Cholesky | None:
     """The factor, or None if the matrix is singular to within rounding."""
     try:
-        factor = Cholesky.of(matrix, place)
+        factor = Cholesky.of([matrix], place)
     except np.linalg.LinAlgError:
         return None
     return factor if np.all(factor.factor[0, factor.place] ** 2 > SMALLEST_PIVOT * matrix.diagonal()) else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,39 +52,45 @@ def least_squares(
     points = weight.reshape(shape) / unit
     per_span = points / np.outer(*(basis.integrals * basis.spans / basis.length for basis in bases))
     lack = np.clip(1 - per_span / ENOUGH_POINTS, 0, 1)
-    ties = unit * (TIE * bending(bases, lack) + sparse.diags(1e-10 * lack.ravel()))
+    ties = bending(bases, unit * TIE * lack)
     place, width = band_order(bases)
     if len(place) * width**2 <= DIRECT_OPERATIONS:
-        flat = factorize(equations.matrix + ties, place).solve(equations.right)
+        flat = factorize([equations.matrix, ties], place).solve(equations.right)
     else:
         guess = np.zeros(shape) if start is None else start.on_grid(bases[0].greville, bases[1].greville)
-        flat = _conjugate_gradients(equations, ties.tocsr(), guess.ravel(), 1 - lack, tolerance, progress or Progress())
+        flat = _conjugate_gradients(equations, ties, guess.ravel(), 1 - lack, tolerance, progress or Progress())
     supported = round(float(np.minimum(per_span, 1).sum()))
     return Fit(SplineSurface(bases, flat.reshape(shape)), equations.residual_sum(flat), supported)
 
 
-def factorize(matrix: sparse.csr_matrix, place: Array | None) -> Cholesky:
-    """The factor of a normal matrix.
+def factorize(terms: Sequence[sparse.csr_matrix], place: Array | None) -> Cholesky:
+    """The factor of a normal matrix, given as the terms of a sum.
 
     It gets a ridge below rounding error, or a larger one where many points share too few positions.
     """
-    ridge = sparse.diags(matrix.diagonal())
     try:
-        return Cholesky.of(matrix + 1e-13 * ridge, place)
+        return Cholesky.of(terms, place, ridge=1e-13)
     except np.linalg.LinAlgError:
-        return Cholesky.of(matrix + 1e-8 * ridge, place)
+        return Cholesky.of(terms, place, ridge=1e-8)
 
 
 def bending(bases: tuple[Basis, Basis], weight: Array) -> sparse.csr_matrix:
-    """The thin-plate sum of squared second differences, weighted by the control points that each joins."""
+    """The thin-plate sum of squared second differences, weighted by the control points that each joins.
+
+    A trace of the control points' own squares fixes the plane that this leaves free.
+    """
+    if not weight.any():
+        return sparse.csr_matrix((weight.size, weight.size))
     columns, values, lengths = [], [], []
-    for orders, count in (((2, 0), 1), ((1, 1), 2), ((0, 2), 1)):
+    for orders, count in (((2, 0), 1), ((1, 1), 2), ((0, 2), 1), ((0, 0), 2e-9)):
         (members_u, along_u), (members_v, along_v) = (basis.difference_terms(k) for basis, k in zip(bases, orders))
-        strength = weight[members_u.T].mean(axis=0).T[members_v.T].mean(axis=0).T
+        terms = (orders[0] + 1) * (orders[1] + 1)
+        strength = weight[members_u.T].sum(axis=0).T[members_v.T].sum(axis=0).T
         u, v = np.nonzero(strength)
-        columns.append((members_u[u, :, None] * bases[1].size + members_v[v, None, :]).ravel())
-        values.append((np.sqrt(count * strength[u, v, None, None]) * along_u[u, :, None] * along_v[v, None, :]).ravel())
-        lengths.append(np.full(len(u), (orders[0] + 1) * (orders[1] + 1)))
+        root = np.sqrt(count / terms * strength[u, v])[:, None, None]
+        columns.append((members_u.take(u, 0)[:, :, None] * bases[1].size + members_v.take(v, 0)[:, None]).ravel())
+        values.append((root * along_u.take(u, 0)[:, :, None] * along_v.take(v, 0)[:, None]).ravel())
+        lengths.append(np.full(len(u), terms))
     pointers = np.cumsum(np.concatenate([[0], *lengths]))
     differences = sparse.csr_matrix(
         (np.concatenate(values), np.concatenate(columns), pointers), (len(pointers) - 1, weight.size)

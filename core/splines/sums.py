@@ -41,6 +41,7 @@ class CellSums:
     count: int
     first_row: int = 0
     _halves: dict[bytes, tuple[Array, Array]] = field(default_factory=dict, init=False, repr=False)
+    _along_v: dict[bytes, tuple[Contraction, Contraction]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, grid: Grid, u: Array, v: Array, height: Array, weight: Array | None = None) -> CellSums:
@@ -82,7 +83,9 @@ class CellSums:
     def normal_equations(self, bases: tuple[Basis, Basis]) -> NormalEquations:
         """The exact normal equations for cubic bases whose knots lie on cell edges."""
         half_monomials, half_heights = self._along_u(bases[0])
-        single, pairs = _cell_polynomials(bases[1], self.grid, 1, slice(None))
+        if (key := bases[1].knots.tobytes()) not in self._along_v:
+            self._along_v[key] = _cell_polynomials(bases[1], self.grid, 1, slice(None))
+        single, pairs = self._along_v[key]
         n, m = bases[0].size, bases[1].size
         products, right = pairs(half_monomials.T).reshape(m, 4, n, 4), single(half_heights.T).T.ravel()
         del half_monomials, half_heights  # on the finest lattices, this step sets the peak of the memory
@@ -124,13 +127,13 @@ def _cell_polynomials(basis: Basis, grid: Grid, axis: int, cells: slice) -> tupl
     for power in range(4):
         products[:, :, power : power + 4] += single[:, _FIRST, power, None] * single[:, _SECOND]
     return (
-        partial(_contracted, single, span[:, None] + np.arange(4), basis.size),
-        partial(_contracted, products, 4 * (span[:, None] + _FIRST) + _SECOND - _FIRST, 4 * basis.size),
+        _contraction(single, span[:, None] + np.arange(4), basis.size),
+        _contraction(products, 4 * (span[:, None] + _FIRST) + _SECOND - _FIRST, 4 * basis.size),
     )
 
 
-def _contracted(polynomials: Array, targets: Array, size: int, sums: Array) -> Array:
-    """The rows (cell, power) of `sums`, weighted by each cell's polynomials and added to their `targets` among `size`.
+def _contraction(polynomials: Array, targets: Array, size: int) -> Contraction:
+    """Weights the rows (cell, power) of sums by each cell's polynomials, and adds them to their `targets` among `size`.
 
     A few neighbouring cells reach only a few targets, so they make one small dense matrix.
     """
@@ -138,13 +141,18 @@ def _contracted(polynomials: Array, targets: Array, size: int, sums: Array) -> A
     tile, place = np.divmod(np.arange(cells), TILE)
     lowest = targets[::TILE, 0]
     within = targets - lowest[tile, None]
-    width = int(within.max()) + 1
-    matrices = np.zeros((len(lowest), width, TILE, powers))
+    widths = np.maximum.reduceat(within.max(axis=1), np.arange(0, cells, TILE)) + 1
+    matrices = np.zeros((len(lowest), widths.max(), TILE, powers))
     matrices[tile[:, None], within, place[:, None]] = polynomials
-    result = np.zeros((max(lowest[-1] + width, size), sums.shape[1]))
-    for k, (low, matrix) in enumerate(zip(lowest, matrices.reshape(len(lowest), width, -1))):
-        part = sums[k * TILE * powers : (k + 1) * TILE * powers]
-        result[low : low + width] += matrix[:, : len(part)] @ part
+    parts = [(low, each[:width].reshape(width, -1)) for low, width, each in zip(lowest, widths, matrices)]
+    return partial(_contracted, parts, size)
+
+
+def _contracted(parts: list[tuple[int, Array]], size: int, sums: Array) -> Array:
+    result, rows = np.zeros((max(size, *(low + len(each) for low, each in parts)), sums.shape[1])), parts[0][1].shape[1]
+    for k, (low, matrix) in enumerate(parts):
+        part = sums[k * rows : (k + 1) * rows]
+        result[low : low + len(matrix)] += matrix[:, : len(part)] @ part
     for start in range(size, len(result), size):  # the last functions of a periodic basis are the first ones again
         result[: len(result[start : start + size])] += result[start : start + size]
     return result[:size]

@@ -75,7 +75,7 @@ class Slide:
         matrix = self.normal + sparse.kron(self._prior(bend, extent), sparse.identity(2))
         order, width = band_order(self.bases)
         place = (2 * order[:, None] + np.arange(2)).ravel()
-        return Cholesky.of(matrix + sparse.diags(1e-13 * matrix.diagonal()), place, 2 * width)
+        return Cholesky.of([matrix], place, 2 * width, 1e-13)
 
     @cached_property
     def selected(self) -> tuple[float, float]:
@@ -83,7 +83,7 @@ class Slide:
 
         def score(bend: float) -> float:
             factor, prior = self._factor(bend), self._prior(bend)
-            own = Cholesky.of(prior + sparse.diags(1e-13 * prior.diagonal()), band_order(self.bases)[0])
+            own = Cholesky.of([prior], band_order(self.bases)[0], ridge=1e-13)
             return factor.log_determinant - 2 * own.log_determinant - float(self.right @ factor.solve(self.right))
 
         return min((score(each), float(each)) for each in BENDS) if self.right.any() else (0.0, BENDS[-1])

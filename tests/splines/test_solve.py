@@ -75,7 +75,7 @@ def test_band_of_the_inverse_equals_the_dense_inverse(spans, periodic):
     bases = grid(periodic=periodic).bases(spans)
     design = surface_design(bases, u, v)
     matrix = design.T @ design + sparse.identity(design.shape[1])
-    factor, dense = Cholesky.of(matrix, band_order(bases)[0]), design.toarray()
+    factor, dense = Cholesky.of([matrix], band_order(bases)[0]), design.toarray()
     expected = np.sum(dense @ np.linalg.inv(matrix.toarray()) * dense, axis=1)
     np.testing.assert_allclose(factor.inverse().variances(design), expected, rtol=1e-9)
     assert factor.log_determinant == pytest.approx(np.linalg.slogdet(matrix.toarray())[1])
@@ -87,7 +87,9 @@ def test_the_band_of_the_inverse_reaches_across_a_seam_without_data():
     seen, everywhere = surface_design(bases, u[middle], v[middle]), surface_design(bases, u[:300], v[:300])
     matrix, dense = seen.T @ seen + sparse.identity(seen.shape[1]), everywhere.toarray()
     expected = np.sum(dense @ np.linalg.inv(matrix.toarray()) * dense, axis=1)
-    np.testing.assert_allclose(Cholesky.of(matrix, *band_order(bases)).inverse().variances(everywhere), expected, 1e-9)
+    np.testing.assert_allclose(
+        Cholesky.of([matrix], *band_order(bases)).inverse().variances(everywhere), expected, 1e-9
+    )
 
 
 def test_pooling_keeps_incomplete_blocks():
