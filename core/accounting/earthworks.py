@@ -12,10 +12,10 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
-from scipy.interpolate import LinearNDInterpolator
 from scipy.spatial import QhullError, cKDTree
 
 from ..base.arrays import Array
+from ..base.progress import in_threads
 from ..cells.observations import Observations
 from ..epochs.surface import Surface
 from ..frames.plane import PlaneBase
@@ -45,7 +45,8 @@ def levelled(
     reach = 2 * max(float(np.abs(values[name].take(cells)).max()) for name, cells in deep.items()) + 4 * spacing
     low, extent = plan.min(axis=0) - reach, np.ptp(plan, axis=0) + 2 * reach
     grid = Grid(tuple(low), tuple(extent), (1, 1)).about(min(4 * extent.prod() / spacing**2, MOST_CELLS))
-    rise = np.nan_to_num(_levels(later, grounds, grid) - _levels(earlier, grounds, grid))
+    after, before = in_threads(lambda epoch: _levels(epoch, grounds, grid), (later, earlier))
+    rise = np.nan_to_num(after - before)
     for sign in (1, -1):
         works = grid.connected(grid.grown(sign * rise > spacing / 2, 2))
         true = np.bincount(works.ravel(), (rise * (sign * rise > spacing / 2)).ravel()) * np.prod(grid.step)
@@ -81,6 +82,8 @@ def _middles(earlier: Surface, name: str, observed: Observations, cells: Array) 
 
 def _levels(epoch: Surface, grounds: list[int], grid: Grid) -> Array:
     """The level of the ground in each cell of a grid in plan, or NaN."""
+    from scipy.interpolate import LinearNDInterpolator  # slow to import, and most sites do without
+
     facets = epoch.facets
     own = np.isin(epoch.owner, grounds) & (np.abs(facets.normals[:, 2]) > STEEP) & grid.contains(*facets.centres.T[:2])
     points = facets.centres[own][:: np.count_nonzero(own) // MOST_FACETS + 1] - [*grid.origin, 0]

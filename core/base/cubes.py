@@ -33,3 +33,9 @@ def one_in_each_cube(points: Array, side: float) -> tuple[Array, Array]:
     ordered, order = sorted_keys(cube_keys(points, side))
     starts = np.flatnonzero(first_of_runs(ordered))
     return order[starts], np.diff(starts, append=len(points))
+
+
+def cube_names(points: Array, side: float) -> Array:
+    """A number for each point's cube that is the same among any other points, and sorts more slowly than its key."""
+    x, y, z = (np.floor(each / side).astype(np.int64) & (2**21 - 1) for each in points.T)
+    return x << 42 | y << 21 | z

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from itertools import islice
 from typing import TypeVar
 
 import numpy as np
@@ -82,17 +83,17 @@ def in_threads(
         yield result
         return
     threads = min(os.cpu_count() or 1, MOST_THREADS)
-    ahead = unread * threads
+    lead = unread * threads
     running: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        running.extend(pool.submit(work, item) for item in items[:ahead])
+        running.extend(pool.submit(work, item) for item in items[:lead])
         try:
             for index in range(len(items)):
                 result = awaited(running.popleft(), progress or Progress())
                 if progress:
                     progress((index + 1) / len(items), step)
-                if index + ahead < len(items):
-                    running.append(pool.submit(work, items[index + ahead]))
+                if index + lead < len(items):
+                    running.append(pool.submit(work, items[index + lead]))
                 yield result
         finally:
             for each in running:
@@ -138,9 +139,21 @@ def in_batches(
     return [np.concatenate(each) for each in zip(*in_threads(work, batches, progress))]
 
 
-def together(*steps: Callable[[], Result]) -> list[Result]:
-    """The results of a few short, independent steps, which run in threads."""
-    return list(in_threads(lambda step: step(), steps, unread=len(steps)))
+def together(*steps: Callable[[], Result], worthwhile: bool = True) -> list[Result]:
+    """The results of a few short, independent steps, which run in threads if that is `worthwhile`."""
+    return list(in_threads(lambda step: step(), steps, unread=len(steps))) if worthwhile else [x() for x in steps]
+
+
+def ahead(items: Iterator[Item], worthwhile: bool = True) -> Iterator[Item]:
+    """The same items. If that is `worthwhile`, another thread makes each while the one before is in use."""
+    if not worthwhile:
+        yield from items
+        return
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(list, islice(items, 1))
+        while made := coming.result():
+            coming = pool.submit(list, islice(items, 1))
+            yield from made
 
 
 @contextmanager

@@ -126,7 +126,7 @@ def _neighbourhood_quantile(values: Array, blocks: Grid, share: float) -> Array:
     )
     padded = np.pad(padded, ((2, 2), (0, 0)), constant_values=np.inf)
     windows = np.sort(np.lib.stride_tricks.sliding_window_view(padded, (5, 5)).reshape(-1, 25), axis=1)
-    rank = (share * np.isfinite(windows).sum(axis=1)).astype(np.intp)
+    rank = (share * np.rint(blocks.window_sum(np.isfinite(values), 5)).astype(int).ravel()).astype(np.intp)
     return windows[np.arange(len(rank)), rank].reshape(values.shape)
 
 

@@ -82,7 +82,9 @@ class SheetChange:
         areas, weight, value, own, shared = (each.take(cells).astype(float) for each in (*fields, self.budget.shared))
         areas *= shares
         # A volume counts all cells alike, so it is less precise than their weighted mean.
-        even = np.count_nonzero(weight) / np.mean(weight[weight > 0] ** -0.5) ** 2 if weight.any() else np.float64(0)
+        even = (
+            np.count_nonzero(weight) / np.mean(1 / np.sqrt(weight[weight > 0])) ** 2 if weight.any() else np.float64(0)
+        )
         variance = min(float(self.field.noise.of_mean(even, len(cells))), float(np.mean(np.sqrt(own)) ** 2))
         area = float(areas.sum())
         deviation = math.hypot(math.sqrt(variance) * area, EDGE_PLACE * float(areas @ self._steps.take(cells)))

@@ -17,6 +17,7 @@ import numpy as np
 from scipy.special import expit
 
 from ..base.arrays import Array
+from ..base.progress import ahead
 from ..cells.observations import Observations
 from ..selection.criteria import Criterion
 from ..splines.filters import smoothed
@@ -55,12 +56,13 @@ def select_detail(
     """Estimate the observations from these levels, with the gains that the data select."""
     value, variance, missed, ringing, left, owed, gain = np.zeros((7, *observations.grid.shape), dtype=np.float32)
     gains: list[Array | None] = []
-    for level, band, noise in zip(levels, bands(levels, observations.value), noises):
+    split = zip(levels, bands(levels, observations.value), (each.variance for each in levels), noises)
+    for level, band, unit, noise in ahead(split, observations.grid.is_large):
         offered, above = band + np.float32(noise.carried) * left, ratio(level.weighted(gain), level.weight)
         white, correlated = (whole + above * (alone - whole) for alone, whole in zip(noise.alone, noise.offered))
         expected = np.maximum(white * level.white + correlated * level.weight, np.float32(1e-20))
         signal, doubt = _selected(level, level.energy(offered, offered) / expected, noise.area, criterion)
-        gain, unit = level.spread(signal / (1 + signal)), level.variance
+        gain = level.spread(signal / (1 + signal))
         owed = np.float32(noise.carried**2) * owed + (noise.added[0] * unit + noise.added[1]).astype(np.float32)
         value += gain * offered
         variance += gain * owed

@@ -8,16 +8,17 @@ pass counts only as far as it lowers Stein's (1981) estimate of the error.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import dropwhile
 
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.progress import Progress
+from ..base.progress import Progress, together
 from ..cells.observations import Observations
 from ..splines.filters import smoothed
-from ..splines.grid import ratio
+from ..splines.grid import Grid, ratio
 from .detail import Detail
 
 #: Two cells lose most of their weight for each other if they differ by so many standard deviations.
@@ -29,7 +30,11 @@ INDEPENDENT = 0.5
 #: Cells handled at a time, so that the intermediate arrays stay in the processor's cache.
 BATCH = 65_536
 
+#: The steps to half of the eight neighbours, in two groups.
+WAYS = ((0, 1), (1, 0)), ((1, -1), (1, 1))
+
 Window = tuple[slice, slice]
+Ways = Sequence[tuple[int, int]]
 
 
 def kept_to_steps(
@@ -44,35 +49,41 @@ def kept_to_steps(
         progress()
         reach = reach if gain is None else np.maximum(reach, gain)
         doubt, step = variance + ringing, 2 ** max(k - 1, 0)
-        mean, weight = _averaged(mean, weight, value, doubt, step, grid.periodic, INDEPENDENT if k else 1)
+        mean, weight = _averaged(mean, weight, value, doubt, step, grid, INDEPENDENT if k else 1)
         wanted = reach * np.minimum(doubt * weight, 1)  # the mean has less say where it is the less precise
         change, saved = wanted * (mean - value), wanted * (variance - ratio(1.0, weight))
         gained = precision * ((observations.value - value) * change + saved + wanted * ringing)
-        cost = precision * change**2
-        share = np.clip(ratio(*(smoothed(each, JUDGED, grid.modes) for each in (gained, cost))), 0, 1)
+        judged = (partial(smoothed, each, JUDGED, grid.modes) for each in (gained, precision * change**2))
+        share = np.clip(ratio(*together(*judged, worthwhile=grid.is_large)), 0, 1)
         value, variance = value + share * change, variance - share * np.maximum(saved, 0)
     return value
 
 
 def _averaged(
-    mean: Array, weight: Array, guide: Array, variance: Array, step: int, periodic: bool, independent: float
+    mean: Array, weight: Array, guide: Array, variance: Array, step: int, grid: Grid, independent: float
 ) -> tuple[Array, Array]:
     """One pass over the eight neighbours `step` cells away: the new means and their weights."""
     mean, weight, guide, variance = (np.asarray(each, dtype=np.float32) for each in (mean, weight, guide, variance))
-    total, mass, squares = weight * mean, weight.copy(), weight.copy()
-    allowance, weighted = np.float32(2 * ALIKE**2) * variance + np.float32(0.5e-24), total.copy()
-    for here, there, nearness in _neighbours(mean.shape, step, periodic):
-        share = guide[here] - guide[there]
-        share *= share
-        share /= allowance[here] + allowance[there]
-        np.exp(np.negative(np.minimum(share, 30, out=share), out=share), out=share)
-        share *= np.float32(nearness)
-        for own, other in ((here, there), (there, here)):
-            total[own] += share * weighted[other]
-            counted = share * weight[other]
-            mass[own] += counted
-            counted *= share
-            squares[own] += counted
+    allowance, weighted = np.float32(2 * ALIKE**2) * variance + np.float32(0.5e-24), weight * mean
+
+    def summed(ways: Ways) -> Array:
+        sums = total, mass, squares = np.zeros((3, *grid.shape), dtype=np.float32)
+        for here, there, nearness in _neighbours(grid, step, ways):
+            share = guide[here] - guide[there]
+            share *= share
+            share /= allowance[here] + allowance[there]
+            np.exp(np.negative(share.clip(0, 30, out=share), out=share), out=share)
+            share *= np.float32(nearness)
+            for own, other in ((here, there), (there, here)):
+                total[own] += share * weighted[other]
+                counted = share * weight[other]
+                mass[own] += counted
+                counted *= share
+                squares[own] += counted
+        return sums
+
+    straight, diagonal = together(*(partial(summed, each) for each in WAYS), worthwhile=grid.is_large)
+    total, mass, squares = (a + b + own for a, b, own in zip(straight, diagonal, (weighted, weight, weight)))
     # An empty cell that is like none of its neighbours keeps its estimate.
     found = squares > 1e-6 * mass
     with np.errstate(all="ignore"):
@@ -80,11 +91,11 @@ def _averaged(
         return np.where(found, total / mass, guide), np.maximum(better, weight)
 
 
-def _neighbours(shape: tuple[int, ...], step: int, periodic: bool) -> Iterator[tuple[Window, Window, float]]:
+def _neighbours(grid: Grid, step: int, ways: Ways) -> Iterator[tuple[Window, Window, float]]:
     """Each pair of cells `step` apart once, as two windows of a few rows, with their linear B-spline weight."""
-    rows, columns = shape
+    (rows, columns), periodic = grid.shape, grid.periodic
     for start in range(0, rows, batch := max(1, BATCH // columns)):
-        for du, dv in ((0, 1), (1, -1), (1, 0), (1, 1)):
+        for du, dv in ways:
             down, stop = du * step, min(start + batch, rows - du * step)
             for across in (dv * step % columns, dv * step % columns - columns) if periodic else (dv * step,):
                 left, right = max(0, -across), min(columns, columns - across)

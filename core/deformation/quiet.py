@@ -19,6 +19,7 @@ from functools import cache
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.progress import ahead
 from ..cells.observations import Observations
 from ..cells.scatter import TAILS, UNLIKE
 from ..splines.filters import smoothed
@@ -65,7 +66,8 @@ def estimate_noise(observations: Observations, levels: Sequence[Level]) -> tuple
     """The noise, and the energy of the difference at the knots of each level."""
     readings, energies, least = [], [], LEAST_NUGGET
     filled = np.count_nonzero(observations.weight) / np.count_nonzero(observations.measured)
-    for level, band, shape in zip(levels, bands(levels, observations.value), bands(levels, observations.shape)):
+    split = zip(levels, bands(levels, observations.value), bands(levels, observations.shape))
+    for level, band, shape in ahead(split, observations.grid.is_large):
         energies.append(level.energy(band, band))
         if np.count_nonzero(level.occupied > 0.5) >= FEWEST_KNOTS or level.spacing <= FINEST:
             readings.append(_reading(level, band, shape, energies[-1], observations.imbalance))

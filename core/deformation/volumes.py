@@ -63,11 +63,14 @@ class SharedErrors:
         whole, fitted = np.zeros((2, len(self.inverse)))
         area = kept = misfit = alike = stated = 0.0
         for name, (budget, cells, areas) in parts.items():
-            row, column = np.divmod(cells, budget.noise.shape[1])
-            responses, size = self.responses[name][row // BLOCK, column // BLOCK], float(areas.sum())
-            whole, fitted = whole + areas @ responses, fitted + (areas * self.fitted[name].take(cells)) @ responses
+            row, size, responses = cells // budget.noise.shape[1], float(areas.sum()), self.responses[name]
+            block = row // BLOCK * responses.shape[1] + (cells - row * budget.noise.shape[1]) // BLOCK
+            sums = [np.bincount(block, each) for each in (areas, areas * self.fitted[name].take(cells))]
+            used = np.flatnonzero(sums[0])
+            effects = np.take(sums, used, axis=1) @ responses.reshape(-1, len(whole)).take(used, axis=0)
+            whole, fitted = whole + effects[0], fitted + effects[1]
             area, misfit = area + size, misfit + size * math.sqrt(budget.misfit)
-            kept += float(areas @ np.broadcast_to(budget.kept, budget.noise.shape)[row, column])
+            kept += float(areas @ np.broadcast_to(budget.kept, budget.noise.shape).take(cells))
             alike += float(areas @ np.sqrt(budget.scan.take(cells) + budget.stations))
             stated += size * math.sqrt(budget.stated)
         left = max(1 - float(fitted @ self.inverse @ fitted) / area, 0) if area else 0.0

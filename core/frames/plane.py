@@ -69,7 +69,10 @@ def unit(vectors: Array) -> Array:
 
 def dot(first: Array, second: Array) -> Array:
     """Scalar products along the last axis."""
-    return np.einsum("...i,...i->...", first, second)
+    total = first[..., 0] * second[..., 0]
+    for axis in range(1, first.shape[-1]):
+        total += first[..., axis] * second[..., axis]
+    return total
 
 
 def principal_axes(points: Array) -> Array:

@@ -14,7 +14,7 @@ import numpy as np
 from laspy.vlrs.known import GeoDoubleParamsVlr, GeoKeyDirectoryVlr, LasZipVlr, WktCoordinateSystemVlr
 from pyproj.exceptions import CRSError
 
-from ..base.arrays import Array
+from ..base.arrays import Array, bounds
 from ..base.cloud import Reference
 from ..base.errors import SplineDeformError
 from ..base.geodata import Points
@@ -149,7 +149,7 @@ def _declared(header: laspy.LasHeader, name: str) -> Reference:
 
 def write_las(points: Points, path: Path) -> None:
     """LAS 1.4 in the input's system and units, compressed if the name ends in .laz."""
-    low, high = (points.xyz.min(axis=0), points.xyz.max(axis=0)) if len(points.xyz) else np.zeros((2, 3))
+    low, high = bounds(points.xyz) if len(points.xyz) else np.zeros((2, 3))
     write_las_chunks([points], (low + high) / 2, float(np.max(high - low)) / 2, path)
 
 

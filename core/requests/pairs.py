@@ -13,7 +13,7 @@ from scipy.spatial import cKDTree
 
 from ..base.cloud import Cloud
 from ..base.errors import SplineDeformError
-from ..base.progress import Progress, side_by_side
+from ..base.progress import Progress, in_background, side_by_side
 from ..epochs.surface import Surface
 from ..io.clouds import CloudFile, Scan, choose_points, is_raster
 from ..io.crs import require_same_system
@@ -23,6 +23,8 @@ from ..io.tiles import require_file
 from ..references.exact import design_surface
 from ..references.forms import TOE
 from ..references.mesh import Mesh
+from ..sites.facets import CloudSample, Facets, cloud_facets
+from ..sites.site import Site
 from .aligning import NOT_ALIGNED, Aligning
 from .annexes import Annexes
 from .fitting import Fitting, Framing
@@ -75,7 +77,7 @@ class Pairing:
         clouds = choose_points(scans, self._framing.takes_ground and (on_the_ground or bool(self._framing.saved)))
         for other in clouds[1:]:
             require_same_system(clouds[0].reference, other.reference, clouds[0].source.name, other.source.name)
-        site = self._framing.saved or self._framing(_leading(clouds), building)
+        site = self._framing.saved or self._found(clouds, building)
         if (
             levelled
             and self._framing.kind == "auto"
@@ -109,6 +111,19 @@ class Pairing:
             surfaces[self.exact] = design_surface(design, surfaces[1 - self.exact], placing)
         placing(1)
         return Epochs(surfaces[0], surfaces[1], annexes, form)
+
+    def _found(self, clouds: list[Cloud], progress: Progress) -> Site:
+        """Finding the site leaves a core idle, so the other cloud's facets are made meanwhile."""
+        leading = _leading(clouds)
+        spacing = CloudSample.of(leading, progress.polling).spacing
+
+        def thinned(part: Progress) -> list[Facets]:
+            return [cloud_facets(each, spacing, part) for each in clouds if each is not leading]
+
+        with in_background(thinned, progress) as finished:
+            site = self._framing(leading, progress)
+            finished()
+        return site
 
     def later_file(self) -> CloudFile:
         """The file to write again in the earlier's coordinates."""

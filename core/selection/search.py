@@ -26,6 +26,8 @@ FINE_STEPS_UP_TO = 3000
 RANKING_TOLERANCE = 20.0
 #: The best one is iterated until a step adds a ten-thousandth of the noise that its control points have anyway.
 FINAL_TOLERANCE = 0.1
+#: A spline can take up at most about so many times the relief that the means of the cells show.
+UNSEEN_RELIEF = 3.0
 #: A periodic cubic needs this many spans for its functions not to meet themselves.
 FEWEST_PERIODIC_SPANS = 4
 
@@ -111,7 +113,7 @@ class LatticeSearch:
     def explore(self) -> None:
         """Double a square lattice up to one span a cell, then walk downhill from the best.
 
-        All doublings are tried, since a ribbed surface gains nothing until the spans resolve its ribs.
+        The doubling goes on past a worse score, since a ribbed surface gains nothing until the spans resolve its ribs.
         """
         grid = self._sums.grid
         ladders = _ladder(1, grid.shape[0]), _ladder(FEWEST_PERIODIC_SPANS if grid.periodic else 1, grid.shape[1])
@@ -123,7 +125,7 @@ class LatticeSearch:
         self.score((ladders[0][0], ladders[1][0]))
         for halvings in range(math.ceil(math.log2(max(grid.shape))), -1, -1):
             spans = nearest(cells / 2**halvings for cells in grid.shape)
-            if spans[0] * spans[1] < self._sums.count / 2:
+            if self._may_win(spans):
                 self.score(spans)
         centre = None
         while centre != self.best_spans:
@@ -136,6 +138,18 @@ class LatticeSearch:
             for spans in neighbours:
                 if spans[0] * spans[1] < self._sums.count / 2:
                     self.score(spans)
+
+    def _may_win(self, spans: Spans) -> bool:
+        """Whether a lattice could pay for its control points, if it took up all relief that the best one leaves."""
+        sums, best, count = self._sums, self._ranker.best_fit, spans[0] * spans[1]
+        if count >= sums.count / 2 or count <= FINE_STEPS_UP_TO or best is None or self._criterion.needs_points:
+            return count < sums.count / 2
+        between, cells = sums.between_cells(best.surface)
+        noise = max(best.residual_sum - between, 0) / max(sums.count - cells, 1)
+        supported = round(count * cells / sums.grid.size)
+        least = best.residual_sum - UNSEEN_RELIEF * max(between - cells * noise, 0) - supported * noise
+        hoped = Evidence(max(least, 1e-300), sums.count, supported)
+        return self._criterion.score(hoped) < self._ranker.scores[self.best_spans]
 
     @property
     def best_spans(self) -> Spans:

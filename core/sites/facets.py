@@ -17,7 +17,7 @@ from scipy.spatial import cKDTree
 
 from ..base.arrays import Array, first_of_runs
 from ..base.cloud import Cloud
-from ..base.cubes import cube_keys, cube_means, one_in_each_cube
+from ..base.cubes import cube_keys, cube_means, cube_names, one_in_each_cube
 from ..base.progress import Progress, in_batches
 from ..base.store import Store
 from ..frames.plane import dot, local_moments, unit
@@ -107,6 +107,21 @@ class Facets:
     @cached_property
     def tree(self) -> cKDTree:
         return cKDTree(self.centres, balanced_tree=False)
+
+    def holding(self, points: Array) -> tuple[Array, Array]:
+        """The facet of each point's cube or else the nearest, and whether the point is within that one's radius."""
+        (names, order), wanted = self._cubes, cube_names(points, self.spacing)
+        place = np.minimum(np.searchsorted(names, wanted), len(self) - 1)
+        facet, within = order.take(place), names.take(place) == wanted
+        distance, facet[~within] = self.tree.query(points[~within])
+        within[~within] = distance <= self.radius[facet[~within]]
+        return facet, within
+
+    @cached_property
+    def _cubes(self) -> tuple[Array, Array]:
+        names = cube_names(self.centres, self.spacing)
+        order = np.argsort(names)
+        return names[order], order
 
     def nearest(self, points: Array, reach: float) -> tuple[Array, Array]:
         """The distance from each point to the nearest facet, and its number. Beyond the `reach` it is infinite."""

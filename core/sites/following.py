@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from ..base.arrays import Array, in_box
 from ..base.progress import Progress
@@ -111,8 +110,12 @@ def _follow(frames: Sequence[SheetFrame], found: Sequence[Member]) -> dict[int, 
     followed = {k: Followed(each, np.zeros(3), np.zeros(3)) for k, each in enumerate(frames) if is_member(each.name)}
     tried = [[_shifted(frames[k], each) for each in found] for k in followed]
     costs = np.array([[each.largest**2 if each else 4 * FARTHEST**2 for each in row] for row in tried])
+    if not costs.size:
+        return followed
+    from scipy.optimize import linear_sum_assignment  # slow to import, and most sites do without
+
     places = list(followed)
-    for row, column in zip(*linear_sum_assignment(costs)) if costs.size else ():
+    for row, column in zip(*linear_sum_assignment(costs)):
         followed[places[row]] = tried[row][column] or followed[places[row]]
     return followed
 

@@ -76,7 +76,7 @@ class Outline:
         low, high, reach = np.full(grid.size, np.inf), np.full(grid.size, -np.inf), np.zeros(grid.size)
         np.minimum.at(low, cell, offset)
         np.maximum.at(high, cell, offset)
-        np.maximum.at(reach, cell, facets.radius[kept] / 2)
+        np.maximum.at(reach, cell, facets.radius[kept].astype(float) / 2)
         distance, (row, column) = ndimage.distance_transform_edt(
             count.reshape(grid.shape) == 0, grid.step, return_indices=True
         )

@@ -112,8 +112,7 @@ class Ownership:
         """The sheet of each world point, for points of shape (3, n)."""
         facets = self.facets
         centres, _, cube = cube_means(xyz.T, facets.spacing)
-        distance, facet = facets.tree.query(centres)
-        known = distance <= facets.radius[facet]
+        facet, known = facets.holding(centres)
         owner = np.where(known & np.isin(self.owner[facet], self._surfaces), self.owner[facet], NO_SHEET)[cube]
         unsure = np.flatnonzero((self.contested[facet] | ~known)[cube])
         owner[unsure] = self._nearest(xyz[:, unsure].T)

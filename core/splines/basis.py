@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -116,12 +117,19 @@ class Basis:
 
     def values(self, x: Array, derivative: int = 0) -> tuple[Array, Array]:
         """The control points that act at `x` and their functions' values, both (n, degree + 1)."""
+        members, values = self.transposed_values(x, [derivative])
+        return np.ascontiguousarray(members.T), np.ascontiguousarray(values[derivative].T)
+
+    def transposed_values(self, x: Array, derivatives: Iterable[int]) -> tuple[Array, dict[int, Array]]:
+        """The same in the shape (degree + 1, n), which is faster to compute with, and for several derivatives."""
         span, distance = self.locate(np.asarray(x, dtype=float))
-        values, distance = np.zeros((len(span), self.degree + 1)), distance[:, None].repeat(self.degree + 1, axis=1)
-        for power in range(self.degree, derivative - 1, -1):
-            values *= distance
-            values += (math.perm(power, derivative) * self.pieces[:, :, power]).take(span, axis=0)
-        return self.members(span), values
+        pieces, values = self.pieces.T.take(span, axis=2), {}
+        for order in derivatives:
+            values[order] = np.zeros(pieces.shape[1:])
+            for power in range(self.degree, order - 1, -1):
+                values[order] *= distance
+                values[order] += math.perm(power, order) * pieces[power] if order else pieces[power]
+        return self._members.T.take(span, axis=1), values
 
     def design(self, x: Array, derivative: int = 0) -> sparse.csr_matrix:
         """The design matrix, shape (n, size)."""

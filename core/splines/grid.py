@@ -28,6 +28,11 @@ class Grid:
         return self.shape[0] * self.shape[1]
 
     @property
+    def is_large(self) -> bool:
+        """Whether a step over all cells takes long enough to be worth a thread of its own."""
+        return self.size > 200_000
+
+    @property
     def extent(self) -> tuple[float, float]:
         return self.step[0] * self.shape[0], self.step[1] * self.shape[1]
 

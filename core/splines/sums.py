@@ -18,6 +18,7 @@ from scipy import sparse
 from ..base.arrays import Array
 from .basis import Basis, rows_to_matrix
 from .grid import Grid
+from .surface import SplineSurface
 
 #: Points summed at a time, unless there are so many cells that clearing their sums would cost more.
 BATCH = 49_152
@@ -79,6 +80,14 @@ class CellSums:
             heights[at] += part.heights
             squares, count = squares + part.squares, count + part.count
         return cls(grid, monomials, heights, squares, count)
+
+    def between_cells(self, surface: SplineSurface) -> tuple[float, int]:
+        """The part of a surface's residual sum that lies in the means of the cells, and the number of those cells."""
+        row, column = np.nonzero(self.monomials[:, 0, :, 0])
+        weight, s, t = (self.monomials[row, a, column, b] for a, b in ((0, 0), (1, 0), (0, 1)))
+        u = self.grid.origin[0] + (self.first_row + row + s / weight) * self.grid.step[0]
+        v = self.grid.origin[1] + (column + t / weight) * self.grid.step[1]
+        return float(weight @ (self.heights[row, 0, column, 0] / weight - surface(u, v)) ** 2), len(row)
 
     def normal_equations(self, bases: tuple[Basis, Basis]) -> NormalEquations:
         """The exact normal equations for cubic bases whose knots lie on cell edges."""

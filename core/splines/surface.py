@@ -17,11 +17,7 @@ BATCH = 65_536
 
 def surface_design(bases: tuple[Basis, Basis], u: Array, v: Array) -> sparse.csr_matrix:
     """The design matrix, shape (points, n * m), with control point (i, j) in column i * m + j."""
-    return _products(bases, bases[0].values(u), bases[1].values(v))
-
-
-def _products(bases: tuple[Basis, Basis], first: tuple[Array, Array], second: tuple[Array, Array]) -> sparse.csr_matrix:
-    (rows, along_u), (columns, along_v) = first, second
+    (rows, along_u), (columns, along_v) = bases[0].values(u), bases[1].values(v)
     shape = len(rows), rows.shape[1] * columns.shape[1]
     members = rows.astype(np.int32)[:, :, None] * np.int32(bases[1].size) + columns.astype(np.int32)[:, None, :]
     values = along_u[:, :, None] * along_v[:, None, :]
@@ -49,15 +45,19 @@ class SplineSurface:
 
     def derivatives(self, u: Array, v: Array, orders: Sequence[tuple[int, int]]) -> list[Array]:
         """One array like that of a call for each pair of derivative orders along u and v."""
-        flat = self.control_points.reshape(-1, *self.control_points.shape[2:])
-        results = [np.empty((len(u), *flat.shape[1:])) for _ in orders]
-        for start in range(0, len(u), BATCH):
-            at = slice(start, start + BATCH)
-            along_u = {order: self.bases[0].values(u[at], order) for order in {each[0] for each in orders}}
-            along_v = {order: self.bases[1].values(v[at], order) for order in {each[1] for each in orders}}
-            for result, order in zip(results, orders):
-                result[at] = _products(self.bases, along_u[order[0]], along_v[order[1]]) @ flat
-        return results
+        table = np.ascontiguousarray(self.control_points.reshape(self.bases[0].size * self.bases[1].size, -1).T)
+        results = np.empty((len(orders), len(u), len(table)))
+        for start in range(0, len(u), BATCH // 4):
+            at = slice(start, start + BATCH // 4)
+            (rows, along_u), (columns, along_v) = (
+                basis.transposed_values(x[at], {each[axis] for each in orders})
+                for axis, (basis, x) in enumerate(zip(self.bases, (u, v)))
+            )
+            control = table.take(rows[:, None] * self.bases[1].size + columns, axis=1)
+            halves = {order: np.einsum("cijn,jn->cin", control, each) for order, each in along_v.items()}
+            for result, (first, second) in zip(results, orders):
+                result[at] = np.einsum("cin,in->cn", halves[second], along_u[first]).T
+        return list(results.reshape(len(orders), len(u), *self.control_points.shape[2:]))
 
     def on_grid(self, u: Array, v: Array, derivative: tuple[int, int] = (0, 0)) -> Array:
         """Values or derivatives at every pair of `u` and `v`, shape (len(u), len(v)[, 3])."""
