@@ -1,6 +1,7 @@
 """The rules that keep the package in one piece."""
 
 import ast
+import importlib.metadata
 import inspect
 import re
 from graphlib import TopologicalSorter
@@ -54,7 +55,7 @@ def test_every_public_name_exists():
     assert all(getattr(splinedeform, name).__doc__ for name in splinedeform.__all__)
 
 
-def test_the_wheel_lists_every_package_and_has_the_plugins_version():
+def test_the_wheel_lists_every_package():
     project = (ROOT / "pyproject.toml").read_text()
     folders = [
         path.parent.relative_to(ROOT)
@@ -62,7 +63,13 @@ def test_the_wheel_lists_every_package_and_has_the_plugins_version():
         for path in (ROOT / top).rglob("__init__.py")
     ]
     assert {".".join(each.parts) for each in folders} <= set(re.findall(r'"splinedeform\.([\w.]+)"', project))
-    assert f'version = "{splinedeform.__version__}"' in project
+
+
+def test_the_installed_package_and_the_changelog_have_the_plugins_version():
+    assert importlib.metadata.version("splinedeform") == splinedeform.__version__
+    assert (
+        re.search(r"^## (.+)", (ROOT / "CHANGELOG.md").read_text(encoding="utf-8"), re.M)[1] == splinedeform.__version__
+    )
 
 
 def test_core_has_no_loose_modules_and_the_pipeline_never_enters_the_parametric_wing():

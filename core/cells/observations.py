@@ -86,7 +86,7 @@ def observe(earlier: SheetSurface, later: SheetSurface, hidden: Array, progress:
     points = quiet_variances(scatters, measured)
     progress(0.3)
 
-    splines = [each.spline.on_grid(grid.centres(0), grid.centres(1)) for each in epochs]
+    splines = [each.spline.in_cells(grid) for each in epochs]
     half = ((splines[1] - splines[0]) / 2).astype(np.float32)
     before, after = earlier.cells.residual - half, later.cells.residual + half
     after -= overshoot(epochs, splines, after - before)

@@ -96,7 +96,7 @@ class SheetChange:
         frame, given = self.frame, self.observations.widening
         if isinstance(frame.base, PlaneBase):
             return frame.cell_areas * np.nan_to_num(given, nan=1).astype(np.float32)
-        offset = self.earlier.spline.on_grid(frame.grid.centres(0), frame.grid.centres(1))
+        offset = self.earlier.spline.in_cells(frame.grid)
         widening = 1 + frame.base.spreading(frame.grid) * (offset + np.nan_to_num(self.deformation) / 2)
         return (frame.cell_areas * np.where(np.isnan(given), np.clip(widening, 0.5, 2), given)).astype(np.float32)
 

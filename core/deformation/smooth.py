@@ -135,7 +135,7 @@ def fit_smooth(blocks: PooledCells, wanted: tuple[int, ...], criterion: Criterio
     progress(1)
     return SmoothField(
         spline,
-        spline.on_grid(grid.centres(0), grid.centres(1)).astype(np.float32),
-        np.exp(between.on_grid(grid.centres(0), grid.centres(1)).astype(np.float32)),
+        spline.in_cells(grid).astype(np.float32),
+        np.exp(between.in_cells(grid).astype(np.float32)),
         max(1.0, float(entries.data @ factor.inverse()(entries.row, entries.col))),
     )

@@ -90,6 +90,10 @@ class SheetSurface:
         cells = self.cells
         return math.sqrt(np.sum(cells.scatter + cells.count * cells.residual**2, dtype=float) / self.used)
 
+    def heights(self) -> Array:
+        """The offset at the centre of each cell, with what the spline leaves of its points."""
+        return (self.spline.in_cells(self.frame.grid) + self.cells.residual).astype(np.float32)
+
     def mean_places(self, cells: Array) -> Array:
         """The rows u, v and offset of the mean point of cells given as flat indices. An empty cell gives its corner."""
         grid, (row, column) = self.frame.grid, np.divmod(cells, self.frame.grid.shape[1])

@@ -19,6 +19,7 @@ from ..base.sheets import OfSheets
 from ..base.store import Store
 from ..frames.frame import SheetFrame
 from ..selection.criteria import Criterion
+from ..selection.search import Selection
 from ..sites.facets import CloudSample, Facets
 from ..sites.outline import NO_SHEET
 from ..sites.ownership import Ownership
@@ -39,7 +40,7 @@ SheetJob = tuple[Cloud, SheetFrame]
 
 @dataclass(frozen=True, eq=False)
 class Surface(OfSheets[SheetSurface]):
-    """A fitted epoch: the surface of each sheet that it shows, by name. With one, it also stands for that surface.
+    """A fitted epoch: the surface of each sheet that it shows, by name. With one, it has that `spline` too.
 
     `facets` are the cloud thinned evenly, and `owner` the place of each one's sheet in the site. Of the cloud's
     `points`, those `on_no_sheet` are plants, poles, mixed pixels and objects. `pose` is the 4 x 4 matrix by which
@@ -61,6 +62,14 @@ class Surface(OfSheets[SheetSurface]):
     @property
     def frame(self) -> Site:
         return self.site
+
+    @property
+    def spline(self) -> SplineSurface:
+        return self.sheet.spline
+
+    @property
+    def selection(self) -> Selection:
+        return self.sheet.selection
 
     @property
     def shapes(self) -> dict[str, SplineSurface]:

@@ -123,7 +123,7 @@ class SheetFrame:
 
     def place_cells(self, grid: Grid, heights: SplineSurface) -> Array:
         """The world points of a height field at the cell centres of a grid, shape (rows, columns, 3)."""
-        offset = heights.on_grid(grid.centres(0), grid.centres(1))
+        offset = heights.in_cells(grid)
         return self.over_grid(grid, lambda rows, base: self.origin + base[0] + offset[rows, :, None] * base[3])
 
     def project(self, xyz: Array) -> Array:

@@ -84,7 +84,7 @@ def _events_on(change: SheetChange, start: int, end: int, within: Array) -> list
     grid, observed, value = change.frame.grid, change.observations, np.nan_to_num(change.against_rest)
     plain = np.where(observed.weight > 0, observed.value - np.nan_to_num(change.deformation) + value, value)
     state, seeds, events = states(value, change.against_rest_lod95), _discoveries(change), []
-    offsets = change.earlier.spline.on_grid(grid.centres(0), grid.centres(1))
+    offsets = change.earlier.spline.in_cells(grid)
     for sign in (1, -1):
         labels = grid.connected(state == sign)
         labels *= (np.bincount(labels[seeds], minlength=labels.max() + 1) > 0)[labels]

@@ -40,13 +40,13 @@ class Heights:
     @classmethod
     def of(cls, change: SheetChange, stations: Array, stable: Array, hidden: list[Array]) -> Heights:
         """`hidden` marks the cells that are not to be used of each epoch."""
-        observed, grid, epochs = change.observations, change.frame.grid, (change.earlier, change.later)
+        observed, epochs = change.observations, (change.earlier, change.later)
         own = [(each.point_variance + 1e-14) / np.maximum(each.cells.count, 1) for each in epochs]
         weights = [observed.weight / change.field.noise.nugget * sum(own) / each for each in own]
         value, later = observed.value - stations, change.later.cells
         alone = later.covered & ~hidden[1] & ~observed.measured & (hidden[0] | ~change.earlier.cells.covered)
         if alone.any():
-            before, after = (x.spline.on_grid(grid.centres(0), grid.centres(1)) + x.cells.residual for x in epochs)
+            before, after = (each.heights() for each in epochs)
             value = value + alone * (after - before)  # a cell without a difference holds only the corrections
             weights[1] += alone * ratio(later.count, change.field.noise.nugget * np.asarray(observed.roughness))
         value, weight, first = (each.astype(np.float32) for each in (value, weights[1], weights[0]))
@@ -84,6 +84,14 @@ class Pair(OfSheets[SheetPair]):
     summary: PairSummary
     account: Account = field(default_factory=Account)
     datum: Datum | None = None
+
+    @property
+    def deformation(self) -> Array:
+        return self.sheet.deformation
+
+    @property
+    def lod95(self) -> Array:
+        return self.sheet.lod95
 
     @property
     def values(self) -> dict[str, tuple[Array, Array]]:

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from ..base.arrays import Array, first_of_runs
-from ..base.cloud import ALL_POINTS, GROUND_POINTS, Cloud, Reference, Source
+from ..base.cloud import GROUND_POINTS, Cloud, Reference, Source
 from ..base.errors import CroppedAway, NoOverlap, SplineDeformError
 from ..base.geodata import UNROLLED_NAME, Polygons
 from ..base.poses import posed
@@ -27,10 +27,9 @@ from .labels import stated_reference
 from .las import open_las
 from .layers import file_and_layer, suffix_of
 from .meshes import MESHES, open_mesh
-from .precision import decimal_step, true_steps
 from .ptx import open_ptx
 from .rasters import FILLED, Window, open_raster, raster_window
-from .reader import Chunk, Reader
+from .reader import NO_VALUE, Chunk, Reader
 from .text import is_esri_grid, open_text_cloud
 from .tiles import tiles_of
 
@@ -45,8 +44,7 @@ READERS: dict[str, Callable[[Path, Reference | None], Reader]] = {
 GROUND_CLASS, NOISE_CLASSES = 2, (7, 18)
 MOST_STATIONS = 100
 NOISE, OTHER_CLASSES = "classified as noise", "in other classes"
-NO_PLACE, NO_VALUE, BEYOND = "without coordinates", "without a value", "beyond the other epoch"
-SELECTIONS = {"scan": ALL_POINTS, "dem": "the centres of the pixels", "mesh": "points spread over the triangles"}
+BEYOND = "beyond the other epoch"
 CROPPED, EXCLUDED = "outside the crop polygons", "inside the exclusion polygons"
 
 
@@ -138,10 +136,10 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress, window: Windo
             used = np.ones(xyz.shape[1], dtype=bool)
             units = reader.reference.units[:, None]
             plan = xyz if wanted.pose is None else posed((xyz * units).T, wanted.pose).T / units
-            for reason, kept in _conditions(read, classes, wanted.classes, plan[:2], crop, exclude).items():
-                left_out[NO_VALUE if reader.kind == "dem" and reason == NO_PLACE else reason] += int(
-                    np.count_nonzero(used & ~kept)
-                )
+            for reason, kept in _conditions(
+                read, reader.void, classes, wanted.classes, plan[:2], crop, exclude
+            ).items():
+                left_out[reason] += int(np.count_nonzero(used & ~kept))
                 used &= kept
             xyz = xyz * units if np.any(units != 1) else xyz
             ground = classes == GROUND_CLASS
@@ -165,16 +163,12 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress, window: Windo
     if not store.count:
         error = CroppedAway if left_out[CROPPED] or left_out[EXCLUDED] else SplineDeformError
         raise error(_why_empty(path.name, +left_out, np.flatnonzero(found).tolist()))
-    selection = f"classes {', '.join(map(str, wanted.classes))}" if wanted.classes else SELECTIONS[reader.kind]
+    selection = f"classes {', '.join(map(str, wanted.classes))}" if wanted.classes else reader.selection
     sample = _sample(store)
     if not reference.wkt:
         _refuse_degrees(sample, path.name)
     require_true_scale(reference, np.median(sample, axis=0), path.name)
-    if reader.kind == "dem":  # the centres of pixels are exact, however round
-        unit = abs(reference.vertical_unit)
-        steps[2] = max(steps[2], decimal_step(sample[:, 2:].T / unit) * unit)
-    else:
-        steps = true_steps(sample, store.count, steps, reference.units, path.name)
+    steps = reader.rounding(sample, store.count, steps, reference.units, path.name)
     described = tuple(steps.tolist()), selection, digest.hexdigest(), _outlines(wanted), dict(+left_out)
     source = Source(path.absolute().name, *described, reader.kind)
     whole = Cloud(store, reference, source, np.reshape(viewpoints, (-1, 3)), _stations(chunks_of))
@@ -183,6 +177,7 @@ def read_scan(file: CloudFile, wanted: Filter, progress: Progress, window: Windo
 
 def _conditions(
     read: Chunk,
+    void: str,
     classes: Array,
     wanted: tuple[int, ...] | None,
     plan: Array,
@@ -190,7 +185,7 @@ def _conditions(
     exclude: Polygons | None,
 ) -> dict[str, Array]:
     """For each reason to leave points out, the points to which it does not apply."""
-    kept = {NO_PLACE: np.isfinite(read.xyz).all(axis=0)}
+    kept = {void: np.isfinite(read.xyz).all(axis=0)}
     kept |= {reason: ~each for reason, each in (read.unusable or {}).items()}
     kept[OTHER_CLASSES if wanted else NOISE] = _class_table(wanted).take(classes)
     if crop:

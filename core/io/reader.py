@@ -12,13 +12,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.cloud import Reference
+from ..base.cloud import ALL_POINTS, Reference
 from ..base.errors import SplineDeformError
 from ..frames.plane import principal_axes
+from .precision import decimal_step, true_steps
 
 CHUNK_POINTS = 500_000
 #: A scanner stands at least so many metres off the surface that is nearest to it.
 STANDOFF = 0.25
+NO_PLACE, NO_VALUE = "without coordinates", "without a value"
+SELECTIONS = {"scan": ALL_POINTS, "dem": "the centres of the pixels", "mesh": "points spread over the triangles"}
 
 
 class Chunk(NamedTuple):
@@ -53,6 +56,22 @@ class Reader:
     kind: str = "scan"
     skipped: int = 0
     files: Sequence[Path] = ()
+
+    @property
+    def selection(self) -> str:
+        """In words, which points it gives."""
+        return SELECTIONS[self.kind]
+
+    @property
+    def void(self) -> str:
+        """In words, what is wrong with a point that has NaN."""
+        return NO_VALUE if self.kind == "dem" else NO_PLACE
+
+    def rounding(self, sample: Array, count: int, stated: Array, units: Array, name: str) -> Array:
+        """The arguments and the result are those of `true_steps`. The centres of pixels are exact, however round."""
+        if self.kind != "dem":
+            return true_steps(sample, count, stated, units, name)
+        return np.maximum(stated, [0, 0, decimal_step(sample[:, 2:].T / abs(units[2])) * abs(units[2])])
 
 
 def scanner_position(place: Array, rotation: Array, xyz: Array) -> list[Array]:

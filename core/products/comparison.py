@@ -51,7 +51,7 @@ class Presentation:
 class Comparison(OfSheets[SheetChange]):
     """What moved between two epochs: the estimated change with its zones, maps and layers.
 
-    `sheets` holds the change of each measured sheet by its name. With only one, the comparison also stands for it.
+    `sheets` holds the change of each measured sheet by its name. With only one, the comparison has its maps too.
     The `account` has what only one scan shows. `samples` and `profiles` are the monitoring points and the sections
     that were asked for with it. `form` is the ideal form, if the earlier epoch is one.
     """
@@ -75,6 +75,22 @@ class Comparison(OfSheets[SheetChange]):
         return self.earlier.site
 
     frame = site
+
+    @property
+    def deformation(self) -> Array:
+        return self.sheet.deformation
+
+    @property
+    def lod95(self) -> Array:
+        return self.sheet.lod95
+
+    @property
+    def significant(self) -> Array:
+        return self.sheet.significant
+
+    @property
+    def distortion(self) -> Array:
+        return self.sheet.distortion
 
     @property
     def p_value(self) -> float:

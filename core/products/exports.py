@@ -35,13 +35,7 @@ class SheetExport:
         """Ground as heights in the input's units; anything else as offsets in metres, unrolled."""
         frame, grid = self.surface.frame, self.map.grid
         if not frame.ground:
-            return self.map.raster(
-                {
-                    "offset": np.where(
-                        self.map.covered, self.surface.spline.on_grid(grid.centres(0), grid.centres(1)), np.nan
-                    )
-                }
-            )
+            return self.map.raster({"offset": np.where(self.map.covered, self.surface.spline.in_cells(grid), np.nan)})
         raster = self.map.raster({"height": np.where(self.map.covered, self.map.world[..., 2], np.nan)})
         heights = raster.bands["height"].astype(float)
         row, column = np.nonzero(np.isfinite(heights))
@@ -97,7 +91,7 @@ class SheetExport:
 
 @dataclass(frozen=True, eq=False)
 class Export(OfSheets[SheetExport]):
-    """The sheets of a fitted epoch. With only one, the export also stands for it."""
+    """The sheets of a fitted epoch."""
 
     surface: Surface
     map: SiteMap

@@ -34,7 +34,7 @@ COMPONENTS = "dx", "dy", "dz", "lod95_x", "lod95_y", "lod95_z"
 class Tracking(OfSheets[SheetDisplacement]):
     """The displacement vectors between two epochs, and the `bodies` that moved rigidly.
 
-    `sheets` holds the vectors of each sheet by its name. With only one, the result also stands for it.
+    `sheets` holds the vectors of each sheet by its name. With only one, the result has its `vectors` and `lod95`.
     `comparison` is the change along the normal between the same surfaces.
     """
 
@@ -46,6 +46,14 @@ class Tracking(OfSheets[SheetDisplacement]):
     @property
     def sheets(self) -> dict[str, SheetDisplacement]:  # type: ignore[override]
         return self.displacement.sheets
+
+    @property
+    def vectors(self) -> Array:
+        return self.sheet.vectors
+
+    @property
+    def lod95(self) -> Array:
+        return self.sheet.lod95
 
     @property
     def bodies(self) -> list[RigidMotion]:

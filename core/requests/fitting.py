@@ -16,10 +16,10 @@ from ..epochs.shape import lattice_spans
 from ..epochs.surface import Surface, fit_surface
 from ..frames.frame import KINDS
 from ..io.clouds import (
-    SELECTIONS,
     choose_points,
 )
 from ..io.crs import require_same_system
+from ..io.reader import SELECTIONS
 from ..io.saved import load
 from ..selection.criteria import Criterion, criterion_named
 from ..sites.finding import find_site

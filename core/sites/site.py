@@ -14,6 +14,7 @@ from ..base.cloud import Reference
 from ..base.errors import SplineDeformError
 from ..base.sheets import OfSheets, is_member
 from ..frames.frame import SheetFrame
+from ..splines.grid import Grid
 from .facets import Facets
 from .outline import NO_SHEET, Outline, outlines_of
 
@@ -21,7 +22,7 @@ from .outline import NO_SHEET, Outline, outlines_of
 @dataclass(frozen=True, eq=False)
 class Site(OfSheets[SheetFrame]):
     """The frame of each sheet by its name, largest first and members last. A site of one surface
-    also stands for that frame.
+    has that frame's `kind`, `sign`, `grid`, `project` and `place`.
 
     `facets` are those of the cloud in which the site was found, and `owner` is the place of each one's
     sheet. A frame that was saved in format 1 has none.
@@ -39,6 +40,24 @@ class Site(OfSheets[SheetFrame]):
     def surfaces(self) -> list[SheetFrame]:
         """The sheets that are no members, unless there are only those."""
         return [each for each in self.frames if not is_member(each.name)] or self.frames
+
+    @property
+    def kind(self) -> str:
+        return self.sheet.kind
+
+    @property
+    def sign(self) -> str:
+        return self.sheet.sign
+
+    @property
+    def grid(self) -> Grid:
+        return self.sheet.grid
+
+    def project(self, xyz: Array) -> Array:
+        return self.sheet.project(xyz)
+
+    def place(self, u: Array, v: Array, offset: Array) -> Array:
+        return self.sheet.place(u, v, offset)
 
     def is_only(self, name: str) -> bool:
         """Whether a sheet is the site's only surface, so that a title need not name it."""

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from ..base.arrays import Array
 from .basis import Basis, rows_to_matrix
+from .grid import Grid
 
 #: Points evaluated at a time, so that the intermediate arrays stay in the processor's cache.
 BATCH = 65_536
@@ -66,6 +67,10 @@ class SplineSurface:
             flat = basis.design(x, order) @ values.reshape(basis.size, -1)
             values = flat.reshape(len(x), *values.shape[1:]).swapaxes(0, 1)
         return np.ascontiguousarray(values)
+
+    def in_cells(self, grid: Grid) -> Array:
+        """The values at the centres of a grid's cells."""
+        return self.on_grid(grid.centres(0), grid.centres(1))
 
     def with_slopes(self, u: Array, v: Array) -> tuple[Array, Array, Array]:
         """`on_grid` for the values and for the first derivatives along u and v, which share most of their work."""

@@ -16,7 +16,7 @@ from ..epochs.surface import Surface
 from ..registration.alignment import Alignment
 from ..splines.grid import pooled
 from .bodies import BlockVectors, RigidMotion, likely_size, rigid_bodies
-from .matched import MatchedSheet, block_means, match_sheet, shift_on
+from .matched import CellPlaces, MatchedSheet, block_means, match_sheet
 from .relief import Relief
 from .slide import UNKNOWN, Slide
 from .vectors import Registration, SheetDisplacement, rival_variance, sheet_vectors
@@ -60,10 +60,12 @@ def displacement_between(
 
     def matched(name: str, part: Progress) -> MatchedSheet:
         own = change.sheets[name]
-        masked, shift = (terms.masked or {}).get(name, False), shift_on(misplacement, own)
+        cells = CellPlaces.of(own.earlier)
+        masked, shift = (terms.masked or {}).get(name, False), cells.shift_by(misplacement)
         lift = shift[2] + own.stations
         return match_sheet(
             own,
+            cells,
             Relief(own.earlier, own.later, np.zeros(own.frame.grid.shape, bool) | masked, lift),
             shift,
             hidden_cells(objects, earlier, name),

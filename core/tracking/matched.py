@@ -11,6 +11,8 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.progress import Progress
 from ..deformation.change import SheetChange
+from ..epochs.shape import SheetSurface
+from ..frames.frame import SheetFrame
 from ..splines.grid import pooled
 from .bodies import BlockVectors, RigidMotion
 from .matching import match_relief
@@ -31,18 +33,15 @@ class MatchedSheet:
     """
 
     change: SheetChange
+    cells: CellPlaces
     relief: Relief
     datum: Array
     slide: Array
     rival: Array
     evidence: SlideEquations
 
-    @cached_property
-    def geometry(self) -> tuple[Array, Array]:
-        return _geometry(self.change)
-
     def shift_of(self, motion: RigidMotion) -> Array:
-        return shift_on(motion.at, self.change)
+        return self.cells.shift_by(motion.at)
 
     def evidence_at(self, shift: Array) -> SlideEquations:
         """The evidence near a shift beyond the datum's."""
@@ -68,21 +67,32 @@ class MatchedSheet:
         )
 
 
-def _geometry(change: SheetChange) -> tuple[Array, Array]:
-    """The world point of each cell, and the rows (u, v, offset) of the same."""
-    grid, shape = change.frame.grid, change.earlier.spline
-    u, v = np.meshgrid(grid.centres(0), grid.centres(1), indexing="ij")
-    return change.frame.place_cells(grid, shape), np.array([u, v, shape.on_grid(grid.centres(0), grid.centres(1))])
+@dataclass(frozen=True, eq=False)
+class CellPlaces:
+    """The `world` point of each cell of a sheet, shape (rows, columns, 3), and the rows u, v and offset of the same."""
 
+    frame: SheetFrame
+    world: Array
+    places: Array
 
-def shift_on(displacement: Callable[[Array], Array], change: SheetChange) -> Array:
-    """What a displacement of world points does to the surface coordinates of each cell."""
-    world, frame = change.frame.place_cells(change.frame.grid, change.earlier.spline), change.frame
-    before, after = (frame.project(each.reshape(-1, 3).T) for each in (world, world + displacement(world)))
-    shift = np.nan_to_num(after - before).reshape(3, *frame.grid.shape)
-    if frame.grid.periodic:
-        shift[1] -= frame.grid.extent[1] * np.rint(shift[1] / frame.grid.extent[1])
-    return shift.astype(np.float32)
+    @classmethod
+    def of(cls, surface: SheetSurface) -> CellPlaces:
+        frame, grid = surface.frame, surface.frame.grid
+        u, v = np.meshgrid(grid.centres(0), grid.centres(1), indexing="ij")
+        return cls(frame, frame.place_cells(grid, surface.spline), np.array([u, v, surface.spline.in_cells(grid)]))
+
+    @cached_property
+    def _projected(self) -> Array:
+        """The places again, with the small error of the projection, which a shift is to be free of."""
+        return self.frame.project(self.world.reshape(-1, 3).T)
+
+    def shift_by(self, displacement: Callable[[Array], Array]) -> Array:
+        """What a displacement of world points does to the surface coordinates of each cell."""
+        grid, moved = self.frame.grid, self.world + displacement(self.world)
+        shift = np.nan_to_num(self.frame.project(moved.reshape(-1, 3).T) - self._projected).reshape(3, *grid.shape)
+        if grid.periodic:
+            shift[1] -= grid.extent[1] * np.rint(shift[1] / grid.extent[1])
+        return shift.astype(np.float32)
 
 
 def block_means(values: Array, side: int) -> Array:
@@ -91,7 +101,9 @@ def block_means(values: Array, side: int) -> Array:
     )
 
 
-def match_sheet(change: SheetChange, relief: Relief, datum: Array, hidden: Array, progress: Progress) -> MatchedSheet:
+def match_sheet(
+    change: SheetChange, cells: CellPlaces, relief: Relief, datum: Array, hidden: Array, progress: Progress
+) -> MatchedSheet:
     """Search for the slide, and refine it by least squares. An object hides cells unless all has slid far."""
     grid, known = (
         relief.grid,
@@ -102,7 +114,9 @@ def match_sheet(change: SheetChange, relief: Relief, datum: Array, hidden: Array
     shift[:2] = (cell * match.shift - datum[:2]) * (np.abs(match.shift).max(axis=0) > 0.5)
     if np.median(np.abs(match.shift).max(axis=0)) < 1:
         relief = replace(relief, hidden=relief.hidden | hidden)
-    sheet = MatchedSheet(change, relief, datum, shift[:2], cell * match.rival, SlideEquations(*[np.zeros(0)] * 8))
+    sheet = MatchedSheet(
+        change, cells, relief, datum, shift[:2], cell * match.rival, SlideEquations(*[np.zeros(0)] * 8)
+    )
     for step in range(MOST_STEPS):
         progress(0.3 + 0.7 * step / MOST_STEPS)
         evidence = sheet.evidence_at(shift)

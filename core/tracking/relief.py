@@ -83,11 +83,7 @@ class Relief:
     @cached_property
     def heights(self) -> tuple[Array, Array]:
         """Each epoch's offset at the centres of the cells."""
-        first, second = (
-            each.spline.on_grid(self.grid.centres(0), self.grid.centres(1)) + each.cells.residual
-            for each in (self.earlier, self.later)
-        )
-        return first.astype(np.float32), second.astype(np.float32)
+        return self.earlier.heights(), self.later.heights()
 
     @cached_property
     def _slopes(self) -> Array:

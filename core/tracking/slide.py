@@ -105,7 +105,7 @@ class Slide:
 
     def _on_cells(self, factor: Cholesky) -> Array:
         control = factor.solve(self.right).reshape(self.bases[0].size, -1, 2)
-        values = SplineSurface(self.bases, control).on_grid(self.grid.centres(0), self.grid.centres(1))
+        values = SplineSurface(self.bases, control).in_cells(self.grid)
         return np.moveaxis(values, 2, 0).astype(np.float32)
 
     def covariance(self, value: Array) -> Array:
@@ -117,7 +117,7 @@ class Slide:
         along, across, both = (inverse.variances(_spread(design, each)) for each in ([0], [1], [0, 1]))
         table = np.stack([along, (both - along - across) / 2, across], axis=1).reshape(len(nodes[0]), -1, 3)
         between = SplineSurface((Basis.on(nodes[0], 1), Basis.on(nodes[1], 1)), table)
-        posterior = np.moveaxis(between.on_grid(self.grid.centres(0), self.grid.centres(1)), 2, 0)
+        posterior = np.moveaxis(between.in_cells(self.grid), 2, 0)
         return (posterior + missed[[0, 0, 1]] * missed[[0, 1, 1]]).astype(np.float32)
 
 

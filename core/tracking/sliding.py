@@ -12,7 +12,6 @@ from ..base.progress import Progress
 from ..deformation.change import SheetChange
 from ..splines.grid import Grid, pooled, ratio
 from .matching import match_relief
-from .relief import Relief
 
 #: A window of so many cells a side has slid if one slide explains this share of the detail of its change.
 WINDOW, EXPLAINED = 15, 0.5
@@ -53,7 +52,7 @@ def _matches_elsewhere(change: SheetChange) -> bool:
     """
     grid = change.frame.grid
     side = math.ceil(math.sqrt(grid.size / MATCHED_CELLS))
-    heights = Relief(change.earlier, change.later, np.zeros(0), np.zeros(0)).heights
+    heights = change.earlier.heights(), change.later.heights()
     first, second = (each.cells.covered for each in (change.earlier, change.later))
     before, after = (
         ratio(pooled(height * own, side), pooled(own, side)) for height, own in zip(heights, (first, second))
