@@ -21,9 +21,14 @@ class OfSheets(Generic[Part]):
     @property
     def sheet(self) -> Part:
         """The part of the only surface. Members do not count, unless there is nothing else."""
+        return self._only("")
+
+    def _only(self, wanted: str) -> Part:
+        """The same, to read the attribute `wanted` from."""
         parts = [each for name, each in self.sheets.items() if not is_member(name)] or list(self.sheets.values())
         if len(parts) != 1:
+            example = f".sheets[{next(iter(self.sheets))!r}].{wanted}".rstrip(".")
             raise AttributeError(
-                f"Each of the {len(parts)} sheets has its own. Choose one, as in .sheets[{next(iter(self.sheets))!r}]."
+                f"Each of the {len(parts)} sheets has its own {wanted or 'part'}. Choose one, as in {example}."
             )
         return parts[0]

@@ -65,11 +65,11 @@ class Surface(OfSheets[SheetSurface]):
 
     @property
     def spline(self) -> SplineSurface:
-        return self.sheet.spline
+        return self._only("spline").spline
 
     @property
     def selection(self) -> Selection:
-        return self.sheet.selection
+        return self._only("selection").selection
 
     @property
     def shapes(self) -> dict[str, SplineSurface]:

@@ -87,11 +87,11 @@ class Pair(OfSheets[SheetPair]):
 
     @property
     def deformation(self) -> Array:
-        return self.sheet.deformation
+        return self._only("deformation").deformation
 
     @property
     def lod95(self) -> Array:
-        return self.sheet.lod95
+        return self._only("lod95").lod95
 
     @property
     def values(self) -> dict[str, tuple[Array, Array]]:

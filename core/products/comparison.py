@@ -78,19 +78,19 @@ class Comparison(OfSheets[SheetChange]):
 
     @property
     def deformation(self) -> Array:
-        return self.sheet.deformation
+        return self._only("deformation").deformation
 
     @property
     def lod95(self) -> Array:
-        return self.sheet.lod95
+        return self._only("lod95").lod95
 
     @property
     def significant(self) -> Array:
-        return self.sheet.significant
+        return self._only("significant").significant
 
     @property
     def distortion(self) -> Array:
-        return self.sheet.distortion
+        return self._only("distortion").distortion
 
     @property
     def p_value(self) -> float:

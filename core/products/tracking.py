@@ -49,11 +49,11 @@ class Tracking(OfSheets[SheetDisplacement]):
 
     @property
     def vectors(self) -> Array:
-        return self.sheet.vectors
+        return self._only("vectors").vectors
 
     @property
     def lod95(self) -> Array:
-        return self.sheet.lod95
+        return self._only("lod95").lod95
 
     @property
     def bodies(self) -> list[RigidMotion]:

@@ -43,21 +43,21 @@ class Site(OfSheets[SheetFrame]):
 
     @property
     def kind(self) -> str:
-        return self.sheet.kind
+        return self._only("kind").kind
 
     @property
     def sign(self) -> str:
-        return self.sheet.sign
+        return self._only("sign").sign
 
     @property
     def grid(self) -> Grid:
-        return self.sheet.grid
+        return self._only("grid").grid
 
     def project(self, xyz: Array) -> Array:
-        return self.sheet.project(xyz)
+        return self._only("project").project(xyz)
 
     def place(self, u: Array, v: Array, offset: Array) -> Array:
-        return self.sheet.place(u, v, offset)
+        return self._only("place").place(u, v, offset)
 
     def is_only(self, name: str) -> bool:
         """Whether a sheet is the site's only surface, so that a title need not name it."""

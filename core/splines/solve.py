@@ -20,6 +20,8 @@ from .surface import SplineSurface
 ENOUGH_POINTS = 4.0
 #: The weight of such a tie where there are no points, in units of one point's weight.
 TIE = 0.05
+#: This share of it ties such a point to zero, which fixes the plane that ties to neighbours leave free.
+TRACE = 2e-9
 #: Lattices that cost more operations than this to factor are solved by conjugate gradients.
 DIRECT_OPERATIONS = 5e8
 MOST_ITERATIONS = 150
@@ -52,7 +54,7 @@ def least_squares(
     points = weight.reshape(shape) / unit
     per_span = points / np.outer(*(basis.integrals * basis.spans / basis.length for basis in bases))
     lack = np.clip(1 - per_span / ENOUGH_POINTS, 0, 1)
-    ties = bending(bases, unit * TIE * lack)
+    ties = bending(bases, unit * TIE * lack, TRACE)
     place, width = band_order(bases)
     if len(place) * width**2 <= DIRECT_OPERATIONS:
         flat = factorize([equations.matrix, ties], place).solve(equations.right)
@@ -74,19 +76,19 @@ def factorize(terms: Sequence[sparse.csr_matrix], place: Array | None) -> Choles
         return Cholesky.of(terms, place, ridge=1e-8)
 
 
-def bending(bases: tuple[Basis, Basis], weight: Array) -> sparse.csr_matrix:
+def bending(bases: tuple[Basis, Basis], weight: Array, trace: float = 0.0) -> sparse.csr_matrix:
     """The thin-plate sum of squared second differences, weighted by the control points that each joins.
 
-    A trace of the control points' own squares fixes the plane that this leaves free.
+    A `trace` of the control points' own squares is added to that.
     """
     if not weight.any():
         return sparse.csr_matrix((weight.size, weight.size))
     columns, values, lengths = [], [], []
-    for orders, count in (((2, 0), 1), ((1, 1), 2), ((0, 2), 1), ((0, 0), 2e-9)):
+    for orders, count in (((2, 0), 1), ((1, 1), 2), ((0, 2), 1), ((0, 0), trace)):
         (members_u, along_u), (members_v, along_v) = (basis.difference_terms(k) for basis, k in zip(bases, orders))
         terms = (orders[0] + 1) * (orders[1] + 1)
         strength = weight[members_u.T].sum(axis=0).T[members_v.T].sum(axis=0).T
-        u, v = np.nonzero(strength)
+        u, v = np.nonzero(count * strength)
         root = np.sqrt(count / terms * strength[u, v])[:, None, None]
         columns.append((members_u.take(u, 0)[:, :, None] * bases[1].size + members_v.take(v, 0)[:, None]).ravel())
         values.append((root * along_u.take(u, 0)[:, :, None] * along_v.take(v, 0)[:, None]).ravel())

@@ -73,7 +73,9 @@ def test_the_verdict_the_zones_the_limits_and_the_map_agree(seed, amount, error)
     summary = splinedeform.summarize(result)
     assert bool(result.zones) == (result.verdict == "moved") == (summary["moved"] is True)
     for zone in result.zones:
-        assert np.all(zone.sign * result.against_rest.take(zone.cells) > result.against_rest_lod95.take(zone.cells))
+        assert np.all(
+            zone.sign * result.sheet.against_rest.take(zone.cells) > result.sheet.against_rest_lod95.take(zone.cells)
+        )
         assert zone.masked != (result.significant.flat[zone.peak_cell] == zone.sign)
         assert zone.peak == result.deformation.flat[zone.peak_cell]
     largest = np.nanmax(np.abs(result.deformation))

@@ -38,7 +38,7 @@ def test_clutter_is_rejected_where_it_is_half_of_the_points(region, heights):
     hit = (region(*(later - SITE).T[:2]) > 0) & (rng.uniform(size=len(later)) < 0.5)
     later[hit, 2] += heights(rng, hit.sum())
     result = compared(STILL.scan(0, 80_000), later)
-    assert result.later.rejected + result.later.on_no_sheet == pytest.approx(hit.sum(), rel=0.1)
+    assert result.later.sheet.rejected + result.later.on_no_sheet == pytest.approx(hit.sum(), rel=0.1)
     assert np.abs(within(result, region)["deformation"]).max() < 0.0005
     assert not result.moved
 
@@ -47,7 +47,7 @@ def test_clutter_is_rejected_where_it_is_half_of_the_points(region, heights):
 def test_a_block_or_scar_that_really_moved_is_kept(side, depth):
     result = splinedeform.difference(*SLAB.but(change=lambda a, b: depth * square(a, b, (3, 4), side)).surfaces(80_000))
     inside = within(result, lambda x, y: square(x, y, (3, 4), side - 0.13))["deformation"]
-    assert len(inside) * result.frame.cell**2 > 0.6 * (side - 0.13) ** 2
+    assert len(inside) * result.frame.sheet.cell**2 > 0.6 * (side - 0.13) ** 2
     assert np.median(inside) == pytest.approx(depth, rel=0.05)
     assert np.abs(within(result, lambda x, y: 1 - square(x, y, (3, 4), side + 0.3))["deformation"]).max() < 0.0015
     assert len(result.zones) == 1
@@ -72,7 +72,7 @@ def test_density_that_falls_a_hundredfold_leaves_no_holes_and_widens_the_bars():
 
     result = compared(scan(0), scan(1))
     _, error, lod95 = SLAB.errors(result)
-    assert result.observations.measured.mean() > 0.97
+    assert result.sheet.observations.measured.mean() > 0.97
     assert np.mean(np.abs(error) < lod95) > 0.9
     assert np.median(within(result, lambda x, y: x > 9)["lod95"]) > 3 * np.median(
         within(result, lambda x, y: x < 1)["lod95"]
@@ -106,7 +106,7 @@ def test_scans_of_distant_profiles_that_do_not_coincide(structure, gap):
         )
 
     result = splinedeform.difference(*surfaces([profiles(0), profiles(1)], viewpoint=structure.viewpoint))
-    assert result.observations.measured.mean() > 0.9
+    assert result.sheet.observations.measured.mean() > 0.9
     assert np.mean(np.abs(structure.errors(result)[1])) < 0.0003
 
 

@@ -47,8 +47,8 @@ CASES = {
 def test_auto_finds_the_frame_and_the_change_is_recovered(structure, kind, ground):
     earlier, later = structure.surfaces(60_000, kind="tube" if structure is CULVERT else "auto")  # it has creases
     frame, result = earlier.frame, splinedeform.difference(earlier, later)
-    assert (frame.kind, frame.ground) == (kind, ground)
-    assert earlier.outside == 0
+    assert (frame.kind, frame.sheet.ground) == (kind, ground)
+    assert earlier.sheet.outside == 0
     truth, error, _ = structure.errors(result)
     assert np.mean(np.abs(error)) < 0.00015 < np.mean(np.abs(truth))
 
@@ -59,7 +59,9 @@ def test_auto_finds_the_frame_and_the_change_is_recovered(structure, kind, groun
     )
     area = stretch.sum() / 20_000 * np.prod(structure.size)
     assert splinedeform.summarize(result)["measured_area_m2"] == pytest.approx(area, rel=0.05)
-    assert np.median(frame.cell_areas[result.observations.measured]) == pytest.approx(frame.cell**2, rel=0.2)
+    assert np.median(frame.sheet.cell_areas[result.sheet.observations.measured]) == pytest.approx(
+        frame.sheet.cell**2, rel=0.2
+    )
 
 
 @pytest.mark.parametrize("structure", [BANK, ARCH, TUNNEL, TOWER])
@@ -75,9 +77,9 @@ def test_projecting_and_placing_are_inverse(structure):
 def test_a_wall_has_one_sign_at_any_azimuth_and_says_which(bearing):
     wall = WALL.but(form=flat(bearing, 90))
     frame = frame_of(wall.scan(0, 5000))
-    normal = frame.base.axes[2]
+    normal = frame.sheet.base.axes[2]
     assert f"bearing {round(np.degrees(np.arctan2(normal[0], normal[1]))) % 360}°" in frame.sign
-    assert frame.base.axes[1] @ [0, 0, 1] > 0.999
+    assert frame.sheet.base.axes[1] @ [0, 0, 1] > 0.999
     assert frame_of(wall.scan(0, 5000), viewpoint=wall.viewpoint).project(wall.viewpoint[:, None])[2] > 0.9
 
 
@@ -92,7 +94,7 @@ def test_without_a_viewpoint_ground_is_up_and_a_tube_is_inwards():
 def test_a_viewpoint_below_a_deck_makes_downwards_positive():
     frame = frame_of(SLAB.scan(0, 5000), viewpoint=SITE + np.array([5, 4, -6]))
     assert (frame.kind, frame.sign) == ("horizontal", "Positive is downwards, towards the viewpoint.")
-    np.testing.assert_array_equal(frame.base.axes, np.diag([1, 1, -1]))
+    np.testing.assert_array_equal(frame.sheet.base.axes, np.diag([1, 1, -1]))
 
 
 def test_a_tube_has_no_seam():

@@ -114,7 +114,7 @@ def test_strays_repeats_order_and_offsets_do_not_change_the_result(tmp_path, sla
             write_las(tmp_path / f"{k}.laz", np.random.default_rng(k).permutation(xyz), scale=scale, offsets=offsets)
         )
     result = splinedeform.compare(*files)
-    assert (result.later.repeated, result.later.used) == (9000, slab_result.later.used)
+    assert (result.later.sheet.repeated, result.later.sheet.used) == (9000, slab_result.later.sheet.used)
     assert np.nanmax(np.abs(result.deformation - slab_result.deformation) / slab_result.lod95) < 0.1
 
 

@@ -55,7 +55,7 @@ def test_files_of_format_1_open_whole():
     record = splinedeform.load(folder / "rate.npz")
     assert record.frame.identity == splinedeform.load(folder / "frame.npz").identity
     assert record.labels == ["2024-01-01", "2026-01-01"]
-    assert (np.nanmedian(record.changes[0, 0]), np.nanmedian(record.rate[0])) == pytest.approx(
+    assert (np.nanmedian(record.sheet.changes[0, 0]), np.nanmedian(record.sheet.rate[0])) == pytest.approx(
         (-0.01, -0.005), rel=0.05
     )
 
@@ -70,7 +70,7 @@ def test_a_surface_of_format_1_is_a_site_of_one_sheet_that_takes_a_new_epoch(tmp
     assert np.nanmedian(splinedeform.difference(old, new).deformation) == pytest.approx(0.02, abs=0.001)
     with np.load(tmp_path / "again.npz") as file:
         assert json.loads(str(file["header"]))["version"] == 6
-        np.testing.assert_array_equal(file["sheet1_cell_count"], old.cells.count)
+        np.testing.assert_array_equal(file["sheet1_cell_count"], old.sheet.cells.count)
 
 
 def test_files_of_format_2_open_whole(tmp_path):
@@ -112,7 +112,7 @@ def test_a_result_of_format_5_opens_whole_and_keeps_its_limit():
     table = splinedeform.sample(file, places).table
     assert (table["limit_reached"].tolist(), table["state"][0]) == (["alarm", "none"], "away")
     with np.load(file) as stored:
-        np.testing.assert_array_equal(splinedeform.load(file).changes[:, 0], stored["sheet1_deformation"])
+        np.testing.assert_array_equal(splinedeform.load(file).sheet.changes[:, 0], stored["sheet1_deformation"])
 
 
 def test_what_the_overlaps_showed_is_saved(tmp_path):

@@ -74,5 +74,5 @@ def test_without_the_option_a_dome_is_named_and_a_slump_is_not(pair):
 
 def test_track_takes_neither_the_dome_nor_the_scale_for_a_movement(pair):
     result = splinedeform.track(*pair, align=True, distortion="dome")
-    x, y, _ = np.moveaxis(pair[0].frame.place_cells(pair[0].frame.grid, pair[0].spline) - SITE, 2, 0)
+    x, y, _ = np.moveaxis(pair[0].frame.sheet.place_cells(pair[0].frame.grid, pair[0].spline) - SITE, 2, 0)
     assert np.nanquantile(np.linalg.norm(result.vectors, axis=0)[slump(x, y) == 0], 0.9) < 0.004

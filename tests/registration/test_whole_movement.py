@@ -147,7 +147,7 @@ def test_a_zone_is_what_moved_against_the_stable_part_and_its_figures_are_those_
     assert (zone.direction, zone.peak, zone.against_rest) == ("away", *map(pytest.approx, (-0.01, -0.03), [0.1] * 2))
     assert zone.area > 30
     assert splinedeform.summarize(result)["loss_volume_m3"] == pytest.approx(
-        np.nansum(np.minimum(result.deformation, 0) * result.areas), rel=0.01
+        np.nansum(np.minimum(result.deformation, 0) * result.sheet.areas), rel=0.01
     )
 
 

@@ -137,7 +137,7 @@ def test_one_post_does_not_fix_a_shift_much_better_than_its_own_misfit():
 
 
 def test_a_narrow_tube_on_its_own_has_a_guessed_side():
-    assert frame_of(pipe((0, 0, 0), (8, 0, 0), 0.6, np.random.default_rng(0), 500)[0]).guessed
+    assert frame_of(pipe((0, 0, 0), (8, 0, 0), 0.6, np.random.default_rng(0), 500)[0]).sheet.guessed
 
 
 def test_a_post_that_was_shoved_by_its_own_thickness_is_followed():

@@ -88,7 +88,7 @@ def test_parameterize_writes_the_cloud_with_its_surface_coordinates(wall_files, 
 def test_points_outside_the_frame_are_counted(slab_files, tmp_path):
     wider = write_las(tmp_path / "wider.las", SLAB.but(size=(20, 8)).scan(0, 20_000))
     surface = splinedeform.fit(wider, frame=splinedeform.parameterize(slab_files[0]))
-    assert surface.outside == pytest.approx(10_000, abs=300)
+    assert surface.sheet.outside == pytest.approx(10_000, abs=300)
     assert "outside the compared surfaces" in splinedeform.summarize(surface)["notes"][0]
 
 

@@ -105,7 +105,7 @@ def test_points_on_a_wall_need_heights_or_unrolled_coordinates(wall_files, tmp_p
 
 def test_prism_shifts_are_taken_along_a_walls_normal(wall_files, tmp_path):
     result = splinedeform.compare(*wall_files, viewpoint=WALL.viewpoint)
-    dx, dy, _ = 6 * result.frame.base.axes[2]
+    dx, dy, _ = 6 * result.frame.sheet.base.axes[2]
     rows = "PointID,date,time,dx_mm,dy_mm,dz_mm\nA,2024-01-01,09:10,0,0,0\n"
     rows += f"A,2025-01-01,10:00,{dx},{dy},-3\nB,2025-01-01,10:05,0,0,0\n"
     samples = splinedeform.sample(
@@ -172,7 +172,7 @@ def test_mesh_and_cad_spline_lie_on_the_fitted_surface(structure, tmp_path):
     assert np.abs(offset - surface.spline(u, v)).max() < 1e-4
     a, b, c = vertices.T[np.stack(mesh["face"]["vertex_indices"]).T]
     assert np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2 == pytest.approx(
-        surface.frame.cell_areas[surface.cells.covered].sum(), rel=0.06
+        surface.frame.sheet.cell_areas[surface.sheet.cells.covered].sum(), rel=0.06
     )
 
 
@@ -189,4 +189,4 @@ def test_a_saved_series_keeps_its_dates(series, tmp_path):
     splinedeform.save(series.record, tmp_path / "result.npz")
     record = splinedeform.load(tmp_path / "result.npz")
     assert record.dates == [datetime(year, 1, 1) for year in (2021, 2022, 2023)]
-    np.testing.assert_array_equal(record.rate[0], series.rate.deformation)
+    np.testing.assert_array_equal(record.sheet.rate[0], series.rate.deformation)
