@@ -1,15 +1,16 @@
 """Time `splinedeform compare` end to end on the dam and the underpass, beside py4dgeo's M3C2 and bare decoding.
 
-    python benchmarks/speed.py WORK [--millions 1 10 100] [--no-underpass] [--peer PYTHON]
+    python benchmarks/speed.py WORK [--millions 1 10 100] [--no-underpass] [--peer PYTHON] [--since COMMIT]
 
 The scans are kept in the folder WORK for the next run. PYTHON is an interpreter with py4dgeo and laspy; by default
-this one. Every program runs in its own process (POSIX only).
+this one. The demo is timed beside that of an earlier COMMIT. Every program runs in its own process (POSIX only).
 """
 
 import argparse
 import compileall
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -88,12 +89,29 @@ def measured(work: Path, *command: object) -> tuple[float, float]:
     return time.perf_counter() - start, int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
+def demo_times(work: Path, commit: str, runs: int = 5) -> list[float]:
+    """The median seconds of today's demo and of that at a commit, which take turns."""
+    root, earlier = Path(splinedeform.__file__).parent, work / commit / "splinedeform"
+    if not earlier.exists():
+        archive = work / f"{commit}.zip"
+        subprocess.run(["git", "archive", "-o", archive, commit], cwd=root, check=True)
+        shutil.unpack_archive(archive, earlier)
+    compileall.compile_dir(earlier, quiet=1)
+    times = []
+    for _ in range(runs):
+        for folder in (work, earlier.parent):  # Python looks for the package in its working folder first
+            shutil.rmtree(folder / "demo", ignore_errors=True)
+            times.append(measured(folder, sys.executable, "-m", "splinedeform", "demo", "--out", "demo")[0])
+    return np.median(np.reshape(times, (runs, 2)), axis=0).tolist()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("work", type=lambda text: Path(text).resolve())
     parser.add_argument("--millions", type=int, nargs="*", default=[1, 10, 100])
     parser.add_argument("--no-underpass", action="store_true")
     parser.add_argument("--peer", default=sys.executable)
+    parser.add_argument("--since", default="0876a46")
     arguments = parser.parse_args()
     work = arguments.work
     work.mkdir(parents=True, exist_ok=True)
@@ -113,6 +131,8 @@ def main() -> None:
             theirs, their_memory = measured(work, arguments.peer, "-c", M3C2, *paths, *PEER[name])
             peer = f"{theirs:.1f} s, {their_memory:.2f} GB | {theirs / seconds:.1f}"
         print(f"| {name} | {cells:,} | {seconds:.1f} s, {memory:.2f} GB | {decoding:.1f} s | {peer} |", flush=True)
+    now, then = demo_times(work, arguments.since)
+    print(f"\nThe demo takes {now:.1f} s, which is {now / then:.2f} of its time at commit {arguments.since}.")
 
 
 if __name__ == "__main__":

@@ -31,7 +31,6 @@ class Reference:
         return np.array([self.horizontal_unit, self.horizontal_unit, self.vertical_unit])
 
 
-SHUFFLED = 200_000
 ALL_POINTS = "all points"
 GROUND_POINTS = "ground points (class 2), since the ground is classified"
 
@@ -87,26 +86,19 @@ class Cloud:
         return replace(self, points=store, viewpoints=posed(self.viewpoints, pose))
 
     def sample(self, count: int, progress: Progress | None = None) -> Array:
-        """At most `count` random points, shape (n, 3). The same cloud gives the same ones.
+        """At most `count` points, shape (n, 3), in random order. The same cloud gives the same ones.
 
-        The first `SHUFFLED` are in random order, so any first part of those is a sample too. `progress` is only given
-        chances to cancel.
+        `progress` is only given chances to cancel.
         """
         total = self.points.count
         rng = np.random.default_rng(0)
         wanted = np.arange(total) if total <= count else distinct(rng.integers(total, size=count))
-        picked, start = [], 0
+        picked, start = np.empty((len(wanted), 3)), 0
         for chunk in self.points.chunks:
             if progress:
                 progress()
             xyz = self.points[chunk]
             first, last = np.searchsorted(wanted, [start, start + xyz.shape[1]])
-            picked.append(xyz.take(wanted[first:last] - start, axis=1))
+            picked[first:last] = xyz.take(wanted[first:last] - start, axis=1).T
             start += xyz.shape[1]
-        if len(wanted) <= SHUFFLED:
-            order = rng.permutation(len(wanted))
-        else:  # the others stay in the order of the scan, in which they are faster to work on
-            drawn, rest = rng.choice(len(wanted), SHUFFLED, replace=False), np.ones(len(wanted), dtype=bool)
-            rest[drawn] = False
-            order = np.concatenate([drawn, np.flatnonzero(rest)])
-        return np.column_stack([np.concatenate(each).take(order) for each in zip(*picked)])
+        return picked.take(rng.permutation(len(wanted)), axis=0)

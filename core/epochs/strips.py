@@ -25,7 +25,7 @@ from ..splines.sums import CellSums
 from ..splines.surface import BATCH, SplineSurface
 from .cell_points import CellPoints
 
-POINTS_A_STRIP, MOST_STRIPS = 160_000, 500
+POINTS_A_STRIP, MOST_STRIPS = 250_000, 500
 PILOT_POINTS = 150_000
 FEWEST_POINTS = 30
 #: Points further from a sheet than so many of its diagonals belong to something else. Ground may fall much further.

@@ -61,7 +61,7 @@ def deliver(writers: Mapping[Path, Writer], progress: Progress) -> None:
             drafts = {folder: stack.enter_context(_draft_in(folder)) for folder in {path.parent for path in writers}}
             progress(0, "Writing the results")
             jobs = [partial(write, drafts[path.parent] / "new" / path.name) for path, write in writers.items()]
-            for _ in in_threads(lambda job: job(), jobs, progress):
+            for _ in in_threads(lambda job: job(), jobs, progress, unread=len(jobs)):
                 pass
             _exchange(drafts, writers)
     except OSError as error:

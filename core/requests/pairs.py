@@ -115,6 +115,7 @@ class Pairing:
     def _found(self, clouds: list[Cloud], progress: Progress) -> Site:
         """Finding the site leaves a core idle, so the other cloud's facets are made meanwhile."""
         leading = _leading(clouds)
+        progress(0, "Finding the sheets")
         spacing = CloudSample.of(leading, progress.polling).spacing
 
         def thinned(part: Progress) -> list[Facets]:

@@ -62,11 +62,7 @@ class SplineSurface:
 
     def on_grid(self, u: Array, v: Array, derivative: tuple[int, int] = (0, 0)) -> Array:
         """Values or derivatives at every pair of `u` and `v`, shape (len(u), len(v)[, 3])."""
-        values = self.control_points
-        for basis, x, order in zip(self.bases, (u, v), derivative):
-            flat = basis.design(x, order) @ values.reshape(basis.size, -1)
-            values = flat.reshape(len(x), *values.shape[1:]).swapaxes(0, 1)
-        return np.ascontiguousarray(values)
+        return self._on_grid(u, v, [derivative])[0]
 
     def in_cells(self, grid: Grid) -> Array:
         """The values at the centres of a grid's cells."""
@@ -74,20 +70,27 @@ class SplineSurface:
 
     def with_slopes(self, u: Array, v: Array) -> tuple[Array, Array, Array]:
         """`on_grid` for the values and for the first derivatives along u and v, which share most of their work."""
-        (first, second), control = self.bases, self.control_points
-        plain, tilted = (
-            (first.design(u, order) @ control.reshape(first.size, -1))
-            .reshape(len(u), *control.shape[1:])
-            .swapaxes(0, 1)
-            .reshape(second.size, -1)
-            for order in (0, 1)
-        )
-        level, sloped = second.design(v), second.design(v, 1)
-        value, along_u, along_v = (
-            np.ascontiguousarray((design @ rows).reshape(len(v), len(u), *control.shape[2:]).swapaxes(0, 1))
-            for design, rows in ((level, plain), (level, tilted), (sloped, plain))
-        )
+        value, along_u, along_v = self._on_grid(u, v, [(0, 0), (1, 0), (0, 1)])
         return value, along_u, along_v
+
+    def _on_grid(self, u: Array, v: Array, orders: Sequence[tuple[int, int]]) -> list[Array]:
+        """Along v first, on only the rows of control points that `u` reaches, so that no result has to be turned."""
+        (rows, along_u), (columns, along_v) = (
+            basis.transposed_values(x, {each[axis] for each in orders})
+            for axis, (basis, x) in enumerate(zip(self.bases, (u, v)))
+        )
+        first, last = (int(rows.min()), int(rows.max())) if len(u) else (0, 0)
+        control, shape = self.control_points[first : last + 1], (len(u), len(v), *self.control_points.shape[2:])
+        turned = control.swapaxes(0, 1).reshape(control.shape[1], -1)
+        halves = {
+            order: (rows_to_matrix(columns.T, each.T, len(turned)) @ turned)
+            .reshape(len(v), len(control), *shape[2:])
+            .swapaxes(0, 1)
+            .reshape(len(control), -1)
+            for order, each in along_v.items()
+        }
+        designs = {order: rows_to_matrix(rows.T - first, each.T, len(control)) for order, each in along_u.items()}
+        return [(designs[a] @ halves[b]).reshape(shape) for a, b in orders]
 
     def _heights(self, u: Array, v: Array) -> Array:
         """Many heights, from the polynomials of the patches in the rows that `u` reaches."""

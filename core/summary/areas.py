@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
-from scipy.interpolate import LinearNDInterpolator
 
 from ..base.arrays import Array
 from ..epochs.surface import Surface
@@ -138,6 +137,8 @@ def _in_gaps(result: Comparison, area: NamedArea, name: str, lacking: float) -> 
     places, wanted = (np.column_stack(np.divmod(each, grid.shape[1])) for each in (rim, cells[holes]))
     if len(rim) < 3 or np.linalg.matrix_rank(places - places[0]) < 2:
         return None
+    from scipy.interpolate import LinearNDInterpolator  # slow to import, and most jobs do without
+
     heights = LinearNDInterpolator(places, sheet.deformation.take(rim))(wanted)
     sizes = area.shares[name][holes] * sheet.frame.cell_areas.take(cells[holes])
     return float(np.nan_to_num(heights) @ sizes) if sizes @ np.isfinite(heights) > lacking / 2 else None
