@@ -28,7 +28,7 @@ JUDGED = 5.0
 #: After the first pass, neighbours share cells. This share of their weights is then independent.
 INDEPENDENT = 0.5
 #: Cells handled at a time, so that the intermediate arrays stay in the processor's cache.
-BATCH = 65_536
+BATCH = 262_144
 
 #: The steps to half of the eight neighbours, in two groups.
 WAYS = ((0, 1), (1, 0)), ((1, -1), (1, 1))

@@ -13,7 +13,7 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.confidence import SIGNIFICANCE, Z95
 from ..base.executors import run_jobs
-from ..base.progress import Progress
+from ..base.progress import Progress, in_threads
 from ..cells.observations import Observations
 from ..epochs.shape import SheetSurface
 from ..registration.alignment import Alignment
@@ -87,11 +87,13 @@ def estimate_change(found: Differences, terms: Terms, progress: Progress, execut
         budget = _budget(found, offset, assumption, name, field, misfits[name])
         tests[name] = SheetTest(observations[name].minus(model.effect(motion, name)), field, budget, extreme**2, share)
     chances = movement(tests, model, offset, testing.polling)
-    whole, sheets = best_fit(squares, found.ceilings).motion, {}
+    whole = best_fit(squares, found.ceilings).motion
     rigid = replace(whole, amounts=whole.amounts - assumption.align * motion)
-    for name, test in tests.items():
-        sheets[name] = _sheet_change(found, name, test, chances[name], offset, rigid.amounts, carried, terms)
-        testing(len(sheets) / len(tests))
+
+    def delivered(name: str) -> SheetChange:
+        return _sheet_change(found, name, tests[name], chances[name], offset, rigid.amounts, carried, terms)
+
+    sheets = dict(zip(tests, in_threads(delivered, list(tests), testing, unread=len(tests))))
     shared = np.concatenate([each.budget.shared[each.observations.measured] for each in sheets.values()])
     datum = _datum(found, squares, offset, sheets, assumption.align) if offset else None
     ceilings = offset.ceilings if offset else found.ceilings

@@ -74,18 +74,21 @@ def movement(
     def relative(name: str) -> Array:
         return tests[name].beyond_budget(tests[name].field.value, tests[name].budget.offset)
 
-    chances = dict(zip(tests, in_threads(relative, list(tests), progress)))
+    chances = dict(zip(tests, in_threads(relative, list(tests), progress, unread=len(tests))))
     if offset is None or offset.onward is offset.motion:
         return chances
-    anywhere, distorted = 1.0, {}
-    for name, test in tests.items():
-        progress()
-        left = test.field.value - model.effect(offset.onward.amounts - offset.motion.amounts, name)
-        variance = model.variance(offset.onward, name)
+    onward = offset.onward
+    further = onward.amounts - offset.motion.amounts
+
+    def beyond_rigid(name: str) -> tuple[float, Array]:
+        test, variance = tests[name], model.variance(onward, name)
+        left = test.field.value - model.effect(further, name)
         chance = test.beyond_budget(left, variance)
-        anywhere = min(anywhere, chance.min(), test.as_a_whole(left, variance))
         agrees = np.sign(left) * test.field.value > Z95 * np.sqrt(test.field.variance)
-        distorted[name] = np.where(agrees, chance, 1)
+        return min(chance.min(), test.as_a_whole(left, variance)), np.where(agrees, chance, 1)
+
+    least, maps = zip(*in_threads(beyond_rigid, list(tests), progress, unread=len(tests)))
+    anywhere, distorted = min(1.0, *least), dict(zip(tests, maps))
     return {
         name: np.maximum(each, anywhere) if each.min() < SIGNIFICANCE else distorted[name]
         for name, each in chances.items()

@@ -63,7 +63,7 @@ def chances(value: Array, field: Field, shared: Array | float, observations: Obs
                 )
                 strays = count * np.exp(np.bincount(patch, known.take(cells) * np.log(STRAY).take(doubts)))
                 own = expected / np.maximum(np.bincount(patch), 1) + strays
-                chance.flat[cells] = np.minimum(chance.take(cells), own[patch])
+                chance.reshape(-1)[cells] = np.minimum(chance.take(cells), own.take(patch))
 
     judge(1)
     judge(-1)

@@ -183,7 +183,7 @@ def _fits_swapped(facets: Facets, site: Site) -> bool:
 def ownership_of(cloud: Cloud, site: Site, progress: Progress | None = None) -> Ownership:
     """Which sheet owns each part of a cloud, from its facets on the site's cubes."""
     progress = (progress or Progress()).polling
-    sample = CloudSample.of(cloud, progress)
+    sample = CloudSample.last_use(cloud, progress)
     facets, facet = sample.thinned(site.facets.spacing if site.facets else sample.spacing, progress)
     return Ownership.of(facets, sample.points, facet, site, progress)
 

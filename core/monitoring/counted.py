@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -154,10 +155,9 @@ def _reasons(grid: Grid, labels: Array, outlines: Sequence[Array]) -> Array:
 
 def _borne_out(values: Array, signs: Array, cells: Array) -> Array:
     """The sizes of these cells, less a part of what they have over all their neighbours, as beside a step."""
-    row, column = np.divmod(cells, values.shape[1])
-    steps = [(row + a, column + b) for a in (-1, 0, 1) for b in (-1, 0, 1) if a or b]
-    around = np.fmax.reduce(
-        [signs * values.take(np.ravel_multi_index(each, values.shape, mode="wrap")) for each in steps]
-    )
+    padded, width = np.pad(values, 1, "wrap"), values.shape[1] + 2
+    middle, signs = cells + 2 * (cells // values.shape[1]) + width + 1, signs.astype(values.dtype)
+    steps = (a * width + b for a in (-1, 0, 1) for b in (-1, 0, 1) if a or b)
+    around = reduce(np.fmax, (signs * padded.take(middle + each) for each in steps))
     own = signs * values.take(cells)
     return own - UNSUPPORTED * np.fmax(own - around, 0)

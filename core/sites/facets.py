@@ -36,7 +36,7 @@ FEWEST_A_CUBE, SAMPLED_A_CUBE = 2.5, 16
 #: A facet is looked at from so many viewpoints.
 NEAREST_VIEWPOINTS = 4
 #: Neighbourhoods handled at a time, so that the intermediate arrays stay in the processor's cache.
-BATCH = 8192
+BATCH = 16_384
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,9 +192,14 @@ class CloudSample:
     @classmethod
     def of(cls, cloud: Cloud, progress: Progress) -> CloudSample:
         """It is kept with the cloud's points, since its site, its alignment and its fit all need it."""
-        if cloud.points not in cls._KNOWN:
-            cls._KNOWN[cloud.points] = cls(cloud, progress)
-        return cls._KNOWN[cloud.points]
+        return cls._KNOWN.get(cloud.points) or cls._KNOWN.setdefault(cloud.points, cls(cloud, progress))
+
+    @classmethod
+    def last_use(cls, cloud: Cloud, progress: Progress) -> CloudSample:
+        """The same, which then is kept no longer."""
+        sample = cls.of(cloud, progress)
+        cls._KNOWN.pop(cloud.points, None)
+        return sample
 
     @cached_property
     def spacing(self) -> float:

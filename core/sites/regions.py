@@ -27,7 +27,7 @@ NARROW = 0.6
 SMALL = 0.1
 #: Between pieces only one neighbourhood wide, a turn of so many degrees more may still be an even curve.
 UNRESOLVED = 45.0
-LINKS_A_BATCH = 65_536
+LINKS_A_BATCH = 131_072
 
 
 @dataclass(frozen=True, eq=False)

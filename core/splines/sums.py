@@ -21,7 +21,7 @@ from .grid import Grid
 from .surface import SplineSurface
 
 #: Points summed at a time, unless there are so many cells that clearing their sums would cost more.
-BATCH = 49_152
+BATCH = 131_072
 #: Rows or columns of cells that are contracted at a time.
 TILE = 8
 KEPT_BYTES = 5_000_000

@@ -12,8 +12,8 @@ from ..base.arrays import Array
 from .basis import Basis, rows_to_matrix
 from .grid import Grid
 
-#: Points evaluated at a time, so that the intermediate arrays stay in the processor's cache.
-BATCH = 65_536
+#: Points evaluated at a time. More would leave the processor's cache, and with fewer, threads wait for each other.
+BATCH = 262_144
 
 
 def surface_design(bases: tuple[Basis, Basis], u: Array, v: Array) -> sparse.csr_matrix:
@@ -48,8 +48,8 @@ class SplineSurface:
         """One array like that of a call for each pair of derivative orders along u and v."""
         table = np.ascontiguousarray(self.control_points.reshape(self.bases[0].size * self.bases[1].size, -1).T)
         results = np.empty((len(orders), len(u), len(table)))
-        for start in range(0, len(u), BATCH // 4):
-            at = slice(start, start + BATCH // 4)
+        for start in range(0, len(u), BATCH // 16):
+            at = slice(start, start + BATCH // 16)
             (rows, along_u), (columns, along_v) = (
                 basis.transposed_values(x[at], {each[axis] for each in orders})
                 for axis, (basis, x) in enumerate(zip(self.bases, (u, v)))
