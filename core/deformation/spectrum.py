@@ -44,7 +44,7 @@ class Spectrum:
 
     def fit(self, spacing: float) -> Array:
         """The share of each wave that a level's fit passes, with a Gaussian standing in for its B-spline."""
-        t = self.squares * spacing**2 / 3.25
+        t = np.minimum(self.squares * (spacing**2 / 3.25), 100)  # numbers near underflow are slow
         return np.exp(-t) * (1 + t)
 
     def bands(self, spacings: Sequence[float]) -> list[Array]:
