@@ -35,6 +35,7 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QDateTime, Qt
 from qgis.PyQt.QtGui import QColor
 
+from ...core.base.sheets import is_member
 from ...core.delivery.outputs import ARROW_STYLE
 from ...core.monitoring.limits import PERIODS
 from ...core.report.palette import DIVERGING, LIMIT_COLOURS, MISSING, NEW, NO_CHANGE, OBJECT, RAMP, Scale
@@ -63,8 +64,9 @@ class Styler(QgsProcessingLayerPostProcessorInterface):
 
 
 def shared_words(words: Mapping[str, SignWords]) -> SignWords:
-    """The words for a positive and a negative change that suit all these sheets."""
-    pairs = [(each["positive"], each["negative"]) for each in words.values()]
+    """The words for both signs of a change that suit all these sheets. Members have no say beside surfaces."""
+    surfaces = [each for name, each in words.items() if not is_member(name)] or words.values()
+    pairs = [(each["positive"], each["negative"]) for each in surfaces]
     positive, negative = (" / ".join([*dict.fromkeys(each)][:3]) for each in zip(*pairs))
     return {"positive": positive, "negative": negative}
 

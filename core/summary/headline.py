@@ -203,7 +203,7 @@ def _pair(summary: ComparisonSummary) -> Iterator[str]:
         if summary["frame"] != "site"
         else f"Of {len(summary['sheets'])} measured surfaces, {listed([*map(the, names)])}"
     )
-    who = f"The surface {names[0]}" if summary["frame"] == "site" and len(summary["sheets"]) == 1 else who
+    who = capital(the(names[0])) if summary["frame"] == "site" and len(summary["sheets"]) == 1 else who
     if not dug:
         yield f"{who} {verbs[len(names) > 1]}."
     peak = max((each for each in zones if not each["masked"]), key=lambda each: abs(each["peak_m"]), default=None)

@@ -8,6 +8,8 @@ from qgis.core import QgsFeature, QgsGeometry, QgsPoint, QgsRasterLayer, QgsVect
 from simulated import SITE, write_las
 from unregistered import loosened
 
+from splinedeform.algorithms.common.styles import shared_words
+
 TEMPORARY = "TEMPORARY_OUTPUT"
 
 
@@ -83,3 +85,9 @@ def test_a_scan_that_was_never_registered_is_aligned_and_saved(run, tmp_path):
     results = run("compare", EARLIER=earlier, LATER=later, ALIGN=True, OUTPUT=TEMPORARY, ALIGNED=tmp_path / "c.laz")
     assert results["VERDICT"] == "offset"
     np.testing.assert_allclose(laspy.read(results["ALIGNED"]).xyz, true, atol=0.002, rtol=0)
+
+
+def test_a_legend_takes_its_words_from_the_surfaces_and_not_from_their_members():
+    wall, face = {"positive": "outward", "negative": "inward"}, {"positive": "to the south", "negative": "to the north"}
+    assert shared_words({"wall": wall, "face 1": face}) == wall
+    assert shared_words({"face 1": face}) == face

@@ -44,3 +44,22 @@ def test_finds_ribs_that_coarse_lattices_cannot_see():
 
 def test_says_when_the_best_is_at_the_limit():
     assert searched(lambda u, v: np.sin(40 * u) * np.sin(40 * v), cells=24).selection.at_limit
+
+
+@pytest.mark.parametrize(("wavelength", "share"), [(0.0, 0), (2.3, 1), (3, 1), (6, 1), (4, 0.1), (12, 1)])
+def test_leaving_out_the_lattices_that_cannot_win_changes_no_choice(wavelength, share, monkeypatch):
+    rng, grid = np.random.default_rng(0), Grid((0, 0), (1, 1), (72, 72))
+    u, v = rng.uniform(0, 72, (2, 30_000))
+    ribs = np.sin(2 * np.pi * u / (wavelength or 1)) * np.sin(2 * np.pi * v / (wavelength or 1)) * (u < 72 * share)
+    sums = CellSums.of(grid, u, v, 20 * np.sin(u / 20) + 30 * ribs + rng.normal(size=30_000))
+
+    def searched():
+        search = LatticeSearch(sums, CRITERIA["bic"])
+        search.explore()
+        return search.selection
+
+    bounded = searched()
+    monkeypatch.setattr(CellSums, "between_cells", lambda *_: (1e30, 1))
+    whole = searched()
+    assert bounded.best == whole.best
+    assert share or len(bounded.candidates) < len(whole.candidates)

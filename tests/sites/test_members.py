@@ -120,6 +120,14 @@ def test_twenty_posts_make_one_line_and_the_result_still_stands_for_its_surface(
     assert result.deformation is result.sheets["ground"].deformation
 
 
+def test_a_surface_whose_only_member_was_not_measured_is_called_by_its_name():
+    post, later = pipe((6, -4, 0), (6, -4, 1.2), 0.1, np.random.default_rng(0))[0], sampled([GROUND], 15_000, 1)
+    later[:, 2] -= 0.02 * (np.hypot(*(later - SITE - [3, -3, 0]).T[:2]) < 1)
+    summary = splinedeform.summarize(compared(np.vstack([sampled([GROUND], 15_000, 0), post]), later))
+    assert (summary["frame"], len(summary["sheets"])) == ("site", 1)
+    assert "The ground has moved." in " ".join(verdict(summary))
+
+
 def test_one_post_does_not_fix_a_shift_much_better_than_its_own_misfit():
     def scan(epoch):
         post = pipe((6, -4, 0), (6, -4, 1.2), 0.1, np.random.default_rng(epoch))[0]
