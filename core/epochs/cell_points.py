@@ -1,4 +1,4 @@
-"""Points in the cells of a frame. A point is located once, and all later passes work in single precision."""
+"""Points in the cells of a frame. A point is located once, and then kept in sixteen bytes."""
 
 from __future__ import annotations
 
@@ -9,10 +9,9 @@ import numpy as np
 
 from ..base.arrays import Array, first_of_runs
 from ..splines.grid import Grid
-from ..splines.sums import CellSums
 
-#: A grid is summed from the means of the frame's cells if each of its own holds at least so many of those.
-FEWEST_POOLED = 5
+#: An odd number near 2^32 over the golden ratio, which mixes bits well (Knuth's multiplicative hashing).
+_MIXER = np.uint32(2654435761)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +55,13 @@ class CellPoints:
     @property
     def coordinates(self) -> Array:
         """The rows u, v and offset."""
-        return _coordinates(self.grid, self.packed[0], self.places)
+        grid, cell, result = self.grid, self.packed[0], self.places.astype(float)
+        row = cell // grid.shape[1]
+        for axis, index in enumerate((row, cell - row * grid.shape[1])):
+            result[axis] += index
+            result[axis] *= grid.step[axis]
+            result[axis] += grid.origin[axis]
+        return result
 
     def near(self, chosen: Array, cells: int) -> Array:
         """Marks the points within so many cells of the chosen ones."""
@@ -80,36 +85,3 @@ class CellPoints:
         order = suspects[np.lexsort(self.packed[:, suspects])]
         marks[order[1:][np.all(self.packed[:, order[1:]] == self.packed[:, order[:-1]], axis=0)]] = False
         return marks
-
-    def sums(self, grid: Grid, weight: Array, residual: Array | None = None) -> CellSums:
-        """The sums for a spline on another `grid`. Points of one cell have the same weight.
-
-        Given their `residual` from a rough surface, each cell counts as its mean point and the scatter about that, if
-        it is small beside those of the `grid`.
-        """
-        if residual is None or not len(self) or self.grid.size < FEWEST_POOLED * grid.size:
-            u, v, offset = self.coordinates
-            return CellSums.of(grid, u, v, offset, weight)
-        count = np.bincount(self.cell)
-        filled = np.flatnonzero(count)
-        *means, mean, square, weights = (
-            np.bincount(self.cell, each).take(filled) for each in (*self.places, residual, residual**2, weight)
-        )
-        count = count.take(filled)
-        u, v, offset = _coordinates(self.grid, filled + self.rows.start * self.grid.shape[1], means / count)
-        sums = CellSums.of(grid, u, v, offset, weights)
-        scatter = float(weights @ np.maximum(square / count - (mean / count) ** 2, 0))
-        return replace(sums, squares=sums.squares + scatter, count=len(self))
-
-
-#: An odd number near 2^32 over the golden ratio, which mixes bits well (Knuth's multiplicative hashing).
-_MIXER = np.uint32(2654435761)
-
-
-def _coordinates(grid: Grid, cell: Array, places: Array) -> Array:
-    row, result = cell // grid.shape[1], places.astype(float)
-    for axis, index in enumerate((row, cell - row * grid.shape[1])):
-        result[axis] += index
-        result[axis] *= grid.step[axis]
-        result[axis] += grid.origin[axis]
-    return result

@@ -131,7 +131,7 @@ def fit_sheet(
     strips = Strips.of(cloud, frame, alone, executor, sorting)
     grid = frame.domain.divided(spans) if spans else _search_grid(frame.domain, strips, criterion)
     with _LARGE if grid.size > LARGE_SPANS else nullcontext():
-        sheet, sums = strips.on_sheet(grid, bool(spans) or criterion.needs_points, cleaning)
+        sheet, sums = strips.on_sheet(grid, cleaning)
         if not sums.count:
             raise off_the_site(cloud.source.name)
         searching(0, "Selecting the lattice")

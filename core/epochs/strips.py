@@ -146,13 +146,13 @@ class Strips:
         pilot = Pilot(surface, grid, blocks, frame.guessed, cloud.source.kind == "dem")
         return cls(store, pilot, sigma, sample, occupied, resolution, executor)
 
-    def on_sheet(self, grid: Grid, exactly: bool, progress: Progress) -> tuple[KeptPoints, CellSums]:
-        """Leave out clutter and repeated points, and sum the rest in the cells of `grid`: `exactly`, or by cell."""
+    def on_sheet(self, grid: Grid, progress: Progress) -> tuple[KeptPoints, CellSums]:
+        """Leave out clutter and repeated points, and sum the rest in the cells of `grid`."""
         layering, sifting = progress.split(1, 2)
         layers, strips = self._layers(layering)
         band = Envelope.around(layers, self.pilot.blocks, self.resolution)
         roughest = ROUGHEST * float(np.median(band.sigma[layers.count > 0]))
-        sift = partial(_sifted, self.pilot, band, roughest, grid, exactly)
+        sift = partial(_sifted, self.pilot, band, roughest, grid)
         kept, clutter = [], np.zeros(self.pilot.grid.shape, dtype=np.float32)
 
         def parts() -> Iterator[CellSums]:
@@ -197,7 +197,7 @@ def _layered(pilot: Pilot, strip: Store) -> tuple[Array, int, PointLayers]:
 
 
 def _sifted(
-    pilot: Pilot, band: Envelope, roughest: float, grid: Grid, exactly: bool, strip: MarkedStrip
+    pilot: Pilot, band: Envelope, roughest: float, grid: Grid, strip: MarkedStrip
 ) -> tuple[Array, Array, Array, CellSums]:
     """The marks of the points on the sheet; the cells and the pulls of the others; and the sums of the first."""
     points, marked = strip.read(pilot.grid)
@@ -209,8 +209,8 @@ def _sifted(
     off = np.flatnonzero(~kept)
     pulls = points.packed[0].take(off), band.pull(block[off], residual[off])
     marked[marked.copy()] = kept
-    block, residual = _only(block, kept), _only(residual, kept)
-    sums = points[kept].sums(grid, _weights(block, residual, roughest), None if exactly else residual)
+    u, v, offset = points[kept].coordinates
+    sums = CellSums.of(grid, u, v, offset, _weights(_only(block, kept), _only(residual, kept), roughest))
     return np.packbits(marked), *pulls, sums
 
 

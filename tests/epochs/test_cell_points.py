@@ -5,8 +5,6 @@ import pytest
 
 from splinedeform.core.epochs.cell_points import CellPoints
 from splinedeform.core.splines.grid import Grid
-from splinedeform.core.splines.solve import least_squares
-from splinedeform.core.splines.sums import CellSums
 
 GRID = Grid((-3.0, 2.0), (0.05, 0.05), (240, 120))
 
@@ -30,16 +28,3 @@ def test_each_copy_of_a_point_is_left_out_and_nothing_else(seed):
     points = points[:, np.random.default_rng(seed).integers(60_000, size=90_000)] + 0.0
     marks = CellPoints.of(GRID, points).distinct()
     assert marks.sum() == len(np.unique(points.T, axis=0)) == len(np.unique(points.T[marks], axis=0))
-
-
-def test_the_sums_by_cell_give_the_fit_and_the_residual_sum_of_the_points():
-    points, spans = scattered(0, 300_000), GRID.divided((48, 24))
-    packed, weight = CellPoints.of(GRID, points), np.ones(300_000)
-    residual = points[2] - 0.3 * np.sin(points[0]) * np.cos(points[1])
-    exact, pooled = (
-        least_squares(CellSums.total(spans, [each]).normal_equations(spans.bases((24, 12))))
-        for each in (CellSums.of(spans, *points), packed.sums(spans, weight, residual))
-    )
-    assert pooled.residual_sum == pytest.approx(exact.residual_sum, rel=0.005)
-    # A cell's mean lies off the surface by its curvature times the square of its side over 24, or 0.06 mm here.
-    assert np.abs(pooled.surface.in_cells(spans) - exact.surface.in_cells(spans)).max() < 1e-4
