@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from ..base.errors import SplineDeformError
+from ..base.errors import Cancelled, SplineDeformError
 from ..base.progress import Progress
 from ..io.staging import Writer, deliver, require_writable
 from ..requests.jobs import JOB_FILE, Job
@@ -56,7 +57,8 @@ class Destination:
             progress(0, "Writing the results")
             summarize(result)  # once, before several writers ask for it
             deliver(writers, progress)
-        progress(1)
+        with suppress(*[Cancelled] * bool(writers)):  # files that are in place cannot be cancelled
+            progress(1)
 
 
 def _job_file(folder: Path, command: str, owns_it: bool) -> Path:

@@ -67,6 +67,8 @@ def load(path: str | Path) -> Site | Surface | Record:
     """A saved site, surface or result, of this or any earlier format."""
     path = Path(path)
     require_file(path)
+    if path.is_dir() or path.suffix.lower() in (".tif", ".tiff", ".gpkg"):
+        raise SplineDeformError(f"{path.name} is a folder or a map. Name the .npz file that was saved with it.")
     try:
         with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as file:
             header = json.loads(str(file["header"]))

@@ -136,7 +136,7 @@ def _entry(value: Any, folder: Path, progress: Progress) -> Any:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, (np.ndarray, np.generic)):
-        return value.tolist()
+        return value.astype("datetime64[s]").tolist() if value.dtype.kind == "M" else value.tolist()
     if isinstance(value, (Polygons, Places, Mapping)):
         return dict(value) if isinstance(value, Mapping) else vars(value)
     if isinstance(value, (date, os.PathLike)):

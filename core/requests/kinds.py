@@ -6,6 +6,7 @@ import math
 import os
 import re
 from collections.abc import Mapping, Sequence
+from datetime import date
 from pathlib import Path
 from typing import Literal, Optional, TypeVar, Union
 
@@ -39,6 +40,7 @@ Area = Option[_Area, Optional[Polygons]]
 AreaOrAuto = Option[_Area, Union[Polygons, Literal["auto"], None]]
 Lines = Option[_Lines, Optional[Places]]
 ProjectEntries = Option[_Project, Optional[dict[str, str]]]
+Dates = Option[Union[Sequence[Union[str, date]], Array, None], Optional[Sequence[Union[str, date]]]]
 SheetNames = Option[_Sheets, Optional[list[str]]]
 
 #: The name of a line that was typed as numbers, and so has no coordinate system.
@@ -71,6 +73,12 @@ def plain_number(option: Number, value: _Number) -> float | None:
 
 def tonnes_a_cubic_metre(_: object, value: _Number) -> float | None:
     return None if value is None else as_density(value)
+
+
+def listed_dates(_: object, dates: Sequence[str | date] | Array | None) -> Sequence[str | date] | None:
+    if not isinstance(dates, np.ndarray):
+        return dates
+    return (dates.astype("datetime64[s]") if dates.dtype.kind == "M" else dates).tolist()
 
 
 def polygons(_: object, area: _Area) -> Polygons | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from datetime import date
 from typing import Union
 
 from ..base.arrays import Array
@@ -18,6 +17,7 @@ from .kinds import (
     AreaOrAuto,
     AsGiven,
     Choice,
+    Dates,
     Flag,
     Length,
     Lines,
@@ -29,6 +29,7 @@ from .kinds import (
     as_given,
     entries,
     lines,
+    listed_dates,
     metres,
     one_of,
     plain_number,
@@ -44,12 +45,12 @@ Viewpoints = Union[Sequence[float], Sequence[Sequence[float]], Array, None]
 
 
 class DateOptions(Group):
-    dates: AsGiven[Sequence[str | date] | None] = Option(
+    dates: Dates = Option(
         "dates",
         "Dates",
         "One date for each epoch, in the same order, such as 2024-03-01 or 2024-03-01T14:30. By default they are read "
         "from the file names.",
-        as_given,
+        listed_dates,
         None,
         prominent=True,
     )

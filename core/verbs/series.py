@@ -51,8 +51,9 @@ def series(call: SeriesCall) -> Series:
     each epoch and the comparison of each pair are independent jobs; they go to `executor` if there is one.
     `write_aligned` also writes each later cloud in the baseline's coordinates, into the folder `aligned`.
     """
-    ordered, files = dated(call.epochs, call.dates)
-    settings, kept_loads = with_kept(Settings.of(call), files)
+    given = Settings.of(call)
+    ordered, files = dated(call.epochs, given.dates)
+    settings, kept_loads = with_kept(given, files)
     reading, fitting = CloudReader.of(settings), Fitting.of(settings)
     judging = Judging.of(settings)
     if call.out is not None:

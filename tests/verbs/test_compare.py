@@ -146,3 +146,16 @@ def test_cancelling_leaves_nothing(slab_files, tmp_path, at):
     with pytest.raises(Cancelled):
         splinedeform.compare(*slab_files, tmp_path / "new" / "out", progress=cancel)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_request_to_cancel_comes_too_late_once_the_files_are_in_place(slab_files, tmp_path):
+    def cancel(done, step):
+        if (tmp_path / "report.html").exists():
+            raise Cancelled
+
+    dates = np.array(["2025-03-01", "2026-03-01"], dtype="datetime64[ns]")
+    assert splinedeform.compare(*slab_files, tmp_path, dates=dates, progress=cancel).dates[1].year == 2026
+    assert json.loads((tmp_path / "job.json").read_text())["options"]["dates"][0].startswith("2025-03-01")
+    for name in ("", "deformation.tif"):
+        with pytest.raises(SplineDeformError, match=r"Name the \.npz file"):
+            splinedeform.load(tmp_path / name)
