@@ -19,8 +19,10 @@ def cube_keys(points: Array, side: float) -> Array:
     keys = np.zeros(len(points), dtype=np.int64)
     for each in points.T if len(points) else ():
         index = np.floor(each / side).astype(np.int64)
-        index -= index.min()
         index &= 2**21 - 1
+        index -= index.min()
+        if index.max() > 2**20:  # the cloud lies on both sides of an axis, so close the gap between the two
+            index = np.cumsum(np.bincount(index) > 0).take(index) - 1
         keys *= index.max() + 1
         keys += index
     return keys
