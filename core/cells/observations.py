@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from ..base.arrays import Array
 from ..base.errors import NoOverlap
-from ..base.progress import Progress, in_threads, together
+from ..base.progress import Progress, in_threads
 from ..epochs.shape import SheetSurface
 from ..splines.grid import Grid, pooled, ratio, spread, squared_gradient
 from .centring import overshoot
@@ -97,16 +97,13 @@ def observe(earlier: SheetSurface, later: SheetSurface, hidden: Array, progress:
 
     parts = [ratio(each, counts[k]) for k, each in zip(scans, points)]
     variance = np.sum(parts, axis=0)
-    tails, jagged = together(
-        partial(tail_factor, scatters, value, variance, grid),
-        lambda: np.minimum(*map(_jaggedness, epochs, splines, points)) if len(scans) > 1 else np.zeros(()),
-        worthwhile=grid.is_large,
-    )
-    weight = ratio(1.0, variance * tails)
+    weight = ratio(1.0, variance * tail_factor(scatters, value, variance, grid))
     # Against a design, the scan's relief is deviation and no source of noise.
     shape = (sum(splines) + earlier.cells.residual + later.cells.residual).astype(np.float32) * ((len(scans) - 1) / 2)
     usual, upper = np.sqrt(np.quantile(np.mean(points, axis=0)[paired], [0.5, 0.75])).tolist()
     plain = sum(ratio(np.median(each[paired]), counts[k]) for k, each in zip(scans, points))
+    progress(0.8)
+    jagged = np.minimum(*map(_jaggedness, epochs, splines, points)) if len(scans) > 1 else 0.0
     progress(1)
     return Observations(
         grid,

@@ -17,7 +17,7 @@ import numpy as np
 from scipy.special import expit
 
 from ..base.arrays import Array
-from ..base.progress import ahead
+from ..base.progress import Progress, ahead
 from ..cells.observations import Observations
 from ..selection.criteria import Criterion
 from ..splines.filters import smoothed
@@ -51,13 +51,18 @@ class Detail:
 
 
 def select_detail(
-    observations: Observations, levels: Sequence[Level], noises: Sequence[LevelNoise], criterion: Criterion
+    observations: Observations,
+    levels: Sequence[Level],
+    noises: Sequence[LevelNoise],
+    criterion: Criterion,
+    progress: Progress,
 ) -> Detail:
     """Estimate the observations from these levels, with the gains that the data select."""
     value, variance, missed, ringing, left, owed, gain = np.zeros((7, *observations.grid.shape), dtype=np.float32)
     gains: list[Array | None] = []
     split = zip(levels, bands(levels, observations.value), (each.variance for each in levels), noises)
     for level, band, unit, noise in ahead(split, observations.grid.is_large):
+        progress()
         offered, above = band + np.float32(noise.carried) * left, ratio(level.weighted(gain), level.weight)
         white, correlated = (whole + above * (alone - whole) for alone, whole in zip(noise.alone, noise.offered))
         expected = np.maximum(white * level.white + correlated * level.weight, np.float32(1e-20))

@@ -60,6 +60,7 @@ def estimate_field(observations: Observations, criterion: Criterion, progress: P
     bounding(0, "Estimating the noise")
     grid, weight = observations.grid, observations.weight
     levels = levels_of(grid, weight, observations.measured)
+    bounding()
     noise, energies = estimate_noise(observations, levels)
     typical = float(weight[observations.measured].mean(dtype=float))
     noises = list(noise.by_level([each.spacing for each in levels], typical))
@@ -81,7 +82,7 @@ def estimate_field(observations: Observations, criterion: Criterion, progress: P
     smooth = fit_smooth(blocks(finer(min(2 * math.prod(spans), FINE_KNOTS))), spans, criterion, fitting)
 
     refining(0, "Selecting the detail")
-    detail = select_detail(observations.minus(smooth.value), levels, noises, criterion)
+    detail = select_detail(observations.minus(smooth.value), levels, noises, criterion, refining)
     refining(0.6)
     # No estimate is worse than the cell's own difference.
     variance = np.minimum(smooth.variance + detail.variance, noise.of_mean(weight, 1), dtype=np.float32)
