@@ -35,6 +35,7 @@ PARTS = {
     "growth": ["growth.py"],
     "speed": [
         "speed.py WORK",
+        "cancelling.py WORK/dam-10-0.laz WORK/dam-10-1.laz",
         "cancelling.py WORK/underpass/epoch1.laz WORK/underpass/epoch2.laz",
         "cancelling.py WORK/dam-100-0.laz WORK/dam-100-1.laz --runs 1",
     ],
