@@ -49,7 +49,7 @@ def test_the_triangles_of_any_face_cover_just_that_face(seed):
     """The outline is that of random squares, so it has straight corners. Each hole hangs on a seam."""
     rng = np.random.default_rng(seed)
     shape = shapely.union_all([shapely.box(x, y, x + 2.5, y + 2.5) for x, y in rng.integers(0, 9, (14, 2))])
-    outline = shapely.orient_polygons(shapely.Polygon(max(shapely.get_parts(shape), key=shapely.area).exterior))
+    outline = shapely.geometry.polygon.orient(shapely.Polygon(max(shapely.get_parts(shape), key=shapely.area).exterior))
     ring = np.roll(shapely.get_coordinates(outline)[:-1], seed, axis=0)
     low = np.lexsort(ring.T)[0]
     hole = ring[low] + np.array([[0.5, 0.5], [0.5, 1], [1, 1], [1, 0.5], [0.5, 0.5], [0, 0]])
