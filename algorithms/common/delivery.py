@@ -242,7 +242,8 @@ class Delivery:
     def finish(self, progress: Progress) -> dict[str, Any]:
         self._progress = progress
         if self._writers:
-            deliver(self._writers, progress)
+            # Qt's objects belong to the thread that makes them, and QGIS can crash once that thread has ended.
+            deliver(self._writers, progress, threads=False)
         for fill in self._sinks:
             fill()
         return self.results

@@ -51,8 +51,11 @@ def _identity(path: Path) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-def deliver(writers: Mapping[Path, Writer], progress: Progress) -> None:
-    """Write every file under a hidden name, and move them all into place only once all are complete."""
+def deliver(writers: Mapping[Path, Writer], progress: Progress, *, threads: bool = True) -> None:
+    """Write every file under a hidden name, and move them all into place only once all are complete.
+
+    Without `threads`, the writers run in turn on the caller's own thread.
+    """
     new_folders = sorted(
         {each for path in writers for each in path.absolute().parents if not each.exists()}, reverse=True
     )
@@ -61,8 +64,12 @@ def deliver(writers: Mapping[Path, Writer], progress: Progress) -> None:
             drafts = {folder: stack.enter_context(_draft_in(folder)) for folder in {path.parent for path in writers}}
             progress(0, "Writing the results")
             jobs = [partial(write, drafts[path.parent] / "new" / path.name) for path, write in writers.items()]
-            for _ in in_threads(lambda job: job(), jobs, progress, unread=len(jobs)):
-                pass
+            if threads:
+                list(in_threads(lambda job: job(), jobs, progress, unread=len(jobs)))
+            else:
+                for number, job in enumerate(jobs, 1):
+                    job()
+                    progress(number / len(jobs))
             _exchange(drafts, writers)
     except OSError as error:
         place = error.filename if isinstance(error, PermissionError) and error.filename else next(iter(writers)).parent

@@ -1,5 +1,6 @@
 import json
 import shutil
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ from qgis.PyQt.QtCore import QEventLoop
 from simulated import SITE, SLAB, WALL, write_las
 
 from splinedeform.algorithms import CATALOGUE
+from splinedeform.algorithms.common import delivery
 from splinedeform.core.requests.calls import OPTIONS
 
 TEMPORARY = "TEMPORARY_OUTPUT"
@@ -167,6 +169,18 @@ def test_qgis_process_runs_it_and_names_a_bad_file(qgis_process, slab_files, sla
     assert failed.returncode == 1
     assert "nowhere.laz does not exist" in failed.stderr
     assert "Traceback" not in failed.stderr
+
+
+def test_layers_are_styled_on_the_thread_that_runs_the_algorithm(run, slab_files, monkeypatch):
+    threads, save_style = [], delivery._save_style
+
+    def watched(*arguments):
+        threads.append(threading.current_thread())
+        save_style(*arguments)
+
+    monkeypatch.setattr(delivery, "_save_style", watched)
+    run("compare", EARLIER=slab_files[0], LATER=slab_files[1], OUTPUT=TEMPORARY)
+    assert set(threads) == {threading.current_thread()}
 
 
 def test_a_map_may_not_take_the_name_of_another_kind_of_file(run, slab_files, tmp_path):
