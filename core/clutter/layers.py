@@ -10,8 +10,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import cKDTree
 
-from ..base.arrays import Array
+from ..base.arrays import Array, first_of_each
 from ..base.progress import Progress
 from ..splines.grid import Grid, pooled, ratio
 from ..splines.solve import least_squares
@@ -25,6 +26,8 @@ LAYER_POINTS = 8
 CLEAR_REACH, CLUTTERED_REACH = 8.0, 3.0
 #: No sheet is taken to be thinner than this, in metres.
 THINNEST = 1e-4
+#: A neighbourhood narrower than this share of its length is a piece of a scan line or a pole, and has no plane.
+NARROWNESS = 0.25
 _SORTING_RANGE = 1000.0
 
 
@@ -140,17 +143,33 @@ def resolvable_spans(domain: Grid, u: Array, v: Array, spans: float) -> float:
     """At most `spans`, and so few that they reach across the lines of a scan of distant profiles.
 
     Knots closer than the profiles would let a spline swing freely between them. Profiles show in that far
-    fewer cells hold points than would by chance.
+    fewer cells hold points than would by chance. So does a narrow strip, such as a road, but that has a width.
     """
     wanted = spans
     while spans > 64:
         grid = domain.about(spans)
-        counts = np.bincount(grid.cell(u, v), minlength=grid.size).reshape(grid.shape)
+        counts = np.bincount(cell := grid.cell(u, v), minlength=grid.size).reshape(grid.shape)
         cells = pooled(np.ones(grid.shape), 4)
         if np.count_nonzero(counts) > 0.7 * np.sum(cells * -np.expm1(-pooled(counts, 4) / cells)):
             break
+        if spans == wanted and _share_on_lines(np.column_stack([u, v]), first_of_each(cell)) < 0.25:
+            break
         spans /= 2
     return spans if spans == wanted else spans / 4
+
+
+def _share_on_lines(places: Array, chosen: Array) -> float:
+    """The share of the `chosen` places whose nearest neighbours lie on a line.
+
+    A few neighbours show lines that are close together, and many show lines that noise has made thick.
+    """
+    tree, asked = cKDTree(places, balanced_tree=False), places[chosen[:: len(chosen) // 300 + 1]]
+    near, narrow = places[tree.query(asked, min(128, len(places)))[1]], np.zeros(len(asked), dtype=bool)
+    for group in (near[:, :16], near):
+        centred = group - group.mean(axis=1, keepdims=True)
+        across, along = np.linalg.eigvalsh(centred.transpose(0, 2, 1) @ centred).T
+        narrow |= across <= NARROWNESS**2 * along
+    return float(narrow.mean())
 
 
 def rough_fit(domain: Grid, sample: Array, spans: float) -> SplineSurface:

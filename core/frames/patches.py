@@ -9,14 +9,13 @@ from scipy.spatial import cKDTree
 
 from ..base.arrays import Array, bounds
 from ..base.cubes import one_in_each_cube
+from ..clutter.layers import NARROWNESS
 from .plane import local_moments, principal_axes
 
 PATCHES = 8000
 POINTS_A_PATCH = 24
 #: A patch is flat if its thickness is below this share of its width. Foliage is not.
 FLATNESS = 0.4
-#: A patch narrower than this share of its length is a piece of one scan line, and has no normal.
-NARROWNESS = 0.25
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -136,14 +137,21 @@ class LatticeSearch:
             else:
                 neighbours = _neighbours(centre, ladders)
             for spans in neighbours:
-                if spans[0] * spans[1] < self._sums.count / 2:
+                if spans[0] * spans[1] < self._most_spans:
                     self.score(spans)
+
+    @cached_property
+    def _most_spans(self) -> float:
+        """So many leave two points to each span on the sheet, which may fill little of its rectangle."""
+        points, cells = self._sums.count, self._sums.grid.size
+        filled = np.count_nonzero(self._sums.monomials[:, 0, :, 0]) / (cells * -math.expm1(-points / cells))
+        return points / 2 / min(filled, 1)
 
     def _may_win(self, spans: Spans) -> bool:
         """Whether a lattice could pay for its control points, if it took up all relief that the best one leaves."""
         sums, best, count = self._sums, self._ranker.best_fit, spans[0] * spans[1]
-        if count >= sums.count / 2 or count <= FINE_STEPS_UP_TO or best is None or self._criterion.needs_points:
-            return count < sums.count / 2
+        if count >= self._most_spans or count <= FINE_STEPS_UP_TO or best is None or self._criterion.needs_points:
+            return count < self._most_spans
         between, cells = sums.between_cells(best.surface)
         noise = max(best.residual_sum - between, 0) / max(sums.count - cells, 1)
         supported = round(count * cells / sums.grid.size)

@@ -20,13 +20,12 @@ from ..base.cloud import Cloud
 from ..base.cubes import cube_keys, cube_means, cube_names, one_in_each_cube
 from ..base.progress import Progress, in_batches
 from ..base.store import Store
+from ..clutter.layers import NARROWNESS
 from ..frames.plane import dot, local_moments, unit
 
 NEIGHBOURS = 16
 #: A neighbourhood is flat if its thickness is below this share of its width. Foliage is not.
 FLATNESS = 0.3
-#: A neighbourhood narrower than this share of its length is a piece of a scan line or a pole, and has no plane.
-NARROWNESS = 0.25
 #: Facets that find no plane among their neighbours look again among cubes this many times larger.
 COARSER = 3, 9
 #: The cubes that hold the densest nine tenths of a cloud: one for each so many points, within these limits.
@@ -113,7 +112,7 @@ class Facets:
         (names, order), wanted = self._cubes, cube_names(points, self.spacing)
         place = np.minimum(np.searchsorted(names, wanted), len(self) - 1)
         facet, within = order.take(place), names.take(place) == wanted
-        distance, facet[~within] = self.tree.query(points[~within])
+        distance, facet[~within] = self.nearest(points[~within], np.inf)
         within[~within] = distance <= self.radius[facet[~within]]
         return facet, within
 

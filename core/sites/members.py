@@ -16,9 +16,10 @@ from scipy.spatial import cKDTree
 from ..base.arrays import Array, distinct, rms
 from ..base.cubes import one_in_each_cube
 from ..base.progress import Progress
+from ..clutter.layers import NARROWNESS
 from ..frames.form import Form, cylinder_along, first_cylinder
 from ..frames.plane import dot, local_moments, unit
-from .facets import FLATNESS, NARROWNESS, NEIGHBOURS, Facets, least_axes
+from .facets import FLATNESS, NEIGHBOURS, Facets, least_axes
 
 #: The points are thinned to cubes this many times smaller than the facets', and further if there are too many.
 FINER, MOST_POINTS = 3, 200_000
