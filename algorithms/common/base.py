@@ -213,7 +213,7 @@ class Algorithm(Entry):
         working, writing = Progress(report).split(7, 1)
         try:
             delivery, result = self.run_verb(Values(self, parameters, context), working)
-            summary: Summary | None = None if result is None else summarize(result)
+            summary: Summary | None = None if result is None else summarize(result, writing)
             outputs = delivery.finish(writing)
         except (SplineDeformError, Cancelled) as error:
             context.setLayersToLoadOnCompletion({})

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..base.arrays import Array
+from ..base.arrays import Array, first_of_each
 from ..splines.grid import Grid
 from .layers import CLUTTERED_REACH
 
@@ -51,7 +51,7 @@ def _solid_patches(grid: Grid, cell: Array, points: Array, kept: Array, sigma: A
     seeds = np.flatnonzero(bare.take(cell))
     middle = sum((grid.locate(points[axis, seeds], axis)[1] - 0.5) ** 2 for axis in (0, 1))
     seeds = seeds[np.argsort(middle)]
-    seeds = seeds[np.unique(cell[seeds], return_index=True)[1]]
+    seeds = seeds[first_of_each(cell[seeds])]
     tree = cKDTree(points[:2, near].T, balanced_tree=False)
     patches = near[tree.query(points[:2, seeds].T, FEWEST_POINTS)[1]]
     patches = patches[~kept[patches].any(axis=1)]

@@ -11,7 +11,6 @@ from pathlib import Path
 from ..base.errors import Cancelled, SplineDeformError
 from ..base.progress import Progress
 from ..io.staging import Writer, deliver, require_writable
-from ..products.comparison import Comparison
 from ..requests.jobs import JOB_FILE, Job
 from ..requests.kinds import PathLike
 from ..summary.summaries import Summarized, summarize
@@ -54,13 +53,14 @@ class Destination:
                 writers[path] = partial(write, result)
         if self._job_file:
             writers[self._job_file] = partial(self._job.write, self._job_file.parent, progress.polling)
-        if writers := writers | dict(more or {}):
-            progress(0, "Writing the results")
-            if isinstance(result, Comparison) and result.zones:  # they take half of the summary's time
-                progress()
-            summarize(result)  # once, before several writers ask for it
-            deliver(writers, progress)
-        with suppress(*[Cancelled] * bool(writers)):  # files that are in place cannot be cancelled
+        writers |= more or {}
+        if not writers:
+            progress(1)
+            return
+        progress(0, "Writing the results")
+        summarize(result, progress)  # once, before several writers ask for it
+        deliver(writers, progress)
+        with suppress(Cancelled):  # files that are in place cannot be cancelled
             progress(1)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..base.arrays import Array
+from ..base.arrays import Array, first_of_each
 from ..base.errors import SplineDeformError
 from ..clutter.one_layer import NotOneSheet, is_boxlike
 from .base_fit import smooth_base
@@ -87,7 +87,7 @@ def _curved(survey: Survey, kind: str | None) -> View:
     if not over_plane:
         raise SplineDeformError(f"{survey.name} has too few points on flat patches to show the form of a tube.")
     kept = plane.checked().on_sheet
-    u, v, offset = kept[:, np.unique(plane.domain.about(8000).cell(*kept[:2]), return_index=True)[1]]
+    u, v, offset = kept[:, first_of_each(plane.domain.about(8000).cell(*kept[:2]))]
     foot, _, _, normal = plane.base.geometry(u, v)
     return View(survey, smooth_base(foot + offset[:, None] * normal, np.column_stack([u, v])))
 

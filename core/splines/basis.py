@@ -144,30 +144,23 @@ class Basis:
 
     def differences(self, order: int) -> sparse.csr_matrix:
         """Differences of neighbouring control points, scaled so that those of a line are all equal."""
-        return rows_to_matrix(*self.difference_terms(order), self.size)
-
-    def difference_terms(self, order: int) -> tuple[Array, Array]:
-        """The control points in each of those differences and their factors, both (n, order + 1)."""
-        if order not in self._differences:
-            self._differences[order] = self._difference_terms(order)
-        return self._differences[order]
+        return rows_to_matrix(*self.difference_terms[order], self.size)
 
     @cached_property
-    def _differences(self) -> dict[int, tuple[Array, Array]]:
-        return {}
-
-    def _difference_terms(self, order: int) -> tuple[Array, Array]:
-        factors = np.ones((self.size, 1))
-        for step in range(order):
-            first = np.arange(len(factors) if self.periodic else len(factors) - 1)
-            wider = np.zeros((len(first), step + 2))
-            wider[:, 1:] = factors[(first + 1) % len(factors)]
-            wider[:, :-1] -= factors[first]
-            factors = wider
+    def difference_terms(self) -> list[tuple[Array, Array]]:
+        """For each order up to 3, the control points in those differences and their factors, both (n, order + 1)."""
+        orders = [np.ones((self.size, 1))]
+        for step in range(3):
+            last = orders[-1]
+            first = np.arange(len(last) if self.periodic else len(last) - 1)
+            factors = np.zeros((len(first), step + 2))
+            factors[:, 1:] = last[(first + 1) % len(last)]
+            factors[:, :-1] -= last[first]
             if step == 0:
                 gaps = (self.knots[first + self.degree + 1] - self.knots[first + 1]) / self.degree
                 factors *= (self.length / self.spans / gaps)[:, None]
-        return (np.arange(len(factors))[:, None] + np.arange(order + 1)) % self.size, factors
+            orders.append(factors)
+        return [((np.arange(len(x))[:, None] + np.arange(x.shape[1])) % self.size, x) for x in orders]
 
 
 def rows_to_matrix(columns: Array, values: Array, width: int) -> sparse.csr_matrix:

@@ -85,7 +85,7 @@ def bending(bases: tuple[Basis, Basis], weight: Array, trace: float = 0.0) -> sp
         return sparse.csr_matrix((weight.size, weight.size))
     columns, values, lengths = [], [], []
     for orders, count in (((2, 0), 1), ((1, 1), 2), ((0, 2), 1), ((0, 0), trace)):
-        (members_u, along_u), (members_v, along_v) = (basis.difference_terms(k) for basis, k in zip(bases, orders))
+        (members_u, along_u), (members_v, along_v) = (basis.difference_terms[k] for basis, k in zip(bases, orders))
         terms = (orders[0] + 1) * (orders[1] + 1)
         strength = weight[members_u.T].sum(axis=0).T[members_v.T].sum(axis=0).T
         u, v = np.nonzero(count * strength)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..base.confidence import SIGNIFICANCE
+from ..base.progress import Progress
 from ..history.drivers import years
 from ..monitoring.judgement import Judgement
 from ..monitoring.limits import Limits
@@ -44,8 +45,8 @@ DUG = 0.25
 
 
 @remembered
-def comparison_summary(result: Comparison) -> ComparisonSummary:
-    return figures_of(result, _slid(result))
+def comparison_summary(result: Comparison, progress: Progress | None = None) -> ComparisonSummary:
+    return figures_of(result, _slid(result), progress)
 
 
 def pair_summary(result: Comparison, against_baseline: bool) -> PairSummary:
@@ -55,12 +56,15 @@ def pair_summary(result: Comparison, against_baseline: bool) -> PairSummary:
     return {**part(summary, PairFigures), "closures": closures, "displacements": displacements}
 
 
-def figures_of(result: Comparison, slid: list[str]) -> ComparisonSummary:
+def figures_of(result: Comparison, slid: list[str], progress: Progress | None = None) -> ComparisonSummary:
     """The summary, given the sheets that look as if they have `slid`, which takes long to find out.
 
     The noise, the model and the smallest detectable change at the top level are those of the largest sheet.
     """
+    poll = progress or Progress()
+    poll()
     site, brief, subject = result.site, result.presentation.brief, _subject(result)
+    poll()
     judged, account, on_site = _judged(result), account_figures(result), site_summary(site)
     closure, reference = closure_figures(result.closures, brief), reference_figures(result, subject in EARTHWORKS)
     gap = reference.get("straightedge") if reference else None
@@ -77,6 +81,7 @@ def figures_of(result: Comparison, slid: list[str]) -> ComparisonSummary:
         }
         for name, figures in own.items()
     ]
+    poll()
     whole = own[sheets[0]["name"]] if len(own) == 1 else change_figures(result, list(own))
     areas = [area_figures(result, each, result.counts) for each in brief.areas]
     state = standing(result.counts, judged, result.earlier, brief, "change", others)

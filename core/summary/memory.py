@@ -8,18 +8,17 @@ from functools import wraps
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
-Result = TypeVar("Result")
 Data = TypeVar("Data")
 
 
-def remembered(summary_of: Callable[[Result], Data]) -> Callable[[Result], Data]:
+def remembered(summary_of: Callable[..., Data]) -> Callable[..., Data]:
     """The summary is kept for as long as its result lives. Each caller gets a copy, and may change it."""
-    kept: WeakKeyDictionary[Result, Data] = WeakKeyDictionary()
+    kept: WeakKeyDictionary[object, Data] = WeakKeyDictionary()
 
     @wraps(summary_of)
-    def copied(result: Result) -> Data:
+    def copied(result: object, *more: object) -> Data:
         if result not in kept:
-            kept[result] = summary_of(result)
+            kept[result] = summary_of(result, *more)
         return _copied(kept[result])
 
     return copied

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Union, overload
 
+from ..base.progress import Progress
 from ..epochs.surface import Surface
 from ..monitoring.points import Samples
 from ..monitoring.record import Record
@@ -49,10 +50,15 @@ def summarize(result: Surface) -> SurfaceSummary: ...
 def summarize(result: Export) -> ExportSummary: ...
 @overload
 def summarize(result: Record) -> RecordSummary: ...
-def summarize(result: Summarized) -> Summary:
-    """The figures of any result, also of one that was loaded from a file, as JSON-ready data."""
+@overload
+def summarize(result: Summarized, progress: Progress) -> Summary: ...
+def summarize(result: Summarized, progress: Progress | None = None) -> Summary:
+    """The figures of any result, also of one that was loaded from a file, as JSON-ready data.
+
+    `progress` is only given chances to cancel.
+    """
     if isinstance(result, Comparison):
-        return comparison_summary(result)
+        return comparison_summary(result, progress)
     if isinstance(result, Tracking):
         return tracking_summary(result)
     if isinstance(result, Series):
