@@ -39,20 +39,22 @@ def campaign(course: str, years: np.ndarray, points: int, correlated: float, see
         series = splinedeform.series(
             files, dates=[datetime(2020, 1, 1) + timedelta(days=365.25 * each) for each in years], registration_error=0
         )
-    cloud, measured = series.points, series.rate.observations.measured
+    cloud, measured = series.points, series.rate.sheet.observations.measured
     bowl = np.zeros(measured.shape)
     bowl[measured] = floor.deformation(
         *np.linalg.pinv(floor.base(np.array([1.0, 0]), np.array([0, 1.0]))).T @ (cloud.xyz - ORIGIN).T
     )
     error = cloud.attributes["rate"] - np.polyfit(years, amounts, 1)[0] * bowl[measured]
-    volumes = [(pair, amount * bowl * series.frame.cell_areas) for pair, amount in zip(series.baseline, amounts[1:])]
+    volumes = [
+        (pair, amount * bowl * series.rate.sheet.frame.cell_areas) for pair, amount in zip(series.baseline, amounts[1:])
+    ]
     net = [
         abs(pair.summary["net_volume_m3"] - true[np.isfinite(pair.deformation)].sum())
         <= pair.summary["net_volume_lod95_m3"]
         for pair, true in volumes
     ]
     loss = [
-        abs(pair.summary["loss_volume_m3"] - true[pair.zones < 0].sum()) <= pair.summary["loss_volume_lod95_m3"]
+        abs(pair.summary["loss_volume_m3"] - true[pair.sheet.zones < 0].sum()) <= pair.summary["loss_volume_lod95_m3"]
         for pair, true in volumes
         if true.any()
     ]
