@@ -46,9 +46,12 @@ lint: $(READY)
 	status=$$?; rm -r "$$folder"; exit $$status
 
 # Installs from a wheel and from a git URL, without QGIS, and runs the demo outside the checkout.
-check-install:
-	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && cd "$$folder" && $(PYTHON) -m venv venv && \
+# With conda, that is in the oldest Python that pyproject.toml declares.
+check-install: $(if $(CONDA),.env-python/ready)
+	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && cd "$$folder" && \
+	$(if $(CONDA),"$(ENV)-python/bin/python",$(PYTHON)) -m venv venv && \
 	venv/bin/pip install -q "git+file://$(CURDIR)" && venv/bin/splinedeform demo --out from-git && \
+	venv/bin/python -m compileall -qf venv/lib/python*/site-packages/splinedeform && \
 	git clone -q "$(CURDIR)" source && venv/bin/pip wheel -q --no-deps ./source && rm -rf source && \
 	venv/bin/pip install -q --force-reinstall --no-deps splinedeform-*.whl && venv/bin/splinedeform demo --out from-wheel
 
@@ -83,3 +86,9 @@ endef
 	mkdir -p build
 	sed "s/qgis=3.44/qgis=$$(sed -n 's/qgisMinimumVersion=//p' metadata.txt)/; s/python=3.12/python=3.11/" environment.yml > build/oldest.yml
 	$(call create,$(ENV)-oldest,build/oldest.yml)
+
+.env-python/ready: pyproject.toml
+	rm -rf "$(ENV)-python"
+	"$(CONDA)" create -q -y -p "$(ENV)-python" --override-channels -c conda-forge \
+		"python=$$(sed -n 's/requires-python = ">=\(.*\)"/\1/p' pyproject.toml)"
+	touch $@

@@ -27,7 +27,7 @@ PARTS = {
     "rockfalls": ["rockfalls.py"],
     "trials": ["trials.py 10401 10560", "trials.py 10046 10046"],
     "random_jobs": ["random_jobs.py 600 647 --reports"],
-    "poses": ["poses.py"],
+    "poses": ["poses.py", "whole_sites.py --seeds 1 2 3 4 5 6 --sites dam --kinds numbered"],
     "vectors": ["vectors.py"],
     "campaigns": ["campaigns.py"],
     "long_series": ["long_series.py seasons", "long_series.py rockface"],

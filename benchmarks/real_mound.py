@@ -32,6 +32,16 @@ def gridded(scan: Path, path: Path, pixel: float) -> Path:
     return path
 
 
+def between_triangulations(earlier: Path, later: Path, pixel: float = 0.1) -> tuple[float, float]:
+    """The area that the two scans' triangulations share, and the net volume between them, in metres."""
+    clouds = [laspy.read(each) for each in (earlier, later)]
+    xyz = [each.xyz * [axis.unit_conversion_factor for axis in each.header.parse_crs().axis_info] for each in clouds]
+    low, size = xyz[0][:, :2].min(axis=0), np.ptp(xyz[0][:, :2], axis=0)
+    places = tuple(np.meshgrid(*(np.arange(pixel / 2, each, pixel) for each in size)))
+    before, after = (LinearNDInterpolator(each[:, :2] - low, each[:, 2])(places) for each in xyz)
+    return np.isfinite(after - before).sum() * pixel**2, np.nansum(after - before) * pixel**2
+
+
 def row(title: str, summary: dict) -> list[str]:
     forms = "{measured_area_m2:,.0f}", "{net_volume_m3:.0f} ± {net_volume_lod95_m3:.0f}"
     return [title, *(each.format(**summary) for each in forms)]
@@ -51,6 +61,8 @@ def main() -> int:
     upright = summary(earlier, direction="vertical", registration_error=0.03)
     rows = [row(*each) for each in (*runs.items(), ("The scan, vertically, with 3 cm", upright))]
     table("Earlier epoch | Measured (m²) | Net volume (m³)", rows)
+    area, volume = between_triangulations(earlier, later)
+    print(f"\nTwo TINs give {volume:.0f} m³ over {area:,.0f} m².")
     net = runs.pop("The scan")["net_volume_m3"]
     return verdict(
         {title: abs(each["net_volume_m3"] - net) <= each["net_volume_lod95_m3"] for title, each in runs.items()}

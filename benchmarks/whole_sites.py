@@ -11,7 +11,7 @@ from __future__ import annotations
 import sys
 
 import numpy as np
-from common import beside, cell, count, mean_of, parser_for, run_all, scratch, table, verdict
+from common import beside, cell, count, mean_of, parser_for, run_all, scratch, span, table, verdict
 from scorers.maps import Figures, score_survey
 from scorers.peers import stored
 from simulators.sites import LOCAL
@@ -121,6 +121,10 @@ def main() -> int:
     by_kind = {kind: [each for case, each in results.items() if case[1] == kind] for kind in KINDS}
     print_worst("Scans", {kind: cases for kind, cases in by_kind.items() if cases})
     print_remarks(results)
+    for case, each in runs.items() if len(arguments.seeds) > 1 else ():
+        print(
+            f"Between seeds, the aligned error of the {label(*case)} is {span((x[1]['mae_mm'] for x in each), 2)} mm."
+        )
     if arguments.every_case:
         print_worst("Case", {label(*case): [each] for case, each in results.items()})
     for (name, kind), each in results.items():

@@ -19,8 +19,9 @@ class NotOneSheet(SplineDeformError):  # noqa: N818
 
     def __init__(self, name: str, finding: str) -> None:
         super().__init__(
-            f"{name} is not a single sheet: {finding}. Use the frame 'auto', which finds all sheets of a site. Or crop "
-            "it to one surface, with a crop polygon, a choice of classes or a point-cloud editor."
+            f"{name} is not a single sheet: {finding}. If you named a frame, use 'auto', which finds all sheets of a "
+            "site. Or crop it to one surface, with a crop polygon, a choice of classes or a point-cloud editor. "
+            "Ribbed cladding looks the same unless the scan has several points across each rib."
         )
         self.arguments = name, finding
 

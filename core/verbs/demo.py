@@ -10,7 +10,7 @@ from ..io.staging import deliver, require_writable
 from ..products.comparison import Comparison
 from ..requests.calls import DemoCall, verb
 from .compare import compare
-from .demo_scans import demo_scan
+from .demo_scans import SITE, STATIONS, demo_scan
 
 SCAN_NAMES = ("demo-earlier.laz", "demo-later.laz")
 
@@ -33,4 +33,4 @@ def demo(call: DemoCall) -> Comparison:
     making, comparing = Progress(call.progress).split(1, 9)
     earlier, later = paths = [Path(call.out) / name for name in SCAN_NAMES]
     write_demo_scans(paths, call.site, making)
-    return compare(earlier, later, call.out, progress=comparing)
+    return compare(earlier, later, call.out, viewpoint=SITE + STATIONS if call.site else None, progress=comparing)
