@@ -1,16 +1,45 @@
-"""The simulated curve and surface. The paper gives their numbers of control points, but not their values."""
+"""What the experiments of `papers.py` share: a curve, a surface, random streams and the form of a target.
+
+Harmening and Neuner give the numbers of control points of the curve and the surface, but not their values.
+"""
 
 from __future__ import annotations
 
 import math
+import zlib
+from dataclasses import dataclass
 
 import numpy as np
 
 from splinedeform import FittedCurve, FittedSurface, SplineCurve
 from splinedeform.core.base.arrays import Array
-from splinedeform.core.parametric.coons import corrected
+from splinedeform.core.parametric.coons import nearer_feet
 from splinedeform.core.splines.basis import Basis
 from splinedeform.core.splines.surface import SplineSurface
+
+
+@dataclass(frozen=True)
+class Check:
+    """A measured figure and its inclusive limits."""
+
+    claim: str
+    measured: float
+    least: float | None = None
+    most: float | None = None
+
+    @property
+    def met(self) -> bool:
+        return (self.least is None or self.measured >= self.least) and (self.most is None or self.measured <= self.most)
+
+    @property
+    def required(self) -> str:
+        limits = (">=", self.least), ("<=", self.most)
+        return ", ".join(f"{sign} {limit:g}" for sign, limit in limits if limit is not None)
+
+
+def stream(name: str, *numbers: int) -> np.random.Generator:
+    """A stream of its own for each trial, so that more repeats or other experiments leave it unchanged."""
+    return np.random.default_rng([zlib.crc32(name.encode()), *numbers])
 
 
 def _cubic(size: int) -> Basis:
@@ -46,7 +75,7 @@ def normal_error(fit: FittedCurve | FittedSurface, truth: Array) -> float:
         at = fit.corrected(truth, fit.parameters)
         feet, normals = fit(at), fit(at, 1)[:, ::-1] * [1, -1]
     else:
-        u, v = corrected(fit, truth, fit.parameters).T
+        u, v = nearer_feet(fit, truth, fit.parameters).T
         feet, along_u, along_v = fit.derivatives(u, v, [(0, 0), (1, 0), (0, 1)])
         normals = np.cross(along_u, along_v)
     return math.sqrt(np.mean(np.sum((truth - feet) * normals, axis=1) ** 2 / np.sum(normals**2, axis=1)))

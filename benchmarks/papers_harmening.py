@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from papers_fixtures import normal_error, on_curve, on_surface
-from papers_tables import Check, print_table, stream
+from common import table
+from papers_fixtures import Check, normal_error, on_curve, on_surface, stream
 from scipy import signal
 
 from splinedeform import (
@@ -118,12 +118,13 @@ def _with_estimated_parameters(name: str, repeats: int, sigma: float, sample: Sa
 def _print_choices(number: int, criterion: str, trials: Trials) -> None:
     ours = (", ".join("x".join(map(str, np.ravel(each))) for each in row[:5]) for row in trials.choices[criterion])
     rows = zip(trials.sizes, (each.replace(" ", ", ") for each in PUBLISHED[number]), ours)
-    print_table(f"Table {number}: {criterion.upper()}, five repetitions", ["Points", "Published", "Ours"], rows)
+    table(f"Points | {criterion.upper()}, their table {number} | {criterion.upper()}, ours", rows)
 
 
 def _print_hits(*cases: Trials) -> None:
     rows = [[case.name, *("/".join(f"{hit:g}" for hit in case.hits(each)) for each in NAMES)] for case in cases]
-    print_table(f"Exact hits in percent, for {cases[0].sizes} points", ["Case (repeats)", *NAMES], rows)
+    print(f"\nExact hits in percent, for {cases[0].sizes} points:")
+    table(" | ".join(["Case (repeats)", *NAMES]), rows)
 
 
 def _checks_with_true_parameters(trials: Trials) -> Iterator[Check]:
@@ -183,9 +184,9 @@ def correlated_noise(repeats: int = 50, rho: float = 0.9) -> Iterator[Check]:
             chosen[way].append(ranking.chosen)
         estimates.append(ranking.best.whitening.correlation)
     hits = {way: 100 * each.count(6) / repeats for way, each in chosen.items()}
-    title = f"BIC under AR(1) noise of {rho}, estimated as {np.mean(estimates):.3f} +- {np.std(estimates):.3f}"
+    print(f"\nBIC under AR(1) noise of {rho}, estimated as {np.mean(estimates):.3f} +- {np.std(estimates):.3f}:")
     rows = [[way, f"{hits[way]:.0f}", f"{np.median(chosen[way]):g}"] for way in ways]
-    print_table(title, ["Whitening", "Exact hits, %", "Median choice"], rows)
+    table("Whitening | Exact hits, % | Median choice", rows)
     yield Check("Correlated noise: BIC hits without whitening, %", hits["None"], most=10)
     yield Check("Correlated noise: BIC hits with the known correlation, %", hits["Known correlation"], 97)
 
@@ -197,5 +198,5 @@ def vc_dimensions() -> Iterator[Check]:
         cells = (f"{ours[size]:.1f} ({2 * ours[size]:.1f})" if size in ours else "" for size in PUBLISHED_VC)
         rows.append([f"Degree {degree}", *cells])
         misses += [abs(2 * ours[size] - PUBLISHED_VC[size]) for size in ours]
-    print_table("Table 5: VC dimension (doubled)", ["Control points", *PUBLISHED_VC], rows)
+    table(" | ".join(["VC dimension (doubled), by control points", *map(str, PUBLISHED_VC)]), rows)
     yield Check("VC dimension: largest miss of the doubled estimate", max(misses), most=1)

@@ -6,8 +6,8 @@ import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from papers_fixtures import on_surface
-from papers_tables import Check, print_table, stream
+from common import count, table
+from papers_fixtures import Check, on_surface, stream
 
 from splinedeform import b_score, fit_parametric_surface, gate_eigenvectors, gate_ordered, gate_spline
 from splinedeform.core.base.arrays import Array
@@ -40,12 +40,13 @@ def _order_selection(samples: dict[str, Array]) -> Iterator[Check]:
     rows, batches = [], {}
     for noise, each in samples.items():
         scores = _scores(each)
-        batches[noise] = np.sum(scores.reshape(-1, BATCH, len(ORDERS)).mean(axis=1).argmin(axis=1) == ORDERS.index(4))
+        batches[noise] = scores.reshape(-1, BATCH, len(ORDERS)).mean(axis=1).argmin(axis=1) == ORDERS.index(4)
         single = np.mean(scores.argmin(axis=1) == ORDERS.index(4))
-        means = (f"{mean:.3f}" for mean in scores.mean(axis=0))
-        rows.append([noise, *means, f"{batches[noise]} of {FITS // BATCH}", f"{100 * single:.0f} %"])
-    print_table(f"Mean B of {FITS} fits, by terms", ["Noise", *ORDERS, "Batches best at 4", "Fits best at 4"], rows)
-    yield Check("Polynomial: batches of 100 fits whose mean B is least at 4 terms", batches["Uniform"], FITS // BATCH)
+        rows.append([noise, *scores.mean(axis=0), count(batches[noise]), f"{100 * single:.0f} %"])
+    print(f"\nMean B of {FITS} fits, by terms:")
+    table(" | ".join(["Noise", *map(str, ORDERS), "Batches best at 4", "Fits best at 4"]), rows)
+    best = batches["Uniform"].sum()
+    yield Check("Polynomial: batches of 100 fits whose mean B is least at 4 terms", best, FITS // BATCH)
 
 
 def _gating(samples: dict[str, Array]) -> Iterator[Check]:
@@ -61,8 +62,8 @@ def _gating(samples: dict[str, Array]) -> Iterator[Check]:
         fits = (np.array([method(_monomials(order), each) for each in samples[noise]]) for order in orders)
         misses = (each @ _monomials(each.shape[1], unseen).T - CUBIC(unseen) for each in fits)
         errors[noise, name] = [math.sqrt(np.mean(each**2)) for each in misses]
-    rows = [[*key, *(f"{error:.3f}" for error in each)] for key, each in errors.items()]
-    print_table("RMS error against the cubic, by terms", ["Noise", "Method", *orders], rows)
+    print("\nRMS error against the cubic, by terms:")
+    table(" | ".join(["Noise", "Method", *map(str, orders)]), ([*key, *each] for key, each in errors.items()))
     worst = max(errors["Uniform", "Ordered, c = 4"]) / errors["Uniform", "Least squares"][0]
     yield Check("Polynomial: worst error of ordered gating over that of the true order", worst, most=1.05)
 
@@ -75,8 +76,8 @@ def _large_samples(repeats: int = 5, sigma: float = 0.001) -> Iterator[Check]:
         right, oversized = (fit_parametric_surface(noisy, net, parameters=parameters) for net in ((5, 7), (28, 28)))
         fits = right, oversized, gate_spline(oversized, sigma)
         errors.append([np.mean((fit(*parameters.T) - heights) ** 2) / sigma**2 for fit in fits])
-    header = ["5x7", "28x28", "28x28, gated"]
-    print_table("RMS error of a height field over sigma", header, [np.sqrt(np.mean(errors, axis=0)).round(3)])
+    print("\nRMS error of a height field over sigma:")
+    table("5x7 | 28x28 | 28x28, gated", [np.sqrt(np.mean(errors, axis=0))])
     charge = 8 * b_score(right.design(), np.zeros(len(heights)), sigma) / 35
     yield Check("Large samples: what 8 B charges for a parameter", charge, 0.235, 0.237)
 
