@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import date, datetime, timezone
 from functools import cached_property
 from typing import Any
 
@@ -66,9 +66,14 @@ class Series:
         return [each.previous for each in self.campaign.steps]
 
     @cached_property
-    def areas(self) -> list[Area]:
+    def every_area(self) -> list[Area]:
         """The areas that moved, the worst first."""
-        return self.assessment.ranked(self.course.areas)[:MOST_AREAS]
+        return self.assessment.ranked(self.course.areas)
+
+    @property
+    def areas(self) -> list[Area]:
+        """The worst of those, which are listed."""
+        return self.every_area[:MOST_AREAS]
 
     def point_states(self, sheets: Array, uv: Array) -> list[tuple[str, str]]:
         """For monitoring points: the state that the shift gives each, and that of its latest rate."""
@@ -78,7 +83,7 @@ class Series:
             if frame:
                 cell = frame.grid.cell(*place[:, None])
                 by_shift = brief.limits_at(frame, int(cell[0])).state(0, self.assessment.left_out(-1), 0)
-                if brief.rate_limits.given and not self.is_load_test:
+                if brief.rate_limits.given:
                     by_rate = judge(
                         self.assessment.rate_counts, self.site.sheets, {name: cell}, brief.rate_limits
                     ).reached
@@ -151,7 +156,15 @@ class Series:
             return None
         if self.unexpected_places or self.course.datum.flagged[-1]:
             return True
-        return False if self.course.departure else None
+        return self._lost_a_part_last if self.course.departure else None
+
+    @property
+    def _lost_a_part_last(self) -> bool:
+        """Whether a part has gone or was displaced since the epoch before, which no map shows."""
+        if not (self.account.moved and (last := self.previous[-1])):
+            return False
+        gone = any(x["state"] == "gone" and not x["dismissed"] for x in last.summary["missing"])
+        return gone or any(not (x["portable"] or x["dismissed"]) for x in last.summary["displaced"])
 
     @cached_property
     def unexpected_places(self) -> list[Area]:
@@ -218,11 +231,12 @@ class Series:
         verdicts = [each.summary["verdict"] for each in self.baseline]
         return Record(self.site, names, self.dates, sheets, verdicts, self.presentation.brief.settings)
 
-    def at(self, date: datetime) -> Comparison:
+    def at(self, date: date | str) -> Comparison:
         """The modelled change from the baseline to any date of the campaign, drawing on all epochs.
 
         Between the two epochs that enclose a step, its date is not known, so the error bars include its size.
         """
+        date = _moment(date)
         if not self.dates[0] < date <= self.dates[-1]:
             raise SplineDeformError(f"{date} is not after the first epoch and up to the last; nothing is extrapolated.")
         model, drivers, (_, time) = self.course.model, self.campaign.drivers, years([self.dates[0], date])
@@ -247,3 +261,12 @@ class Series:
     def _presented(self, change: Change, brief: Brief) -> Comparison:
         presentation = replace(self.presentation, brief=brief)
         return Comparison(self.campaign.first, self.campaign.last, change, Account(), presentation)
+
+
+def _moment(given: date | str) -> datetime:
+    """As the dates of the epochs are held: a day at its start, and a time with a zone in UTC."""
+    try:
+        moment = datetime.fromisoformat(str(given).strip().replace("Z", "+00:00"))
+    except ValueError:
+        raise SplineDeformError(f"Write the date {given!r} as year-month-day, such as 2024-03-01.") from None
+    return moment.astimezone(timezone.utc).replace(tzinfo=None) if moment.tzinfo else moment

@@ -171,7 +171,7 @@ def _epochs(series: Series, limits: list[Standing]) -> list[EpochRow]:
 
 def _later(series: Series, at: int, limit: Standing) -> LaterFigures:
     baseline, previous, counts = series.baseline[at - 1], series.previous[at - 1], series.assessment.counts[at - 1]
-    events = [each for each in series.course.events if (each.start, each.end) == (at - 1, at)]
+    events = [each for each in series.course.events if each.end == at]
     peak = judge(counts, series.site.sheets, {name: x.peaks for name, x in counts.items()}, Limits()).peak
     volumes, (fallen, fallen_bar) = volumes_in_datum(series, at, baseline.summary, None), total(events)
     return {
@@ -216,7 +216,7 @@ def _loads(series: Series) -> LoadFigures | None:
 
 def _sheet(series: Series, sheet: SiteSheet, rate: ComparedSheet, areas: list[MovingArea]) -> FollowedSheet:
     """One sheet's figures, from those of its rate."""
-    behaviour = next((each.timeline.behaviour for each in series.areas if each.sheet == rate["name"]), "none")
+    behaviour = next((each.timeline.behaviour for each in series.every_area if each.sheet == rate["name"]), "none")
     return {
         **sheet,
         "area_m2": rate["area_m2"],

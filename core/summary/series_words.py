@@ -109,7 +109,9 @@ def _load_test(summary: SeriesSummary) -> Iterator[str]:
 
 
 def _unexpected(summary: SeriesSummary) -> Iterator[str]:
-    unseen = [str(each["area"]) for each in summary["areas"] if each["date"] != summary["epochs"][-1]["date"]]
+    last = summary["epochs"][-1]["date"]
+    unseen = [each for each in summary["areas"] if each["date"] != last]
+    unforeseen = [x for x in summary["areas"] if x["date"] == last and not (x["last_epoch"] or x["dismissed"])]
     if places := summary["unexpected_places"]:
         first, more = places[0], len(places) - 1
         size = within(first["observed_m"] - first["expected_m"], first["lod95_m"], True)
@@ -118,12 +120,18 @@ def _unexpected(summary: SeriesSummary) -> Iterator[str]:
             f"The last survey is not as expected. On {figure(first['area_m2'])} m², {Wording(summary).place(first)}, "
             f"it departs by a mean of {size} mm from what the earlier ones predict.{others}"
         )
+    elif summary["unexpected"] is False and unforeseen:
+        yield f"Too few of the earlier surveys show {_numbered(unforeseen)} to predict the last one there."
     elif summary["unexpected"] is False and not unseen:
         chosen = {x["term"] for area in summary["areas"] for x in area["terms"] if x["chosen"]}
         given = f"its date{' and loads' * bool(summary['loads'] and chosen & {*summary['loads']['names']})}"
         yield f"What the last survey shows is as the earlier ones predict for {given}."
     if unseen:
-        yield f"The last survey shows little or nothing of area{'s' * (len(unseen) > 1)} {', '.join(unseen)}."
+        yield f"The last survey shows little or nothing of {_numbered(unseen)}."
+
+
+def _numbered(areas: list[MovingArea]) -> str:
+    return f"area{'s' * (len(areas) > 1)} {', '.join(str(each['area']) for each in areas)}"
 
 
 def _events(events: EventFigures) -> Iterator[str]:

@@ -100,6 +100,9 @@ def test_falls_are_listed_between_the_epochs_that_show_them_and_creep_is_not(fol
         assert sides == pytest.approx([2 * radius, 2 * radius, 0.35 * radius], rel=0.35)
         assert abs(float(each["moved_before_m"])) < float(each["moved_before_lod95_m"]) < 0.002
     assert pyogrio.read_info(out / "events.gpkg")["features"] == summary["events"]["losses"] == 2
+    later = summary["epochs"][1:]
+    assert [each["events"] for each in later] == [0, 1, 0, 0, 1, 0, 0, 0]
+    assert sum(each["event_volume_m3"] for each in later) == pytest.approx(-summary["events"]["lost_m3"])
 
 
 def test_the_slab_that_will_fail_leads_before_scars_that_have_passed_the_alarm(followed):

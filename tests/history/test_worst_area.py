@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from datetime import datetime
+from datetime import date, datetime
 
 import numpy as np
 import pyogrio
@@ -90,6 +90,15 @@ def test_the_modelled_change_gives_each_area_its_own_course(series):
     before, during = series.at(DATES[3]), series.at(datetime(2025, 4, 10))
     assert abs(before.deformation.take(cell)) < before.lod95.take(cell) < 0.001
     assert during.lod95.take(cell) > 0.005
+
+
+def test_the_date_of_the_modelled_change_may_be_a_day_or_text(series):
+    for early in (date(2025, 1, 1), "2024-12-31", "2025-01-01T00:30+01:00"):
+        with pytest.raises(splinedeform.SplineDeformError, match="is not after the first epoch"):
+            series.at(early)
+    with pytest.raises(splinedeform.SplineDeformError, match="year-month-day"):
+        series.at("spring")
+    assert np.nanmin(series.at("2025-03-01").deformation) == pytest.approx(-0.004, abs=0.0005)
 
 
 def test_a_limit_that_an_earlier_epoch_reached_stays_reached_but_the_present_state_leads():
