@@ -152,7 +152,8 @@ class Finder:
             return None
         (firm, assumed, common), carried = self.datum.errors(sheet, cells), self.datum.carried(sheet, cells)[epochs]
         errors = variances + firm[epochs], np.full(len(epochs), assumed)
-        history = History(self.drivers[epochs], means, *errors, len(cells), common[epochs])
+        falls = self._falls(sheet, cells) if scar else ()
+        history = History(self.drivers[epochs], means, *errors, len(cells), common[epochs], falls)
         timeline = select_timeline(history, criterion)
         if carried.any() and not (alone and timeline.behaviour == "none"):
             timeline = select_timeline(replace(history, values=means + carried - carried[0]), criterion)
@@ -162,6 +163,12 @@ class Finder:
         size = float(stack.frame.cell_areas.take(cells).sum(dtype=float))
         area = Area(sheet, cells, pattern, size, epochs, len(self.drivers), timeline, criterion, scar)
         return None if timeline.behaviour == "none" else area
+
+    def _falls(self, sheet: str, cells: Array) -> tuple[float, ...]:
+        """The times of the epochs that first showed a block lost or gained on most of these cells."""
+        grid = self.datum.stack.frames[sheet].grid
+        own = (x for x in self.events if x.sheet == sheet and np.isin(cells, x.cells).mean() > 0.5)
+        return tuple(float(self.drivers.times[each.end]) for each in own if each.is_block(grid))
 
     def _carried(self, name: str, free: Array) -> list[Area]:
         """A movement of the whole site beyond a stated error of the registration is no offset, and has areas too."""

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.confidence import SIGNIFICANCE, Z95
+from ..base.errors import NoOverlap
 from ..base.progress import Progress, side_by_side
 from ..deformation.change import Change, Terms
 from ..epochs.surface import Surface
@@ -25,7 +26,7 @@ from .drivers import Drivers, years
 from .events import Event, in_order, inventory, scars
 from .pairs import Step, sheet_pairs
 from .settling import find_datum
-from .stack import Combination, Stack
+from .stack import TOO_FEW_OVERLAP, Combination, Stack
 from .time_model import TimeModel, common_model
 
 #: The stages of a load test span less than the first time, or less than the second if a load is named as one.
@@ -112,10 +113,12 @@ def find_course(campaign: Campaign, named: Sequence[NamedArea], progress: Progre
 
     mapping(0, "Fitting the course in time")
     line = common_model([], drivers[datum.used])
-    unlike = (x for x in datum.patterns.combinations if abs(np.corrcoef(x.shares, drivers.times)[0, 1]) < LIKE_THE_RATE)
-    patterns = [replace(each, used=datum.used) for each in unlike]
-    *shapes, rate = side_by_side(datum.change, [*patterns, _rate(line, drivers, datum)], mapping)
-    overall = [_zone_map(each, SIGNIFICANCE / 2 / (len(shapes) + 1)) for each in (*shapes, rate)]
+    likeness = (abs(np.corrcoef(each.shares, drivers.times)[0, 1]) for each in datum.patterns.combinations)
+    patterns = [each for each, like in zip(datum.pattern_maps(), likeness) if like < LIKE_THE_RATE]
+    *shapes, rate = side_by_side(datum.change_if_shown, [*patterns, _rate(line, drivers, datum)], mapping)
+    if rate is None:
+        raise NoOverlap(TOO_FEW_OVERLAP)
+    overall = [_zone_map(each, SIGNIFICANCE / 2 / (len(shapes) + 1)) for each in (*shapes, rate) if each]
     overall.sort(key=lambda each: -each.clarity)
     singly = [ZoneMap(x.sheets, own, SIGNIFICANCE / 2 / len(pairs)) for x, own in zip(pairs[::-1], changes[::-1])]
     finder = Finder(

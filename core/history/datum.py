@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.confidence import Z95
+from ..base.errors import NoOverlap
 from ..base.progress import Progress
 from ..deformation.change import Change, Terms
 from ..deformation.estimation import estimate_change
@@ -72,6 +74,17 @@ class SeriesDatum:
         assumption = replace(given, error=error, align=align, cells=self.stable, left=left)
         return estimate_change(found, replace(self.terms, assumption=assumption), estimating)
 
+    def change_if_shown(self, wanted: Combination, progress: Progress, passing: bool = False) -> Change | None:
+        """The same, or None if too few cells are shown by the epochs that it takes."""
+        try:
+            return self.change(wanted, progress, passing)
+        except NoOverlap:
+            return None
+
+    def pattern_maps(self) -> list[Combination]:
+        """The patterns, fitted beside the course of any large motion that the datum has left in the stack."""
+        return self.patterns.beside(self.motions.amounts, self.used, self.stack.ceilings.plausible)
+
     def errors(self, sheet: str, cells: Array) -> tuple[Array, float, Array]:
         """What the datum adds to the mean of some cells at each epoch, as the three errors of a `History`."""
         mean, motions = self.stack.responses(sheet)[cells].mean(axis=0, dtype=float), self.motions
@@ -83,17 +96,22 @@ class SeriesDatum:
         """What the movement of the whole site adds to the mean of some cells at each epoch."""
         return self.kept @ self.stack.responses(sheet)[cells].mean(axis=0, dtype=float)
 
-    def values(self, pair: Pair, earlier: int, later: int) -> Values:
-        """The change between two epochs in this datum."""
+    def values(self, pair: Pair, earlier: int, later: int, against_baseline: Sequence[Values] = ()) -> Values:
+        """The change between two epochs in this datum, on the sheets that the baseline shows.
+
+        Two later epochs may have been aligned by a motion of their own. Their changes `against_baseline` give it back.
+        """
+        sheets = {name: each for name, each in pair.sheets.items() if name in self.stack.sheets}
         if self.terms.assumption.mode is Mode.STATED:
-            return pair.values
-        bare = {name: x.deformation - x.stations for name, x in pair.sheets.items() if name in self.stack.sheets}
+            return {name: (each.deformation, each.lod95) for name, each in sheets.items()}
+        bare = {name: each.deformation - each.stations for name, each in sheets.items()}
         shares = np.bincount([earlier, later], [-1, 1], len(self.used))
         amounts = shares @ (self.motions.amounts - self.kept - self.restored)
-        if (
-            earlier and self.ground and self.terms.assumption.align
-        ):  # the alignment of this pair has taken out a motion of its own
-            amounts = self.ground.motion_of(bare)
+        if against_baseline and self.terms.assumption.align:
+            then, now = against_baseline
+            amounts = self._motion_in(
+                {k: x - (now[k][0] - then[k][0]) for k, x in bare.items() if k in now and k in then}
+            )
         covariance, maps, needed = self.motions.covariance(shares).astype(np.float32), {}, [np.zeros(1)]
         misfit, model = np.float32(shares**2 @ (self.motions.misfits**2 + self.doubt**2)), self.stack.model
         for name, each in bare.items():
@@ -108,6 +126,18 @@ class SeriesDatum:
             widened = np.minimum(variance + factor * self._noise[name], (pair.sheets[name].lod95 / Z95) ** 2)
             values[name] = value, (Z95 * np.sqrt(np.maximum(variance, widened))).astype(np.float32)
         return values
+
+    def _motion_in(self, maps: Mapping[str, Array]) -> Array:
+        """The amounts of the motion that some maps consist of. All cells give those that the ground does not fix."""
+        amounts = self.ground.motion_of(maps) if self.ground else np.zeros(self.kept.shape[1])
+        loose = self.ground.loose if self.ground else np.eye(len(amounts))
+        normal, right = np.zeros((len(amounts),) * 2), np.zeros(len(amounts))
+        for name, each in maps.items():
+            cells = np.flatnonzero(np.isfinite(each))
+            responses = self.stack.responses(name)[cells].astype(float)
+            normal += responses.T @ responses
+            right += responses.T @ (each.take(cells) - responses @ amounts)
+        return amounts + loose @ np.linalg.pinv(loose.T @ normal @ loose, 1e-10) @ loose.T @ right
 
     @cached_property
     def _noise(self) -> dict[str, Array]:

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..base.errors import NoOverlap
 from ..base.progress import Progress
 from ..deformation.change import Change
 from ..monitoring.zones import find_zones
@@ -39,10 +38,7 @@ def find_departure(
     design = np.column_stack([model.design(drivers.known_from(earlier)), last])
     since = scars([each for each in events if each.end < cut], datum.stack.frames)
     wanted = Combination(design, np.eye(design.shape[1])[-1], earlier | last, since=since)
-    try:
-        return datum.change(wanted, progress, passing=True)
-    except NoOverlap:
-        return None
+    return datum.change_if_shown(wanted, progress, passing=True)
 
 
 def confirmed(finder: Finder, departure: Change) -> list[Area]:

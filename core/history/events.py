@@ -55,6 +55,10 @@ class Event:
     def lod95(self) -> float:
         return Z95 * math.hypot(self.own, self.shared)
 
+    def is_block(self, grid: Grid) -> bool:
+        """Whether it is too steep for any movement."""
+        return _steepness(grid, _distances(grid, self.cells), self.depths) >= BLOCK
+
     def geometry(self, frame: SheetFrame) -> tuple[Array, list[float]]:
         """The x, y, z, u and v of its middle on the earlier surface; and its length, width and depth."""
         row, column = np.divmod(self.cells, frame.grid.shape[1])
@@ -172,7 +176,7 @@ def _goes_on(event: Event, grid: Grid, steps: Sequence[Mapping[str, Array]], eit
         other = np.nan_to_num(step[event.sheet].take(event.cells))
         shared, sizes = float(other @ event.depths), (rms(other), rms(event.depths))
         if (abs(shared) if either_way else shared) > SAME * len(other) * math.prod(sizes) and 3 * sizes[0] > sizes[1]:
-            return _steepness(grid, _distances(grid, event.cells), event.depths) < BLOCK
+            return not event.is_block(grid)
     return False
 
 

@@ -21,7 +21,8 @@ def latest_rate(campaign: Campaign, course: Course) -> Values:
     """
     last, count, before = campaign.steps[-1].previous, len(campaign.steps), epoch_before(course)
     spans = (campaign.drivers.times[-1] - campaign.drivers.times).astype(np.float32)
-    paired = course.datum.values(last, before, count) if last and before == count - 1 else {}
+    both = course.changes[-2:] if before else ()
+    paired = course.datum.values(last, before, count, both) if last and before == count - 1 else {}
     values = {name: (value / spans[before], lod95 / spans[before]) for name, (value, lod95) in paired.items()}
     for name, (now, bar) in course.changes[-1].items():
         value, lod95 = values.setdefault(name, (np.full_like(now, np.nan), np.full_like(now, np.nan)))

@@ -40,11 +40,14 @@ STEP = 0.9
 class Patterns:
     """Each of the `combinations` has the errors of one pair, and is `sudden` if its course is one step.
 
+    The patterns are what the `amounts` of the whole site's motions leave, and `root` is that of its `Ground`.
     `misfit` and `offset` are the ceilings of those errors that the series itself shows, or infinite.
     """
 
     combinations: list[Combination]
     sudden: list[bool]
+    amounts: Array
+    root: Array
     misfit: float = math.inf
     offset: float = math.inf
 
@@ -52,6 +55,21 @@ class Patterns:
         """Those of a combination whose error is `lever` times that of a pair."""
         offset, misfit = min(ceilings.offset, lever * self.offset), min(ceilings.misfit, lever * self.misfit)
         return replace(ceilings, offset=offset, misfit=misfit)
+
+    def beside(self, taken_out: Array, used: Array, least: float) -> list[Combination]:
+        """The combinations of the `used` epochs, once the amounts `taken_out` have left the stack.
+
+        The epochs weigh differently in each cell, so a motion that stays would show in their maps as rough change. If
+        it is more than the `least`, its main course is fitted too.
+        """
+        design, moves = self.combinations[0].design, ((self.amounts - taken_out) @ self.root)[used]
+        moves -= design[used] @ np.linalg.lstsq(design[used], moves, rcond=None)[0]
+        ways, sizes, _ = np.linalg.svd(moves, full_matrices=False)
+        if sizes[0] * np.ptp(ways[:, 0]) <= least:
+            return [replace(each, used=used) for each in self.combinations]
+        design = np.pad(design, [(0, 0), (0, 1)])
+        design[used, -1] = ways[:, 0]
+        return [replace(x, design=design, wanted=np.append(x.wanted, 0), used=used) for x in self.combinations]
 
     @classmethod
     def of(cls, motions: Motions, whole: Ground, drivers: Drivers) -> Patterns:
@@ -68,14 +86,14 @@ class Patterns:
         combinations = [
             Combination(design, math.sqrt(2) * each, used, selected=True) for each in np.eye(design.shape[1])[:-1]
         ]
-        sudden = [_is_a_step(each) for each in courses.T]
+        found = cls(combinations, [_is_a_step(each) for each in courses.T], motions.amounts, whole.root)
         # A pattern that does not stand out from all that follows it may itself be misfit.
         floor, after = len(squares), len(drivers) - 2 - np.arange(courses.shape[1])
         rest = (np.sum(centred**2 * weights) - np.cumsum(sizes**2)[: len(after)]) / np.maximum(after, 1)
         distinct = sizes[: len(after)] ** 2 - floor > DISTINCT * np.maximum(rest - floor, 0)
         courses = courses[:, : np.flatnonzero(distinct).max(initial=-1) + 1]
         if (freedom := len(drivers) - 1 - courses.shape[1]) < FEWEST_LEFT:
-            return cls(combinations, sudden)
+            return found
         total = weights @ squares.links
         windows = ratio((weights * centred) @ squares.links, total)
         left = (windows - courses @ (courses.T @ windows)) ** 2 * len(drivers) / freedom
@@ -84,9 +102,9 @@ class Patterns:
         # Noise alone gives a tenth of the windows so much, and no misfit that is far below it can be ruled out.
         excess = np.maximum(scatter - noise * chdtri(freedom, 0.1) / freedom, UNSEEN**2 * noise)
         misfit = math.sqrt(weighted_quantile(excess, total.sum(axis=0), 0.9))
-        moves = (motions.amounts - motions.amounts.mean(axis=0)) @ whole.root
+        moves = (motions.amounts - motions.amounts.mean(axis=0)) @ found.root
         offset = np.linalg.norm(moves - courses @ (courses.T @ moves), 2) / math.sqrt(freedom)
-        return cls(combinations, sudden, REPEATED * misfit, REPEATED * math.hypot(offset, misfit))
+        return replace(found, misfit=REPEATED * misfit, offset=REPEATED * math.hypot(offset, misfit))
 
 
 def _is_a_step(course: Array) -> bool:

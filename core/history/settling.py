@@ -24,7 +24,7 @@ from .motions import Ground, Motions
 from .offsets import Offsets, apart_as_a_whole
 from .pairs import Pair
 from .patterns import Patterns
-from .stack import Stack
+from .stack import TOO_FEW_OVERLAP, Stack
 from .time_model import FREEDOM, TimeModel
 from .timeline import History, select_timeline
 
@@ -63,7 +63,7 @@ def find_datum(
     stack.take_out(-restored)
     whole = Ground.of(stack, quiet) or Ground.of(stack, {name: each | True for name, each in quiet.items()})
     if whole is None:
-        raise NoOverlap("Too few of the epochs overlap for their course in time to be fitted.")
+        raise NoOverlap(TOO_FEW_OVERLAP)
     overall = whole.motions({}, math.inf, sorting)
     patterns, none = Patterns.of(overall, whole, drivers), np.zeros(len(drivers), dtype=bool)
     nothing, still = {name: np.zeros_like(each) for name, each in quiet.items()}, overall.nothing()

@@ -34,6 +34,7 @@ SEEN = 0.25
 MOST = 0.8
 #: No cell of an area has more than so many times the usual weight.
 UNEVEN = 3.0
+TOO_FEW_OVERLAP = "Too few of the epochs overlap for their course in time to be fitted."
 
 
 @dataclass(frozen=True, eq=False)
@@ -221,7 +222,7 @@ class Stack:
         found = {name: each.combined(wanted, error, part) for (name, each), part in parts}
         found = {name: each for name, each in found.items() if np.count_nonzero(each[0].weight) >= FEWEST_CELLS}
         if not found:
-            raise NoOverlap("Too few of the epochs overlap for their course in time to be fitted.")
+            raise NoOverlap(TOO_FEW_OVERLAP)
         return Differences(
             {name: self.sheets[name].surfaces for name in found},
             {name: each[0] for name, each in found.items()},

@@ -15,7 +15,7 @@ from ..base.confidence import SIGNIFICANCE
 from ..selection.criteria import Criterion, model_weights
 from .drivers import Drivers
 from .failure import FEWEST_EPOCHS, Failure, trials
-from .time_model import FREEDOM, TimeModel
+from .time_model import FREEDOM, TimeModel, fixes
 
 SPANS = 2, 3, 4, 6, 8, 12, 16, 24
 MOST_STEPS, MOST_HARMONICS, MOST_POWERS = 3, 2, 3
@@ -28,6 +28,8 @@ EXCUSE = 2
 MISJUDGED = 2.0
 #: Steps name a course if they make up this share of its irreversible movement.
 STEPPED = 1 / 3
+#: A curve passes through so many epochs, so they cannot show a step.
+TOO_FEW = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,7 @@ class History:
 
     Of each one's variance, the `firm` part was measured. The `assumed` part is a ceiling, which the scatter of the
     epochs may replace. Each column of `common` is an error that runs through all epochs, by its standard deviation.
+    At the times `falls`, material is known to have been lost or gained at once.
     """
 
     drivers: Drivers
@@ -44,10 +47,11 @@ class History:
     assumed: Array
     cells: int
     common: Array | None = None
+    falls: tuple[float, ...] = ()
 
     def __getitem__(self, chosen: Array | slice) -> History:
         own = self.drivers[chosen], self.values[chosen], self.firm[chosen], self.assumed[chosen]
-        return History(*own, self.cells, None if self.common is None else self.common[chosen])
+        return History(*own, self.cells, None if self.common is None else self.common[chosen], self.falls)
 
     def shared_by(self, shares: Array) -> Array:
         """The variance that the common errors give to combinations of the values."""
@@ -192,6 +196,8 @@ def shape_of(model: TimeModel, history: History, variances: Array) -> str:
 
 def select_timeline(history: History, criterion: Criterion) -> Timeline:
     """Select the reversible and the irreversible terms in turn, until neither changes."""
+    if len(history.values) <= TOO_FEW and (fallen := _stepped_at_falls(history)):
+        return fallen
     search, drivers = _Search(history, criterion), history.drivers
     line = TimeModel().with_spline(1, drivers.times)
     search.among(search.irreversible(TimeModel()))
@@ -210,6 +216,17 @@ def select_timeline(history: History, criterion: Criterion) -> Timeline:
     extreme = np.max(history.residuals(chosen.design(drivers), history.budget) ** 2 / history.budget)
     restless = (found or 0) > usual and extreme > MISJUDGED**2 * 2 * math.log(len(drivers))
     return Timeline(history, chosen, weights, model, scatter, bool(restless))
+
+
+def _stepped_at_falls(history: History) -> Timeline | None:
+    """With a step in each interval in which something fell, if there is one."""
+    drivers, times = history.drivers, history.drivers.times
+    after = [k for k in np.unique(np.searchsorted(times, history.falls)) if 0 < k < len(times)]
+    if not after:
+        return None
+    chosen = TimeModel(steps=tuple(float(times[k - 1] + times[k]) / 2 for k in after))
+    model = chosen.with_spline(1, times)
+    return Timeline(history, chosen, {chosen: 1.0}, model if fixes(model, drivers) else chosen, None, False)
 
 
 class _Search:
