@@ -47,10 +47,19 @@ class Assessment:
 
         def gravity(area: Area) -> tuple[float, ...]:
             fails, accelerates = area.failure.likeliest is not None, area.timeline.behaviour == "accelerating"
-            now = highest_reached([self.judged(area)[area.epochs[-1] - 1].reached, self.judged_rate(area).reached])
-            ranks = STATES.index(now), STATES.index(self.state_of(area))
+            states = [each.reached for each in self.judged(area)]
+            by_rate = judge(self.rate_counts, self._frames, {area.sheet: area.cells}, self.brief.rate_limits).reached
+            now, ever = highest_reached([states[area.epochs[-1] - 1], by_rate]), highest_reached([*states, by_rate])
             peak = float(np.nanmax(np.abs(self.peaks(area)[0])))
-            return not self.dismissal(area), fails, *ranks, accelerates, not area.scar, peak
+            return (
+                not self.dismissal(area),
+                fails,
+                STATES.index(now),
+                STATES.index(ever),
+                accelerates,
+                not area.scar,
+                peak,
+            )
 
         return sorted(areas, key=gravity, reverse=True)
 
@@ -66,9 +75,6 @@ class Assessment:
             own, brief = {area.sheet: area.cells}, self.brief
             self._judged[area] = [judge(x, self._frames, own, brief, _seen_share(area, x)) for x in self.counts]
         return self._judged[area]
-
-    def judged_rate(self, area: Area) -> Judgement:
-        return judge(self.rate_counts, self._frames, {area.sheet: area.cells}, self.brief.rate_limits)
 
     def peaks(self, area: Area) -> tuple[Array, Array, Array]:
         """For each epoch: an area's peak in the datum, its lod95, and its cell. NaN where it was not seen.
@@ -86,10 +92,6 @@ class Assessment:
                 rows.append((value[(top := peak_index(value, lod95))], lod95[top], area.cells[top]))
         peaks, bars, cells = np.array(rows, dtype=float).T
         return peaks, bars, cells.astype(int)
-
-    def state_of(self, area: Area) -> str:
-        """The highest limit that an area has reached in any epoch, or with its latest rate."""
-        return highest_reached(each.reached for each in (*self.judged(area), self.judged_rate(area)))
 
     def alarm_span(self, area: Area) -> Span:
         """When an area will reach its alarm limit, unless it has. What is left of that is read from its latest map."""
@@ -125,9 +127,9 @@ class Assessment:
     def shift_rate(self) -> float:
         """The latest rate of those shifts, as far as the values do not hold it."""
         before, times = epoch_before(self.course), self.campaign.drivers.times
-        return abs(self.left_out(-1) - self.left_out(before)) / float(times[-1] - times[before])
+        return abs(self.shift_taken_out(-1) - self.shift_taken_out(before)) / float(times[-1] - times[before])
 
-    def left_out(self, at: int) -> float:
+    def shift_taken_out(self, at: int) -> float:
         """What the values of an epoch lack of its shift."""
         datum = self.course.datum
         return 0.0 if datum.kept.any() and not datum.flagged[at] else float(self.shifts[at])

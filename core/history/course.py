@@ -19,12 +19,13 @@ from ..deformation.change import Change, Terms
 from ..epochs.surface import Surface
 from ..monitoring.brief import NamedArea
 from ..monitoring.zones import find_zones
-from .areas import Area, Finder, ZoneMap
+from .areas import Area
 from .datum import SeriesDatum, Values
 from .departure import MAP_LEVEL, confirmed, departing, find_departure
 from .drivers import Drivers, years
 from .events import Event, in_order, inventory, scars
-from .pairs import Step, sheet_pairs
+from .outlining import Finder, ZoneMap
+from .pairs import Pair, Step, sheet_pairs
 from .settling import find_datum
 from .stack import TOO_FEW_OVERLAP, Combination, Stack
 from .time_model import TimeModel, common_model
@@ -113,17 +114,8 @@ def find_course(campaign: Campaign, named: Sequence[NamedArea], progress: Progre
 
     mapping(0, "Fitting the course in time")
     line = common_model([], drivers[datum.used])
-    likeness = (abs(np.corrcoef(each.shares, drivers.times)[0, 1]) for each in datum.patterns.combinations)
-    patterns = [each for each, like in zip(datum.pattern_maps(), likeness) if like < LIKE_THE_RATE]
-    *shapes, rate = side_by_side(datum.change_if_shown, [*patterns, _rate(line, drivers, datum)], mapping)
-    if rate is None:
-        raise NoOverlap(TOO_FEW_OVERLAP)
-    overall = [_zone_map(each, SIGNIFICANCE / 2 / (len(shapes) + 1)) for each in (*shapes, rate) if each]
-    overall.sort(key=lambda each: -each.clarity)
-    singly = [ZoneMap(x.sheets, own, SIGNIFICANCE / 2 / len(pairs)) for x, own in zip(pairs[::-1], changes[::-1])]
-    finder = Finder(
-        datum, drivers, overall, singly if len(pairs) > 1 else [replace(singly[0], level=SIGNIFICANCE)], events, scarred
-    )
+    rate, overall = _overall_maps(line, drivers, datum, mapping)
+    finder = Finder(datum, drivers, overall, _pair_maps(pairs, changes), events, scarred)
     outlining(0, "Following the areas")
     areas = finder.areas()
     outlining(0.5)
@@ -150,6 +142,25 @@ def find_course(campaign: Campaign, named: Sequence[NamedArea], progress: Progre
 
 def _rate(model: TimeModel, drivers: Drivers, datum: SeriesDatum) -> Combination:
     return Combination(model.design(drivers), model.lasting(drivers), datum.used, drivers.times)
+
+
+def _overall_maps(
+    line: TimeModel, drivers: Drivers, datum: SeriesDatum, progress: Progress
+) -> tuple[Change, list[ZoneMap]]:
+    """The rate of a straight line; and its zones and those of the patterns unlike it, the clearest map first."""
+    likeness = (abs(np.corrcoef(each.shares, drivers.times)[0, 1]) for each in datum.patterns.combinations)
+    patterns = [each for each, like in zip(datum.pattern_maps(), likeness) if like < LIKE_THE_RATE]
+    changes = side_by_side(datum.change_if_shown, [*patterns, _rate(line, drivers, datum)], progress)
+    if (rate := changes[-1]) is None:
+        raise NoOverlap(TOO_FEW_OVERLAP)
+    maps = [_zone_map(each, SIGNIFICANCE / 2 / len(changes)) for each in changes if each]
+    return rate, sorted(maps, key=lambda each: -each.clarity)
+
+
+def _pair_maps(pairs: Sequence[Pair], changes: Sequence[Values]) -> list[ZoneMap]:
+    """The latest first. They share half of the chance of a false alarm, but a lone pair is tested as a comparison."""
+    level = SIGNIFICANCE / 2 / len(pairs) if len(pairs) > 1 else SIGNIFICANCE
+    return [ZoneMap(pair.sheets, values, level) for pair, values in zip(pairs, changes)][::-1]
 
 
 def _zone_map(change: Change, level: float) -> ZoneMap:

@@ -10,11 +10,12 @@ import numpy as np
 from ..base.progress import Progress
 from ..deformation.change import Change
 from ..monitoring.zones import find_zones
-from .areas import MOST_AREAS, Area, Finder
+from .areas import Area
 from .datum import SeriesDatum
 from .drivers import Drivers
 from .events import Event, scars
 from .expectation import predicting
+from .outlining import MOST_AREAS, Finder
 from .stack import Combination
 from .time_model import common_model, fixes
 

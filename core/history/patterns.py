@@ -15,6 +15,7 @@ from scipy.special import chdtri
 
 from ..base.arrays import Array, weighted_quantile
 from ..registration.ceilings import Ceilings
+from ..registration.squares import Squares
 from ..splines.grid import ratio
 from .drivers import Drivers
 from .motions import Ground, Motions
@@ -94,17 +95,22 @@ class Patterns:
         courses = courses[:, : np.flatnonzero(distinct).max(initial=-1) + 1]
         if (freedom := len(drivers) - 1 - courses.shape[1]) < FEWEST_LEFT:
             return found
-        total = weights @ squares.links
-        windows = ratio((weights * centred) @ squares.links, total)
-        left = (windows - courses @ (courses.T @ windows)) ** 2 * len(drivers) / freedom
-        count = np.count_nonzero(total, axis=0)
-        noise, scatter = ratio(ratio(1.0, total).sum(axis=0), count), ratio(left.sum(axis=0), count)
-        # Noise alone gives a tenth of the windows so much, and no misfit that is far below it can be ruled out.
-        excess = np.maximum(scatter - noise * chdtri(freedom, 0.1) / freedom, UNSEEN**2 * noise)
-        misfit = math.sqrt(weighted_quantile(excess, total.sum(axis=0), 0.9))
+        misfit = _misfit_beside(courses, centred, weights, squares, freedom)
         moves = (motions.amounts - motions.amounts.mean(axis=0)) @ found.root
         offset = np.linalg.norm(moves - courses @ (courses.T @ moves), 2) / math.sqrt(freedom)
         return replace(found, misfit=REPEATED * misfit, offset=REPEATED * math.hypot(offset, misfit))
+
+
+def _misfit_beside(courses: Array, residuals: Array, weights: Array, squares: Squares, freedom: int) -> float:
+    """The scatter of one epoch beyond its noise that nine tenths of the windows keep within, by weight."""
+    total = weights @ squares.links
+    windows = ratio((weights * residuals) @ squares.links, total)
+    left = (windows - courses @ (courses.T @ windows)) ** 2 * len(courses) / freedom
+    count = np.count_nonzero(total, axis=0)
+    noise, scatter = ratio(ratio(1.0, total).sum(axis=0), count), ratio(left.sum(axis=0), count)
+    # Noise alone gives a tenth of the windows so much, and no misfit that is far below it can be ruled out.
+    excess = np.maximum(scatter - noise * chdtri(freedom, 0.1) / freedom, UNSEEN**2 * noise)
+    return math.sqrt(weighted_quantile(excess, total.sum(axis=0), 0.9))
 
 
 def _is_a_step(course: Array) -> bool:

@@ -67,8 +67,21 @@ def find_datum(
     overall = whole.motions({}, math.inf, sorting)
     patterns, none = Patterns.of(overall, whole, drivers), np.zeros(len(drivers), dtype=bool)
     nothing, still = {name: np.zeros_like(each) for name, each in quiet.items()}, overall.nothing()
-    zeros = still.amounts
-    as_given = SeriesDatum(stack, terms, patterns, nothing, 0.0, None, still, None, zeros, zeros, 0.0, none, ~none)
+    as_given = SeriesDatum(
+        stack,
+        terms,
+        patterns,
+        stable=nothing,
+        share=0.0,
+        ground=None,
+        motions=still,
+        offsets=None,
+        kept=still.amounts,
+        restored=still.amounts,
+        doubt=0.0,
+        flagged=none,
+        used=~none,
+    )
     if given.mode is Mode.STATED:
         return as_given
 
@@ -93,21 +106,38 @@ def find_datum(
         better = whole.error(motions) > HELP * whole.error(helped)
         if better and _agree(whole, helped, motions, drivers[~apart], ~apart, terms.criterion):
             ground, motions = whole, helped
+    datum = replace(
+        as_given, stable=stable, share=share, motions=motions, restored=restored, flagged=apart, used=~apart
+    )
     if ground is None:
-        doubt = patterns.lowered(ceilings).misfit / math.sqrt(2)
-        return replace(as_given, motions=motions, restored=restored, doubt=doubt, flagged=apart, used=~apart)
+        return replace(datum, doubt=patterns.lowered(ceilings).misfit / math.sqrt(2))
+    well_known = whole.error(motions) < (WELL_KNOWN * ceilings.offset) ** 2
+    return _grounded(datum, ground, drivers, ceiling, well_known, staged)
 
-    offsets, kept = Offsets.of(ground, motions, drivers, terms.criterion, not staged), still.amounts
+
+def _grounded(
+    datum: SeriesDatum, ground: Ground, drivers: Drivers, ceiling: float, well_known: bool, staged: bool
+) -> SeriesDatum:
+    """With its motions taken out of the stack, and their course. A drawn area has no `ceiling` of its misfit."""
+    motions, given, ceilings = datum.motions, datum.terms.assumption, datum.stack.ceilings
+    offsets, kept = Offsets.of(ground, motions, drivers, datum.terms.criterion, not staged), datum.kept
     if given.mode is Mode.FOUND and (offsets.alone or not given.align):
         course, sizes = (motions.amounts, offsets.sizes) if staged else (offsets.course, offsets.lasting)
         kept = course * (sizes.max() > ceilings.plausible)
-    stack.take_out(motions.amounts)
+    datum.stack.take_out(motions.amounts)
     # The less of the site is stable, the less it says of the misfit of the rest.
-    doubt = max(1 - 2 * share, 0) * min(ceilings.offset, ceilings.misfit, patterns.misfit) / math.sqrt(2)
-    well_known = whole.error(motions) < (WELL_KNOWN * ceilings.offset) ** 2
-    flagged, motions = offsets.flagged | (apart & (not well_known)), motions.within(ceiling)
-    found = stable, share, ground, motions, offsets, kept, restored, doubt * math.isfinite(ceiling)
-    return SeriesDatum(stack, terms, patterns, *found, flagged, ~flagged | well_known)
+    doubt = max(1 - 2 * datum.share, 0) * min(ceilings.offset, ceilings.misfit, datum.patterns.misfit) / math.sqrt(2)
+    flagged = offsets.flagged | (datum.flagged & (not well_known))
+    return replace(
+        datum,
+        ground=ground,
+        motions=motions.within(ceiling),
+        offsets=offsets,
+        kept=kept,
+        doubt=doubt * math.isfinite(ceiling),
+        flagged=flagged,
+        used=~flagged | well_known,
+    )
 
 
 def _shape(whole: Ground, patterns: Patterns, at: int, used: Array, given: Assumption, progress: Progress) -> _Shape:

@@ -107,7 +107,8 @@ class TimeModel:
         A term that the criterion left out may still be there faintly, and would bias a rate or a prediction.
         """
         model = self if self.smooth_terms > 1 else self.with_spline(1, drivers.times)
-        model = model if self.is_reversible <= fixes(model, drivers) else self
+        if self.is_reversible and not fixes(model, drivers):
+            model = self
         for name in drivers.loads:
             degree = dict(model.loads).get(name, 0) + 1
             spare = degree == 1 or len(drivers) - model.unknowns > FREEDOM

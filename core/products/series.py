@@ -15,12 +15,13 @@ from ..base.errors import SplineDeformError
 from ..base.geodata import Points, Raster
 from ..base.progress import Progress
 from ..deformation.change import Change
-from ..history.areas import MOST_AREAS, Area
+from ..history.areas import Area
 from ..history.assessment import Assessment
 from ..history.course import Campaign, Course
 from ..history.datum import Values
 from ..history.drivers import years
 from ..history.events import scars
+from ..history.outlining import MOST_AREAS
 from ..history.pairs import Pair
 from ..history.stack import Combination
 from ..monitoring.brief import Brief
@@ -82,7 +83,7 @@ class Series:
             frame, by_shift, by_rate = self.site.sheets.get(name), "none", "none"
             if frame:
                 cell = frame.grid.cell(*place[:, None])
-                by_shift = brief.limits_at(frame, int(cell[0])).state(0, self.assessment.left_out(-1), 0)
+                by_shift = brief.limits_at(frame, int(cell[0])).state(0, self.assessment.shift_taken_out(-1), 0)
                 if brief.rate_limits.given:
                     by_rate = judge(
                         self.assessment.rate_counts, self.site.sheets, {name: cell}, brief.rate_limits

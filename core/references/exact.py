@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..base.arrays import Array
+from ..base.arrays import Array, bounds
 from ..base.cloud import Source
 from ..base.errors import NoOverlap
 from ..base.progress import Progress
@@ -16,6 +16,7 @@ from ..epochs.stations import ONE_STATION
 from ..epochs.surface import Surface
 from ..selection.criteria import CRITERIA, DEFAULT_CRITERION
 from ..selection.search import FEWEST_PERIODIC_SPANS, LatticeSearch
+from ..splines.grid import Grid
 from ..splines.sums import CellSums
 from .forms import TOE, FittedForm
 from .mesh import Mesh
@@ -33,16 +34,13 @@ FARTHEST = 0.5
 
 
 def design_surface(design: Mesh, scan: Surface, progress: Progress) -> Surface:
-    low, high = scan.facets.centres.min(axis=0), scan.facets.centres.max(axis=0)
+    low, high = bounds(scan.facets.centres)
     margin = FARTHEST * np.linalg.norm(high - low)
     near = with_solids(design).within(low - margin, high + margin)
     surface = _exact_surface(SeenFace(near, scan).reach, design.source, scan, scan.sheets, progress)
     if not surface.sheets:
         units, corners = scan.site.reference.units, design.corners.reshape(-1, 3)
-        theirs, ours = (
-            _extent(corners.min(axis=0) / units, corners.max(axis=0) / units),
-            _extent(low / units, high / units),
-        )
+        theirs, ours = (_extent(*bounds(each) / units) for each in (corners, scan.facets.centres))
         raise NoOverlap(
             f"{design.source.name} does not overlap {scan.source.name}. The design runs {theirs}, and the scan {ours}. "
             "Export the design in the scan's coordinates and units, with z up."
@@ -111,13 +109,19 @@ def _exact_sheet(reach: Reach, source: Source, sheet: SheetSurface, progress: Pr
     if np.count_nonzero(met) < FEWEST_CELLS:
         return None
     cells, u, v, offset = cells[met], u[met], v[met], offset[met]
-    rows, columns = frame.domain.about(min(MOST_SPANS, len(cells) / 9)).shape
-    grid = frame.domain.divided((rows, max(columns, FEWEST_PERIODIC_SPANS)))
-    search = LatticeSearch(CellSums.of(grid, u, v, offset, np.ones(len(u))), CRITERIA[DEFAULT_CRITERION])
-    search.score(grid.shape)
+    search = _one_lattice(frame.domain, u, v, offset)
     spline, nothing = search.surface(), np.zeros(frame.grid.shape, dtype=np.float32)
     residual = nothing.copy()
     residual.flat[cells] = offset - spline(u, v)
     count = sheet.cells.count * covered
     exact = replace(sheet.cells, count=count, residual=residual, scatter=nothing, covered=covered, clutter=nothing)
     return replace(sheet, spline=spline, cells=exact, selection=search.selection, source=source)
+
+
+def _one_lattice(domain: Grid, u: Array, v: Array, offset: Array) -> LatticeSearch:
+    """An exact surface has no noise to select by, so it gets a span for about every nine cells."""
+    rows, columns = domain.about(min(MOST_SPANS, len(u) / 9)).shape
+    grid = domain.divided((rows, max(columns, FEWEST_PERIODIC_SPANS)))
+    search = LatticeSearch(CellSums.of(grid, u, v, offset, np.ones(len(u))), CRITERIA[DEFAULT_CRITERION])
+    search.score(grid.shape)
+    return search

@@ -9,6 +9,7 @@ how well the form describes the object, and not only the noise of the scan.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -53,7 +54,7 @@ class FittedForm:
     covariance: Array
     level: float | None = None
 
-    @property
+    @cached_property
     def ideal(self) -> Form:
         axis, centre = self.free.axis, self.free.centre
         centre = centre if self.level is None else np.array([*centre[:2], self.level])

@@ -50,10 +50,8 @@ from .volumes import tonnes
 @remembered
 def series_summary(series: Series) -> SeriesSummary:
     rate, last, brief = figures_of(series.rate, slid=[]), series.baseline[-1].summary, series.presentation.brief
-    tests, closure = (
-        (series.rate.p_value, *(x.p_value for x in series.baseline)),
-        closure_figures(series.closures, brief),
-    )
+    tests = [series.rate.p_value, *(each.p_value for each in series.baseline)]
+    closure = closure_figures(series.closures, brief)
     named = [named_area_summary(series, number) for number in range(len(brief.areas))]
     limits, areas = epoch_limits(series, closure, named), [area_summary(series, *x) for x in enumerate(series.areas, 1)]
     dug = last["subject"] in EARTHWORKS and not series.is_load_test

@@ -110,16 +110,16 @@ def _rates(series: Series, cells: Mapping[str, Array], share: float = 1.0) -> Ra
 
     If nothing counts of the latest rate, it is read at the peak of the mean rate.
     """
-    judged = judge(
-        series.assessment.rate_counts, series.site.sheets, cells, series.presentation.brief.rate_limits, share
-    )
-    mean, peak = judge(series.rate.counts, series.site.sheets, cells, Limits()).peak, judged.peak
+    assessment, frames, limits = series.assessment, series.site.sheets, series.presentation.brief.rate_limits
+    judged = judge(assessment.rate_counts, frames, cells, limits, share)
+    mean = judge(series.rate.counts, frames, cells, Limits()).peak
     top = (mean.sheet, mean.cell, mean.value, mean.lod95) if mean else peak_within(series.rate.values, cells)
-    there = top and peak_within(series.assessment.latest_rate, {top[0]: np.array(top[1:2])})
-    latest = (
-        (None, None) if judged.unseen else (peak.value, peak.lod95) if peak else there[2:] if there else (None, None)
-    )
-    shifted = judged.state == "none" and series.assessment.shift_rate >= series.presentation.brief.rate_limits.lowest
+    latest: tuple[float | None, float | None] = None, None
+    if judged.peak and not judged.unseen:
+        latest = judged.peak.value, judged.peak.lod95
+    elif top and not judged.unseen and (there := peak_within(assessment.latest_rate, {top[0]: np.array(top[1:2])})):
+        latest = there[2:]
+    shifted = judged.state == "none" and assessment.shift_rate >= limits.lowest
     return {
         "peak_rate_m_per_year": top[2] if top else None,
         "peak_rate_lod95_m_per_year": top[3] if top else None,
@@ -147,11 +147,8 @@ def _states(history: Sequence[StateFigures], rates: RateFigures, staged: bool) -
 
 def area_summary(series: Series, number: int, area: Area) -> MovingArea:
     """Its place is that of its latest peak."""
-    brief, cells, (peaks, bars, places) = (
-        series.presentation.brief,
-        {area.sheet: area.cells},
-        series.assessment.peaks(area),
-    )
+    brief, cells = series.presentation.brief, {area.sheet: area.cells}
+    peaks, bars, places = series.assessment.peaks(area)
     latest, timeline = np.flatnonzero(np.isfinite(peaks))[-1], area.timeline
     limits, drivers = brief.limits_at(series.site.sheets[area.sheet], int(places[latest])), timeline.history.drivers
     fitted, lasting, (rate, rate_bar) = timeline(drivers), timeline.irreversible(drivers.times), timeline.rate
@@ -212,7 +209,7 @@ def _in_datum(series: Series, at: int, area: NamedArea, given: AreaFigures) -> A
         row["mean_m"], row["mean_lod95_m"] = means(volumes, row["measured_area_m2"])
     first, brief = series.campaign.first, series.presentation.brief
     row = {**row, **area_state(series.assessment.counts[at - 1], area, given["measured_share"], first, brief)}
-    if row["limit_reached"] == "none" and series.assessment.left_out(at) >= area.limits.lowest:
+    if row["limit_reached"] == "none" and series.assessment.shift_taken_out(at) >= area.limits.lowest:
         row |= {"limit_reached": INCONCLUSIVE, "inconclusive": SHIFTED}
     return row
 

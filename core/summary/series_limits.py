@@ -69,11 +69,8 @@ def series_limits(series: Series, epochs: list[Standing], areas: list[FollowedAr
             "reached_now": row["reached"],
         }
         if reached and not row["reached"]:
-            first, last, worst = (
-                dates[reached[0]],
-                dates[reached[-1]],
-                known(worst_of(places[k] for k in reached[::-1])),
-            )
+            first, last = dates[reached[0]], dates[reached[-1]]
+            worst = known(worst_of(places[k] for k in reached[::-1]))
             past.append({"limit": name, "first": first, "last": last, "surveys": len(reached), "worst_place": worst})
     fastest = _dated(rate["worst_place"], dates[-1])
     return {
