@@ -72,9 +72,9 @@ def test_a_limit_on_the_rate_holds_for_the_points_of_a_load_test_as_for_its_site
 
 
 def test_a_wall_that_slides_keeps_its_latest_rate_under_an_alignment():
-    scans = [sampled([GROUND, face((0, -0.01 * k, 0), *WALL[1:])], 2500, k) for k in range(3)]
-    series = splinedeform.series(surfaces(scans), dates=DATES[:3], align=True, rate_alarm="7mm/year")
-    assert np.nanmedian(series.assessment.latest_rate["wall"][0]) == pytest.approx(0.01, abs=0.0005)
+    scans = [sampled([GROUND, face((0, -0.004 * k, 0), *WALL[1:])], 2000, k) for k in range(3)]
+    series = splinedeform.series(surfaces(scans), dates=DATES[:3], align=True, rate_alarm="2.5mm/year")
+    assert np.nanmedian(series.assessment.latest_rate["wall"][0]) == pytest.approx(0.004, abs=0.0003)
     assert splinedeform.summarize(series)["rate_limit_reached"] == "alarm"
 
 
