@@ -48,7 +48,7 @@ def print_series(data: Path, kind: str) -> None:
     for k, epoch in enumerate(splinedeform.summarize(series)["epochs"][1:]):
         net, lod95 = epoch["event_volume_m3"], epoch["event_volume_lod95_m3"]
         held.append(abs(plain_volume(files[k], files[k + 1]) - net) <= lod95)
-        gross = sum(abs(each.volume) for each in series.course.events if (each.start, each.end) == (k, k + 1))
+        gross = sum(abs(each.volume) for each in series.course.events if each.end == k + 1)
         shares += [100 * lod95 / gross] if gross else []
     print(f"In {count(held)} steps of the {kind}, the events' net volume lies within its interval of the plain one.")
     print(f"That interval is {span(shares, 0)} % of all that was lost and gained.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ..history.outlining import MOST_AREAS
 from ..monitoring.limits import GRAVITY
 from ..schema.account import AccountFigures
 from ..schema.areas import AreaFigures
@@ -339,7 +340,11 @@ def _series(summary: SeriesSummary) -> Iterator[str]:
             sentences.append(f"Its largest rate since the previous survey is {latest}.")
             if mean and len(summary["epochs"]) > 2:
                 sentences.append(f"Averaged over all surveys, it is {mean}.")
-        yield from filter(None, [" ".join([*sentences, *[f"In all, {count} areas have moved."] * (count > 1)])])
+        if count > 1:
+            sentences.append(
+                f"{'In all,' if len(summary['areas']) < MOST_AREAS else 'At least'} {count} areas have moved."
+            )
+        yield from filter(None, [" ".join(sentences)])
     elif summary["verdict"] == "offset" or not (events["losses"] or events["gains"]):
         yield from _unmoved(summary)
     yield from time_sentences(summary)
