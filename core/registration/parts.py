@@ -57,7 +57,11 @@ class Part:
         witnesses = self.shares * (self.squares.sizes(amounts) > plausible)
         return bool(witnesses.sum() - witnesses.max() > LEAST_SHARE / 2)
 
-    @property
+    def is_doubtful(self, ceilings: Ceilings) -> bool:
+        """Whether it may be a tangent, and does not follow its motion closely either."""
+        return self.misfit > ceilings.misfit / 2 and self.is_tangent
+
+    @cached_property
     def is_tangent(self) -> bool:
         """Whether it may be no more than the place where its motion touches a smooth deformation.
 
@@ -126,10 +130,15 @@ def _moving(squares: Squares, residuals: Array, misfit: float, ceiling: float) -
 
 
 def _in_pieces(squares: Squares, chosen: Array) -> Array:
-    """Without the pieces that are a small share of their sheet: any smooth change is level somewhere."""
+    """Without the pieces that are a small share of their sheet: any smooth change is level somewhere.
+
+    The margin round a piece is left out of the fit as a precaution. It has not moved, so it counts towards the piece.
+    """
     piece = csgraph.connected_components(_graph(squares, chosen[squares.pairs].all(axis=0)))[1]
     sheets = np.bincount(squares.sheet, squares.share)[squares.sheet]
-    return chosen & (np.bincount(piece, squares.share)[piece] >= LEAST_SHARE * sheets)
+    here, there = squares.pairs[:, chosen[squares.pairs[0]]]
+    reach = sparse.csr_matrix((np.ones(len(here)), (piece[here], there)), squares.links.shape).sign()
+    return chosen & ((reach @ squares.share)[piece] >= LEAST_SHARE * sheets)
 
 
 def _graph(squares: Squares, open_: Array) -> sparse.csr_matrix:

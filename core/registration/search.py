@@ -63,7 +63,7 @@ class StableSearch:
         squares, ceilings, rivals = self.trials.squares, self.trials.ceilings, self._rivals(least)
         if not rivals:
             return None
-        part = max(rivals, key=self._merit)
+        part = max(rivals, key=self._rank)
         # Two parts that seem to be rivals may be one, of which each trial has missed a little.
         for rival in rivals:
             if squares.share @ (rival.chosen & ~part.chosen) > LEAST_SHARE:
@@ -121,8 +121,12 @@ class StableSearch:
         size = part.size(part.motion.amounts) + min(ceilings.misfit, ceilings.offset)
         return float(part.share / max(strain, 1) ** 2 / size**0.25)
 
+    def _rank(self, part: Part) -> tuple[bool, float]:
+        """A doubtful minority cannot be the stable part, so it must not displace a smaller one that can."""
+        return part.share >= MAJORITY or not part.is_doubtful(self.trials.ceilings), self._merit(part)
+
     def _better(self, part: Part, other: Part | None) -> Part:
-        return max(filter(None, (part, other)), key=self._merit)
+        return max(filter(None, (part, other)), key=self._rank)
 
     def _settled(self, amounts: Array, misfit: float) -> Part | None:
         return settled(self.trials.squares, amounts, misfit, self.trials.ceilings, self.plausible)

@@ -60,7 +60,7 @@ def held_part(trials: Trials) -> Part | None:
     """The largest part whose own motion is plausible. A minority that may be a tangent has to follow it closely."""
     search = StableSearch(trials, trials.ceilings.plausible)
     part = search.largest(LEAST_SHARE)
-    if part and part.is_tangent and part.misfit > trials.ceilings.misfit / 2:
+    if part and part.is_doubtful(trials.ceilings):
         part = search.or_whole(part)
         if part.share < MAJORITY and part.is_tangent:
             return None
@@ -71,21 +71,24 @@ def free_part(trials: Trials, removed: Array | float = 0.0) -> Part | None:
     """The largest part that any motion explains, if it is no tangent and is a majority or has two witnesses.
 
     It also counts if its motion and the one already `removed` dwarf what they leave, and so may the whole site. A
-    long slide that hardly shows counts only in that way, since it can mimic the bending of an arch.
+    long slide that hardly shows counts only in that way, since it can mimic the bending of an arch. What was removed
+    is the same for every part, so it cannot speak for a doubtful one against the whole.
     """
     squares, ceilings, search = trials.squares, trials.ceilings, StableSearch(trials, math.inf)
     everything = np.ones(len(squares), dtype=bool)
 
-    def dwarfs(part: Part) -> bool:
+    def dwarfs(part: Part, amounts: Array) -> bool:
         left = scatter(squares, everything, squares.residuals(part.motion.amounts), 0.68)
-        return left < LEFT_OVER * part.size(part.motion.amounts + removed)
+        return left < LEFT_OVER * part.size(amounts)
 
     if part := search.largest(LARGE_SHARE):
         part = search.completed(search.or_whole(part) if part.is_tangent else part)
         amounts = part.motion.amounts + removed
         witnessed, length = part.has_two_witnesses(amounts, ceilings.plausible), float(np.linalg.norm(amounts))
         slides = ceilings.rule_out(length) and part.size(amounts) < min(LEAST_RESPONSE * length, ceilings.plausible)
-        if dwarfs(part) or ((witnessed or part.share > 0.5) and not (slides or part.is_tangent)):
+        if dwarfs(part, part.motion.amounts if part.is_doubtful(ceilings) else amounts):
+            return part
+        if (witnessed or part.share > 0.5) and not (slides or part.is_tangent):
             return part
     whole = Part.of(squares, everything, ceilings.misfit, ceilings.offset)
-    return whole if dwarfs(whole) else None
+    return whole if dwarfs(whole, whole.motion.amounts + removed) else None

@@ -86,7 +86,7 @@ def test_the_rock_beside_a_dam_that_bent_is_the_stable_part_of_a_loose_scan(tmp_
         bent = bend * np.maximum(1 - (a / 11) ** 2, 0) * (0.5 + b / 20)
         return SITE + np.column_stack([a, a**2 / 50 + rock(a, b) * np.clip(np.abs(a) - 11, 0, 1) + bent + noise, b])
 
-    later = loosened(np.random.default_rng(0), true := scan(0.03, 1))[0]
+    later = loosened(np.random.default_rng(6), true := scan(0.03, 7))[0]
     files = write_las(tmp_path / "a.las", scan(0, 0)), write_las(tmp_path / "b.las", later)
     np.testing.assert_allclose(
         posed(later, splinedeform.compare(*files, align=True).alignment), true, atol=0.005, rtol=0
