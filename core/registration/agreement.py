@@ -32,13 +32,15 @@ SMOOTH = 0.2
 #: A neighbourhood prefers a pose as far as the mean logarithm of the ratio of the squared misfits is above this.
 PREFERS = 0.7
 #: A pose beats another if its votes are so many times the other's, and so many besides.
-MAJORITY, LEAD = 2.0, 0.04
+OUTVOTES, LEAD = 2.0, 0.04
 #: A contradiction weighs as much as so many matches.
 CONTRADICTION = 2.0
 #: Under a pose that fits, the scans agree closely on this share of them.
 LEAST_CLOSE = 0.12
 #: And the best-fitting gaps are within so many times the roughness. Surface that faces a second way adds to that.
 ON_ONE_SHEET, AT_CORNERS = 0.65, 10.0
+#: A facet is steep if the vertical part of its normal is below this.
+STEEP = 0.8
 #: The outlines of the scans fit better if they share that much more.
 WIDER = 0.02
 
@@ -141,7 +143,7 @@ class Testimony:
     @property
     def upright(self) -> Array:
         """The close ones that are steep. Level ground may be at the same height in two scans by chance."""
-        return self.close & (np.abs(self.witnesses.facets.normals[:, 2]) < ALIKE)
+        return self.close & (np.abs(self.witnesses.facets.normals[:, 2]) < STEEP)
 
     def preference(self, rival: Testimony) -> Array:
         """For each witness, by how much its neighbourhood fits better here than under the rival's pose."""
@@ -225,4 +227,4 @@ class Agreement:
         own, other = self.votes(rival)
         fewer = CONTRADICTION * (rival.share("contradicted") - self.share("contradicted"))
         overlap = min(self.share("matched") / (rival.share("matched") + 1e-9), 1)
-        return own + max(fewer, 0) * overlap**2 > MAJORITY * other + lead
+        return own + max(fewer, 0) * overlap**2 > OUTVOTES * other + lead

@@ -47,7 +47,7 @@ def misplaced(placing: Placing, progress: Progress) -> Found | None:
 
 def _better_than(given: Agreement, placing: Placing, progress: Progress) -> Found | None:
     start = max(given, _nearly_right(placing) or given, key=lambda each: (each.share("close"), each.merit))
-    if not (_is_settled(start) or _cannot_be_overruled(placing, start)):
+    if not (_mostly_agrees(start) or _cannot_be_overruled(placing, start)):
         found = placing.search(progress)
         best, heading_holds = found.best, given.share("upright") > SOME
         apart = best and placing.differ(best.pose, start.pose) and not (heading_holds and is_turned(best.pose))
@@ -64,10 +64,10 @@ def _better_than(given: Agreement, placing: Placing, progress: Progress) -> Foun
 
 def is_plainly_right(agreement: Agreement) -> bool:
     """Whether a pose that was not fitted needs no search."""
-    return agreement.firmness("close") > FIRM or _is_settled(agreement)
+    return agreement.firmness("close") > FIRM or _mostly_agrees(agreement)
 
 
-def _is_settled(agreement: Agreement) -> bool:
+def _mostly_agrees(agreement: Agreement) -> bool:
     """Whether the scans agree so well that no other pose need be sought."""
     most = max(float(each.close.mean()) for each in agreement.sides)
     return most > MOST and agreement.share("contradicted") < LITTLE

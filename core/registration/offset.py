@@ -104,7 +104,7 @@ class Offset:
 
 def best_fit(squares: Squares, ceilings: Ceilings) -> Part:
     """The motion of all squares. What it leaves counts as their misfit."""
-    everything, misfit = np.ones(len(squares), dtype=bool), 0.0
+    everything, misfit = squares.everything, 0.0
     for _ in range(3):
         part = Part.of(squares, everything, misfit, ceilings.offset)
         misfit = scatter(squares, everything, squares.residuals(part.motion.amounts), 0.95)

@@ -69,12 +69,12 @@ class Part:
         It leaves the tangent gradually, so a part that ends at a step is none.
         """
         residuals, sheets = np.abs(self.squares.residuals(self.motion.amounts)), (self.shares > 0)[self.squares.sheet]
-        closeness = rms(residuals[self.chosen]) / (np.quantile(residuals[sheets], 0.99) + 1e-30)
+        left = rms(residuals[self.chosen]) / (np.quantile(residuals[sheets], 0.99) + 1e-30)
         near = self.squares.links @ (self.squares.links @ self.chosen) > 0
         ring = (self.squares.links @ near > 0) & ~near
         if ring.any() and np.median(residuals[ring]) > STEP * rms(residuals[self.chosen]):
             return False
-        return bool(self.share / (self.squares.share @ sheets) < min(TANGENT * closeness ** (1 / 3), MOST))
+        return bool(self.share / (self.squares.share @ sheets) < min(TANGENT * left ** (1 / 3), MOST))
 
 
 def scatter(squares: Squares, chosen: Array, residuals: Array, share: float) -> float:

@@ -122,8 +122,7 @@ def _peaks(score: Array) -> list[tuple[float, complex]]:
 def _levelled(pose: Array, target: Facets, plan: cKDTree, voters: Facets, cell: float) -> Array:
     """The pose raised by the commonest height between a voter and the like facets above and below it."""
     points, normals = posed(voters.centres, pose), voters.normals @ pose[:3, :3].T
-    distance, other = plan.query(points[:, :2], min(8, len(target) + 1))
-    other = np.minimum(other, len(target) - 1)
+    distance, other = plan.query(points[:, :2], 8)
     alike = (distance < 2 * cell) & (np.abs(dot(target.normals[other], normals[:, None])) > ALIKE)
     rises = np.sort((target.centres[other, 2] - points[:, 2:])[alike])
     if len(rises):

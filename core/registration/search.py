@@ -36,7 +36,7 @@ class Trials:
 
     @classmethod
     def of(cls, squares: Squares, ceilings: Ceilings) -> Trials:
-        everything, noise = np.ones(len(squares), dtype=bool), squares.windows[1]
+        everything, noise = squares.everything, squares.windows[1]
         equations = squares.by_patch(squares.weights(everything, np.sqrt(np.median(squares.noise))), squares.products)
         # Drawing by leverage gives a small wall its say in the direction that only it shows.
         inverse = np.linalg.inv(equations[:, :-1, :-1].sum(axis=0) + np.eye(squares.terms) / ceilings.offset**2)
@@ -95,15 +95,15 @@ class StableSearch:
     def _rivals(self, least: float) -> list[Part]:
         """The parts of the trials that explain most, and most closely, of what the earlier ones left."""
         trials, squares, parts = self.trials, self.trials.squares, []
-        rewards, unexplained = self._rewards(trials.motions, trials.closeness), squares.share.copy()
+        rewards, unclaimed = self._rewards(trials.motions, trials.closeness), squares.share.copy()
         for _ in range(FOLLOWED):
-            best = (rewards @ unexplained).argmax()
-            unexplained[rewards[best] > 0] = 0
+            best = (rewards @ unclaimed).argmax()
+            unclaimed[rewards[best] > 0] = 0
             if (part := self._settled(trials.motions[best], trials.misfit)) and part.share >= least:
                 own = part.motion.amounts[None]
-                unexplained[self._rewards(own, _closeness(squares, own, part.misfit))[0] > 0] = 0
+                unclaimed[self._rewards(own, _closeness(squares, own, part.misfit))[0] > 0] = 0
                 parts.append(part)
-            if unexplained.sum() < least:
+            if unclaimed.sum() < least:
                 break
         return parts
 
@@ -139,5 +139,5 @@ def _solved(equations: Array, prior: float) -> Array:
 
 def _closeness(squares: Squares, motions: Array, misfit: float) -> Array:
     """How closely each motion explains each window, from 0 up."""
-    noise, left = squares.windows[1], squares.unexplained(motions, np.ones(len(squares), dtype=bool))
+    noise, left = squares.windows[1], squares.unexplained(motions, squares.everything)
     return np.maximum(np.log(SLOPE**2 * (noise + misfit**2) / (noise + left)), 0)

@@ -101,6 +101,11 @@ class Squares:
         """The number of amounts in a motion."""
         return self.means.shape[1] - 1
 
+    @property
+    def everything(self) -> Array:
+        """All of them, as a choice."""
+        return np.ones(len(self), dtype=bool)
+
     @cached_property
     def windows(self) -> tuple[Array, Array]:
         """The means and the noise of each square together with its neighbours, where a faint movement stands out."""
@@ -111,6 +116,11 @@ class Squares:
     def pairs(self) -> Array:
         """The numbers of the two squares of each link, shape (2, n)."""
         return np.array(self.links.nonzero())
+
+    @cached_property
+    def _relief(self) -> Array:
+        """The covariance of (a, d) within each square."""
+        return self.products - self.means[:, :, None] * self.means[:, None]
 
     def residuals(self, amounts: Array) -> Array:
         """What a motion leaves in each window. For several motions, shape (n, terms), there is a row for each."""
@@ -127,8 +137,8 @@ class Squares:
         A wrong shift along the surface hardly changes a window's mean, but it shows in the relief. So what a shift of
         the chosen squares of its patch would explain counts too.
         """
-        weights, relief = self.weights(chosen, 0), self.products - self.means[:, :, None] * self.means[:, None]
-        sums, total = self.by_patch(weights, relief), self.by_patch(weights, np.ones(len(self))) + 1e-30
+        weights = self.weights(chosen, 0)
+        sums, total = self.by_patch(weights, self._relief), self.by_patch(weights, np.ones(len(self))) + 1e-30
         left = sums[:, :3, -1:] - sums[:, :3, :-1] @ motions.T
         shifts = np.linalg.solve(sums[:, :3, :3] + LEAST_RESPONSE**2 * total[:, None, None] * np.eye(3), left)
         explained = np.maximum(np.sum(left * shifts, axis=1).T - 3, 0) / total  # noise alone explains 3
@@ -151,9 +161,10 @@ class Squares:
         """
         # The slopes of a fitted shape have noise, which mimics fine relief but averages out over a square.
         shares, means = self.share * chosen / max(self.share @ chosen, 1e-30), self.means[:, :-1]
-        shown = self.moments(chosen) + GENTLE**2 * (means.T * shares) @ means
+        moments = self.moments(chosen)
+        shown = moments + GENTLE**2 * (means.T * shares) @ means
         if start is None:
-            basis = about_own_centre(self.moments(chosen))  # a long slide over gentle relief is no part of a tilt
+            basis = about_own_centre(moments)  # a long slide over gentle relief is no part of a tilt
             start = Estimate(np.zeros(self.terms), prior**2 * basis @ basis.T, basis)
         seen, loose = observable(shown, start.loose)
         weights = self.weights(chosen, misfit)

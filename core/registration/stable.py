@@ -33,7 +33,7 @@ def posed_part(trials: Trials, removed: Array) -> Part | None:
     And since the pose is no evidence, a part near it counts only if it fixes every direction by itself.
     """
     squares, ceilings = trials.squares, trials.ceilings
-    left = scatter(squares, np.ones(len(squares), dtype=bool), squares.residuals(np.zeros(squares.terms)), 0.95)
+    left = scatter(squares, squares.everything, squares.residuals(np.zeros(squares.terms)), 0.95)
 
     def convinces(part: Part | None) -> bool:
         return part is not None and not part.motion.loose.size
@@ -75,10 +75,9 @@ def free_part(trials: Trials, removed: Array | float = 0.0) -> Part | None:
     is the same for every part, so it cannot speak for a doubtful one against the whole.
     """
     squares, ceilings, search = trials.squares, trials.ceilings, StableSearch(trials, math.inf)
-    everything = np.ones(len(squares), dtype=bool)
 
     def dwarfs(part: Part, amounts: Array) -> bool:
-        left = scatter(squares, everything, squares.residuals(part.motion.amounts), 0.68)
+        left = scatter(squares, squares.everything, squares.residuals(part.motion.amounts), 0.68)
         return left < LEFT_OVER * part.size(amounts)
 
     if part := search.largest(LARGE_SHARE):
@@ -90,5 +89,5 @@ def free_part(trials: Trials, removed: Array | float = 0.0) -> Part | None:
             return part
         if (witnessed or part.share > 0.5) and not (slides or part.is_tangent):
             return part
-    whole = Part.of(squares, everything, ceilings.misfit, ceilings.offset)
+    whole = Part.of(squares, squares.everything, ceilings.misfit, ceilings.offset)
     return whole if dwarfs(whole, whole.motion.amounts + removed) else None

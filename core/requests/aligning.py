@@ -70,8 +70,10 @@ class Aligning:
         target, name = site.facets, cloud.source.name
         whole = facets = cloud_facets(cloud, target.spacing, progress)
         clipped, found = bool(cloud.source.outlines), None
-        if not (reread and clipped and self._agree_as_given(target, facets)):
-            whole = cloud_facets(reread(None), target.spacing, progress) if reread and clipped else facets
+        if not (reread and clipped):
+            found = self._misplaced(site, target, whole, progress)
+        elif not self._agree_as_given(target, facets):
+            whole = cloud_facets(reread(None), target.spacing, progress)
             found = self._misplaced(site, target, whole, progress)
         if found and self._agree_as_given(target, _swapped(whole)):
             raise off_the_site(name, swapped=True)
@@ -80,8 +82,9 @@ class Aligning:
             return cloud, None
         stable = facets_within(self.stable, site) if self.stable else None
         if found:
-            start = self._only_pose(found, target, whole[whole.flat], stable, name, progress)
-            pose = refined_pose(start, target, whole[whole.flat], stable, self.distortion)
+            source = whole[whole.flat]
+            start = self._only_pose(found, target, source, stable, name, progress)
+            pose = refined_pose(start, target, source, stable, self.distortion)
         else:
             pose = corrected_pose(site, facets[facets.flat], stable, self.distortion) if later else np.eye(4)
         return reread(pose) if reread and (found or not clipped) else cloud, pose
