@@ -20,7 +20,7 @@ from ..registration.ceilings import Ceilings
 from .saved import DAMAGE, Arrays, spline_arrays, spline_from
 
 #: Raise this whenever the content of a step or the estimate of a pair changes.
-STEP_FORMAT = 2
+STEP_FORMAT = 3
 _EVENT_FIGURES, _EVENT_ARRAYS = ("sheet", "start", "end", "volume", "own", "shared"), ("cells", "offsets", "depths")
 
 

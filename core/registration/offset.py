@@ -146,20 +146,36 @@ def _no_part(squares: Squares, ceilings: Ceilings) -> Part:
 
 
 def _carried_on(squares: Squares, rest: Array, part: Part, ceilings: Ceilings) -> tuple[Estimate, bool]:
-    """The part's motion with its loose directions fitted to the `rest`, and whether that leaves next to nothing there.
+    """The part's motion with its open directions fitted to the `rest`, and whether that leaves next to nothing there.
+
+    Those are its loose directions. But a motion that explains the rest is open too if it shows on the part by less
+    than the misfit, as a sideways shift does on the camber of a road.
+    """
+    if not rest.any():
+        return part.motion, False
+    onward, rigid = _fitted_to(squares, rest, part, ceilings, None)
+    if rigid and part.size(onward.amounts - part.motion.amounts) < ceilings.extreme(part.misfit):
+        return onward, rigid
+    if squares.fit(squares.everything, part.misfit, ceilings.offset, part.motion) is part.motion:
+        return part.motion, False
+    return _fitted_to(squares, rest, part, ceilings, part.motion)
+
+
+def _fitted_to(
+    squares: Squares, rest: Array, part: Part, ceilings: Ceilings, start: Estimate | None
+) -> tuple[Estimate, bool]:
+    """A robust motion of the site, in all directions or a `start`'s loose ones; and whether the `rest` follows it.
 
     The covariance is that which holds if nothing but the part's own misfit disturbs the rest.
     """
-    onward, chosen = part.motion, np.ones_like(rest)
-    if not rest.any() or squares.fit(chosen, part.misfit, ceilings.offset, onward) is onward:
-        return onward, False
-    before, misfit = scatter(squares, rest, squares.residuals(onward.amounts), 0.5), part.misfit
+    before = scatter(squares, rest, squares.residuals(part.motion.amounts), 0.5)
+    chosen, misfit = squares.everything, part.misfit
     for _ in range(5):
-        onward = squares.fit(chosen, misfit, ceilings.offset, part.motion)
+        onward = squares.fit(chosen, misfit, ceilings.offset, start)
         residuals = squares.residuals(onward.amounts)
         misfit = scatter(squares, rest, residuals, 0.5)
         chosen = residuals**2 <= MOVED**2 * (squares.windows[1] + misfit**2)
-    covariance = squares.fit(chosen, part.misfit, ceilings.offset, part.motion).covariance
+    covariance = squares.fit(chosen, part.misfit, ceilings.offset, start).covariance
     return replace(onward, covariance=covariance), misfit < LEFT_OVER * before
 
 

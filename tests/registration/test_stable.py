@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from splinedeform.core.cells.observations import Observations
+from splinedeform.core.registration.assumption import Assumption, Mode
 from splinedeform.core.registration.ceilings import Ceilings
+from splinedeform.core.registration.offset import Offset
 from splinedeform.core.registration.search import Trials
 from splinedeform.core.registration.squares import Squares
 from splinedeform.core.registration.stable import held_part, posed_part, stable_part
@@ -44,3 +46,19 @@ def test_a_pose_from_far_away_does_not_make_the_flank_of_a_trough_stable():
     part = posed_part(trials(trough - trough.mean()), np.full(6, 100.0))
     assert part.share == pytest.approx(1)
     assert part.size(part.motion.amounts) < NOISE / 10
+
+
+@pytest.mark.parametrize(("camber", "rigid"), [(0.02, True), (0.3, False)])
+def test_a_road_contradicts_the_shift_of_a_wall_only_by_more_than_its_misfit(camber, rigid):
+    """The road shows none of the shift. On a slight camber, that is less than what adjusted stations leave."""
+    rng, weight = np.random.default_rng(0), np.full(GRID.shape, 1e-4**-2)
+    responses = {"road": RESPONSES.copy(), "wall": np.zeros_like(RESPONSES)}
+    responses["road"][..., 1], responses["wall"][..., 1] = camber * np.sign(Y), 1
+    observed = {
+        name: Observations(GRID, shift + rng.normal(0, 1e-4, GRID.shape), weight, weight > 0, 0 * X, 1e-4)
+        for name, shift in (("road", 0), ("wall", 0.005))
+    }
+    ceilings, given = Ceilings(0.001, 0.0005, stations=0.0007, tails=4), Assumption(Mode.FOUND, None, False, "")
+    offset = Offset.of(observed, None, Squares.of(observed, responses), given, ceilings, np.zeros(6))
+    assert (offset.stable["road"].all(), offset.stable["wall"].any(), offset.rigid) == (True, False, rigid)
+    assert offset.onward.amounts[1] == pytest.approx(0.005 * rigid, abs=1e-4)
