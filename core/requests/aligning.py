@@ -129,7 +129,8 @@ class Aligning:
             raise NoOverlap(
                 f"{name} does not overlap the earlier scan at any heading and origin that was tried. Check that both "
                 "show the same place in the same units, that they share a third of their surface or more, and that "
-                "both are level to within a few degrees. A drone survey may need --distortion dome."
+                "both are level to within a few degrees. A drone survey may need --distortion dome. If nearly all of "
+                "the site has moved, register the scans roughly on targets first."
             )
         other = _in_words(found.rival.pose @ np.linalg.inv(found.best.pose), target)
         raise SplineDeformError(
