@@ -51,17 +51,35 @@ class Offsets:
             return timeline, np.linalg.lstsq(timeline.chosen.design(drivers[used]), motions.amounts[used], None)[0]
 
         timeline, fit = fitted(np.ones(len(points), dtype=bool))
-        reversible = (timeline.chosen.design(drivers) - timeline.chosen.lasting(drivers)) @ fit @ root
-        flagged = flag & stands_apart(points - reversible, drivers.times, ceilings)
+        reversible = (timeline.chosen.design(drivers) - timeline.chosen.lasting(drivers)) @ fit
+        flagged = flag & _off_as_a_whole(ground, motions.amounts - reversible, drivers)
         if flagged.any():
             timeline, fit = fitted(~flagged)
         course = timeline.chosen.design(drivers) @ fit
         course -= course[0]
-        squares = ground.squares
-        large = np.bincount(squares.sheet, squares.share) > LEAST_SHARE / 2
-        lasting = np.array([squares.sizes(each)[large | ~large.any()] for each in course])
-        alone = lasting.shape[1] > 1 and np.count_nonzero(lasting.max(axis=0) > ceilings.plausible) == 1
-        return cls(np.linalg.norm(points, axis=1), flagged, timeline, course, lasting.max(axis=1), bool(alone))
+        lasting, alone = _on_sheets(ground, course).max(axis=1), _on_one_sheet(ground, course)
+        return cls(np.linalg.norm(points, axis=1), flagged, timeline, course, lasting, alone)
+
+
+def _on_sheets(ground: Ground, amounts: Array) -> Array:
+    """The root mean square of each of some motions on each of the larger sheets."""
+    squares = ground.squares
+    large = np.bincount(squares.sheet, squares.share) > LEAST_SHARE / 2
+    return np.array([squares.sizes(each)[large | ~large.any()] for each in amounts])
+
+
+def _on_one_sheet(ground: Ground, amounts: Array) -> bool:
+    """Whether some motions are too large for an offset on just one sheet, while others hold."""
+    beyond = _on_sheets(ground, amounts).max(axis=0) > ground.stack.ceilings.plausible
+    return len(beyond) > 1 and np.count_nonzero(beyond) == 1
+
+
+def _off_as_a_whole(ground: Ground, amounts: Array, drivers: Drivers) -> Array:
+    """The epochs whose motion stands apart. At either end, none beyond shows that a lone sheet has not moved."""
+    flagged = stands_apart(amounts @ ground.root, drivers.times, ground.stack.ceilings)
+    for end, beside in ((0, 1), (-1, -2)):
+        flagged[end] = flagged[end] and not _on_one_sheet(ground, amounts[[end]] - amounts[beside])
+    return flagged
 
 
 def stands_apart(points: Array, times: Array, ceilings: Ceilings) -> Array:
@@ -91,7 +109,7 @@ def stands_apart(points: Array, times: Array, ceilings: Ceilings) -> Array:
 def apart_as_a_whole(whole: Ground, overall: Motions, drivers: Drivers) -> Array:
     """The epochs in which the whole site stands apart from its neighbours by a motion, and by little else."""
     points = overall.amounts @ whole.root
-    flagged = stands_apart(points, drivers.times, whole.stack.ceilings)
+    flagged = _off_as_a_whole(whole, overall.amounts, drivers)
     for k in np.flatnonzero(flagged):
         beside = [j for j in (k - 1, k + 1) if 0 <= j < len(points)]
         both = np.all(overall.weights[[k, *beside]] > 0, axis=0)

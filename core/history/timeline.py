@@ -30,6 +30,8 @@ MISJUDGED = 2.0
 STEPPED = 1 / 3
 #: A curve passes through so many epochs, so they cannot show a step.
 TOO_FEW = 3
+#: Among so few, a fall is a step if the place changes by less than this share of it at other times.
+BESIDE_A_FALL = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,7 +198,7 @@ def shape_of(model: TimeModel, history: History, variances: Array) -> str:
 
 def select_timeline(history: History, criterion: Criterion) -> Timeline:
     """Select the reversible and the irreversible terms in turn, until neither changes."""
-    if len(history.values) <= TOO_FEW and (fallen := _stepped_at_falls(history)):
+    if history.falls and len(history.values) <= TOO_FEW and (fallen := _stepped_at_falls(history)):
         return fallen
     search, drivers = _Search(history, criterion), history.drivers
     line = TimeModel().with_spline(1, drivers.times)
@@ -219,12 +221,12 @@ def select_timeline(history: History, criterion: Criterion) -> Timeline:
 
 
 def _stepped_at_falls(history: History) -> Timeline | None:
-    """With a step in each interval in which something fell, if there is one."""
-    drivers, times = history.drivers, history.drivers.times
-    after = [k for k in np.unique(np.searchsorted(times, history.falls)) if 0 < k < len(times)]
-    if not after:
+    """With a step in the interval in which something fell, unless the place has moved in another interval too."""
+    drivers, times, changes = history.drivers, history.drivers.times, np.abs(np.diff(history.values))
+    k = int(changes.argmax())
+    if k + 1 not in np.searchsorted(times, history.falls) or changes.sum() > (1 + BESIDE_A_FALL) * changes[k]:
         return None
-    chosen = TimeModel(steps=tuple(float(times[k - 1] + times[k]) / 2 for k in after))
+    chosen = TimeModel(steps=(float(times[k] + times[k + 1]) / 2,))
     model = chosen.with_spline(1, times)
     return Timeline(history, chosen, {chosen: 1.0}, model if fixes(model, drivers) else chosen, None, False)
 

@@ -107,3 +107,17 @@ def test_a_motion_that_stays_in_the_stack_does_not_leak_into_the_map_of_a_patter
     assert abs(leak(combination)) > 0.003
     assert leak(*patterns.beside(0 * slide[:, None], used, 0.005)) == pytest.approx(0, abs=1e-12)
     assert patterns.beside(slide[:, None], used, 0.005)[0].design is combination.design
+
+
+def test_a_steep_place_that_keeps_moving_is_no_step_and_keeps_its_forecast():
+    epochs = ground(lambda k, a, b: -0.1 * k * np.maximum(1 - ((a - 2) ** 2 + (b - 2) ** 2) / 0.5, 0), 3)
+    (area,) = splinedeform.summarize(splinedeform.series(epochs, dates=DATES[:3], alarm="350mm"))["areas"]
+    assert (area["behaviour"], area["forecast"]["alarm"][:4]) == ("steady", "2023")
+
+
+@pytest.mark.parametrize("since", [1, 2])
+def test_a_wall_that_slid_at_either_end_of_a_series_is_not_aligned_away_as_a_bad_epoch(since):
+    scans = [sampled([GROUND, face((0, -0.015 * (k >= since), 0), *WALL[1:])], 1500, k) for k in range(3)]
+    summary = splinedeform.summarize(splinedeform.series(surfaces(scans), dates=DATES[:3], align=True, alarm="10mm"))
+    assert not any(each["flagged"] for each in summary["epochs"])
+    assert summary["worst_place"]["value_m"] == pytest.approx(0.015, abs=0.002)
