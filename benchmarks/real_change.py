@@ -11,6 +11,7 @@ from common import count, parser_for, span, table
 from scorers.grids import KINDS, plain_volume, score_grids, surveys_of
 
 import splinedeform
+from splinedeform.core.history.events import total
 
 #: Each row's kind of ground, and the numbers of the surveys that it compares.
 ROWS = {
@@ -45,10 +46,10 @@ def print_series(data: Path, kind: str) -> None:
     files, held, shares = surveys_of(data, kind), [], []
     dates = [f"2020-01-{day + 1:02}" for day in range(len(files))] if kind == "flume" else None
     series = splinedeform.series(files, dates=dates)
-    for k, epoch in enumerate(splinedeform.summarize(series)["epochs"][1:]):
-        net, lod95 = epoch["event_volume_m3"], epoch["event_volume_lod95_m3"]
+    for k in range(len(files) - 1):
+        events = [each for each in series.course.events if (each.start, each.end) == (k, k + 1)]
+        (net, lod95), gross = total(events), sum(abs(each.volume) for each in events)
         held.append(abs(plain_volume(files[k], files[k + 1]) - net) <= lod95)
-        gross = sum(abs(each.volume) for each in series.course.events if each.end == k + 1)
         shares += [100 * lod95 / gross] if gross else []
     print(f"In {count(held)} steps of the {kind}, the events' net volume lies within its interval of the plain one.")
     print(f"That interval is {span(shares, 0)} % of all that was lost and gained.")

@@ -148,13 +148,13 @@ def _no_part(squares: Squares, ceilings: Ceilings) -> Part:
 def _carried_on(squares: Squares, rest: Array, part: Part, ceilings: Ceilings) -> tuple[Estimate, bool]:
     """The part's motion with its open directions fitted to the `rest`, and whether that leaves next to nothing there.
 
-    Those are its loose directions. But a motion that explains the rest is open too if it shows on the part by less
-    than the misfit, as a sideways shift does on the camber of a road.
+    Those are its loose directions. But all are open if the part follows the motion of the whole site as closely as its
+    own. A direction that only the camber of a road shows is then known less well than its fit says.
     """
     if not rest.any():
         return part.motion, False
     onward, rigid = _fitted_to(squares, rest, part, ceilings, None)
-    if rigid and part.size(onward.amounts - part.motion.amounts) < ceilings.extreme(part.misfit):
+    if rigid and part.chosen.any() and part.left_by(onward.amounts) <= part.left_by(part.motion.amounts):
         return onward, rigid
     if squares.fit(squares.everything, part.misfit, ceilings.offset, part.motion) is part.motion:
         return part.motion, False

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.special import ndtri
 
-from ..base.arrays import Array, rms, weighted_quantile
+from ..base.arrays import Array, rms, weighted_median, weighted_quantile
 from .ceilings import TAILS, Ceilings
 from .squares import PATCHES, Estimate, Squares
 
@@ -51,6 +51,11 @@ class Part:
     def size(self, amounts: Array) -> float:
         """The root mean square of a motion's effect on it."""
         return math.sqrt(abs(amounts @ self.squares.moments(self.chosen) @ amounts))
+
+    def left_by(self, amounts: Array) -> float:
+        """The median square of what a motion leaves on it."""
+        left = self.squares.unexplained(amounts[None], self.chosen)[0]
+        return weighted_median(left[self.chosen], self.squares.share[self.chosen])
 
     def has_two_witnesses(self, amounts: Array, plausible: float) -> bool:
         """Whether it lies on more than one sheet on which a motion is not plausible."""

@@ -48,17 +48,17 @@ def test_a_pose_from_far_away_does_not_make_the_flank_of_a_trough_stable():
     assert part.size(part.motion.amounts) < NOISE / 10
 
 
-@pytest.mark.parametrize(("camber", "rigid"), [(0.02, True), (0.3, False)])
-def test_a_road_contradicts_the_shift_of_a_wall_only_by_more_than_its_misfit(camber, rigid):
-    """The road shows none of the shift. On a slight camber, that is less than what adjusted stations leave."""
-    rng, weight = np.random.default_rng(0), np.full(GRID.shape, 1e-4**-2)
+@pytest.mark.parametrize("road_shifts", [True, False])
+def test_a_few_bad_squares_of_a_road_do_not_contradict_the_shift_of_a_wall_but_its_camber_does(road_shifts):
+    rng, weight, shift = np.random.default_rng(0), np.full(GRID.shape, 1e-4**-2), 0.005
     responses = {"road": RESPONSES.copy(), "wall": np.zeros_like(RESPONSES)}
-    responses["road"][..., 1], responses["wall"][..., 1] = camber * np.sign(Y), 1
+    responses["road"][..., 1], responses["wall"][..., 1] = 0.02 * np.sign(Y), 1
+    rut = -1e-4 * np.sign(Y) * (np.abs(X) < 3)
     observed = {
-        name: Observations(GRID, shift + rng.normal(0, 1e-4, GRID.shape), weight, weight > 0, 0 * X, 1e-4)
-        for name, shift in (("road", 0), ("wall", 0.005))
+        name: Observations(GRID, value + rng.normal(0, 1e-4, GRID.shape), weight, weight > 0, 0 * X, 1e-4)
+        for name, value in (("road", road_shifts * shift * responses["road"][..., 1] + rut), ("wall", shift))
     }
     ceilings, given = Ceilings(0.001, 0.0005, stations=0.0007, tails=4), Assumption(Mode.FOUND, None, False, "")
     offset = Offset.of(observed, None, Squares.of(observed, responses), given, ceilings, np.zeros(6))
-    assert (offset.stable["road"].all(), offset.stable["wall"].any(), offset.rigid) == (True, False, rigid)
-    assert offset.onward.amounts[1] == pytest.approx(0.005 * rigid, abs=1e-4)
+    assert (offset.stable["road"].all(), offset.stable["wall"].any(), offset.rigid) == (True, False, road_shifts)
+    assert offset.onward.amounts[1] == pytest.approx(shift * road_shifts, abs=5e-4 * (2 - road_shifts))
