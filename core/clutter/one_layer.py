@@ -19,9 +19,9 @@ class NotOneSheet(SplineDeformError):  # noqa: N818
 
     def __init__(self, name: str, finding: str) -> None:
         super().__init__(
-            f"{name} is not a single sheet: {finding}. If you named a frame, use 'auto', which finds all sheets of a "
-            "site. Or crop it to one surface, with a crop polygon, a choice of classes or a point-cloud editor. "
-            "Ribbed cladding looks the same unless the scan has several points across each rib."
+            f"{name} is not a single sheet: {finding}. If you named a frame, use the frame 'auto', which finds all "
+            "sheets of a site. Or crop it to one surface, with a crop polygon, a choice of classes or a point-cloud "
+            "editor."
         )
         self.arguments = name, finding
 
@@ -60,7 +60,8 @@ def second_layer(domain: Grid, sample: Array, resolution: float) -> float | None
 def require_one_layer(domain: Grid, sample: Array, resolution: float, name: str) -> None:
     distance = second_layer(domain, sample, resolution)
     if distance is not None:
-        raise NotOneSheet(name, f"two surfaces lie behind each other, about {distance:.2g} m apart")
+        ribs = "Ribbed cladding looks like that unless the scan has several points across each rib"
+        raise NotOneSheet(name, f"two surfaces lie behind each other, about {distance:.2g} m apart. {ribs}")
 
 
 def is_boxlike(normals: Array) -> bool:
