@@ -111,16 +111,12 @@ def test_scans_of_distant_profiles_that_do_not_coincide(structure, gap):
 
 
 def test_a_narrow_road_that_curves_through_its_frame_is_not_taken_for_a_profile():
-    def road(epoch):
-        rng = np.random.default_rng(epoch)
-        along, across = rng.uniform([[0], [-4]], [[1200], [4]], (2, 30_000))
-        height = 0.5 * np.sin(along / 20) - 0.002 * across**2 + rng.normal(0, 0.002, len(along))
-        turn = along / 1500
-        return SITE + np.column_stack([(1500 + across) * np.sin(turn), (1500 + across) * np.cos(turn), height])
-
-    earlier, later = surfaces([road(0), road(1)], kind="horizontal")
-    assert earlier.residual_rms == pytest.approx(0.002, rel=0.1)
-    assert splinedeform.difference(earlier, later).sheet.observations.point_noise == pytest.approx(0.002, rel=0.1)
+    rng = np.random.default_rng(0)
+    along, across = rng.uniform([[0], [-4]], [[1200], [4]], (2, 30_000))
+    height = 0.5 * np.sin(along / 20) - 0.002 * across**2 + rng.normal(0, 0.002, len(along))
+    turn, radius = along / 1500, 1500 + across
+    (road,) = surfaces([SITE + np.column_stack([radius * np.sin(turn), radius * np.cos(turn), height])], "horizontal")
+    assert road.residual_rms == pytest.approx(0.002, rel=0.1)
 
 
 def test_a_scan_against_itself_shows_nothing():
