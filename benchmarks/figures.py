@@ -22,7 +22,11 @@ HERE = Path(__file__).resolve().parent
 PARTS = {
     "accuracy": ["accuracy.py"],
     "error_bars": ["error_bars.py"],
-    "whole_sites": ["whole_sites.py --every-case", "whole_sites.py --seeds 13 --sites yard --kinds merged"],
+    "whole_sites": [
+        "whole_sites.py --every-case",
+        "whole_sites.py --seeds 13 --sites yard --kinds merged",
+        "whole_sites.py --seeds 15 16 17 18 --sites dam --kinds flawed",
+    ],
     "still_sites": ["still_sites.py", "still_sites.py --seeds 43 --sites yard"],
     "rockfalls": ["rockfalls.py"],
     "trials": ["trials.py 13001 13160", "trials.py 10046 10046"],

@@ -15,8 +15,9 @@ def main() -> None:
         try:
             surface = splinedeform.fit(path)
             splinedeform.summarize(splinedeform.difference(surface, surface))
-            lattice = " x ".join(map(str, surface.spline.control_points.shape))
-            print(f"{path.name}: {surface.frame.kind}, {lattice}, residual RMS {1e3 * surface.residual_rms:.0f} mm")
+            largest = max(surface.sheets.values(), key=lambda each: each.used)
+            lattice = " x ".join(map(str, largest.spline.control_points.shape))
+            print(f"{path.name}: {largest.frame.kind}, {lattice}, residual RMS {1e3 * surface.residual_rms:.0f} mm")
         except splinedeform.SplineDeformError as error:
             print(f"refused: {error}")
 
