@@ -58,7 +58,7 @@ check-install: $(if $(CONDA),.env-python/ready)
 clean:
 	rm -rf .env .env-* .venv build dist demo *.egg-info
 
-.venv/ready: pyproject.toml
+.venv/ready: pyproject.toml metadata.txt
 	$(PYTHON) -m venv .venv
 	.venv/bin/pip install -q -e .
 	touch $@
@@ -79,10 +79,10 @@ define create
 	touch "$(1)/ready"
 endef
 
-.env/ready: environment.yml pyproject.toml
+.env/ready: environment.yml pyproject.toml metadata.txt
 	$(call create,$(ENV),environment.yml)
 
-.env-oldest/ready: environment.yml pyproject.toml
+.env-oldest/ready: environment.yml pyproject.toml metadata.txt
 	mkdir -p build
 	sed "s/qgis=3.44/qgis=$$(sed -n 's/qgisMinimumVersion=//p' metadata.txt)/; s/python=3.12/python=3.11/" environment.yml > build/oldest.yml
 	$(call create,$(ENV)-oldest,build/oldest.yml)

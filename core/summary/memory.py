@@ -5,23 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable
 from copy import copy
 from functools import wraps
-from typing import TypeVar
+from typing import TypeVar, cast
 from weakref import WeakKeyDictionary
 
 Data = TypeVar("Data")
+Summarizer = TypeVar("Summarizer", bound=Callable[..., object])
 
 
-def remembered(summary_of: Callable[..., Data]) -> Callable[..., Data]:
+def remembered(summary_of: Summarizer) -> Summarizer:
     """The summary is kept for as long as its result lives. Each caller gets a copy, and may change it."""
-    kept: WeakKeyDictionary[object, Data] = WeakKeyDictionary()
+    kept: WeakKeyDictionary[object, object] = WeakKeyDictionary()
 
     @wraps(summary_of)
-    def copied(result: object, *more: object) -> Data:
+    def copied(result: object, *more: object) -> object:
         if result not in kept:
             kept[result] = summary_of(result, *more)
         return _copied(kept[result])
 
-    return copied
+    return cast(Summarizer, copied)
 
 
 def _copied(data: Data) -> Data:
