@@ -92,11 +92,8 @@ class Ground:
         cells = {name: np.flatnonzero(each.weight)[::skip] for name, each in observed.items()}
         numbers = [spread(x, side, observed[k].grid.shape).take(cells[k]) for k, (side, x) in squares.numbers.items()]
         responses = np.concatenate([stack.responses(name)[each] for name, each in cells.items()], dtype=float)
-        everything = np.ones(len(squares), dtype=bool)
-        loose, basis = (
-            squares.fit(everything, 0, stack.ceilings.offset).loose,
-            about_own_centre(squares.moments(everything)),
-        )
+        loose = squares.fit(squares.everything, 0, stack.ceilings.offset).loose
+        basis = about_own_centre(squares.moments(squares.everything))
         fixed = basis @ np.linalg.qr(np.linalg.solve(basis, loose), "complete")[0][:, loose.shape[1] :]
         return cls(
             stack,
@@ -112,7 +109,7 @@ class Ground:
     @property
     def moments(self) -> Array:
         """The mean products of the responses, which give the root mean square of a motion's effect."""
-        return self.squares.moments(np.ones(len(self.squares), dtype=bool))
+        return self.squares.moments(self.squares.everything)
 
     @property
     def root(self) -> Array:

@@ -57,7 +57,8 @@ class Offsets:
             timeline, fit = fitted(~flagged)
         course = timeline.chosen.design(drivers) @ fit
         course -= course[0]
-        lasting, alone = _on_sheets(ground, course).max(axis=1), _on_one_sheet(ground, course)
+        sizes = _on_sheets(ground, course)
+        lasting, alone = sizes.max(axis=1), _on_one_sheet(sizes, ceilings)
         return cls(np.linalg.norm(points, axis=1), flagged, timeline, course, lasting, alone)
 
 
@@ -68,17 +69,19 @@ def _on_sheets(ground: Ground, amounts: Array) -> Array:
     return np.array([squares.sizes(each)[large | ~large.any()] for each in amounts])
 
 
-def _on_one_sheet(ground: Ground, amounts: Array) -> bool:
-    """Whether some motions are too large for an offset on just one sheet, while others hold."""
-    beyond = _on_sheets(ground, amounts).max(axis=0) > ground.stack.ceilings.plausible
+def _on_one_sheet(sizes: Array, ceilings: Ceilings) -> bool:
+    """Whether motions of these sizes are too large for an offset on just one sheet, while others hold."""
+    beyond = sizes.max(axis=0) > ceilings.plausible
     return len(beyond) > 1 and np.count_nonzero(beyond) == 1
 
 
 def _off_as_a_whole(ground: Ground, amounts: Array, drivers: Drivers) -> Array:
     """The epochs whose motion stands apart. At either end, none beyond shows that a lone sheet has not moved."""
-    flagged = stands_apart(amounts @ ground.root, drivers.times, ground.stack.ceilings)
+    ceilings = ground.stack.ceilings
+    flagged = stands_apart(amounts @ ground.root, drivers.times, ceilings)
     for end, beside in ((0, 1), (-1, -2)):
-        flagged[end] = flagged[end] and not _on_one_sheet(ground, amounts[[end]] - amounts[beside])
+        if flagged[end]:
+            flagged[end] = not _on_one_sheet(_on_sheets(ground, amounts[[end]] - amounts[beside]), ceilings)
     return flagged
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.dates import parse_dates
 from ..base.errors import SplineDeformError
 from ..base.geodata import NAME_TITLES, SITE_WKT, UNROLLED_WKT, Places
 from ..monitoring.points import Readings
-from .dates import parse_dates
 from .text import AXIS_NAMES
 from .typed_tables import Table
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from datetime import date, datetime, timezone
+from datetime import date, datetime
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from ..accounting.account import Account
 from ..base.arrays import Array
+from ..base.dates import parse_date
 from ..base.errors import SplineDeformError
 from ..base.geodata import Points, Raster
 from ..base.progress import Progress
@@ -237,7 +238,7 @@ class Series:
 
         Between the two epochs that enclose a step, its date is not known, so the error bars include its size.
         """
-        date = _moment(date)
+        date = parse_date(date)
         if not self.dates[0] < date <= self.dates[-1]:
             raise SplineDeformError(f"{date} is not after the first epoch and up to the last; nothing is extrapolated.")
         model, drivers, (_, time) = self.course.model, self.campaign.drivers, years([self.dates[0], date])
@@ -262,12 +263,3 @@ class Series:
     def _presented(self, change: Change, brief: Brief) -> Comparison:
         presentation = replace(self.presentation, brief=brief)
         return Comparison(self.campaign.first, self.campaign.last, change, Account(), presentation)
-
-
-def _moment(given: date | str) -> datetime:
-    """As the dates of the epochs are held: a day at its start, and a time with a zone in UTC."""
-    try:
-        moment = datetime.fromisoformat(str(given).strip().replace("Z", "+00:00"))
-    except ValueError:
-        raise SplineDeformError(f"Write the date {given!r} as year-month-day, such as 2024-03-01.") from None
-    return moment.astimezone(timezone.utc).replace(tzinfo=None) if moment.tzinfo else moment

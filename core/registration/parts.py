@@ -103,7 +103,7 @@ def settled(squares: Squares, amounts: Array, misfit: float, ceilings: Ceilings,
     A sheet on which the motion is not plausible is left out for good. Nor is a long slide along the surface plausible,
     which can mimic the bending of a dam.
     """
-    allowed, part = np.ones(len(squares), dtype=bool), None
+    allowed, part = squares.everything, None
     for step in range(MOST_STEPS):
         moving = _moving(squares, squares.residuals(amounts), min(TAILS * misfit, ceilings.misfit), ceilings.misfit)
         chosen = _in_pieces(squares, allowed & ~moving)

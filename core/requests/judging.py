@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.dates import date_in, parse_dates
 from ..base.errors import SplineDeformError
 from ..base.geodata import Polygons
 from ..base.progress import Progress
 from ..deformation.change import Terms
 from ..deformation.differencing import change_between
 from ..epochs.surface import Surface
-from ..io.dates import date_in, parse_dates
 from ..io.saved import glance
 from ..products.comparison import Comparison, Presentation
 from ..products.maps import require_cell_size

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ..base.blas import one_blas_thread
+from ..base.dates import date_in, parse_dates
 from ..base.errors import SplineDeformError
 from ..base.progress import Progress
 from ..delivery.destination import Destination
@@ -19,7 +20,6 @@ from ..epochs.surface import Surface
 from ..history.assessment import Assessment
 from ..history.course import Campaign, find_course
 from ..io.clouds import CloudFile, choose_points
-from ..io.dates import date_in, parse_dates
 from ..io.loads import read_loads
 from ..io.tiles import require_file
 from ..monitoring.record import date_label

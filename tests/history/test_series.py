@@ -11,7 +11,7 @@ from simulated import SITE, SLAB, dome, surfaces, write_las
 
 import splinedeform
 from splinedeform import SplineDeformError
-from splinedeform.core.io.dates import date_in, parse_date
+from splinedeform.core.base.dates import date_in, parse_date
 
 YEARS = np.array([0, 0.7, 1.5, 3.1, 4])
 DATES = [datetime(2020, 1, 1) + timedelta(days=round(365.25 * each)) for each in YEARS]

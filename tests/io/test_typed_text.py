@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from splinedeform import SplineDeformError
-from splinedeform.core.io.dates import date_in, parse_dates
+from splinedeform.core.base.dates import date_in, parse_dates
 from splinedeform.core.io.project import read_project
 from splinedeform.core.io.readings import read_marks, read_readings
 

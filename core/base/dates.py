@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime, timezone
 
-from ..base.errors import SplineDeformError
+from .errors import SplineDeformError
 
 _TIME = r"(?:(?:[T _-]*| at )(\d\d|\d(?=\D))[-_.:h]?(\d\d)(?:[-_.:m]?(\d\d)(?:\d{3})?)?(?: ?([AP]M|[ap]m)(?![a-z]))?)?"
 _IN_NAME = re.compile(rf"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d){_TIME}(?!\d)")
